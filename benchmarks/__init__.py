@@ -1,0 +1,1 @@
+"""Benchmarks: each module has `rows()`, and `python -m benchmarks [MODULE ...]` prints them."""

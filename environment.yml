@@ -1,0 +1,22 @@
+name: psdviz
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - bokeh>=3.8
+  - cvxpy>=1.6
+  - holoviews>=1.22
+  - jupyterlab>=4.3
+  - numpy>=2.0
+  - pandas>=2.2
+  - panel>=1.9
+  - param>=2.4
+  - pot>=0.9.5
+  - scipy>=1.15
+  - sympy>=1.13
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - .

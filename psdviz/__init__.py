@@ -1,0 +1,1 @@
+"""Solve, sample and see SDEs with PSD models; recover spikes off the grid."""

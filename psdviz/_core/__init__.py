@@ -1,0 +1,1 @@
+"""Argument checks, progress, studies and threading: what every package needs, and no mathematics."""

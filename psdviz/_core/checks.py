@@ -1,0 +1,91 @@
+"""Checks of arguments. Public calls run them once; inner loops trust their input."""
+
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+
+
+class ToleranceWarning(UserWarning):
+    """A result is less accurate than was asked for. The result says so too."""
+
+
+def real_array(name: str, value: ArrayLike) -> Array:
+    """`value` as floats. Infinite entries and NaN pass."""
+    try:
+        if value is not None and not np.iscomplexobj(value):
+            return np.asarray(value, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError(f"{name} must be real numbers, not {value!r:.60}.")
+
+
+def finite_array(name: str, value: ArrayLike) -> Array:
+    array = real_array(name, value)
+    if not np.isfinite(array).all():
+        cause = "NaN" if np.isnan(array).any() else "an infinite value"
+        raise ValueError(f"{name} contains {cause}. Remove or replace it.")
+    return array
+
+
+def number(name: str, value: Any) -> float:
+    array = finite_array(name, value)
+    if array.size != 1:
+        raise ValueError(f"{name} must be one number, but has shape {array.shape}.")
+    return array.item()
+
+
+def positive(name: str, value: Any) -> float:
+    result = number(name, value)
+    if result <= 0:
+        raise ValueError(f"{name} must be above 0, not {result:g}.")
+    return result
+
+
+def count(name: str, value: Any, *, least: int = 1, most: int) -> int:
+    """A whole number within a stated limit. 1e6 counts as whole."""
+    result = number(name, value)
+    if result != int(result) or result < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {result:g}.")
+    if result > most:
+        raise ValueError(f"{name} is {int(result):,}, above the limit of {most:,}. Use a smaller value.")
+    return int(result)
+
+
+def choice(name: str, value: str, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r:.60}.")
+    return value
+
+
+def points(name: str, value: ArrayLike, dim: int) -> Array:
+    """Points of shape (n, dim). One point may be flat, and in one dimension so may many."""
+    array = real_array(name, value)
+    if np.isnan(array).any():
+        raise ValueError(f"{name} contains NaN. Remove or replace it.")
+    if array.ndim <= 1 and (dim == 1 or array.size in (0, dim)):
+        return array.reshape(-1, dim)
+    if array.ndim != 2 or array.shape[1] != dim:
+        raise ValueError(f"{name} must have shape (n, {dim}), one row per point, not {array.shape}.")
+    return array
+
+
+def box(name: str, value: ArrayLike, dim: int | None = None) -> Array:
+    """One (low, high) per axis, as an array (d, 2)."""
+    array = np.atleast_2d(finite_array(name, value))
+    if array.ndim != 2 or array.shape[1] != 2 or len(array) != (dim or len(array)):
+        raise ValueError(f"{name} must list one (low, high) pair per axis, but has shape {array.shape}.")
+    if (array[:, 0] >= array[:, 1]).any():
+        raise ValueError(f"{name} must have low < high on every axis, not {array.tolist()}.")
+    return array
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    try:
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        raise ValueError(f"rng must be a seed of 0 or more or a NumPy Generator, not {rng!r:.60}.") from None

@@ -1,0 +1,90 @@
+"""A study runs one task over many cases, here or on an executor, and collects a table."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor, as_completed
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from psdviz._core.progress import Progress, Report, reporting, silent
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_CASES = 20_000
+
+Case = TypeVar("Case")
+Row: TypeAlias = Mapping[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """The rows of a sweep, in the order of its cases. `psdviz.plot` draws it according to `kind`."""
+
+    kind: str
+    rows: tuple[Row, ...]
+    done: int
+    total: int
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def complete(self) -> bool:
+        return self.done == self.total
+
+    @property
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(list(self.rows))
+
+    def __repr__(self) -> str:
+        columns = ", ".join(self.rows[0]) if self.rows else "no rows"
+        return f"Study({self.kind!r}, {self.done} of {self.total} cases: {columns})"
+
+
+def run_study(
+    kind: str,
+    task: Callable[[Case, Report], Sequence[Row]],
+    cases: Sequence[Case],
+    *,
+    details: Mapping[str, Any] | None = None,
+    executor: Executor | None = None,
+    progress: Progress = None,
+    on_update: Callable[[Study], object] | None = None,
+) -> Study:
+    """Run `task(case, report)` for every case, and give `on_update` the study so far after each.
+
+    For the same numbers on every executor, the task must pickle and each case must carry its own seed.
+    """
+    total = len(cases)
+    if total > MAX_CASES:
+        raise ValueError(f"The study has {total:,} cases, above the limit of {MAX_CASES:,}. Use fewer.")
+    finished: dict[int, Sequence[Row]] = {}
+
+    def so_far() -> Study:
+        rows = tuple(row for index in sorted(finished) for row in finished[index])
+        return Study(kind, rows, len(finished), total, details or {})
+
+    with reporting(progress) as report:
+
+        def tick(fraction: float = 0.0, message: str = "") -> None:
+            report((len(finished) + fraction) / max(total, 1), f"{len(finished)} of {total} cases done")
+
+        def collect(index: int, rows: Sequence[Row]) -> None:
+            finished[index] = rows
+            tick()
+            if on_update:
+                on_update(so_far())
+
+        tick()
+        if executor is None:
+            for index, case in enumerate(cases):
+                collect(index, task(case, tick))
+        else:
+            futures = {executor.submit(task, case, silent): index for index, case in enumerate(cases)}
+            try:
+                for future in as_completed(futures):
+                    collect(futures[future], future.result())
+            finally:
+                for future in futures:
+                    future.cancel()
+    return so_far()
