@@ -1,0 +1,80 @@
+"""A visitor's line to the worker: the newest request wins, and its news arrives on the event loop."""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from typing import Any
+
+import panel as pn
+from panel.io.state import set_curdoc
+
+from psdviz.dashboard.worker import WORKER, Job, News
+
+PROGRESS_EVERY = 0.15  # seconds between reports that bring nothing to draw
+
+
+class Channel:
+    def __init__(self, deliver: Callable[[News], object]) -> None:
+        self.job: Job | None = None
+        self._deliver = deliver
+        self._delivered: News | None = None
+        self._scheduled = False
+        self._last = 0.0
+        self._document = pn.state.curdoc if pn.state.curdoc and pn.state.curdoc.session_context else None
+        self._loop = None
+        with suppress(RuntimeError):
+            self._loop = asyncio.get_running_loop()
+
+    @property
+    def served(self) -> bool:
+        """Whether this is a server's session, which must never wait."""
+        return self._document is not None
+
+    def request(self, function: Callable[..., Any], *args: Hashable, keep: bool = True) -> None:
+        if self.job and self.job.key == (function, *args):
+            return
+        self.cancel()
+        self._last, self._delivered = time.monotonic(), None
+        self.job = WORKER.join(self._notice, function, *args, keep=keep)
+        self._flush()
+
+    def cancel(self) -> None:
+        if self.job:
+            WORKER.leave(self.job, self._notice)
+        self.job = None
+
+    def wait(self) -> None:
+        if self.job:
+            self.job.finished.wait()
+            self._flush()
+
+    def _notice(self) -> None:
+        job, seen = self.job, self._delivered
+        if job is None or self._scheduled:
+            return
+        quiet = not job.news.done and job.news.value is (seen and seen.value)
+        if quiet and time.monotonic() - self._last < PROGRESS_EVERY:
+            return
+        # A plain script has no loop: it collects the news by calling `wait`.
+        if self._loop and not self._loop.is_closed():
+            self._scheduled = True
+            self._loop.call_soon_threadsafe(self._hand_over)
+
+    def _hand_over(self) -> None:
+        if self._document is None:
+            self._flush()
+        elif self.job:
+            self._document.add_next_tick_callback(self._flush)
+        else:
+            self._scheduled = False
+
+    def _flush(self) -> None:
+        self._scheduled, self._last = False, time.monotonic()
+        if self.job and (news := self.job.news) is not self._delivered:
+            self._delivered = news
+            if self._document is None:
+                self._deliver(news)
+            else:
+                with set_curdoc(self._document), pn.io.hold(self._document):
+                    self._deliver(news)

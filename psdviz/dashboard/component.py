@@ -1,0 +1,32 @@
+"""The base of the two parts that are drawn in the browser: the form and the board."""
+
+import base64
+import json
+from importlib.resources import files
+from typing import Any
+
+from panel.custom import JSComponent
+
+
+def asset(*names: str) -> str:
+    return "\n".join((files("psdviz.dashboard") / "assets" / name).read_text("utf-8") for name in names)
+
+
+class Component(JSComponent):
+    """Python describes what to show as JSON, and the script keeps native elements in step with it."""
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__(margin=0, **params)
+
+    def tell(self, kind: str, **message: Any) -> None:
+        self._send_msg(json.dumps({"kind": kind, **message}))
+
+    def download(self, filename: str, content: str | bytes) -> None:
+        data = content.encode() if isinstance(content, str) else content
+        self.tell("download", filename=filename, data=base64.b64encode(data).decode())
+
+    def _handle_msg(self, data: Any) -> None:
+        self.receive(json.loads(data))
+
+    def receive(self, message: dict[str, Any]) -> None:
+        raise NotImplementedError

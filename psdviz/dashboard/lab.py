@@ -1,0 +1,245 @@
+"""What every lab shares: state in, work on the worker, and the scene, verdict and errors out."""
+
+import logging
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, ClassVar
+
+import panel as pn
+
+from psdviz._core.checks import Array
+from psdviz.dashboard import form
+from psdviz.dashboard.board import Board
+from psdviz.dashboard.channel import Channel
+from psdviz.dashboard.component import asset
+from psdviz.dashboard.form import Form, Item
+from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.state import Settings, State
+from psdviz.dashboard.worker import Job, News
+
+
+class Lab(pn.viewable.Viewer):
+    """Keyword arguments set the lab's fields, as in a link. `result` is what the lab shows.
+
+    A subclass sets `state_type` and `views`, and defines `controls` and `script`. Its state has a `view`
+    selector of the keys of `views`, and a `position` from 0 to 1 if any scene has frames.
+    """
+
+    state_type: ClassVar[type[State]]
+    views: ClassVar[Mapping[str, View]]
+    editable: ClassVar[str] = ""  # the label of the layer whose points can be dragged: see `edited`
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__()
+        self.state: Any = self.state_type()
+        self.state.reset(values)
+        self.scene: Scene | None = None
+        self.preface: Callable[[], Sequence[Item]] = list  # what a lesson puts above the controls
+        self.hand_over: Callable[[Array, str], object] | None = None  # sends samples to the Data lab
+        self._news = News()
+        self._notice = ""
+        self._active = self._stopped = False
+        self._channel, self._errands = Channel(self._arrived), Channel(self._errand_done)
+        self._on_errand: Callable[[Any], object] = print
+        self._sidebar, self._toolbar = Form(css_classes=["sidebar"]), Form(css_classes=["toolbar"])
+        self._board = Board(self.editable, self._edited, css_classes=["board"])
+        self._layout = pn.Column(
+            self._sidebar,
+            self._toolbar,
+            self._board,
+            sizing_mode="stretch_width",
+            margin=0,
+            stylesheets=[asset("lab.css")],
+        )
+        self.state.param.watch(self._changed, list(self.state.settings()))
+        if "position" in self.state.param:
+            self._board.param.watch(lambda event: self.state.set(position=round(event.new, 4)), "position")
+
+    # What a subclass defines.
+
+    def controls(self) -> Sequence[Item | None]:
+        """The sidebar, for the current state and scene."""
+        raise NotImplementedError
+
+    def script(self) -> str:
+        """Python that reproduces what is on screen."""
+        raise NotImplementedError
+
+    def exports(self) -> Sequence[Item | None]:
+        """The entries of the Export menu. Called only when there is a scene."""
+        return []
+
+    def offered(self) -> Sequence[str]:
+        """The keys of the views that apply to the current state."""
+        return list(self.views)
+
+    def settings(self) -> Settings:
+        """What the current view depends on. Work is redone only when this changes."""
+        return self.state.settings().without("position", "preset")
+
+    def field_of(self, error: ValueError) -> str | None:
+        """The key of the control that `error` belongs beside."""
+        return getattr(error, "argument", None) or str(error).partition(" ")[0]
+
+    def edited(self, x: Array, y: Array) -> None:
+        """The user dragged, added or deleted a point of the `editable` layer."""
+
+    # What a subclass uses.
+
+    def field(self, name: str, **spec: Any) -> Item:
+        """The control for a field. `spec` may set label, help, span, marks, options, style or columns."""
+        return form.control(
+            self.state.param[name],
+            getattr(self.state, name),
+            lambda value: self.state.set(**{name: value}),
+            **spec,
+        )
+
+    def errand(self, make: Callable[[Job], Any], then: Callable[[Any], object]) -> None:
+        """Run `make(job)` on the worker, beside the current view, and hand its value to `then`."""
+        self._on_errand = then
+        self._errands.request(make, keep=False)
+
+    def download(self, label: str, filename: str, make: Callable[[Job], str | bytes], help: str = "") -> Item:
+        return form.button(
+            label, lambda: self.errand(make, lambda content: self._toolbar.download(filename, content)), help
+        )
+
+    def notify(self, text: str) -> None:
+        """Show a notice until the user dismisses it or changes a setting."""
+        self._notice = text
+        self.redraw()
+
+    # Life cycle.
+
+    @property
+    def result(self) -> Any:
+        """The result for the current settings, once it is ready. Raises their error, if they have one."""
+        self.start()
+        self._channel.wait()
+        if self._news.error:
+            raise self._news.error
+        return self.scene and self.scene.result
+
+    def __panel__(self) -> pn.Column:
+        self.start()
+        if not self._channel.served:
+            _prepare_notebook()
+            # Updates that are sent before a cell's output is drawn would be lost.
+            self._channel.wait()
+        return self._layout
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        return self.__panel__()._repr_mimebundle_(include, exclude)
+
+    def start(self) -> None:
+        if not self._active:
+            self._active = True
+            self._changed()
+
+    def stop(self) -> None:
+        """Stop all work, as when the lab's tab is left or closed."""
+        self._active = False
+        self._channel.cancel()
+        self._errands.cancel()
+
+    def redraw(self) -> None:
+        error = self._news.error
+        items = [*self.preface(), *self.controls()]
+        keys = {item.key for root in items if root for item in root.walk()}
+        key = self.field_of(error) if isinstance(error, ValueError) else None
+        self._sidebar.display(items, {key: str(error)} if key and key in keys else {})
+        self._draw_toolbar()
+
+    def _changed(self, *events: Any) -> None:
+        if events:
+            self._notice = ""
+        if not self._active:
+            return
+        if self.state.view not in self.offered():
+            self.state.view = self.offered()[0]
+            return
+        self._stopped = False
+        self._board.position = getattr(self.state, "position", 1.0)
+        self._channel.request(self.views[self.state.view].compute, self.settings())
+        self.redraw()
+
+    def _arrived(self, news: News) -> None:
+        self._news = news
+        if news.error and not isinstance(news.error, ValueError):
+            logging.getLogger("psdviz").error("A computation failed", exc_info=news.error)
+        fresh = news.value is not None and news.value is not self.scene
+        if fresh:
+            self.scene = news.value
+            self._board.display(news.value)
+        self._board.dimmed = news.value is None
+        self.redraw() if fresh or news.done else self._draw_toolbar()
+
+    def _errand_done(self, news: News) -> None:
+        if not news.done:
+            self._draw_toolbar()
+            return
+        self._errands.cancel()
+        self._notice = str(news.error or "")
+        if not news.error:
+            self._on_errand(news.value)
+        self.redraw()
+
+    def _edited(self, x: Array, y: Array) -> None:
+        before = self.settings()
+        try:
+            self.edited(x, y)
+        except ValueError as error:
+            self.notify(str(error))
+        if self.scene and self.settings() == before:
+            self._board.display(self.scene)  # puts the points back
+
+    def _halt(self) -> None:
+        self._channel.cancel()
+        self._errands.cancel()
+        self._stopped = not self._news.done
+        self._draw_toolbar()
+
+    def _verdict(self) -> Verdict:
+        news = self._news
+        if news.error:
+            kept = "Showing the last result" if self.scene else "No result"
+            cause = (
+                str(news.error) if isinstance(news.error, ValueError) else f"psdviz failed: {news.error!r}"
+            )
+            return Verdict("bad", kept, cause)
+        if self._stopped:
+            return Verdict("warning", "Stopped", "What is shown is unfinished, or from earlier settings.")
+        return news.value.verdict if news.value else Verdict("info", "Working", news.message)
+
+    def _draw_toolbar(self) -> None:
+        tabs = {self.views[key].title: key for key in self.offered()}
+        hints = [self.views[key].help for key in self.offered()]
+        errand = self._errands.job
+        running = errand.news if errand else None if self._news.done or self._stopped else self._news
+        status = vars(self._verdict()) | {"progress": running and running.fraction}
+        show_script = form.button(
+            "Copy as Python",
+            lambda: self._toolbar.tell("script", text=self.script()),
+            "A script that reproduces this view.",
+        )
+        export = form.menu("Export", *(self.exports() if self.scene else ()), show_script)
+        self._toolbar.display(
+            [
+                self.field("view", options=tabs, style="tabs", hints=hints, help=""),
+                export,
+                Item(
+                    "status", "status", status, lambda _: self._changed() if self._stopped else self._halt()
+                ),
+                Item("notice", "notice", {"text": self._notice}, lambda _: self.notify(""))
+                if self._notice
+                else None,
+            ]
+        )
+
+
+@cache
+def _prepare_notebook() -> None:
+    if "ipykernel" in sys.modules:
+        pn.extension(inline=True)  # inline resources keep a notebook working offline

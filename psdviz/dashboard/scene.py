@@ -1,0 +1,38 @@
+"""What a computation hands to a lab."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from psdviz.dashboard.state import Settings
+from psdviz.dashboard.worker import Job
+from psdviz.plots.chart import Chart, Table
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether to trust the result: a headline of a few words, and a sentence on why or on what to change."""
+
+    level: Literal["good", "warning", "bad", "info"]
+    headline: str
+    detail: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`frames` labels the frames of framed layers, and `player` names the slider that steps through them."""
+
+    result: Any
+    cards: Sequence[Chart | Table]
+    verdict: Verdict
+    frames: Sequence[str] = ()
+    player: str = "Time t"
+
+
+@dataclass(frozen=True)
+class View:
+    """A tab of a lab. `compute` runs on the worker, and must depend on nothing but its settings."""
+
+    title: str
+    compute: Callable[[Settings, Job], Scene]
+    help: str = ""

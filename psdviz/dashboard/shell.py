@@ -1,0 +1,115 @@
+"""The page: a tab for each lab and one for the lessons, kept in step with the address bar."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+import panel as pn
+
+from psdviz._core.checks import Array
+from psdviz.dashboard import form
+from psdviz.dashboard.catalogue import LABS, lab_type
+from psdviz.dashboard.component import asset
+from psdviz.dashboard.form import Form, Item
+from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.lessons import LESSONS, Lesson, panel
+
+MAX_PROBLEMS = 4  # bad fields of a link that are spelled out
+
+
+class Page:
+    """A lab is built when its tab is first opened, and works only while it is shown."""
+
+    def __init__(self, link: Mapping[str, str]) -> None:
+        self.tab, self.lesson = "sde", next(iter(LESSONS), "")
+        self.lab: Lab | None = None
+        self._labs: dict[str, Lab] = {}
+        self._header = Form(css_classes=["header"])
+        self.layout = pn.Column(self._header, sizing_mode="stretch_width", margin=0)
+        self._follow(dict(link))
+
+    def open(self, tab: str, lesson: str | None = None) -> None:
+        self.tab, self.lesson = tab, lesson or self.lesson
+        self._show(self._build())
+
+    def close(self) -> None:
+        for lab in self._labs.values():
+            lab.stop()
+
+    def link(self) -> str:
+        fields = {"lab": self.tab} if self.tab != "sde" else {}
+        if self.tab == "lessons":
+            fields["lesson"] = self.lesson
+        return urlencode(fields | self._build().state.link(self._base()), safe=",;:*/()")
+
+    def _follow(self, link: dict[str, str]) -> None:
+        problems = []
+        for name, attribute, known in (
+            ("lab", "tab", [*LABS, "lessons"]),
+            ("lesson", "lesson", list(LESSONS)),
+        ):
+            value = link.pop(name, getattr(self, attribute))
+            if value in known:
+                setattr(self, attribute, value)
+            else:
+                problems.append(f"{name} must be one of {', '.join(known)}, not “{value:.30}”.")
+        lab = self._build()
+        problems += lab.state.follow(link, self._base())
+        self._show(lab)
+        if problems:
+            more = f" And {len(problems) - MAX_PROBLEMS} more." if len(problems) > MAX_PROBLEMS else ""
+            lab.notify(f"Part of this link was ignored. {' '.join(problems[:MAX_PROBLEMS])}{more}")
+
+    def _base(self) -> Mapping[str, Any]:
+        return LESSONS[self.lesson].settings if self.tab == "lessons" else {}
+
+    def _build(self) -> Lab:
+        lesson = LESSONS[self.lesson] if self.tab == "lessons" else None
+        key = f"lesson {self.lesson}" if lesson else self.tab
+        if key not in self._labs:
+            lab = self._labs[key] = lab_type(lesson.lab if lesson else self.tab)(**self._base())
+            lab.hand_over = self._send_to_data_lab
+            lab.state.param.watch(lambda *_: self._draw_header(), list(lab.state.settings()))
+            if lesson:
+                self._teach(lab, lesson)
+        return self._labs[key]
+
+    def _teach(self, lab: Lab, lesson: Lesson) -> None:
+        lab.preface = lambda: panel(lesson, lab.state, lambda key: self.open("lessons", key))
+
+    def _show(self, lab: Lab) -> None:
+        if self.lab not in (None, lab):
+            self.lab.stop()
+        self.lab = lab
+        with pn.io.hold():
+            self.layout.objects = [self._header, lab.__panel__()]
+            self._draw_header()
+
+    def _send_to_data_lab(self, samples: Array, label: str) -> None:
+        self.tab = "data"
+        lab: Any = self._build()
+        lab.receive(samples, label)
+        self._show(lab)
+
+    def _draw_header(self) -> None:
+        tabs = {title: key for key, (title, _) in LABS.items()} | {"Lessons": "lessons"}
+        self._header.display(
+            [
+                Item("brand", "brand"),
+                form.choice("lab", "Labs", tabs, self.tab, self.open, style="tabs"),
+                Item("link", "link", {"value": self.link()}),
+            ]
+        )
+
+
+def page() -> pn.Template:
+    """The page for the session that is being opened."""
+    arguments = pn.state.session_args or {}
+    link = {name: values[-1].decode(errors="replace") for name, values in arguments.items()}
+    shown = Page({name: text for name, text in link.items() if not name.startswith("bokeh-")})
+    document: Any = pn.state.curdoc
+    if document and document.session_context:
+        document.on_session_destroyed(lambda _: shown.close())
+        # Once the browser has connected, the session need not outlive its connection.
+        document.on_event("document_ready", lambda _: document.session_context.session.request_expiration())
+    return pn.Template(asset("page.html"), items={"page": shown.layout})

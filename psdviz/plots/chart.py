@@ -1,0 +1,88 @@
+"""What a figure shows, as plain arrays. `static` draws it with HoloViews, and `live` updates it in place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array
+
+PADDING = 0.05  # of an automatic range, on each side
+COLUMNS = {"x": ("x", "x0", "x1", "left", "right"), "y": ("y", "y0", "y1", "bottom", "top")}
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Without a `range` the axis fits the data. `ticks` maps positions to their labels."""
+
+    label: str
+    range: Range | None = None
+    log: bool = False
+    ticks: Mapping[float, str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """A Bokeh glyph with its columns and style. If `framed`, each column has a leading frame axis."""
+
+    glyph: str
+    data: Mapping[str, Array]
+    style: Mapping[str, Any]
+    label: str = ""
+    framed: bool = False
+    scale: tuple[str, float, float] | None = None
+
+    def at(self, frame: int) -> "Layer":
+        if not self.framed:
+            return self
+        return replace(self, data={name: column[frame] for name, column in self.data.items()}, framed=False)
+
+    def coordinates(self, axis: str) -> Array:
+        columns = [np.ravel(self.data[name]) for name in COLUMNS[axis] if name in self.data]
+        if self.glyph == "image":
+            columns.append(columns[0] + np.ravel(self.data["dw" if axis == "x" else "dh"]))
+        return np.concatenate([[], *columns])
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """`caption` says how to read it. `equal` gives both axes one scale, and `wide` asks for a full row."""
+
+    title: str
+    x: Axis
+    y: Axis
+    layers: Sequence[Layer]
+    caption: str = ""
+    equal: bool = False
+    wide: bool = False
+
+    def at(self, frame: int) -> "Chart":
+        return replace(self, layers=[layer.at(frame) for layer in self.layers])
+
+    def range(self, name: str) -> Range:
+        """The range of axis "x" or "y", over all frames."""
+        axis: Axis = getattr(self, name)
+        if axis.range is not None and np.isfinite(axis.range).all() and axis.range[0] != axis.range[1]:
+            return float(axis.range[0]), float(axis.range[1])
+        values = np.concatenate([[], *(layer.coordinates(name) for layer in self.layers)])
+        values = np.log10(values[values > 0]) if axis.log else values
+        values = values[np.isfinite(values)]
+        low, high = (values.min(), values.max()) if values.size else (0.0, 1.0)
+        flush = values.size and all(layer.glyph == "image" for layer in self.layers)
+        margin = 0 if flush else PADDING * (high - low) or (0.5 if axis.log else abs(high) / 2 or 0.5)
+        low, high = float(low - margin), float(high + margin)
+        return (10**low, 10**high) if axis.log else (low, high)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Numbers or words in rows, shown in place of a chart."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]] = field(default_factory=tuple)
+    caption: str = ""
+    wide: bool = False

@@ -1,0 +1,39 @@
+"""Which function draws which result."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, TypeVar
+
+from psdviz._core.study import Study
+from psdviz.plots.chart import Chart
+
+Drawer = TypeVar("Drawer", bound=Callable[..., Chart | list[Chart]])
+
+_drawers: dict[type | str, Callable[..., Chart | list[Chart]]] = {}
+
+
+def draws(*subjects: type | str) -> Callable[[Drawer], Drawer]:
+    """Register `function(result, **options)` for these result types, or for studies of these kinds."""
+
+    def register(function: Drawer) -> Drawer:
+        _drawers.update(dict.fromkeys(subjects, function))
+        return function
+
+    return register
+
+
+def charts(result: Any, **options: Any) -> list[Chart]:
+    if isinstance(result, Chart):
+        return [result]
+    subjects = (result.kind,) if isinstance(result, Study) else type(result).__mro__
+    # Importing a package registers its functions. The second is loaded only when the first has no match.
+    for package in ("psdviz.plots.sde", "psdviz.plots.spikes"):
+        import_module(package)
+        for subject in subjects:
+            if subject in _drawers:
+                drawn = _drawers[subject](result, **options)
+                return [drawn] if isinstance(drawn, Chart) else drawn
+    known = ", ".join(sorted(subject.__name__ for subject in _drawers if isinstance(subject, type)))
+    raise ValueError(
+        f"result is a {type(result).__name__}, which has no plot. Pass a Study or one of: {known}."
+    )

@@ -1,0 +1,1 @@
+"""Charts of solutions, laws, paths and the SDE studies."""

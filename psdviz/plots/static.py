@@ -1,0 +1,76 @@
+"""Charts as HoloViews objects, for notebooks and scripts."""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+
+from psdviz.plots.chart import Chart, Layer
+from psdviz.plots.live import dress
+from psdviz.plots.theme import SCALES
+
+WIDTH, HEIGHT = 470, 350  # two fit side by side in JupyterLab
+ELEMENTS = {
+    "line": hv.Curve,
+    "scatter": hv.Scatter,
+    "quad": hv.Rectangles,
+    "segment": hv.Segments,
+    "vspan": hv.VLines,
+    "hspan": hv.HLines,
+    "text": hv.Labels,
+}
+
+
+def figure(charts: Sequence[Chart]) -> hv.Overlay | hv.Layout:
+    _load_backend()
+    overlays = [_overlay(chart.at(-1)) for chart in charts]
+    return overlays[0] if len(overlays) == 1 else hv.Layout(overlays).cols(2).opts(shared_axes=False)
+
+
+@cache
+def _load_backend() -> None:
+    # Inline resources keep a notebook working offline.
+    hv.extension("bokeh", inline=True, logo=False) if "ipykernel" in sys.modules else hv.renderer("bokeh")
+    hv.renderer("bokeh").webgl = False
+
+
+def _overlay(chart: Chart) -> hv.Overlay:
+    filled = [
+        layer
+        for layer in chart.layers
+        if np.isfinite([*layer.coordinates("x"), *layer.coordinates("y")]).any()
+    ]
+    axes: dict[str, Any] = {}
+    for name, axis in (("x", chart.x), ("y", chart.y)):
+        axes |= {f"{name}label": axis.label, f"{name}lim": chart.range(name), f"log{name}": axis.log}
+        if axis.ticks:
+            axes[f"{name}ticks"] = list(axis.ticks.items())
+    elements = [_element(layer).opts(**axes) for layer in filled] or [hv.Curve([])]
+    return hv.Overlay(elements).opts(
+        title=chart.title.replace("{", "{{").replace("}", "}}"),
+        width=WIDTH,
+        height=HEIGHT,
+        show_grid=True,
+        legend_position="top",
+        legend_cols=3,
+        hooks=[lambda plot, _: dress(plot.state)],
+        **axes,
+    )
+
+
+def _element(layer: Layer) -> hv.Element:
+    data = layer.data
+    if layer.scale:
+        name, low, high = layer.scale
+        (left, right), (bottom, top) = layer.coordinates("x"), layer.coordinates("y")
+        image = hv.Image(data["image"][0][::-1], bounds=(left, bottom, right, top), vdims=layer.label)
+        return image.opts(cmap=list(SCALES[name]), clim=(low, high), colorbar=True, clabel=layer.label)
+    if layer.glyph == "patch":
+        element = hv.Polygons([{"x": data["x"], "y": data["y"]}], label=layer.label)
+    else:
+        order = ("left", "bottom", "right", "top") if layer.glyph == "quad" else data
+        element = ELEMENTS[layer.glyph](tuple(data[name] for name in order), label=layer.label)
+    return element.opts(show_legend=bool(layer.label), **layer.style)

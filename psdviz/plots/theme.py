@@ -1,0 +1,47 @@
+"""One theme: a colour means one thing everywhere. The hues are Okabe and Ito's colour-blind-safe set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+INK, MUTED, GUIDE, GRID = "#1B2430", "#566173", "#8792A2", "#EBEEF3"
+FONT = "Segoe UI, Roboto, Helvetica Neue, Arial, sans-serif"
+
+
+@dataclass(frozen=True)
+class Role:
+    """How one kind of thing is drawn. Dash and marker repeat the colour's message for print."""
+
+    colour: str
+    dash: str = "solid"
+    marker: str = "circle"
+    width: float = 2.2
+
+
+ROLES = {
+    "model": Role(BLUE, width=2.6),  # what psdviz fitted or recovered
+    "reference": Role(INK, "dashed", "square", 1.6),  # the truth, or an independent solution
+    "samples": Role(ORANGE, marker="diamond"),  # draws, measurements, the user's data
+    "certificate": Role(GREEN, marker="triangle"),
+    "error": Role(VERMILION, marker="inverted_triangle"),  # residuals, and whatever went wrong
+    "other": Role(PURPLE, marker="hex"),  # a second method beside the model
+    "region": Role(SKY, width=1.4),
+    "guide": Role(GUIDE, "dotted", width=1.4),  # floors, slopes, thresholds
+}
+
+
+def _ramp(*stops: str) -> tuple[str, ...]:
+    channels = np.array([list(bytes.fromhex(stop[1:])) for stop in stops])
+    along = np.linspace(0, len(stops) - 1, 129)
+    mixed = np.column_stack([np.interp(along, range(len(stops)), channel) for channel in channels.T])
+    return tuple("#" + row.tobytes().hex() for row in mixed.round().astype(np.uint8))
+
+
+# Every scale is white at zero, so that the marks drawn on it keep their colours.
+SCALES = {
+    "model": _ramp("#FFFFFF", "#C9E3F4", "#6FB7E3", BLUE, "#06345C"),
+    "certificate": _ramp("#FFFFFF", "#D3EFE4", "#7FD0B4", GREEN, "#004D38"),
+    "error": _ramp("#FFFFFF", "#FBE0C8", "#F0A266", VERMILION, "#6E2C00"),
+    "signed": _ramp("#4B2D83", "#A795CC", "#FFFFFF", "#F0A266", "#A84300"),
+}

@@ -1,0 +1,161 @@
+"""Start the app and drive it in Chromium, for the browser tests and the benchmarks."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+
+ROOT = Path(__file__).parent.parent
+SERVE = "from psdviz.dashboard import serve; serve(port=0, show=False)"
+PATIENCE = 120_000  # milliseconds: generous, for a loaded machine
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+FIND_PLOT = """(title) => [...Bokeh.index.all_views()].find(
+    (view) => view.model.type === "Plot" && view.el.isConnected && view.model.name.includes(title))"""
+READ_SERIES = f"""([title, label]) => {{
+    const renderer = ({FIND_PLOT})(title)?.model.renderers.find((renderer) => renderer.name.includes(label))
+    const plain = (column) => column[0]?.shape ? Array.from(column[0]) : Array.from(column)
+    const columns = Object.entries(renderer?.data_source.data ?? {{}})
+    return renderer && Object.fromEntries(columns.map(([name, column]) => [name, plain(column)]))
+}}"""
+TO_SCREEN = f"""([title, x, y]) => {{
+    const view = ({FIND_PLOT})(title), box = view.canvas_view.el.getBoundingClientRect()
+    return [box.left + view.frame.x_scale.compute(x), box.top + view.frame.y_scale.compute(y)]
+}}"""
+
+
+def chromium():
+    names = (os.environ.get("PSDVIZ_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def launched():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium(), args=FLAGS)
+
+
+@contextmanager
+def served(code=SERVE):
+    """Run `code`, which prints the address that it serves. Yields the process, with that address as `url`."""
+    with subprocess.Popen(
+        [sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            process.url = re.search(r"http://\S+", process.stdout.readline()).group()
+            yield process
+        finally:
+            process.kill()
+
+
+class App:
+    """One visitor's tab. `problems` collects console errors and requests to other hosts."""
+
+    def __init__(self, browser, url, size=(1366, 768)):
+        self.url, self.problems = url, []
+        self.context = browser.new_context(viewport={"width": size[0], "height": size[1]})
+        self.page = self.context.new_page()
+        self.page.set_default_timeout(PATIENCE)
+        self.page.on("pageerror", lambda error: self.problems.append(f"{error}\n{error.stack}"))
+        self.page.on(
+            "console", lambda message: message.type == "error" and self.problems.append(message.text)
+        )
+
+    def block_outside_requests(self):
+        def refuse(route):
+            self.problems.append(f"outside request: {route.request.url}")
+            route.abort()
+
+        self.context.route(re.compile(rf"^https?://(?!{re.escape(urlsplit(self.url).netloc)}/)"), refuse)
+
+    def open(self, query=""):
+        self.page.goto(f"{self.url}?{query}")
+        self.settle()
+        return self
+
+    def settle(self):
+        """Wait until the status line says that no work is running, and the plots are drawn."""
+        self.page.locator(".status[data-busy=false]").wait_for()
+        self.page.wait_for_function(
+            "[...Bokeh.index.all_views()].every((view) => view.model.type !== 'Plot' || view.has_finished())"
+        )
+
+    @contextmanager
+    def updating(self):
+        """Wait, after the block, for the new scene that it asks for."""
+        shown = self.page.locator(".cards").element_handle()
+        before = shown.get_attribute("data-scene")
+        yield
+        self.page.wait_for_function(
+            "([old, scene]) => !old.isConnected || old.dataset.scene !== scene", arg=[shown, before]
+        )
+        self.page.locator(".cards[data-scene]:not(.dimmed)").wait_for()
+        self.settle()
+
+    def control(self, key):
+        return self.page.locator(f'[data-key="{key}"]')
+
+    def enter(self, key, value):
+        """Set a field through its control, without waiting. For a choice, `value` is the option's label."""
+        control = self.control(key)
+        control.evaluate("(element) => element.closest('details')?.setAttribute('open', '')")
+        if control.locator("select").count():
+            control.locator("select").select_option(label=value)
+        elif control.get_by_role("radio").count():
+            control.get_by_role("radio", name=value, exact=True).check()
+        elif isinstance(value, bool):
+            control.get_by_role("switch").set_checked(value)
+        else:
+            control.locator("[type=text]").fill(str(value))
+            control.locator("[type=text]").press("Enter")
+
+    def set(self, key, value):
+        with self.updating():
+            self.enter(key, value)
+
+    def error(self, key):
+        """The message beside a control, once there is one."""
+        return self.control(key).locator(".error:not(:empty)").inner_text()
+
+    @property
+    def status(self):
+        return self.page.get_by_role("status").first.inner_text()
+
+    def series(self, title, label):
+        """The columns that the browser has plotted, by parts of a chart's title and a legend's label."""
+        data = self.page.wait_for_function(READ_SERIES, arg=[title, label]).json_value()
+        return {
+            name: np.array(column, dtype=None if name == "text" else float) for name, column in data.items()
+        }
+
+    def pixel(self, title, x, y):
+        return self.page.evaluate(TO_SCREEN, [title, x, y])
+
+    def drag(self, title, start, end):
+        """Drag between two points, given in the chart's own units."""
+        self.page.mouse.move(*self.pixel(title, *start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.pixel(title, *end), steps=6)
+        self.page.mouse.up()
+
+    def export(self, label):
+        """Choose an entry of the Export menu, and return the file's content."""
+        self.page.get_by_text("Export", exact=True).click()
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=label).click()
+        return Path(download.value.path()).read_bytes()
+
+    def script(self):
+        self.page.get_by_text("Export", exact=True).click()
+        self.page.get_by_role("button", name="Copy as Python").click()
+        text = self.page.locator("dialog pre").inner_text()
+        self.page.get_by_role("button", name="Close").click()
+        return text
