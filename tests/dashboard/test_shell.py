@@ -1,0 +1,142 @@
+"""The shell in a browser, around a toy lab whose numbers are known."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.dashboard.toy import ToyLab, X
+from tests.driver import PATIENCE, served
+
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def server():
+    with served("from tests.dashboard.toy import main; main()") as process:
+        yield process.url
+
+
+def wave(app):
+    return app.series("Waves", "Wave")["y"]
+
+
+def test_a_control_changes_the_plot_and_the_link(app, visit):
+    app.open().set("height", 3)
+    np.testing.assert_allclose(wave(app), 3 * np.sin(6 * X + 1))
+    assert app.page.url.endswith("?height=3")
+    other = visit(app.url)
+    np.testing.assert_allclose(wave(other.open("height=3")), wave(app))
+    np.testing.assert_allclose(wave(other.open()), np.sin(6 * X + 1))
+
+
+def test_a_slider_answers_to_its_marks_and_to_the_keyboard(app):
+    with app.open().updating():
+        app.page.get_by_role("button", name="two").click()
+    assert app.page.url.endswith("?height=2")
+    with app.updating():
+        app.page.get_by_role("slider", name="Count").press("ArrowRight")
+    assert app.page.url.endswith("?height=2&count=4")
+
+
+def test_the_player_works_in_the_browser_and_keeps_its_place(app):
+    app.open().page.get_by_label("Time t").fill("3")
+    np.testing.assert_allclose(wave(app), np.sin(6 * X + 0.3))
+    np.testing.assert_allclose(
+        app.series("Map", "Heat")["image"], 0.3 * np.outer(X[:40], X).ravel(), rtol=1e-6
+    )
+    app.set("height", 2)
+    np.testing.assert_allclose(wave(app), 2 * np.sin(6 * X + 0.3))
+    assert "position=0.3" in app.page.url
+    app.page.get_by_role("button", name="Play").click()
+    expect(app.page.locator(".player output")).to_have_text("t = 1.0")
+    np.testing.assert_allclose(wave(app), 2 * np.sin(6 * X + 1))
+
+
+def test_errors_show_beside_their_cause_and_keep_the_last_result(app):
+    app.open().enter("word", "bad")
+    assert app.error("word") == "word must not be bad."
+    assert "Showing the last result" in app.status
+    app.enter("count", "1e9")
+    assert "at most 1,000" in app.error("count")
+    np.testing.assert_allclose(wave(app), np.sin(6 * X + 1))
+    app.set("word", "<img src=x>")
+    expect(app.page.get_by_role("cell", name="<img src=x>")).to_be_visible()
+    expect(app.page.locator(".error:not(:empty)")).to_have_count(0)
+
+
+def test_a_bad_link_field_is_reported_as_text(app):
+    app.open("height=4&count=<b>many</b>&lab=nowhere")
+    notice = app.page.locator(".notice").inner_text()
+    assert "<b>many</b>" in notice
+    assert "nowhere" in notice
+    np.testing.assert_allclose(wave(app), 4 * np.sin(6 * X + 1))
+
+
+def test_points_can_be_dragged_and_edited_in_a_table(app):
+    with app.open().updating():
+        app.drag("Waves", (0.2, 0.5), (0.4, -0.8))
+    pins = app.series("Waves", "Pins")
+    np.testing.assert_allclose([pins["x"][0], pins["y"][0]], [0.4, -0.8], atol=0.03)
+    with app.updating():
+        app.page.get_by_label("Delete row 1").click()
+    assert app.series("Waves", "Pins")["x"].tolist() == [0.7]
+
+
+def test_a_sweep_fills_in_and_can_be_stopped(app):
+    app.open().enter("view", "Endless")
+    expect(app.page.locator(".status")).to_contain_text("Filling in")
+    app.page.get_by_role("button", name="Stop").click()
+    expect(app.page.locator(".status")).to_contain_text("Stopped")
+    sweep = app.series("Sweep", "Error")
+    np.testing.assert_allclose(sweep["y"], 1 / sweep["x"])
+
+
+def test_a_file_goes_up_in_pieces_and_comes_back(app):
+    content = np.random.default_rng(0).bytes(7_000_000)
+    chooser = app.open().page.get_by_label("File")
+    with app.updating():
+        chooser.set_input_files({"name": "a.txt", "mimeType": "text/plain", "buffer": content})
+    assert app.export("The upload") == content
+    chooser.set_input_files({"name": "b.txt", "mimeType": "text/plain", "buffer": content * 2})
+    assert "limit of 8 MB" in app.error("upload:File")
+
+
+@pytest.mark.parametrize(
+    ("entry", "mark"), [("PNG", b"\x89PNG"), ("SVG", b"Position x</text>"), ("CSV", b"Pins,0.2,0.5")]
+)
+def test_a_figure_can_be_saved(app, entry, mark):
+    app.open().page.get_by_label("Save Waves").click()
+    with app.page.expect_download() as download:
+        app.page.get_by_role("button", name=entry).click()
+    assert mark in Path(download.value.path()).read_bytes()
+
+
+def test_work_stops_when_its_tab_closes(visit):
+    watch = (
+        "import threading, time; from tests.dashboard.toy import main\n"
+        "from psdviz.dashboard.worker import WORKER\n"
+        "def watch():\n"
+        "    while not WORKER.jobs: time.sleep(0.01)\n"
+        "    while WORKER.jobs: time.sleep(0.01)\n"
+        "    import os; os._exit(7)\n"
+        "threading.Thread(target=watch, daemon=True).start(); main()"
+    )
+    with served(watch) as process:
+        tab = visit(process.url)
+        tab.page.goto(f"{process.url}?view=endless")
+        expect(tab.page.locator(".status")).to_contain_text("Filling in")
+        assert process.poll() is None
+        tab.page.close()
+        assert process.wait(PATIENCE / 1000) == 7
+
+
+def test_a_lab_gives_its_result_without_a_browser():
+    lab = ToyLab(height=2)
+    assert lab.result == 2
+    lab.state.height = 3
+    assert lab.result == 3
+    lab.state.word = "bad"
+    with pytest.raises(ValueError, match="must not be bad"):
+        _ = lab.result
