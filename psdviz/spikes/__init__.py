@@ -1,0 +1,39 @@
+"""Off-the-grid recovery of spikes, with dual certificates and the Fisher–Rao geometry.
+
+After Poon, Keriven and Peyré, "Support Localization and the Fisher Metric for off-the-grid Sparse
+Regularization" (AISTATS 2019).
+"""
+
+from psdviz.spikes import studies
+from psdviz.spikes.kernel_constants import admissibility
+from psdviz.spikes.certificate import Certificate
+from psdviz.spikes.experiments import Experiment, experiment
+from psdviz.spikes.interpolation import precertificate
+from psdviz.spikes.layouts import layout
+from psdviz.spikes.measure import Spikes
+from psdviz.spikes.operators.base import Operator
+from psdviz.spikes.operators.fourier import Fejer, GaussianFourier, MixtureSketch
+from psdviz.spikes.operators.laplace import Laplace
+from psdviz.spikes.scoring import score
+from psdviz.spikes.solver import Recovery, blasso, blasso_path, largest_lambda
+
+__all__ = [
+    "Certificate",
+    "Experiment",
+    "Fejer",
+    "GaussianFourier",
+    "Laplace",
+    "MixtureSketch",
+    "Operator",
+    "Recovery",
+    "Spikes",
+    "admissibility",
+    "blasso",
+    "blasso_path",
+    "experiment",
+    "largest_lambda",
+    "layout",
+    "precertificate",
+    "score",
+    "studies",
+]

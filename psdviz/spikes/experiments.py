@@ -1,0 +1,122 @@
+"""One experiment: measure known spikes, recover them, and explain the outcome."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from psdviz._core.checks import Array, Seed, generator, number
+from psdviz._core.progress import Progress, Report, reporting, silent
+from psdviz.spikes.certificate import Certificate
+from psdviz.spikes.interpolation import precertificate
+from psdviz.spikes.measure import Spikes, counted, require_kind
+from psdviz.spikes.operators.base import Operator, require_operator
+from psdviz.spikes.scoring import Score, score
+from psdviz.spikes.solver import Recovery, checked_measurements, recover
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Experiment:
+    """The `recovery` of `truth` from its measurements plus noise of norm `noise`."""
+
+    truth: Spikes
+    noise: float
+    recovery: Recovery
+
+    @property
+    def op(self) -> Operator:
+        return self.recovery.op
+
+    @property
+    def separation(self) -> float:
+        return self.op.separation(self.truth)
+
+    @cached_property
+    def score(self) -> Score:
+        return score(self.op, self.truth, self.recovery.spikes)
+
+    @cached_property
+    def precertificate(self) -> Certificate:
+        return precertificate(self.op, self.truth, kind=self.recovery.kind)
+
+    @cached_property
+    def limit_precertificate(self) -> Certificate:
+        return precertificate(self.op, self.truth, kind=self.recovery.kind, limit=True)
+
+    @property
+    def certified(self) -> bool:
+        """Whether exactly the true spikes came back, and would for any smaller λ and noise in proportion."""
+        return self.recovery.converged and self.score.exact and self.precertificate.nondegenerate
+
+    @cached_property
+    def verdict(self) -> str:
+        """What happened and why, in a few sentences."""
+        sentences = [self._outcome(), self._reason()]
+        if len(self.truth) > 1:
+            sentences.append(f"Smallest Fisher–Rao separation: {self.separation:.3g}.")
+        if not self.recovery.converged:
+            sentences.append(self.recovery.message)
+        return " ".join(filter(None, sentences))
+
+    def __repr__(self) -> str:
+        return f"Experiment({self.verdict})"
+
+    def _outcome(self) -> str:
+        found, expected = self.score.found, self.score.expected
+        if not expected:
+            return f"There are no spikes, and {counted(found, 'spike') if found else 'none'} came back."
+        if self.score.exact:
+            opening = "Recovered" if self.precertificate.nondegenerate else "Recovered, but not certified"
+            return f"{opening}: {found} of {expected} spikes, with the right signs."
+        if found != expected:
+            return f"Not recovered: {counted(found, 'spike')} came back for {expected}."
+        return f"Not recovered: a spike has the wrong {'place' if self.score.signs_match else 'sign'}."
+
+    def _reason(self) -> str:
+        defect = self.precertificate.defect
+        if not len(self.truth):
+            return "" if self.score.exact else "Raise λ above the noise."
+        if defect is None and self.score.exact:
+            return "The precertificate is nondegenerate, so this is stable."
+        if defect is None:
+            shrunk = self.score.found < self.score.expected or self.noise <= self.recovery.lam / 2
+            remedy = "a smaller λ, with noise to match," if shrunk else "less noise for this λ"
+            return f"The precertificate is nondegenerate, so {remedy} would succeed."
+        reason = f"The precertificate is degenerate: {defect.message}"
+        if defect.cause == "interpolation" or self.op.limit is None:
+            return reason
+        if self.limit_precertificate.nondegenerate:
+            return f"{reason} More measurements would mend it."
+        return f"{reason} The spikes are too close for the limit kernel too, so more measurements would not help."
+
+
+def experiment(
+    op: Operator,
+    truth: Spikes,
+    lam: float,
+    *,
+    noise: float = 0.0,
+    kind: str = "real",
+    rng: Seed = None,
+    progress: Progress = None,
+) -> Experiment:
+    """Recover `truth` from y = Φμ₀ + w, where w has a random direction and the norm `noise`."""
+    with reporting(progress) as report:
+        return run_experiment(op, truth, lam, noise, kind, rng, report)
+
+
+def run_experiment(
+    op: Operator, truth: Spikes, lam: float, noise: float, kind: str, rng: Seed, report: Report = silent
+) -> Experiment:
+    require_operator(op)
+    truth = op.distinct("truth", truth)
+    y = checked_measurements(op, _noisy(op.measure(truth), noise, rng), kind)
+    require_kind("truth", truth, kind)
+    return Experiment(truth, noise, recover(op, y, lam, kind, report=report))
+
+
+def _noisy(y: Array, noise: float, rng: Seed) -> Array:
+    if number("noise", noise) < 0:
+        raise ValueError(f"noise is a norm, so it must be 0 or more, not {noise:g}.")
+    direction = generator(rng).standard_normal(len(y) * (1 + np.iscomplexobj(y))).view(y.dtype)
+    return y + noise / np.linalg.norm(direction) * direction

@@ -1,0 +1,111 @@
+"""Functions η on an operator's chart, with the derivatives and bounds that the search needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.spikes.measure import sign
+from psdviz.spikes.operators.base import Jet, Operator, in_blocks, mesh
+from psdviz.spikes.operators.separable import assemble_jet, pick
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureField:
+    """η = Σₖ conj(φₖ) dualₖ."""
+
+    op: Operator
+    dual: Array
+
+    @property
+    def size(self) -> float:
+        """The scale of the terms that add up to η, and so of its rounding error."""
+        return float(np.linalg.norm(self.dual))
+
+    def values(self, u: Array) -> Array:
+        return in_blocks(lambda block: (self.op.values(block).conj() @ self.dual,), u, self.op.m)[0]
+
+    def jet(self, u: Array) -> Jet:
+        return in_blocks(lambda block: self.op.adjoint(self.dual, block), u, self.op.m)
+
+    def on_grid(self, axes: Sequence[Array], order: int) -> Jet:
+        return self.op.adjoint_on_grid(self.dual, axes, order)
+
+    def remainder(self, centres: Array, half: Array, hessians: Array) -> Array | float:
+        return self.op.remainder(self.dual, centres, half, hessians)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelField:
+    """η = Σⱼ cⱼ₀ K(·, uⱼ) + Σⱼᵢ cⱼᵢ ∂ᵢK(·, uⱼ) for the limit kernel, with ∂ taken in uⱼ.
+
+    `coefficients` has shape (s, 1 + d). `norm` is η's norm in the kernel's Hilbert space.
+    """
+
+    op: Operator
+    centres: Array
+    coefficients: Array
+    norm: float
+
+    @property
+    def size(self) -> float:
+        return float(np.abs(self.coefficients).sum())
+
+    def values(self, u: Array) -> Array:
+        return self._evaluate(u, 0)[0]
+
+    def jet(self, u: Array) -> Jet:
+        return self._evaluate(u, 2)
+
+    def on_grid(self, axes: Sequence[Array], order: int) -> Jet:
+        return self._evaluate(mesh(axes), order)
+
+    def remainder(self, centres: Array, half: Array, hessians: Array) -> float:
+        reach = np.sqrt(half @ np.abs(self.op.shear @ self.op.shear.T) @ half)
+        return self.norm * np.sqrt(self.op.require_limit().sixth_moment) * reach**3 / 6
+
+    def _evaluate(self, u: Array, order: int) -> Jet:
+        shear, dim = self.op.shear, self.op.dim
+        terms = np.c_[self.coefficients[:, 0], -self.coefficients[:, 1:] @ shear]
+        shifts = np.eye(dim + 1, dim, -1, dtype=int)
+
+        def block(points: Array) -> Jet:
+            factors = kernel_factors(self.op, points, self.centres)
+
+            def derivative(orders: tuple[int, ...]) -> Array:
+                products = (reduce(np.multiply, pick(factors, orders + shift)) for shift in shifts)
+                return reduce(
+                    np.add, (product @ term for product, term in zip(products, terms.T, strict=True))
+                )
+
+            if not order:
+                return (derivative((0,) * dim),)
+            value, first, second = assemble_jet(derivative, dim)
+            return value, first @ shear.T, shear @ second @ shear.T
+
+        return in_blocks(block, u, 4 * len(self.centres) + 1)
+
+
+Field: TypeAlias = FeatureField | KernelField
+
+
+def kernel_factors(op: Operator, u: Array, centres: Array) -> list[Array]:
+    """The limit kernel's profile along each flat axis, each of shape (4, n, s)."""
+    factors = []
+    for coordinates, origins in zip((u @ op.shear).T, (centres @ op.shear).T, strict=True):
+        distinct, where = np.unique(coordinates, return_inverse=True)  # A grid repeats its coordinates.
+        factors.append(op.require_limit().profile(distinct[:, None] - origins).take(where, axis=1))
+    return factors
+
+
+def height_jet(jet: Jet, kind: str) -> Jet:
+    """The jet of η's height, from that of η."""
+    turn = sign(jet[0], kind).conj()
+    value, first, second = turn * jet[0], turn[:, None] * jet[1], (turn[:, None, None] * jet[2]).real
+    if kind == "complex":
+        sideways = first.imag / np.sqrt(np.maximum(value.real, 1e-100))[:, None]
+        second = second + sideways[:, :, None] * sideways[:, None, :]
+    return value.real, first.real, second

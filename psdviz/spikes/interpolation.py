@@ -1,0 +1,83 @@
+"""The precertificate: the η of least norm that takes each spike's sign, and is level there."""
+
+import numpy as np
+from scipy.linalg import lstsq
+
+from psdviz._core.checks import Array, choice, count
+from psdviz._core.threads import one_blas_thread
+from psdviz.spikes.certificate import Certificate
+from psdviz.spikes.fields import FeatureField, Field, KernelField, height_jet, kernel_factors
+from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, require_kind, sign
+from psdviz.spikes.operators.base import Operator, require_operator
+from psdviz.spikes.operators.separable import assemble_jet, pick
+from psdviz.spikes.search import require_budget
+from psdviz.spikes.slide import as_real
+
+
+@one_blas_thread
+def precertificate(
+    op: Operator, spikes: Spikes, *, kind: str = "real", limit: bool = False, conditions: str = "height"
+) -> Certificate:
+    """The precertificate of `op`'s features or, with `limit`, of its limit kernel.
+
+    If it is nondegenerate, it is the limit of η_λ, and exactly these spikes come back for small λ and noise.
+    `conditions="height"` asks only that the height be level at the spikes. `"paper"` asks for η = sign and
+    ∇η = 0 as complex numbers, which is more than recovery needs.
+    """
+    require_operator(op)
+    require_budget(op)
+    choice("kind", kind, KINDS)
+    choice("conditions", conditions, ("height", "paper"))
+    count("The number of spikes", len(op.locate("spikes", spikes)), least=0, most=MAX_SPIKES)
+    spikes = op.distinct("spikes", spikes)
+    require_kind("spikes", spikes, kind)
+    u, signs = op.locate("spikes", spikes), sign(spikes.amplitudes, kind)
+
+    # Conditions on Re and Im of conj(sign) × (η, ∂₁η, …, ∂_dη) at each spike.
+    imposed = np.zeros((2, len(u), 1 + op.dim), bool)
+    imposed[0] = True
+    imposed[1] = conditions == "paper"
+    imposed[1, :, 0] |= kind == "complex"
+    # On the domain's edge the height may fall away inwards, so it is made level only if it would rise.
+    inwards = (u <= op.box[:, 0]).astype(int) - (u >= op.box[:, 1])
+    if not op.periodic and conditions == "height":
+        imposed[0, :, 1:] = inwards == 0
+    while True:
+        field, misfit = _interpolate(op, u, signs, imposed, limit)
+        rising = ~imposed[0, :, 1:] & (inwards * height_jet(field.jet(u), kind)[1] > 0)
+        if not rising.any():
+            return Certificate(field, spikes, kind, "limit" if limit else "empirical", misfit)
+        imposed[0, :, 1:] |= rising
+
+
+def _interpolate(op: Operator, u: Array, signs: Array, imposed: Array, limit: bool) -> tuple[Field, float]:
+    """The η of least norm that meets the `imposed` conditions, and the most by which it misses one."""
+    imaginary, spike, derivative = np.nonzero(imposed)
+    turns = signs[spike] * 1j**imaginary if imaginary.any() else signs[spike]
+    targets = ((imaginary == 0) & (derivative == 0)).astype(float)
+    if limit:
+        gram = _kernel_gram(op, u)[spike[:, None], derivative[:, None], spike, derivative]
+        system = (turns.conj()[:, None] * turns).real * gram
+    else:
+        values, first, _ = op.jet(u)
+        rows = turns[:, None] * np.concatenate([values[:, None], first], axis=1)[spike, derivative]
+        system = as_real(rows)
+    solution = lstsq(system, targets, cond=1e-14)[0] if len(u) else np.zeros(system.shape[1])
+    misfit = float(np.abs(system @ solution - targets).max(initial=0))
+    if not limit:
+        return FeatureField(op, np.ascontiguousarray(solution).view(rows.dtype)), misfit
+    coefficients = np.zeros(imposed.shape[1:], turns.dtype)
+    np.add.at(coefficients, (spike, derivative), turns * solution)
+    return KernelField(op, u, coefficients, np.sqrt(abs(solution @ system @ solution))), misfit
+
+
+def _kernel_gram(op: Operator, u: Array) -> Array:
+    """K between the spikes, with up to one chart derivative on each side: shape (s, 1 + d, s, 1 + d)."""
+    factors = kernel_factors(op, u, u)
+    value, first, second = assemble_jet(lambda orders: np.prod(pick(factors, orders), axis=0), op.dim)
+    gram = np.empty((len(u), 1 + op.dim, len(u), 1 + op.dim))
+    gram[:, 0, :, 0] = value
+    gram[:, 1:, :, 0] = op.shear @ first
+    gram[:, 0, :, 1:] = -(op.shear @ first).transpose(0, 2, 1)
+    gram[:, 1:, :, 1:] = -np.einsum("ai,nijs,bj->nasb", op.shear, second, op.shear)
+    return gram

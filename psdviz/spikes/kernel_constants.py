@@ -1,0 +1,100 @@
+"""The constants of Definition 1 in Poon, Keriven and Peyré (2019), measured on an operator's limit kernel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+
+import numpy as np
+
+from psdviz._core.checks import Array, count, positive
+from psdviz.spikes.measure import MAX_SPIKES
+from psdviz.spikes.operators.base import Operator, require_operator
+from psdviz.spikes.operators.kernels import LimitKernel
+from psdviz.spikes.operators.separable import series_product
+
+REACH, STEP = 40.0, 0.04  # Of the rays from the origin. Beyond, every kernel here is below 1e-5 and falling.
+NEAR_SAMPLES = 25
+MAX_RADIUS = 5.0
+
+
+@dataclass(frozen=True, repr=False)
+class Admissibility:
+    """|K| ≤ 1 − `eps0` beyond `radius`, and K's curvature is at least `eps2` within it.
+
+    `bounds[i, j]` is Bᵢⱼ. Beyond a quarter of `separation` (Δ), K and its derivatives are small enough for
+    `spikes` (s_max) spikes. Δ is infinite if that never happens, as on a small torus.
+    """
+
+    radius: float
+    eps0: float
+    eps2: float
+    separation: float
+    spikes: int
+    bounds: Mapping[tuple[int, int], float]
+
+    @property
+    def admissible(self) -> bool:
+        return bool(self.eps0 > 0 and self.eps2 > 0 and np.isfinite(self.separation))
+
+    def __repr__(self) -> str:
+        return (
+            f"Admissibility(radius={self.radius:.3g}, eps0={self.eps0:.4g}, eps2={self.eps2:.4g}, "
+            f"separation={self.separation:.3g} for {self.spikes} spikes)"
+        )
+
+
+def admissibility(op: Operator, *, radius: float | None = None, spikes: int = 2) -> Admissibility:
+    """The limit kernel's constants for a near region of `radius` (the paper's by default)."""
+    require_operator(op)
+    radius = op.radius if radius is None else positive("radius", radius)
+    if radius > MAX_RADIUS:
+        raise ValueError(f"radius is {radius:g}, far outside the kernel's peak. Use at most {MAX_RADIUS:g}.")
+    spikes = count("spikes", spikes, most=MAX_SPIKES)
+    kernel = op.require_limit()
+    lengths, norms, curvatures = _along_rays(kernel, op.dim, radius)
+    near = lengths <= radius
+    eps0, eps2 = 1 - norms[0, lengths >= radius].max(), curvatures[near].min()
+    b0, b1 = norms[:2].max(axis=1)
+    b2, b3 = norms[2:, near].max(axis=1)  # Far away they are below h, and so below these.
+    h = min(eps0 / (32 * b1 + 32), eps2 / (32 * b3 + 32), 5 * eps2 / (16 * b3 + 24))
+    last_large = np.flatnonzero(norms.max(axis=0) > h / spikes)[-1]
+    separation = 4 * lengths[last_large + 1] if last_large + 1 < len(lengths) else np.inf
+    fourth = kernel.profile(np.array([1e-5]))[3, 0] / 1e-5
+    b22 = fourth if op.dim == 1 else max(fourth, fourth / op.dim + 3 - 3 / op.dim)
+    bounds = {(0, 0): b0, (1, 0): b1, (1, 1): b2, (0, 2): b2, (1, 2): b3, (2, 2): b22}
+    floats = {orders: float(bound) for orders, bound in bounds.items()}
+    return Admissibility(radius, float(eps0), float(eps2), float(separation), spikes, floats)
+
+
+def directions(dim: int, number: int) -> Array:
+    """Unit vectors: both in 1-D, `number` evenly spread in 2-D, and beyond that axes, diagonals and draws."""
+    if dim == 1:
+        return np.array([[1.0], [-1.0]])
+    if dim == 2:
+        angles = np.linspace(0, 2 * np.pi, number, endpoint=False)
+        return np.c_[np.cos(angles), np.sin(angles)]
+    vectors = np.r_[
+        np.tri(dim), -np.eye(dim), np.random.default_rng(0).standard_normal((number * (dim - 1), dim))
+    ]
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+@lru_cache(maxsize=64)
+def _along_rays(kernel: LimitKernel, dim: int, radius: float) -> tuple[Array, Array, Array]:
+    """Distances (n,), and at each the largest norms of K, ∇K, ∇²K, ∇³K (4, n) and the least curvature (n,).
+
+    A symmetric tensor's norm is its largest value on one repeated direction: a directional derivative.
+    """
+    reach = min(REACH, kernel.period / 2)
+    lengths = np.r_[np.linspace(0, radius, NEAR_SAMPLES), np.arange(radius + STEP, reach, STEP)]
+    rays = np.unique(np.sort(np.abs(directions(dim, 16))).round(12), axis=0)[:: max(dim - 1, 1)]
+    profiles = kernel.profile(lengths[:, None, None] * rays)
+    factorials = np.array([1, 1, 2, 6])[:, None, None]
+    norms, curvatures = np.zeros((4, len(lengths))), np.full(len(lengths), np.inf)
+    for probe in np.r_[rays, directions(dim, 16)]:
+        powers = probe ** np.arange(4)[:, None, None, None]
+        series = np.moveaxis(profiles * powers, -1, 0) / factorials
+        derivatives = factorials * np.array(reduce(series_product, series))
+        norms = np.maximum(norms, np.abs(derivatives).max(axis=2))
+        curvatures = np.minimum(curvatures, -derivatives[2].max(axis=1))
+    return lengths, norms, curvatures

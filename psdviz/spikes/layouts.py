@@ -1,0 +1,124 @@
+"""Arrangements of spikes with a chosen Fisher–Rao separation."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from psdviz._core import checks
+from psdviz._core.checks import Array, Seed, choice, generator, positive
+from psdviz.spikes.measure import MAX_SPIKES, Spikes
+from psdviz.spikes.operators.base import Operator, mesh, require_operator
+
+EDGE_MARGIN = 0.05  # The share of each axis left free at either end, where a peak would be cut off.
+TRIES = 400  # Random proposals for each spike.
+CLUSTER_SPREAD = 1.3  # A cluster's gaps lie between 1 and this many separations.
+ROUNDING = 1e-9
+
+SIGNS: dict[str, Callable[[int, np.random.Generator], Array]] = {
+    "alternating": lambda count, rng: (-1.0) ** np.arange(count),
+    "positive": lambda count, rng: np.ones(count),
+    "random": lambda count, rng: rng.choice([-1.0, 1.0], count),
+    "phase": lambda count, rng: np.exp(2j * np.pi * rng.random(count)),
+}
+
+
+def layout(
+    op: Operator,
+    name: str = "even",
+    *,
+    count: int = 4,
+    separation: float = 4.0,
+    signs: str = "alternating",
+    rng: Seed = None,
+) -> Spikes:
+    """`count` spikes of modulus 1, no two nearer than `separation` in Fisher–Rao distance.
+
+    "even" is a row or lattice of that spacing; "pair" has two at that distance and the rest far away;
+    "cluster" packs them irregularly; "random" scatters them. `signs` are "alternating", "positive",
+    "random" (±1) or "phase" (uniform on the unit circle).
+    """
+    require_operator(op)
+    place, draw_signs = LAYOUTS[choice("name", name, LAYOUTS)], SIGNS[choice("signs", signs, SIGNS)]
+    count, separation = (
+        checks.count("count", count, least=0, most=MAX_SPIKES),
+        positive("separation", separation),
+    )
+    random = generator(rng)
+    u = place(op, count, separation, random) if count else np.zeros((0, op.dim))
+    apart = op.distances(u, u)[np.triu_indices(len(u), 1)]
+    if len(u) < count or not _inside(op.box, u).all() or (apart < separation * (1 - ROUNDING)).any():
+        widths = " × ".join(f"{width:.3g}" for width in np.diff(op.box).ravel())
+        raise ValueError(
+            f"{count} spikes with a separation of {separation:g} do not fit as {name!r} in a domain that is "
+            f"{widths} wide in Fisher–Rao distance. Use fewer spikes or a smaller separation."
+        )
+    return Spikes(op.positions(u), draw_signs(count, random))
+
+
+def kind_for(signs: str) -> str:
+    """The amplitudes to look for. Positive spikes are sought among real ones, as in the paper."""
+    return "complex" if choice("signs", signs, SIGNS) == "phase" else "real"
+
+
+def _even(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
+    sides = np.ones(op.dim, int)
+    while sides.prod() < count:
+        sides[(np.diff(op.box).ravel() / sides).argmax()] += 1
+    cells = mesh([np.arange(side) for side in sides[::-1]])[:count, ::-1].copy()
+    if op.dim > 1:  # Every other row runs backwards, so that alternating signs make a chequerboard.
+        cells[:, 0] = np.where(cells[:, 1] % 2, sides[0] - 1 - cells[:, 0], cells[:, 0])
+    return _centred(op, separation * cells @ np.linalg.inv(op.shear))
+
+
+def _pair(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
+    u = _centred(op, separation * np.eye(2, op.dim, -1)[:count] @ np.linalg.inv(op.shear))
+    proposals = rng.uniform(*_room(op).T, (TRIES * op.dim, op.dim))
+    clearance = op.distances(proposals, u).min(axis=1)
+    while len(u) < count:
+        u = np.r_[u, proposals[None, clearance.argmax()]]
+        clearance = np.minimum(clearance, op.distances(proposals, u[-1:])[:, 0])
+    return u
+
+
+def _cluster(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
+    flat = np.zeros((1, op.dim))
+    while len(flat) < count:
+        steps = rng.standard_normal((TRIES, op.dim))
+        lengths = separation * rng.uniform(1, CLUSTER_SPREAD if len(flat) > 1 else 1, (TRIES, 1))
+        parents = flat[np.argsort(-np.linalg.norm(flat, axis=1))[:20]]
+        proposals = rng.choice(parents, TRIES) + lengths * steps / np.linalg.norm(
+            steps, axis=1, keepdims=True
+        )
+        clear = np.linalg.norm(proposals[:, None] - flat, axis=2).min(axis=1) >= separation * (
+            1 - ROUNDING / 2
+        )
+        flat = np.r_[flat, min(proposals[clear][:8], key=np.linalg.norm)[None]]
+    return _centred(op, flat[np.argsort(flat[:, 0])] @ np.linalg.inv(op.shear))
+
+
+def _random(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
+    room = _room(op)
+    if op.dim == 1:  # Exact, however full the line is: draw the slack, then put the gaps in.
+        low, high = room[0]
+        slack = high - low - separation * (count - 1 + op.periodic)
+        return (low + slack * np.sort(rng.random(count)) + separation * np.arange(count))[:, None]
+    u = np.zeros((0, op.dim))
+    for _ in range(count):
+        proposals = rng.uniform(*room.T, (TRIES, op.dim))
+        u = np.r_[u, proposals[op.distances(proposals, u).min(axis=1, initial=np.inf) >= separation][:1]]
+    return u[np.argsort(u[:, 0])]
+
+
+def _room(op: Operator) -> Array:
+    return op.box if op.periodic else op.box + EDGE_MARGIN * np.diff(op.box) * [1, -1]
+
+
+def _centred(op: Operator, u: Array) -> Array:
+    return u - (u.min(axis=0) + u.max(axis=0)) / 2 + op.box.mean(axis=1)
+
+
+def _inside(box: Array, u: Array) -> Array:
+    return (u >= box[:, 0]) & (u <= box[:, 1])
+
+
+LAYOUTS = {"even": _even, "pair": _pair, "cluster": _cluster, "random": _random}

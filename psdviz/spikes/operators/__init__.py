@@ -1,0 +1,1 @@
+"""Measurement operators, their limit kernels and their Fisher–Rao geometry."""

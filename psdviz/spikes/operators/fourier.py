@@ -1,0 +1,183 @@
+"""Operators that sample a Fourier transform: Fejér, Gaussian, and the sketch of a Gaussian mixture."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core.checks import Array, Seed, box, count, finite_array, generator, points
+from psdviz.spikes.operators.base import BLOCK, MAX_MEASUREMENTS, Jet, mesh
+from psdviz.spikes.operators.kernels import FejerKernel, GaussianKernel
+from psdviz.spikes.operators.separable import SeparableOperator
+
+MAX_CUTOFF = 4096
+MAX_DIM = 20
+LEAST_EIGENVALUE = 1e-10  # Of a correlation matrix. Below it, the inverse has too few digits to be a metric.
+
+
+class FourierOperator(SeparableOperator):
+    """φₖ(x) = gainₖ exp(i ωₖ·x), for a constant Fisher–Rao `metric` (d, d) and ω of shape (m, d)."""
+
+    def __init__(self, domain: ArrayLike, metric: Array, frequencies: Array, gains: Array | float) -> None:
+        self.scale = np.sqrt(np.diag(metric))
+        super().__init__(domain, shear=np.linalg.cholesky(metric / np.outer(self.scale, self.scale)))
+        self.frequencies = frequencies
+        self.weights = gains * np.exp(1j * (frequencies @ self.domain[:, 0]))
+        self._rates = np.ascontiguousarray((frequencies / self.scale).T)
+
+    def to_chart(self, x: Array) -> Array:
+        return (x - self.domain[:, 0]) * self.scale
+
+    def from_chart(self, u: Array) -> Array:
+        return u / self.scale + self.domain[:, 0]
+
+    def values(self, u: Array) -> Array:
+        return self.weights * np.exp(1j * (u @ self._rates))
+
+    @cached_property
+    def _multipliers(self) -> Jet:
+        """What one and two derivatives multiply a feature by."""
+        return 1j * self._rates, -self._rates[:, None] * self._rates
+
+    def jet(self, u: Array) -> Jet:
+        values, (once, twice) = self.values(u), self._multipliers
+        return values, values[:, None] * once, values[:, None, None] * twice
+
+    def adjoint(self, dual: Array, u: Array) -> Jet:
+        waves, weighted = np.exp(-1j * (u @ self._rates)), self.weights.conj() * dual
+        once, twice = self._multipliers
+        second = waves @ (twice.reshape(-1, self.m) * weighted).T
+        return waves @ weighted, waves @ (-once * weighted).T, second.reshape(-1, self.dim, self.dim)
+
+    def factors(self, axis: int, u: Array, order: int) -> Sequence[Array]:
+        """For evenly spaced u, the only ones asked for: a geometric progression costs no exponentials."""
+        rate = 1j * self._rates[axis]
+        waves = np.empty((len(u), self.m), complex)
+        waves[0] = np.exp(rate * u[0])
+        waves[1:] = np.exp(rate * (u[-1] - u[0]) / max(len(u) - 1, 1))
+        np.cumprod(waves, axis=0, out=waves)
+        return [waves, *(waves * rate**power for power in range(1, order + 1))]
+
+    def remainder(self, dual: Array, centres: Array, half: Array, hessians: Array) -> float:
+        return np.abs(self.weights * dual) @ (half @ np.abs(self._rates)) ** 3 / 6
+
+
+class Fejer(FourierOperator):
+    """Fourier coefficients up to the even frequency `fc` on the torus [0, 1)^dim.
+
+    `m` frequencies are drawn from the squared Fejér kernel's spectrum; `m=None` takes them all, weighted.
+    """
+
+    periodic = True
+
+    def __init__(self, fc: int, *, dim: int = 1, m: int | None = None, rng: Seed = None) -> None:
+        self.fc, dim = count("fc", fc, least=2, most=MAX_CUTOFF), count("dim", dim, most=MAX_DIM)
+        if self.fc % 2:
+            raise ValueError(
+                f"fc must be even for the squared Fejér kernel. Use {self.fc - 1} or {self.fc + 1}."
+            )
+        self.limit = kernel = FejerKernel(self.fc)
+        self.complete = m is None
+        whole = np.arange(-self.fc, self.fc + 1)
+        if m is None:
+            count(
+                "The number of frequencies (give m to draw fewer)",
+                float(len(whole)) ** dim,
+                most=MAX_MEASUREMENTS,
+            )
+            drawn = mesh([whole] * dim)
+            gains = np.sqrt(kernel.spectrum[drawn + self.fc].prod(axis=1))
+        else:
+            m = count("m", m, most=MAX_MEASUREMENTS)
+            drawn, gains = generator(rng).choice(whole, (m, dim), p=kernel.spectrum), m**-0.5
+        super().__init__([(0, 1)] * dim, kernel.period**2 * np.eye(dim), 2 * np.pi * drawn, gains)
+
+    def redraw(self, m: int | None = None, rng: Seed = None) -> "Fejer":
+        return self if m is None and self.complete else Fejer(self.fc, dim=self.dim, m=m or self.m, rng=rng)
+
+    def __repr__(self) -> str:
+        return f"Fejer({self.fc}, dim={self.dim}, m={None if self.complete else self.m})"
+
+
+class GaussianFourier(FourierOperator):
+    """`m` frequencies from N(0, cov⁻¹). The limit kernel is Gaussian, with covariance `cov`."""
+
+    limit = GaussianKernel()
+
+    def __init__(self, cov: ArrayLike, domain: ArrayLike, *, m: int, rng: Seed = None) -> None:
+        dim = count("The number of axes in domain", len(box("domain", domain)), most=MAX_DIM)
+        self.cov = covariance(cov, dim)
+        whitening = np.linalg.inv(np.linalg.cholesky(self.cov))
+        normal = generator(rng).standard_normal((count("m", m, most=MAX_MEASUREMENTS), dim))
+        frequencies, gains, widening = self._spectrum(normal)
+        super().__init__(domain, whitening.T @ whitening / widening, frequencies @ whitening, gains)
+
+    def _spectrum(self, normal: Array) -> tuple[Array, Array | float, float]:
+        """For cov = 1: the frequencies, their gains, and the variance of the limit kernel."""
+        return normal, len(normal) ** -0.5, 1.0
+
+    def redraw(self, m: int | None = None, rng: Seed = None) -> Self:
+        return type(self)(self.cov, self.domain, m=m or self.m, rng=rng)
+
+    def __repr__(self) -> str:
+        cov = self.cov.item() if self.dim == 1 else self.cov.tolist()
+        return f"{type(self).__name__}({cov}, {self.domain.tolist()}, m={self.m})"
+
+
+class MixtureSketch(GaussianFourier):
+    """The characteristic function of N(x, cov) at `m` frequencies from N(0, cov⁻¹/d).
+
+    A mixture's means and weights are then spikes, and `sketch` measures them from its samples.
+    """
+
+    def _spectrum(self, normal: Array) -> tuple[Array, Array, float]:
+        m, dim = normal.shape
+        self.gain = (1 + 2 / dim) ** (dim / 4) / np.sqrt(m)
+        return normal / np.sqrt(dim), self.gain * np.exp(-(normal**2).sum(axis=1) / (2 * dim)), 2.0 + dim
+
+    def sketch(self, data: ArrayLike | Iterable[ArrayLike]) -> Array:
+        """The measurements y of points (n, d), or of an iterator over such chunks, in constant memory."""
+        total, rows = np.zeros(self.m, complex), 0
+        for chunk in chunks(data, self.dim):
+            total, rows = total + self.wave_sums(chunk), rows + len(chunk)
+        if not rows:
+            raise ValueError("data has no rows. Give at least one point.")
+        return total / rows
+
+    def wave_sums(self, chunk: Array, precision: type = np.float64) -> Array:
+        """The sketch of `chunk` times its length. Single precision is ten times faster, and good to 1e-6."""
+        centre, size = self.domain.mean(axis=1), max(BLOCK // (4 * self.m), 1)
+        total, rates = np.zeros(self.m, complex), self._rates.astype(precision)
+        for start in range(0, len(chunk), size):
+            offsets = ((chunk[start : start + size] - centre) * self.scale).clip(-1e30, 1e30)
+            phases = np.dot(offsets.astype(precision), rates)
+            ones = np.ones(len(phases), precision)
+            total += ones @ np.cos(phases) + 1j * (ones @ np.sin(phases))
+        return self.gain * total * np.exp(1j * (self.frequencies @ centre))
+
+
+def chunks(data: ArrayLike | Iterable[ArrayLike], dim: int | None = None) -> Iterable[Array]:
+    """Checked blocks of points (n, d), from an array, which may be mapped from disk, or from an iterator."""
+    for piece in data if hasattr(data, "__next__") else [data]:  # type: ignore[union-attr]
+        rows = np.atleast_1d(piece if isinstance(piece, np.ndarray) else finite_array("data", piece))
+        dim = dim or (rows.shape[-1] if rows.ndim > 1 else 1)
+        for start in range(0, len(rows), BLOCK // 4):
+            yield points("data", finite_array("data", rows[start : start + BLOCK // 4]), dim)
+
+
+def covariance(cov: ArrayLike, dim: int) -> Array:
+    """A variance, one per axis, or a matrix, as a symmetric positive definite matrix."""
+    matrix = finite_array("cov", cov)
+    if matrix.shape in ((), (1,), (dim,)):
+        matrix = np.eye(dim) * matrix
+    if matrix.shape != (dim, dim):
+        raise ValueError(f"cov must be a variance or a {dim} × {dim} matrix, but has shape {matrix.shape}.")
+    if (np.diag(matrix) <= 0).any():
+        raise ValueError(f"cov must have variances above 0, not {np.diag(matrix).tolist()}.")
+    spread = np.sqrt(np.diag(matrix))
+    correlation = matrix / np.outer(spread, spread)
+    if not np.allclose(correlation, correlation.T) or np.linalg.eigvalsh(correlation)[0] < LEAST_EIGENVALUE:
+        raise ValueError("cov must be symmetric and positive definite. Check its correlations.")
+    return (matrix + matrix.T) / 2

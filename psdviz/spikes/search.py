@@ -1,0 +1,160 @@
+"""Where η is highest: peaks on a grid, Newton's method from them, and a bound that holds between them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from psdviz._core.checks import Array
+from psdviz._core.progress import Report, silent
+from psdviz.spikes.fields import Field, height_jet
+from psdviz.spikes.measure import height
+from psdviz.spikes.operators.base import Jet, Operator, mesh
+
+GRID_STEPS = (0.1, 0.25, 0.5)  # In 1-D, in 2-D and beyond. A peak is about 1 wide in the chart.
+MAX_GRID_POINTS = 2_000_000
+MAX_GRID_WORK = 4e9  # Grid points × measurements: about two seconds for each pass over the grid.
+MAX_CELLS = 300_000  # In one level of the bound. Only an η that is flat at its top needs more,
+MAX_CELL_WORK = 6e7  # or more cells × measurements than this.
+MAX_LEVELS = 30
+CLIMB_STEPS = 6
+
+
+@dataclass(frozen=True)
+class Bound:
+    """η's height is at most `upper` everywhere. The highest point seen is `point`, at `lower`."""
+
+    lower: float
+    upper: float
+    point: Array
+
+
+def grid_shape(op: Operator, coarsening: float = 1) -> Array:
+    return np.ceil((op.box[:, 1] - op.box[:, 0]) / (coarsening * GRID_STEPS[min(op.dim, 3) - 1]))
+
+
+def grid_axes(op: Operator) -> list[Array]:
+    return [
+        np.linspace(low, high, int(cells) + (not op.periodic), endpoint=not op.periodic)
+        for (low, high), cells in zip(op.box, grid_shape(op), strict=True)
+    ]
+
+
+def within_budget(op: Operator) -> bool:
+    size = (grid_shape(op) + 1).prod()
+    return size <= MAX_GRID_POINTS and size * op.m <= MAX_GRID_WORK
+
+
+def require_budget(op: Operator) -> None:
+    if not within_budget(op):
+        raise ValueError(
+            f"op needs a search grid of {(grid_shape(op) + 1).prod():.3g} points with {op.m:,} measurements; the "
+            f"limits are {MAX_GRID_POINTS:,} points and {MAX_GRID_WORK:.0e} points × measurements. "
+            "Use a smaller domain, a wider kernel, fewer dimensions or fewer measurements."
+        )
+
+
+def grid_peaks(field: Field, kind: str, above: float) -> tuple[Array, Array]:
+    """The grid's local maxima of height over `above`, highest first: points (n, d) and heights (n,)."""
+    op, axes = field.op, grid_axes(field.op)
+    heights = height(field.on_grid(axes, 0)[0], kind).reshape([len(axis) for axis in axes])
+    peaks = heights > above
+    if peaks.any():
+        peaks &= heights >= ndimage.maximum_filter(heights, 3, mode="wrap" if op.periodic else "nearest")
+    order = np.argsort(-heights[peaks], kind="stable")
+    points = np.column_stack([axis[index] for axis, index in zip(axes, np.nonzero(peaks), strict=True)])
+    return points[order], heights[peaks][order]
+
+
+def climb(field: Field, kind: str, u: Array) -> tuple[Array, Array]:
+    """Each point moved uphill to the peak beside it, and the height there."""
+    jet, reach = height_jet(field.jet(u), kind), np.full((len(u), 1), GRID_STEPS[-1])
+    for _ in range(CLIMB_STEPS):
+        curvatures, axes = np.linalg.eigh(jet[2])
+        along = np.einsum("nij,ni->nj", axes, jet[1]) / (np.abs(curvatures) + 1e-12)
+        moved = field.op.confine(u + np.einsum("nij,nj->ni", axes, along.clip(-reach, reach)))
+        trial = height_jet(field.jet(moved), kind)
+        better = trial[0] > jet[0]
+        u = np.where(better[:, None], moved, u)
+        for part, new in zip(jet, trial, strict=True):
+            part[better] = new[better]
+        reach[~better] /= 4
+    return u, jet[0]
+
+
+def bound_height(
+    field: Field,
+    kind: str,
+    level: float,
+    *,
+    handicap: Callable[[Array], Array] | None = None,
+    report: Report = silent,
+) -> Bound:
+    """Branch and bound, until the height is known to stay within `level` or a point above it is found.
+
+    `handicap(u)` is added to the height. If the budget runs out first, `upper` is loose, but still a bound.
+    """
+    op, shape = field.op, grid_shape(field.op, coarsening=2)
+    half = (op.box[:, 1] - op.box[:, 0]) / (2 * shape)
+    axes = [
+        low + width * np.arange(1, 2 * cells, 2)
+        for low, width, cells in zip(op.box[:, 0], half, shape, strict=True)
+    ]
+    centres, jet = mesh(axes), field.on_grid(axes, 2)
+    parts = 8 if op.dim == 1 else 2  # In 1-D a level costs little more than Python's overhead.
+    children = mesh([np.arange(1.0 - parts, parts, 2)] * op.dim)
+    lower, point, settled = -np.inf, centres[0], -np.inf
+    for _ in range(MAX_LEVELS):
+        extra = handicap(centres) if handicap else 0.0
+        heights = height(jet[0], kind) + extra
+        if heights.max() > lower:
+            lower, point = float(heights.max()), centres[heights.argmax()]
+        uppers = _cell_bounds(jet, half, kind, field.remainder(centres, half, jet[2]) + extra, level)
+        undecided = uppers > level
+        upper = max(settled, uppers.max())
+        cells = undecided.sum() * len(children)
+        if lower > level or not cells or cells > min(MAX_CELLS, MAX_CELL_WORK / op.m):
+            break
+        report(1.0, "Bounding the certificate")
+        settled = max(settled, uppers[~undecided].max(initial=-np.inf))
+        half = half / parts
+        centres = (centres[undecided, None] + children * half).reshape(-1, op.dim)
+        jet = field.jet(centres)
+    return Bound(lower, float(upper), point)
+
+
+def _cell_bounds(jet: Jet, half: Array, kind: str, remainder: Array | float, level: float) -> Array:
+    """The most that the height can be on each cell: by the triangle inequality, and closely if that fails."""
+    value, first, second = jet if kind == "complex" else (part.real for part in jet)
+    linear, quadratic = np.abs(first) @ half, np.abs(second) @ half @ half / 2
+    bounds = height(value, kind) + linear + quadratic
+    close = bounds + remainder > level
+    value, first, second, linear, quadratic = (
+        part[close] for part in (value, first, second, linear, quadratic)
+    )
+    if kind == "positive":
+        sharper = value + _quadratic_rise(first, second, half)
+    else:  # The Taylor polynomial's squared modulus is a quadratic, plus terms of orders 3 and 4.
+        slope = 2 * (value.conj()[:, None] * first).real
+        bend = 2 * (value.conj()[:, None, None] * second + first.conj()[:, :, None] * first[:, None, :]).real
+        rise = _quadratic_rise(slope, bend, half) + quadratic * (2 * linear + quadratic)
+        sharper = np.sqrt(np.abs(value) ** 2 + rise)
+    bounds[close] = np.minimum(bounds[close], sharper)
+    return bounds + remainder
+
+
+def _quadratic_rise(slope: Array, bend: Array, half: Array) -> Array:
+    """A bound on slope·δ + ½ δ·bend·δ for |δᵢ| ≤ halfᵢ."""
+    if len(half) == 1:
+        return _parabola_rise(slope, bend[:, 0], half)
+    curvatures, axes = np.linalg.eigh(bend)
+    # The first is exact at a peak within the cell; the second at a peak on the domain's edge.
+    turned = _parabola_rise(np.einsum("nij,ni->nj", axes, slope), curvatures, half @ np.abs(axes))
+    return np.minimum(turned, _parabola_rise(slope, curvatures[:, -1:], half))
+
+
+def _parabola_rise(slope: Array, curvature: Array, reach: Array) -> Array:
+    step = np.minimum(np.abs(slope) / np.maximum(-curvature, 1e-200), reach)
+    step = np.where(curvature < 0, step, reach)
+    return (step * (np.abs(slope) + curvature * step / 2)).sum(axis=1)

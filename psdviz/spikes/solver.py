@@ -1,0 +1,211 @@
+"""The BLASSO: its public call, its result and its path in λ."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import norm
+
+from psdviz._core.checks import Array, ToleranceWarning, choice, count, finite_array, positive
+from psdviz._core.progress import Progress, Report, part, reporting, silent
+from psdviz._core.threads import one_blas_thread
+from psdviz.spikes.certificate import Certificate
+from psdviz.spikes.fields import FeatureField
+from psdviz.spikes.frank_wolfe import FrankWolfe
+from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, counted, finite_vector, sign
+from psdviz.spikes.operators.base import Operator, require_operator
+from psdviz.spikes.search import climb, grid_peaks, require_budget
+from psdviz.spikes.slide import Problem, State
+
+GAP_TOLERANCE = 1e-6
+LEAST_LAMBDA = 1e-13  # As a share of ‖y‖. Below it, η = Φ*(y − Φμ)/λ is all rounding error.
+MAX_PATH = 1000
+PATH_DECADES, PATH_STEPS = 4, 25
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Iterate:
+    """The spikes at one moment of the solver, and the λ then in force."""
+
+    op: Operator
+    y: Array
+    lam: float
+    kind: str
+    spikes: Spikes
+
+    @cached_property
+    def residual(self) -> Array:
+        """y − Φμ."""
+        return self.y - self.op.measure(self.spikes)
+
+    @property
+    def objective(self) -> float:
+        return float(norm(self.residual) ** 2 / 2 + self.lam * np.abs(self.spikes.amplitudes).sum())
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        """η_λ = Φ*(y − Φμ)/λ."""
+        return Certificate(
+            FeatureField(self.op, self.residual / self.lam), self.spikes, self.kind, "solution"
+        )
+
+    def __repr__(self) -> str:
+        return f"Iterate({counted(len(self.spikes), 'spike')}, lam={self.lam:.3g}, objective={self.objective:.6g})"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Recovery(Iterate):
+    """A solution. `gap` bounds the relative duality gap, and `converged` says that it is within `tol`."""
+
+    gap: float
+    tol: float
+    iterations: tuple[Iterate, ...]
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.gap <= self.tol)
+
+    @property
+    def message(self) -> str:
+        if not self.converged:
+            return (
+                f"The solver stopped at a duality gap of up to {self.gap:.1e}, above {self.tol:g}, so these "
+                "spikes may not be the minimiser. Use a larger λ or more measurements."
+            )
+        caveat = "" if self.op.bounded else ", if the operator's estimated curvature bound holds"
+        return f"The duality gap is at most {self.gap:.1e}{caveat}."
+
+    def __repr__(self) -> str:
+        outcome = "converged" if self.converged else "NOT converged"
+        found = counted(len(self.spikes), f"{self.kind} spike")
+        return f"Recovery({found}, lam={self.lam:.3g}, gap={self.gap:.1e}, {outcome})"
+
+
+def blasso(
+    op: Operator,
+    y: ArrayLike,
+    lam: float,
+    *,
+    kind: str = "real",
+    start: Spikes | None = None,
+    tol: float = GAP_TOLERANCE,
+    progress: Progress = None,
+) -> Recovery:
+    """Minimise ½‖Φμ − y‖² + λ|μ| over measures with "real", "complex" or "positive" amplitudes.
+
+    The method is sliding Frank–Wolfe (Denoyelle, Duval, Peyré and Soubies), from no spikes or from `start`.
+    It warns if the relative duality gap cannot be bounded by `tol`.
+    """
+    measured = checked_measurements(op, y, kind)
+    with reporting(progress) as report:
+        result = recover(op, measured, lam, kind, start=start, tol=positive("tol", tol), report=report)
+    if not result.converged:
+        warnings.warn(result.message, ToleranceWarning, stacklevel=2)
+    return result
+
+
+def blasso_path(
+    op: Operator,
+    y: ArrayLike,
+    lams: ArrayLike | None = None,
+    *,
+    kind: str = "real",
+    progress: Progress = None,
+) -> tuple[Recovery, ...]:
+    """The solution for each λ, largest first, each started from the one before."""
+    measured = checked_measurements(op, y, kind)
+    with reporting(progress) as report:
+        return tuple(walk(op, measured, path_lambdas(op, measured, lams, kind), kind, report))
+
+
+def largest_lambda(op: Operator, y: ArrayLike, *, kind: str = "real") -> float:
+    """The λ above which the solution has no spikes: the greatest height of Φ*y."""
+    eta = FeatureField(op, checked_measurements(op, y, kind))
+    peaks = grid_peaks(eta, kind, -np.inf)[0][:MAX_SPIKES]
+    return max(float(climb(eta, kind, peaks)[1].max()), 0.0)
+
+
+def checked_measurements(op: Operator, y: ArrayLike, kind: str) -> Array:
+    require_operator(op)
+    require_budget(op)
+    choice("kind", kind, KINDS)
+    measured = finite_vector("y", y)
+    if len(measured) != op.m:
+        raise ValueError(
+            f"y has {len(measured)} entries, but op takes {op.m} measurements. Use the same op for both."
+        )
+    return measured
+
+
+def path_lambdas(op: Operator, y: Array, lams: ArrayLike | None, kind: str) -> Array:
+    if lams is None:
+        return (largest_lambda(op, y, kind=kind) or 1.0) * np.logspace(0.01, -PATH_DECADES, PATH_STEPS)
+    values = finite_array("lams", lams).ravel()
+    count("The length of lams", len(values), most=MAX_PATH)
+    positive("lams", values.min())
+    return np.sort(values)[::-1]
+
+
+def walk(
+    op: Operator, y: Array, lams: Array, kind: str, report: Report, candidates: Array | None = None
+) -> Iterator[Recovery]:
+    start = None
+    for done, lam in enumerate(lams):
+        step = part(report, done / len(lams), (done + 1) / len(lams))
+        result = recover(op, y, lam, kind, start=start, report=step, candidates=candidates)
+        start = result.spikes
+        yield result
+
+
+@one_blas_thread
+def recover(
+    op: Operator,
+    y: Array,
+    lam: float,
+    kind: str,
+    *,
+    start: Spikes | None = None,
+    tol: float = GAP_TOLERANCE,
+    report: Report = silent,
+    candidates: Array | None = None,
+) -> Recovery:
+    """`blasso` for checked measurements, without the warning."""
+    lam, scale = positive("lam", lam), float(norm(y)) or 1.0
+    if y.any() and lam < LEAST_LAMBDA * scale:
+        raise ValueError(
+            f"lam is {lam:g}, which is lost in the rounding of y. Use at least {LEAST_LAMBDA * scale:.1e}."
+        )
+    start = Spikes([], []) if start is None else start
+    u = op.locate("start", start)
+    count("The number of spikes in start", len(u), least=0, most=MAX_SPIKES)
+    signs = sign(start.amplitudes, kind)
+    scaled = (y / scale).astype(np.result_type(y, signs, op.values(u[:0])))
+    problem = Problem(op, scaled, min(lam / scale, 1e100), kind)
+    run = FrankWolfe(problem, tol, report, candidates)
+    state, highest = run.run(problem.best_sizes(u, signs))
+
+    def spikes(state: State) -> Spikes:
+        positions = op.positions(state.u)
+        order = np.lexsort(positions.T[::-1])
+        return Spikes(positions[order], scale * (state.sizes * state.signs)[order])
+
+    iterations = tuple(
+        Iterate(op, y, lam if stage == problem.lam else scale * stage, kind, spikes(iterate))
+        for stage, iterate in run.history
+    )
+    return Recovery(op, y, lam, kind, spikes(state), _duality_gap(problem, state, highest), tol, iterations)
+
+
+def _duality_gap(problem: Problem, state: State, highest: float) -> float:
+    """(primal − dual)/primal, at the dual point (y − Φμ)/λ shrunk until η is at most 1 everywhere."""
+    if not state.objective:
+        return 0.0
+    feasible = state.residual / max(highest, 1.0)
+    slack = problem.lam * state.sizes.sum() - np.vdot(problem.y - state.residual, feasible).real
+    rounding = problem.rounding(state) * norm(state.residual)
+    return float(
+        min((max(slack + norm(state.residual - feasible) ** 2 / 2, 0) + rounding) / state.objective, 1)
+    )

@@ -1,0 +1,269 @@
+"""Sweeps that show when recovery succeeds.
+
+Each returns a `Study`, and takes `executor`, `progress` and `on_update`. Trials run in the outer loop, so a
+partial study already covers every setting. Each trial has its own seed and shares it between settings, so
+the numbers are the same on any executor, and the curves are smoother than independent draws would give.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from itertools import product
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core import checks
+from psdviz._core.checks import Array, Seed, finite_array, generator, positive
+from psdviz._core.progress import Progress, Report
+from psdviz._core.study import MAX_CASES, Row, Study, run_study
+from psdviz.spikes.experiments import run_experiment
+from psdviz.spikes.interpolation import precertificate
+from psdviz.spikes.layouts import kind_for, layout
+from psdviz.spikes.measure import MAX_SPIKES, Spikes, height
+from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Operator
+from psdviz.spikes.search import grid_axes
+from psdviz.spikes.solver import checked_measurements, path_lambdas, recover
+
+__all__ = [
+    "certificate_convergence",
+    "error_against_noise",
+    "lambda_path",
+    "recovery_region",
+    "success_against_separation",
+    "success_over_measurements",
+]
+
+
+class Running(TypedDict, total=False):
+    executor: Executor | None
+    progress: Progress
+    on_update: Callable[[Study], object] | None
+
+
+def success_over_measurements(
+    op: Operator,
+    measurements: ArrayLike = (4, 6, 9, 13, 20, 30, 45, 67, 100),
+    counts: ArrayLike = (1, 2, 3, 4, 6, 8),
+    *,
+    separation: float = 4.0,
+    signs: str = "random",
+    lam: float | None = None,
+    trials: int = 20,
+    rng: Seed = None,
+    **running: Unpack[Running],
+) -> Study:
+    """Rows of m, spikes and success, for fresh measurements of randomly placed spikes.
+
+    Success is a nondegenerate precertificate or, if `lam` is given, exact recovery at that λ without noise.
+    """
+    settings = {
+        "m": _whole("measurements", measurements, MAX_MEASUREMENTS),
+        "spikes": _whole("counts", counts, MAX_SPIKES),
+    }
+    layout(
+        op.redraw(settings["m"][0], 0),
+        "random",
+        count=max(settings["spikes"]),
+        separation=separation,
+        signs=signs,
+        rng=0,
+    )
+    task = partial(_success, op, "random", signs, lam, separation=separation)
+    return _sweep(
+        "success_over_measurements", task, settings, trials, rng, {"lam": lam, "signs": signs}, running
+    )
+
+
+def success_against_separation(
+    op: Operator,
+    separations: ArrayLike = tuple(np.arange(1, 13) / 4),
+    *,
+    count: int = 2,
+    signs: str = "alternating",
+    lam: float | None = None,
+    trials: int = 20,
+    rng: Seed = None,
+    **running: Unpack[Running],
+) -> Study:
+    """Rows of separation and success, for `count` evenly spaced spikes and fresh measurements.
+
+    `limit_success` is the limit precertificate's verdict: what infinitely many measurements would give.
+    """
+    settings = {"separation": _levels("separations", separations)}
+    layout(op, "even", count=count, separation=max(settings["separation"]), signs=signs, rng=0)
+    task = partial(_success, op, "even", signs, lam, spikes=count, with_limit=op.limit is not None)
+    return _sweep(
+        "success_against_separation", task, settings, trials, rng, {"lam": lam, "signs": signs}, running
+    )
+
+
+def lambda_path(
+    op: Operator,
+    y: ArrayLike,
+    lams: ArrayLike | None = None,
+    *,
+    kind: str = "real",
+    truth: Spikes | None = None,
+    **running: Unpack[Running],
+) -> Study:
+    """Rows of lam, spikes (their number), positions, amplitudes and converged. `truth` is only for the plot."""
+    measured = checked_measurements(op, y, kind)
+    cases = path_lambdas(op, measured, lams, kind).tolist()
+    details = {"op": op, "truth": truth}
+    return run_study(
+        "lambda_path", partial(_path_point, op, measured, kind), cases, details=details, **running
+    )
+
+
+def recovery_region(
+    op: Operator,
+    truth: Spikes,
+    lams: ArrayLike = tuple(np.logspace(-3, 0.5, 8)),
+    noises: ArrayLike = tuple(np.logspace(-3, 0.5, 8)),
+    *,
+    kind: str = "real",
+    trials: int = 3,
+    rng: Seed = None,
+    **running: Unpack[Running],
+) -> Study:
+    """Rows of lam, noise and success: whether exactly the true spikes come back.
+
+    Theorem 1 promises a triangle λ ≤ λ₀, ‖w‖ ≤ c₀λ when the precertificate is nondegenerate.
+    """
+    settings = {"lam": _levels("lams", lams), "noise": _levels("noises", noises)}
+    return _sweep("recovery_region", partial(_errors, op, truth, kind), settings, trials, rng, {}, running)
+
+
+def error_against_noise(
+    op: Operator,
+    truth: Spikes,
+    noises: ArrayLike = tuple(np.logspace(-5, -0.5, 10)),
+    *,
+    lam_per_noise: float = 2.0,
+    kind: str = "real",
+    trials: int = 5,
+    rng: Seed = None,
+    **running: Unpack[Running],
+) -> Study:
+    """Rows of noise, amplitude_error and position_error, with λ in proportion to the noise.
+
+    `rate` is √s (λ + ‖w‖)/min|a| from Theorem 1. It hides constants, so it gives the slope and not a bound.
+    """
+    task = partial(_errors_in_proportion, op, truth, kind, positive("lam_per_noise", lam_per_noise))
+    return _sweep("error_against_noise", task, {"noise": _levels("noises", noises)}, trials, rng, {}, running)
+
+
+def certificate_convergence(
+    op: Operator,
+    truth: Spikes,
+    measurements: ArrayLike = (25, 50, 100, 200, 400, 800, 1600),
+    *,
+    kind: str = "real",
+    trials: int = 8,
+    rng: Seed = None,
+    **running: Unpack[Running],
+) -> Study:
+    """Rows of m and distance: the largest difference between the empirical and the limit precertificate."""
+    limit = precertificate(op, truth, kind=kind, limit=True).field.on_grid(grid_axes(op), 0)[0]
+    settings = {"m": _whole("measurements", measurements, MAX_MEASUREMENTS)}
+    task = partial(_distance_to_limit, op, truth, kind, limit)
+    return _sweep("certificate_convergence", task, settings, trials, rng, {}, running)
+
+
+def _sweep(
+    kind: str,
+    trial: Callable[..., Row],
+    settings: Mapping[str, Sequence[Any]],
+    trials: int,
+    rng: Seed,
+    details: Mapping[str, Any],
+    running: Running,
+) -> Study:
+    trials = checks.count("trials", trials, most=MAX_CASES)
+    checks.count(
+        "The number of cases", trials * np.prod([len(values) for values in settings.values()]), most=MAX_CASES
+    )
+    seeds = generator(rng).integers(2**32, size=trials).tolist()
+    cases = [
+        dict(zip(("seed", *settings), values, strict=True)) for values in product(seeds, *settings.values())
+    ]
+    return run_study(kind, partial(_row, trial), cases, details={**details, **settings}, **running)
+
+
+def _row(trial: Callable[..., Row], case: Row, report: Report) -> list[Row]:
+    return [{**case, **trial(lambda fraction, message: report(0.0, message), **case)}]
+
+
+def _success(
+    op: Operator,
+    name: str,
+    signs: str,
+    lam: float | None,
+    report: Report,
+    *,
+    seed: int,
+    spikes: int,
+    separation: float,
+    m: int | None = None,
+    with_limit: bool = False,
+) -> Row:
+    placing, measuring = generator(seed).spawn(2)
+    op, kind = op.redraw(m, measuring), kind_for(signs)
+    truth = layout(op, name, count=spikes, separation=separation, signs=signs, rng=placing)
+    if lam is None:
+        row: Row = {"success": precertificate(op, truth, kind=kind).nondegenerate}
+    else:
+        row = _errors(op, truth, kind, report, seed=seed, lam=lam, noise=0.0)
+    if not with_limit:
+        return row
+    return {**row, "limit_success": precertificate(op, truth, kind=kind, limit=True).nondegenerate}
+
+
+def _path_point(op: Operator, y: Array, kind: str, lam: float, report: Report) -> list[Row]:
+    result = recover(op, y, lam, kind, report=report)
+    found = {
+        "spikes": len(result.spikes),
+        "positions": result.spikes.positions,
+        "amplitudes": result.spikes.amplitudes,
+    }
+    return [{"lam": lam, **found, "converged": result.converged}]
+
+
+def _errors(
+    op: Operator, truth: Spikes, kind: str, report: Report, *, seed: int, lam: float, noise: float
+) -> Row:
+    result = run_experiment(op, truth, lam, noise, kind, seed, report)
+    return {
+        "success": result.score.exact,
+        "found": result.score.found,
+        "amplitude_error": result.score.amplitude_error,
+        "position_error": result.score.position_error,
+        "converged": result.recovery.converged,
+    }
+
+
+def _errors_in_proportion(
+    op: Operator, truth: Spikes, kind: str, ratio: float, report: Report, *, seed: int, noise: float
+) -> Row:
+    errors = _errors(op, truth, kind, report, seed=seed, lam=ratio * noise, noise=noise)
+    sizes = np.abs(op.distinct("truth", truth).amplitudes)
+    return {**errors, "rate": np.sqrt(len(sizes)) * (ratio + 1) * noise / sizes.min(initial=np.inf)}
+
+
+def _distance_to_limit(
+    op: Operator, truth: Spikes, kind: str, limit: Array, report: Report, *, seed: int, m: int
+) -> Row:
+    empirical = precertificate(op.redraw(m, seed), truth, kind=kind).field.on_grid(grid_axes(op), 0)[0]
+    return {"distance": float(height(empirical - limit, "complex" if kind == "complex" else "real").max())}
+
+
+def _levels(name: str, values: ArrayLike) -> list[float]:
+    levels = np.unique(finite_array(name, values))
+    checks.count(f"The length of {name}", len(levels), most=MAX_CASES)
+    return [positive(name, level) for level in levels]
+
+
+def _whole(name: str, values: ArrayLike, most: int) -> list[int]:
+    return [checks.count(name, level, most=most) for level in _levels(name, values)]
