@@ -7,6 +7,8 @@ Regularization" (AISTATS 2019).
 from psdviz.spikes import studies
 from psdviz.spikes.kernel_constants import admissibility
 from psdviz.spikes.certificate import Certificate
+from psdviz.spikes.data.decay import DecayFit, fit_decay
+from psdviz.spikes.data.mixture import MixtureFit, fit_mixture
 from psdviz.spikes.experiments import Experiment, experiment
 from psdviz.spikes.interpolation import precertificate
 from psdviz.spikes.layouts import layout
@@ -19,10 +21,12 @@ from psdviz.spikes.solver import Recovery, blasso, blasso_path, largest_lambda
 
 __all__ = [
     "Certificate",
+    "DecayFit",
     "Experiment",
     "Fejer",
     "GaussianFourier",
     "Laplace",
+    "MixtureFit",
     "MixtureSketch",
     "Operator",
     "Recovery",
@@ -31,6 +35,8 @@ __all__ = [
     "blasso",
     "blasso_path",
     "experiment",
+    "fit_decay",
+    "fit_mixture",
     "largest_lambda",
     "layout",
     "precertificate",

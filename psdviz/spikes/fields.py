@@ -9,7 +9,7 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.spikes.measure import sign
-from psdviz.spikes.operators.base import Jet, Operator, in_blocks, mesh
+from psdviz.spikes.operators.base import Jet, Operator, in_blocks, mesh, shifted
 from psdviz.spikes.operators.separable import assemble_jet, pick
 
 
@@ -28,8 +28,9 @@ class FeatureField:
     def values(self, u: Array) -> Array:
         return in_blocks(lambda block: (self.op.values(block).conj() @ self.dual,), u, self.op.m)[0]
 
-    def jet(self, u: Array) -> Jet:
-        return in_blocks(lambda block: self.op.adjoint(self.dual, block), u, self.op.m)
+    def jet(self, u: Array, shifts: Array | None = None) -> Jet:
+        moves = np.zeros((1, self.op.dim)) if shifts is None else shifts
+        return in_blocks(lambda block: self.op.adjoint(self.dual, block, moves), u, self.op.m * len(moves))
 
     def on_grid(self, axes: Sequence[Array], order: int) -> Jet:
         return self.op.adjoint_on_grid(self.dual, axes, order)
@@ -57,8 +58,8 @@ class KernelField:
     def values(self, u: Array) -> Array:
         return self._evaluate(u, 0)[0]
 
-    def jet(self, u: Array) -> Jet:
-        return self._evaluate(u, 2)
+    def jet(self, u: Array, shifts: Array | None = None) -> Jet:
+        return self._evaluate(u if shifts is None else shifted(u, shifts), 2)
 
     def on_grid(self, axes: Sequence[Array], order: int) -> Jet:
         return self._evaluate(mesh(axes), order)
@@ -70,13 +71,13 @@ class KernelField:
     def _evaluate(self, u: Array, order: int) -> Jet:
         shear, dim = self.op.shear, self.op.dim
         terms = np.c_[self.coefficients[:, 0], -self.coefficients[:, 1:] @ shear]
-        shifts = np.eye(dim + 1, dim, -1, dtype=int)
+        raised = np.eye(dim + 1, dim, -1, dtype=int)
 
         def block(points: Array) -> Jet:
             factors = kernel_factors(self.op, points, self.centres)
 
             def derivative(orders: tuple[int, ...]) -> Array:
-                products = (reduce(np.multiply, pick(factors, orders + shift)) for shift in shifts)
+                products = (reduce(np.multiply, pick(factors, orders + extra)) for extra in raised)
                 return reduce(
                     np.add, (product @ term for product, term in zip(products, terms.T, strict=True))
                 )

@@ -10,13 +10,13 @@ from psdviz._core.checks import Array
 from psdviz._core.progress import Report, silent
 from psdviz.spikes.fields import Field, height_jet
 from psdviz.spikes.measure import height
-from psdviz.spikes.operators.base import Jet, Operator, mesh
+from psdviz.spikes.operators.base import Jet, Operator, mesh, shifted
 
 GRID_STEPS = (0.1, 0.25, 0.5)  # In 1-D, in 2-D and beyond. A peak is about 1 wide in the chart.
 MAX_GRID_POINTS = 2_000_000
 MAX_GRID_WORK = 4e9  # Grid points × measurements: about two seconds for each pass over the grid.
 MAX_CELLS = 300_000  # In one level of the bound. Only an η that is flat at its top needs more,
-MAX_CELL_WORK = 6e7  # or more cells × measurements than this.
+MAX_CELL_WORK = 2e8  # or more cells × measurements than this.
 MAX_LEVELS = 30
 CLIMB_STEPS = 6
 
@@ -119,8 +119,10 @@ def bound_height(
         report(1.0, "Bounding the certificate")
         settled = max(settled, uppers[~undecided].max(initial=-np.inf))
         half = half / parts
-        centres = (centres[undecided, None] + children * half).reshape(-1, op.dim)
-        jet = field.jet(centres)
+        jet, centres = (
+            field.jet(centres[undecided], children * half),
+            shifted(centres[undecided], children * half),
+        )
     return Bound(lower, float(upper), point)
 
 

@@ -18,7 +18,7 @@ from psdviz.spikes.frank_wolfe import FrankWolfe
 from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, counted, finite_vector, sign
 from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.search import climb, grid_peaks, require_budget
-from psdviz.spikes.slide import Problem, State
+from psdviz.spikes.slide import Problem, State, settle
 
 GAP_TOLERANCE = 1e-6
 LEAST_LAMBDA = 1e-13  # As a share of ‖y‖. Below it, η = Φ*(y − Φμ)/λ is all rounding error.
@@ -178,25 +178,37 @@ def recover(
         raise ValueError(
             f"lam is {lam:g}, which is lost in the rounding of y. Use at least {LEAST_LAMBDA * scale:.1e}."
         )
-    start = Spikes([], []) if start is None else start
+    problem, state = _posed(op, y / scale, min(lam / scale, 1e100), kind, start or Spikes([], []))
+    run = FrankWolfe(problem, tol, report, candidates)
+    state, highest = run.run(state)
+    iterations = tuple(
+        Iterate(op, y, lam if stage == problem.lam else scale * stage, kind, _spikes(op, iterate, scale))
+        for stage, iterate in run.history
+    )
+    gap = _duality_gap(problem, state, highest)
+    return Recovery(op, y, lam, kind, _spikes(op, state, scale), gap, tol, iterations)
+
+
+@one_blas_thread
+def without_penalty(result: Recovery) -> Iterate:
+    """The least-squares fit that the result's spikes slide to when λ is 0. It undoes the shrinkage."""
+    op, scale = result.op, float(norm(result.y)) or 1.0
+    state = settle(*_posed(op, result.y / scale, 0.0, result.kind, result.spikes), tolerance=0.0)
+    return Iterate(op, result.y, 0.0, result.kind, _spikes(op, state, scale))
+
+
+def _posed(op: Operator, y: Array, lam: float, kind: str, start: Spikes) -> tuple[Problem, State]:
     u = op.locate("start", start)
     count("The number of spikes in start", len(u), least=0, most=MAX_SPIKES)
     signs = sign(start.amplitudes, kind)
-    scaled = (y / scale).astype(np.result_type(y, signs, op.values(u[:0])))
-    problem = Problem(op, scaled, min(lam / scale, 1e100), kind)
-    run = FrankWolfe(problem, tol, report, candidates)
-    state, highest = run.run(problem.best_sizes(u, signs))
+    problem = Problem(op, y.astype(np.result_type(y, signs, op.values(u[:0]))), lam, kind)
+    return problem, problem.best_sizes(u, signs)
 
-    def spikes(state: State) -> Spikes:
-        positions = op.positions(state.u)
-        order = np.lexsort(positions.T[::-1])
-        return Spikes(positions[order], scale * (state.sizes * state.signs)[order])
 
-    iterations = tuple(
-        Iterate(op, y, lam if stage == problem.lam else scale * stage, kind, spikes(iterate))
-        for stage, iterate in run.history
-    )
-    return Recovery(op, y, lam, kind, spikes(state), _duality_gap(problem, state, highest), tol, iterations)
+def _spikes(op: Operator, state: State, scale: float) -> Spikes:
+    positions = op.positions(state.u)
+    order = np.lexsort(positions.T[::-1])
+    return Spikes(positions[order], scale * (state.sizes * state.signs)[order])
 
 
 def _duality_gap(problem: Problem, state: State, highest: float) -> float:

@@ -198,12 +198,14 @@ class Operator(ABC):
     def values(self, u: Array) -> Array:
         return self.jet(u)[0]
 
-    def adjoint(self, dual: Array, u: Array) -> Jet:
-        return tuple((part @ dual.conj()).conj() for part in self.jet(u))
+    def adjoint(self, dual: Array, u: Array, shifts: Array) -> Jet:
+        """η's jet at each point of `shifted(u, shifts)`."""
+        return tuple((part @ dual.conj()).conj() for part in self.jet(shifted(u, shifts)))
 
     def adjoint_on_grid(self, dual: Array, axes: Sequence[Array], order: int) -> Jet:
         """η on a grid of evenly spaced `axes`, flattened: its values for order 0, or its jet for order 2."""
-        return in_blocks(lambda u: self.adjoint(dual, u)[: order + 1], mesh(axes), self.m)
+        in_place = np.zeros((1, self.dim))
+        return in_blocks(lambda u: self.adjoint(dual, u, in_place)[: order + 1], mesh(axes), self.m)
 
     def remainder(self, dual: Array, centres: Array, half: Array, hessians: Array) -> Array | float:
         """A bound on |η − its second-order Taylor polynomial| on the cells `centres` ± `half`."""
@@ -257,6 +259,11 @@ def require_operator(op: Operator) -> None:
 def mesh(axes: Sequence[Array]) -> Array:
     """The points of a grid, shape (n, d), with the last axis running fastest."""
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+
+
+def shifted(u: Array, shifts: Array) -> Array:
+    """Every point moved by every shift, shape (n × k, d), with the shifts running fastest."""
+    return (u[:, None] + shifts).reshape(-1, u.shape[1])
 
 
 def in_blocks(function: Callable[[Array], Jet], rows: Array, width: int) -> Jet:

@@ -1,6 +1,6 @@
 """Operators that sample a Fourier transform: Fejér, Gaussian, and the sketch of a Gaussian mixture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -37,19 +37,27 @@ class FourierOperator(SeparableOperator):
         return self.weights * np.exp(1j * (u @ self._rates))
 
     @cached_property
-    def _multipliers(self) -> Jet:
-        """What one and two derivatives multiply a feature by."""
-        return 1j * self._rates, -self._rates[:, None] * self._rates
+    def _multipliers(self) -> Array:
+        """What a feature is multiplied by in its jet, shape (1 + d + d², m)."""
+        once = 1j * self._rates
+        return np.r_[np.ones((1, self.m)), once, (once[:, None] * once).reshape(-1, self.m)]
+
+    def _split(self, rows: Array) -> Jet:
+        dim = self.dim
+        return (
+            rows[:, 0],
+            rows[:, 1 : dim + 1],
+            rows[:, dim + 1 :].reshape(len(rows), dim, dim, *rows.shape[2:]),
+        )
 
     def jet(self, u: Array) -> Jet:
-        values, (once, twice) = self.values(u), self._multipliers
-        return values, values[:, None] * once, values[:, None, None] * twice
+        return self._split(self.values(u)[:, None] * self._multipliers)
 
-    def adjoint(self, dual: Array, u: Array) -> Jet:
-        waves, weighted = np.exp(-1j * (u @ self._rates)), self.weights.conj() * dual
-        once, twice = self._multipliers
-        second = waves @ (twice.reshape(-1, self.m) * weighted).T
-        return waves @ weighted, waves @ (-once * weighted).T, second.reshape(-1, self.dim, self.dim)
+    def adjoint(self, dual: Array, u: Array, shifts: Array) -> Jet:
+        # A shift only turns each wave, so it costs no more exponentials.
+        turned = (self.values(shifts) * dual.conj())[:, None] * self._multipliers
+        sums = np.exp(1j * (u @ self._rates)) @ turned.reshape(-1, self.m).T
+        return self._split(sums.conj().reshape(-1, len(self._multipliers)))
 
     def factors(self, axis: int, u: Array, order: int) -> Sequence[Array]:
         """For evenly spaced u, the only ones asked for: a geometric progression costs no exponentials."""
@@ -137,7 +145,7 @@ class MixtureSketch(GaussianFourier):
         self.gain = (1 + 2 / dim) ** (dim / 4) / np.sqrt(m)
         return normal / np.sqrt(dim), self.gain * np.exp(-(normal**2).sum(axis=1) / (2 * dim)), 2.0 + dim
 
-    def sketch(self, data: ArrayLike | Iterable[ArrayLike]) -> Array:
+    def sketch(self, data: ArrayLike | Iterator[ArrayLike]) -> Array:
         """The measurements y of points (n, d), or of an iterator over such chunks, in constant memory."""
         total, rows = np.zeros(self.m, complex), 0
         for chunk in chunks(data, self.dim):
@@ -158,9 +166,9 @@ class MixtureSketch(GaussianFourier):
         return self.gain * total * np.exp(1j * (self.frequencies @ centre))
 
 
-def chunks(data: ArrayLike | Iterable[ArrayLike], dim: int | None = None) -> Iterable[Array]:
+def chunks(data: ArrayLike | Iterator[ArrayLike], dim: int | None = None) -> Iterable[Array]:
     """Checked blocks of points (n, d), from an array, which may be mapped from disk, or from an iterator."""
-    for piece in data if hasattr(data, "__next__") else [data]:  # type: ignore[union-attr]
+    for piece in data if isinstance(data, Iterator) else [data]:
         rows = np.atleast_1d(piece if isinstance(piece, np.ndarray) else finite_array("data", piece))
         dim = dim or (rows.shape[-1] if rows.ndim > 1 else 1)
         for start in range(0, len(rows), BLOCK // 4):

@@ -1,0 +1,68 @@
+"""Fits to data: the mixture sketch against scikit-learn's EM, and the cost of ten times the rows."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.mixture import GaussianMixture
+
+from benchmarks.spikes import peak_megabytes
+from benchmarks.table import Row, seconds
+from psdviz._core.threads import one_blas_thread
+from psdviz.spikes import fit_decay, fit_mixture
+from psdviz.tables import csv_text, read_table
+
+MEANS = np.array([[0, 0], [5, 1], [1, 6], [7, 7]])
+
+
+def cloud(rows):
+    rng = np.random.default_rng(0)
+    return MEANS[rng.choice(4, rows, p=[0.4, 0.3, 0.2, 0.1])] + rng.standard_normal((rows, 2))
+
+
+def decay(rows):
+    t = np.linspace(0, 5, rows)
+    return t, np.exp(-t) + np.exp(-6 * t) + np.random.default_rng(0).normal(0, 0.01, rows)
+
+
+def against_em(rows):
+    data = cloud(rows)
+    em = GaussianMixture(len(MEANS), covariance_type="tied", n_init=3, random_state=0)
+    with one_blas_thread:
+        baseline = seconds(lambda: em.fit(data), 3)
+    ours, theirs = (
+        np.linalg.norm(means[:, None] - MEANS, axis=2).min(axis=0).max()
+        for means in (fit_mixture(data, rng=0).means, em.means_)
+    )
+    return Row(
+        f"Mixture of 4 in 2-D, {rows:,} rows",
+        seconds(lambda: fit_mixture(data, rng=0), 3),
+        "scikit-learn EM, 3 starts, told there are 4",
+        baseline,
+        note=f"largest error of a mean {ours:.3f} σ against {theirs:.3f} σ",
+    )
+
+
+def tenfold(what, prepare, rows):
+    small, large = prepare(rows), prepare(10 * rows)
+    note = f"peak memory {peak_megabytes(large):.0f} MB against {peak_megabytes(small):.0f} MB"
+    return Row(
+        f"{what}, {10 * rows:,} rows",
+        seconds(large, 3),
+        f"{rows:,} rows",
+        seconds(small, 3),
+        "about 10× the time",
+        note,
+    )
+
+
+def rows():
+    yield against_em(10_000)
+    yield against_em(1_000_000)
+    yield tenfold("fit_mixture", lambda n: partial(fit_mixture, cloud(n), 1.0, rng=0), 200_000)
+    yield tenfold("fit_decay", lambda n: partial(fit_decay, *decay(n)), 20_000)
+
+    def reading(n):
+        file = csv_text(dict(zip("ty", decay(n), strict=True))).encode()
+        return lambda: read_table(file).columns(["t", "y"])
+
+    yield tenfold("Reading a CSV file", reading, 50_000)

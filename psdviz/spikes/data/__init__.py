@@ -1,0 +1,1 @@
+"""The BLASSO on users' own data: decays and point clouds."""

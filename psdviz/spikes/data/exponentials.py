@@ -1,0 +1,96 @@
+"""The operator of a user's own sample times: a rate r has the feature exp(−r t), weighted and normalised.
+
+In one dimension the Fisher–Rao distance is the arc length of that curve. The curve spans only a few dozen
+dimensions, however many samples there are, so the data are projected onto those once.
+"""
+
+import numpy as np
+from scipy.interpolate import BarycentricInterpolator, CubicSpline, make_interp_spline
+from scipy.linalg import qr
+
+from psdviz._core.checks import Array
+from psdviz._core.progress import Report
+from psdviz.spikes.operators.base import Jet, Operator
+
+SLOWEST = 1e-3  # Rate × the record's length. Anything slower is a constant, or a straight line.
+FASTEST = 8.0  # Rate × the first gap between samples. Anything faster shows in the first sample alone.
+LEAST_GAP = (
+    0.04  # A first gap below this share of the second counts as that share: it is a repeat with jitter.
+)
+MAX_LOG_RANGE = 35.0
+NODES_PER_LOG = 9  # exp(−e^ρ t) is bounded for |Im ρ| < π/2, so Chebyshev interpolation reaches 1e-12.
+RANK_TOLERANCE = 1e-13
+TABLE_STEP = 0.004  # In log r, for the arc length.
+SPLINE_STEP = 0.01  # In arc length, for a quintic spline of the features that is good to 1e-11.
+LEAST_ARC = 1e-9
+ROWS_AT_ONCE = 4096
+
+
+class Exponentials(Operator):
+    """`elapsed` starts at 0. With `offset`, a constant is projected out of the features and the data.
+
+    `y` is the weighted data in the features' basis, and `outside` the squared norm of what is left of it.
+    """
+
+    fault = None
+
+    def __init__(self, elapsed: Array, y: Array, weights: Array, offset: bool, report: Report) -> None:
+        times = np.unique(elapsed)
+        low = np.log(SLOWEST / times[-1])
+        high = min(np.log(FASTEST / max(times[1], LEAST_GAP * times[2])), low + MAX_LOG_RANGE)
+        super().__init__([np.exp([low, high])])
+        angles = np.linspace(np.pi, 0, int(NODES_PER_LOG * (high - low)) + 10)
+        nodes = low + (high - low) * (1 + np.cos(angles)) / 2
+
+        triangle = _triangle(elapsed, y, weights, np.exp(nodes), report)[int(offset) :]
+        columns, data = triangle[:, 1:-1], triangle[:, -1]
+        basis, strengths, _ = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), full_matrices=False)
+        basis = basis[:, strengths > RANK_TOLERANCE * strengths[0]]
+        self.y = data @ basis
+        self.outside = float(np.linalg.norm(data - basis @ self.y) ** 2)
+        barycentric = (-1.0) ** np.arange(len(nodes)) * np.r_[0.5, np.ones(len(nodes) - 2), 0.5]
+        self._tabulate(BarycentricInterpolator(nodes, columns.T @ basis, wi=barycentric), low, high)
+
+    def _tabulate(self, curve: BarycentricInterpolator, low: float, high: float) -> None:
+        def unit(logs: Array) -> Array:
+            features = curve(logs)
+            return features / np.linalg.norm(features, axis=1, keepdims=True)
+
+        logs = np.linspace(low, high, int((high - low) / TABLE_STEP))
+        chords = np.linalg.norm(np.diff(unit(logs), axis=0), axis=1)
+        self._logs, self._arcs = logs, np.r_[0, np.cumsum(np.maximum(chords, LEAST_ARC))]
+        knots = np.linspace(0, self._arcs[-1], int(self._arcs[-1] / SPLINE_STEP) + 12)
+        self._spline = make_interp_spline(
+            knots, unit(CubicSpline(self._arcs, logs)(knots).clip(low, high)), k=5
+        )
+        self._third = np.abs(self._spline.derivative(3).c).max(
+            axis=0
+        )  # A spline lies within its coefficients.
+
+    def to_chart(self, x: Array) -> Array:
+        return np.interp(np.log(x), self._logs, self._arcs)
+
+    def from_chart(self, u: Array) -> Array:
+        return np.exp(np.interp(u, self._arcs, self._logs))
+
+    def values(self, u: Array) -> Array:
+        return self._spline(u[:, 0])
+
+    def jet(self, u: Array) -> Jet:
+        return self._spline(u[:, 0]), self._spline(u, 1), self._spline(u[:, None], 2)
+
+    def remainder(self, dual: Array, centres: Array, half: Array, hessians: Array) -> float:
+        return self._third @ np.abs(dual) * half[0] ** 3 / 6
+
+
+def _triangle(elapsed: Array, y: Array, weights: Array, rates: Array, report: Report) -> Array:
+    """R in the QR factorisation of the weighted columns [1, exp(−r t) for each rate, y], in blocks of rows."""
+    triangle = np.zeros((0, len(rates) + 2))
+    for start in range(0, len(y), ROWS_AT_ONCE):
+        report(start / len(y), "Projecting the samples")
+        rows = slice(start, start + ROWS_AT_ONCE)
+        # The floor keeps subnormal numbers, which are slow, out of the factorisation.
+        decays = np.exp(-np.minimum(np.outer(elapsed[rows], np.r_[0, rates]), 100))
+        block = np.r_[triangle, weights[rows, None] * np.c_[decays, y[rows]]]
+        triangle = qr(block, mode="r", check_finite=False)[0][: block.shape[1]]
+    return triangle
