@@ -1,0 +1,1 @@
+"""Fit one space-time PSD model to each time window."""

@@ -1,0 +1,153 @@
+"""Laws to start from."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg, special
+
+from psdviz._core import checks
+from psdviz._core.checks import Array, Seed
+from psdviz.psd.model import MAX_SAMPLES
+from psdviz.sde.errors import blaming
+
+MAX_COMPONENTS = 32
+
+
+class Start:
+    """What an equation can start from: the laws below, and the laws that `solve` gives."""
+
+    dim: int
+
+    def parts(self) -> list[tuple[float, Any]]:
+        """Weights and laws, none of them a mixture. The equation is linear, so each can go its own way."""
+        return [(1.0, self)]
+
+    def rvs(self, size: int = 1, *, rng: Seed = None, random_state: Seed = None) -> Array:
+        """I.i.d. draws; shape (n,) for d = 1, else (n, d)."""
+        size = checks.count("size", size, least=0, most=MAX_SAMPLES)
+        draws = self._draw(size, checks.generator(random_state if rng is None else rng))
+        return draws[:, 0] if self.dim == 1 else draws
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        raise NotImplementedError
+
+
+def _vector(name: str, value: ArrayLike) -> Array:
+    vector = np.atleast_1d(checks.finite_array(name, value)).copy()
+    if vector.ndim != 1 or not vector.size:
+        raise ValueError(f"{name} must be a number, or one number per axis.")
+    return vector
+
+
+def _literal(vector: Array) -> str:
+    return repr(vector.item() if vector.size == 1 else vector.tolist())
+
+
+class Point(Start):
+    """All the mass at `x`."""
+
+    def __init__(self, x: ArrayLike) -> None:
+        with blaming("initial"):
+            self.x = _vector("x", x)
+        self.dim = len(self.x)
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        return np.tile(self.x, (size, 1))
+
+    def __repr__(self) -> str:
+        return f"Point({_literal(self.x)})"
+
+
+class Normal(Start):
+    """A Gaussian law. Give `std`, as a number or one per axis, or the matrix `cov`."""
+
+    def __init__(
+        self, mean: ArrayLike, std: ArrayLike | None = None, *, cov: ArrayLike | None = None
+    ) -> None:
+        with blaming("initial"):
+            self.mean = _vector("mean", mean)
+            if (std is None) == (cov is None):
+                raise ValueError("Give either std or cov.")
+            if std is not None:
+                spread = _vector("std", std)
+                if (spread <= 0).any():
+                    raise ValueError(
+                        f"std must be above 0, not {_literal(spread)}. For no spread, use Point."
+                    )
+                if len(self.mean) > 1 and len(spread) not in (1, len(self.mean)):
+                    raise ValueError(f"std has {len(spread)} entries, but mean has {len(self.mean)}.")
+                self.mean, self.std = (array.copy() for array in np.broadcast_arrays(self.mean, spread))
+                self.cov, self._root = np.diag(self.std**2), np.diag(self.std)
+            else:
+                self.cov = np.atleast_2d(checks.finite_array("cov", cov)).copy()  # type: ignore[arg-type]
+                self._root = _cholesky(self.cov, len(self.mean))
+                self.std = np.sqrt(self.cov.diagonal())
+        self.dim = len(self.mean)
+
+    def pdf(self, x: ArrayLike) -> Array:
+        offsets = checks.points("x", x, self.dim) - self.mean
+        whitened = offsets @ linalg.inv(self._root).T
+        with np.errstate(over="ignore"):
+            exponent = np.square(whitened).sum(axis=1) / 2
+        return np.exp(-exponent) / np.prod(self._root.diagonal() * np.sqrt(2 * np.pi))
+
+    def marginal(self, axis: int) -> "Normal":
+        return Normal(self.mean[axis], self.std[axis])
+
+    def cdf(self, x: ArrayLike) -> Array:
+        return special.ndtr((np.asarray(x) - self.mean.item()) / self.std.item())
+
+    def ppf(self, q: ArrayLike) -> Array:
+        return self.mean.item() + self.std.item() * special.ndtri(q)
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        return self.mean + rng.standard_normal((size, self.dim)) @ self._root.T
+
+    def __repr__(self) -> str:
+        if np.count_nonzero(self.cov) > self.dim:
+            return f"Normal({_literal(self.mean)}, cov={self.cov.tolist()})"
+        return f"Normal({_literal(self.mean)}, {_literal(self.std)})"
+
+
+def _cholesky(cov: Array, dim: int) -> Array:
+    if cov.shape != (dim, dim):
+        raise ValueError(f"cov must have shape ({dim}, {dim}) to match mean, not {cov.shape}.")
+    if (np.abs(cov - cov.T) > 1e-9 * np.sqrt(np.abs(np.outer(cov.diagonal(), cov.diagonal())))).any():
+        raise ValueError("cov must be symmetric.")
+    try:
+        return np.linalg.cholesky(cov)
+    except np.linalg.LinAlgError:
+        raise ValueError("cov must be positive definite. For no spread, use Point.") from None
+
+
+class Mixture(Start):
+    """`laws[i]` with probability proportional to `weights[i]`."""
+
+    def __init__(self, weights: ArrayLike, laws: Sequence[Start]) -> None:
+        with blaming("initial"):
+            shares = _vector("weights", weights)
+            if not isinstance(laws, Sequence) or not all(isinstance(law, Start) for law in laws):
+                raise ValueError("laws must be a list of Normal, Point or other laws.")
+            if len(shares) != len(laws):
+                raise ValueError(f"There are {len(shares)} weights for {len(laws)} laws.")
+            if (shares < 0).any() or not shares.any():
+                raise ValueError("weights must not be negative, nor all zero.")
+            if len({law.dim for law in laws}) > 1:
+                raise ValueError("laws must all have the same dimension.")
+            self.weights, self.laws, self.dim = shares / shares.sum(), tuple(laws), laws[0].dim
+            checks.count("The number of laws", len(self.parts()), most=MAX_COMPONENTS)
+
+    def parts(self) -> list[tuple[float, Any]]:
+        pairs = zip(self.weights, self.laws, strict=True)
+        return [(weight * share, part) for weight, law in pairs if weight for share, part in law.parts()]
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        counts = rng.multinomial(size, self.weights)
+        return rng.permutation(
+            np.concatenate([law._draw(n, rng) for law, n in zip(self.laws, counts, strict=True)])
+        )
+
+    def __repr__(self) -> str:
+        return f"Mixture({self.weights.tolist()}, {list(self.laws)})"

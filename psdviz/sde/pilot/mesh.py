@@ -1,0 +1,139 @@
+"""Judge whether a grid is fine and wide enough for a density, and choose the next one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import correlate1d
+
+from psdviz._core.checks import Array
+from psdviz.sde.equation import SDE
+from psdviz.sde.frame import Frame
+from psdviz.sde.operator.stencil import Stencil, cell_volume, marginals, on_its_axis, spacing
+from psdviz.sde.pilot.step import rule_for
+
+MIN_CELLS = 20
+# Per axis, by dimension. Jumps fill the matrix of one dimension, which is otherwise banded.
+MAX_CELLS = {1: 12_000, 2: 320, 3: 88}
+MAX_CELLS_WITH_JUMPS = 560
+# The outer share of an axis that must stay almost empty.
+RIM = 0.05
+# From the L¹ norm of the high-pass filter to a CDF error.
+ROUGHNESS_TO_ERROR = 0.1
+
+
+@dataclass(frozen=True)
+class Mesh:
+    frame: Frame
+    grids: tuple[Array, ...]
+
+
+def max_cells(sde: SDE) -> int:
+    return min(MAX_CELLS[sde.dim], MAX_CELLS_WITH_JUMPS if sde.forcing.jumps else MAX_CELLS[1])
+
+
+def transfer(values: Array, source: Mesh, target: Mesh, times: Array, rule: Stencil) -> Array:
+    """Densities (k, n₁, …) on one mesh, as densities on another at the same times."""
+    t = times[:, None]
+    for axis, grid in enumerate(target.grids):
+        x, slope, _, _ = target.frame.jet(axis, grid + 0 * t, t)
+        u, inverse_slope = source.frame.to_model(axis, x, t)
+        values = rule.resample(values, source.grids, axis, u)
+        values *= on_its_axis(slope * inverse_slope + 0 * u, axis, len(target.grids))
+    return values
+
+
+class Review:
+    """What densities (k, n₁, …) say about the grids that they are on.
+
+    `exposure` (d, 2) multiplies each side's mass: over a long step a thin tail can carry much away.
+    """
+
+    def __init__(
+        self, sde: SDE, values: Array, grids: tuple[Array, ...], accuracy: float, exposure: Array
+    ) -> None:
+        self.sde, self.grids, self.accuracy, self.rule = sde, grids, accuracy, rule_for(sde)
+        self.allowed = accuracy / exposure
+        masses = marginals(values, grids)
+        self.final = [mass[-1] for mass in masses]
+        self.tails = [[np.abs(np.cumsum(m[:, ::way], axis=1)).max(axis=0) for way in (1, -1)] for m in masses]
+        self.rim_mass = np.array(
+            [[tail[: int(RIM * len(tail)) + 1].max() for tail in pair] for pair in self.tails]
+        )
+        self.crowded = self.rim_mass > self.allowed
+        some = values[-1 :: -max(len(values) // 2, 1)]
+        self.profiles = []
+        for axis in range(sde.dim):
+            high = np.abs(correlate1d(some, self.rule.high_pass, axis + 1, mode="constant"))
+            profiles = marginals(high, grids)[axis] * ROUGHNESS_TO_ERROR
+            self.profiles.append(profiles[profiles.sum(axis=1).argmax()])
+        self.roughness = np.array([profile.sum() for profile in self.profiles])
+        full = np.array([len(grid) >= max_cells(sde) for grid in grids])
+        self.too_coarse = (self.roughness > accuracy) & ~full
+
+    def next_mesh(self, frame: Frame, *, retry: bool) -> Mesh:
+        """A mesh anchored on the law, for the frozen `frame` that the grids belong to."""
+        centre, log_scale, grids = frame.centre.copy(), frame.log_scale.copy(), []
+        for axis in range(self.sde.dim):
+            shift, factor, grid = (self._stretched if frame.stretched else self._flat)(axis, retry)
+            centre[axis] += shift * np.exp(log_scale[axis])
+            log_scale[axis] += np.log(factor)
+            grids.append(grid)
+        return Mesh(replace(frame, centre=centre, log_scale=log_scale), tuple(grids))
+
+    def _ends(self, axis: int, retry: bool) -> Array:
+        grid, step, ends = self.grids[axis], spacing(self.grids[axis]), []
+        for side, (tail, way) in enumerate(zip(self.tails[axis], (1, -1), strict=True)):
+            empty = int((tail > self.allowed[axis, side] / 10).argmax()) - int(RIM * len(grid)) - 3
+            if retry:
+                empty = -len(grid) // 4 if self.crowded[axis, side] else min(empty, 0)
+            ends.append(grid[::way][0] + way * step * empty)
+        return np.array(ends)
+
+    def _spacing_factor(self, axis: int, roughness: float | Array) -> Array:
+        ideal = (self.accuracy / 4 / np.maximum(roughness, 1e-300)) ** (0.5 / self.rule.reach)
+        return np.clip(ideal, 0.5, 0.85 if self.too_coarse[axis] else 1.3)
+
+    def _flat(self, axis: int, retry: bool) -> tuple[float, float, Array]:
+        grid, (low, high) = self.grids[axis], self._ends(axis, retry)
+        factor = float(self._spacing_factor(axis, self.roughness[axis]))
+        # An unchanged spacing keeps the cells where they are, and the density exact.
+        factor = 1.0 if self.roughness[axis] < self.accuracy / 2 and (retry or factor < 1.1) else factor
+        weights = np.maximum(self.final[axis], 0)
+        mean = np.average(grid, weights=weights)
+        std = np.sqrt(np.average((grid - mean) ** 2, weights=weights)) + spacing(grid)
+        return mean, std, (self._grid(low, high, factor * spacing(grid)) - mean) / std
+
+    def _stretched(self, axis: int, retry: bool) -> tuple[float, float, Array]:
+        """Of some nearby anchors, the one that is expected to need the fewest cells."""
+        grid, profile = self.grids[axis], self.profiles[axis]
+        z, ends = np.sinh(grid), np.sinh(np.clip(self._ends(axis, retry), -200, 200))
+        low, median, high = np.interp([0.25, 0.5, 0.75], np.cumsum(np.maximum(self.final[axis], 0)), z)
+        if self.sde.forcing.jumps:
+            reach = jump_reach(self.sde, self.accuracy) * (high - low) / 2
+            ends = np.array([min(ends[0], median - reach), max(ends[1], median + reach)])
+        rough = np.sinh(np.average(grid, weights=profile + 1e-300))
+        shifts, factors = (
+            a.ravel() for a in np.meshgrid([0, median, rough, (median + rough) / 2], [1, 0.6, 1.6, 2.5])
+        )
+        local = np.hypot(factors[:, None], z - shifts[:, None]) / np.hypot(1, z)
+        steps = self._spacing_factor(axis, local ** (2 * self.rule.reach) @ profile) * spacing(grid)
+        spans = np.arcsinh((ends - shifts[:, None]) / factors[:, None])
+        # Predictions are rough, so the present anchor stays unless another is clearly better.
+        cells = np.ptp(spans, axis=1) / steps * np.where(np.arange(len(steps)), 1.2, 1.0)
+        best = int(cells.argmin())
+        return shifts[best], factors[best], self._grid(*spans[best], steps[best])
+
+    def _grid(self, low: float, high: float, step: float) -> Array:
+        count = int(np.ceil((high - low) / step - 1e-6)) + 1
+        if MIN_CELLS <= count <= max_cells(self.sde):
+            return low + step * np.arange(count)
+        return np.linspace(low, high, int(np.clip(count, MIN_CELLS, max_cells(self.sde))))
+
+
+def jump_reach(sde: SDE, accuracy: float) -> float:
+    """In core widths, how far a grid must go for the jumps that its ends fold back not to matter."""
+    return accuracy ** (-1 / (sde.dim + sde.forcing.alpha))
+
+
+def normalised(values: Array, grids: tuple[Array, ...]) -> Array:
+    return values / (values.sum(axis=tuple(range(1, values.ndim)), keepdims=True) * cell_volume(grids))

@@ -1,0 +1,118 @@
+"""A finished pilot, which gives its density on any mesh at any time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from psdviz._core.checks import Array
+from psdviz.sde.frame import Frame, from_line
+from psdviz.sde.operator.stencil import Stencil, marginals, spacing
+from psdviz.sde.pilot.mesh import Mesh, transfer
+from psdviz.sde.pilot.step import blend
+
+
+@dataclass(frozen=True)
+class Slab:
+    """One accepted step: the density at its nodes."""
+
+    mesh: Mesh
+    values: Array
+
+    def weights(self, times: Array) -> Array:
+        return blend((times - self.mesh.frame.start) / self.mesh.frame.span)
+
+    def at(self, times: Array) -> Array:
+        return (self.weights(times) @ self.values.reshape(len(self.values), -1)).reshape(
+            -1, *self.values.shape[1:]
+        )
+
+    @cached_property
+    def _cdfs(self) -> list[Array]:
+        """At each cell's right face, to fourth order."""
+        return [
+            np.cumsum(mass, axis=1) + np.diff(mass, axis=1, append=0) / 24
+            for mass in marginals(self.values, self.mesh.grids)
+        ]
+
+    def quantiles(self, times: Array, levels: Array) -> Array:
+        """Shape (k, d, levels), in the user's units."""
+        result, weights = np.empty((len(times), len(self.mesh.grids), len(levels))), self.weights(times)
+        for axis, grid in enumerate(self.mesh.grids):
+            # Normal scores are nearly straight in u, which makes interpolation accurate in the tails.
+            scores = ndtri(
+                np.maximum.accumulate(np.clip(weights @ self._cdfs[axis], 1e-15, 1 - 1e-15), axis=1)
+            )
+            u = np.array([np.interp(ndtri(levels), row, grid) for row in scores]) + spacing(grid) / 2
+            result[:, axis] = self.mesh.frame.to_state(axis, u, times[:, None])
+        return result
+
+
+@dataclass(frozen=True)
+class Track:
+    """The course of one part of the start. `shortfall` is error that it could not avoid."""
+
+    slabs: Sequence[Slab]
+    shortfall: float
+
+    @cached_property
+    def starts(self) -> Array:
+        return np.array([slab.mesh.frame.start for slab in self.slabs])
+
+    def split(self, times: Array) -> Iterator[tuple[Slab, Array]]:
+        """Increasing times, grouped by slab."""
+        index = np.maximum(np.searchsorted(self.starts, times, side="right") - 1, 0)
+        for slab in dict.fromkeys(index.tolist()):
+            yield self.slabs[slab], times[index == slab]
+
+
+@dataclass(frozen=True)
+class Pilot:
+    weights: Array
+    tracks: Sequence[Track]
+    rule: Stencil
+    accuracy: float
+
+    @property
+    def shortfall(self) -> float:
+        return float(self.weights @ [track.shortfall for track in self.tracks])
+
+    @property
+    def template(self) -> Frame:
+        """A frame of the kind that suits the whole law."""
+        return max((track.slabs[0].mesh.frame for track in self.tracks), key=lambda frame: frame.stretched)
+
+    @cached_property
+    def breaks(self) -> Array:
+        """The times at which steps begin; they crowd where the law changes fast."""
+        return np.unique(np.concatenate([track.starts for track in self.tracks]))
+
+    def sample(self, mesh: Mesh, times: Array) -> Array:
+        """The density of the mesh's u at increasing times, shape (k, n₁, …, n_d)."""
+        return sum(
+            weight
+            * np.concatenate(
+                [transfer(slab.at(t), slab.mesh, mesh, t, self.rule) for slab, t in track.split(times)]
+            )
+            for weight, track in zip(self.weights, self.tracks, strict=True)
+        )
+
+    def spans(self, times: Array, tails: Sequence[float]) -> Array:
+        """Intervals (tails, k, d, 2) that leave at most each tail's probability on either side."""
+        ends = []
+        for weight, track in zip(self.weights, self.tracks, strict=True):
+            shares = np.minimum(np.array(tails) / (weight * len(self.tracks)), 0.3)
+            levels = np.column_stack([shares, 1 - shares]).ravel()
+            ends.append(np.concatenate([slab.quantiles(t, levels) for slab, t in track.split(times)]))
+        hull = np.stack([np.min(ends, axis=0)[..., ::2], np.max(ends, axis=0)[..., 1::2]], axis=-1)
+        return np.moveaxis(hull, 2, 0)
+
+    def cores(self, t: float) -> Array:
+        """For each axis, the interval (d, 2) that the pilot's grids resolve most finely."""
+        frames = [next(track.split(np.array([t])))[0].mesh.frame.frozen(t) for track in self.tracks]
+        ends = np.array([frame.centre + np.exp(frame.log_scale) * [-1, 1] for frame in frames])
+        return from_line(
+            np.column_stack([ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)]), frames[0].half_line
+        )

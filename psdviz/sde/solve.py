@@ -1,0 +1,139 @@
+"""`solve`: follow the law with a pilot, fit PSD models window by window, and measure the error."""
+
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core import checks
+from psdviz._core.checks import ToleranceWarning
+from psdviz._core.progress import Progress, Report, part, reporting
+from psdviz._core.threads import one_blas_thread
+from psdviz.sde.equation import SDE, require_equation
+from psdviz.sde.fit.options import Options
+from psdviz.sde.fit.planner import Planner
+from psdviz.sde.fit.window import Window
+from psdviz.sde.initial import Point
+from psdviz.sde.pilot.march import Problem
+from psdviz.sde.pilot.verified import Pilots
+from psdviz.sde.solution import Solution
+from psdviz.sde.state_space import state_space
+from psdviz.sde.tails import tail_index
+
+# The finest tolerance that the memory allows, by dimension.
+FINEST_TOL = {1: 1e-9, 2: 1e-7, 3: 1e-5}
+# t_min over t_end for a point start.
+POINT_DELAY = 1 / 200
+PREVIEW_TOL = 0.02
+
+
+def solve(
+    sde: SDE,
+    t_end: float,
+    *,
+    tol: float = 1e-3,
+    m: ArrayLike | None = None,
+    eta: ArrayLike | None = None,
+    domain: ArrayLike | None = None,
+    windows: int | None = None,
+    solver: str = "auto",
+    progress: Progress = None,
+    on_update: Callable[[Solution], object] | None = None,
+) -> Solution:
+    """Fit Gaussian PSD models to the Fokker–Planck equation of `sde` (Raj, Şimşekli and Rudi, 2023).
+
+    `tol` bounds the error of every marginal CDF. What is given is kept, and the rest is chosen:
+
+    - `m`, `eta`: centres and bandwidth per axis and window, time last; one number stands for the space axes.
+    - `domain`: the centres' span on each space axis. It, or `eta`, keeps the model in the user's units.
+    - `windows`: the number of time windows.
+    - `solver`: "interior-point" or "cvxpy" over the whole cone (1-D), "low-rank", or "auto".
+
+    `progress(fraction, message)` may raise to stop the work; True shows a bar. Where the solve is slow,
+    `on_update` first gets a coarse solution. A result that misses `tol` says so, and warns.
+    """
+    require_equation(sde)
+    t_end, tol = checks.positive("t_end", t_end), checked_tol(tol, sde.dim)
+    given = {"m": m, "eta": eta, "domain": domain, "windows": windows}
+    options = Options.checked(sde.dim, m, eta, domain, windows, solver)
+    with reporting(progress) as report:
+        if (
+            on_update
+            and tol < PREVIEW_TOL
+            and (sde.dim > 1 or sde.forcing.jumps)
+            and not options.in_user_units
+        ):
+            coarse = fit(
+                sde, t_end, PREVIEW_TOL, Options(solver="low-rank"), part(report, 0, 0.1), verify=False
+            )
+            on_update(replace(coarse, tol=tol, remedy="It is a coarse first result."))
+            report = part(report, 0.1, 1)
+        solution = fit(sde, t_end, tol, options, report)
+        report(1, "Done")
+    recorded: dict[str, Any] = {
+        name: np.asarray(value).tolist() for name, value in given.items() if value is not None
+    }
+    solution = replace(solution, options=recorded | ({} if solver == "auto" else {"solver": solver}))
+    if not solution.converged:
+        warnings.warn(solution.message, ToleranceWarning, stacklevel=2)
+    return solution
+
+
+def checked_tol(tol: float, dim: int) -> float:
+    tol = checks.positive("tol", tol)
+    if tol > 0.5:
+        raise ValueError(f"tol is an error in probability, so it must be at most 0.5, not {tol:g}.")
+    if tol < FINEST_TOL[dim]:
+        raise ValueError(
+            f"tol = {tol:g} is beyond the budget in {dim}-D. tol = {FINEST_TOL[dim]:g} or more would fit."
+        )
+    return tol
+
+
+@one_blas_thread
+def fit(
+    sde: SDE, t_end: float, tol: float, options: Options, report: Report, *, verify: bool = True
+) -> Solution:
+    """`solve` for checked arguments, without its warning."""
+    started = time.perf_counter()
+    has_point = any(isinstance(law, Point) for _, law in sde.initial.parts())
+    problem = Problem(sde, state_space(sde, tol), POINT_DELAY * t_end * has_point, t_end, tol)
+    pilots = Pilots(problem, part(report, 0, 0.6))
+    pilot = pilots.first()
+    pilot_error, windows = 3 * pilot.accuracy + pilot.shortfall, None
+    if options.counts or not verify:
+        windows = Planner(problem, pilot, options, part(report, 0.4, 1)).run()
+        # The pilot's own error hardly matters beside that of a model which is far too small.
+        verify = verify and _error(windows) < max(2 * tol, 30 * pilot_error)
+    if verify:
+        better, pilot_error = pilots.verified(pilot)
+        windows, pilot = windows if better is pilot else None, better
+    windows = windows or Planner(problem, pilot, options, part(report, 0.6, 1)).run()
+    estimate = min(_error(windows) + pilot_error + problem.space.overhang, 1.0)
+    remedy = _remedy(sde, options, model_at_fault=_error(windows) > 3 * pilot_error)
+    return Solution(
+        sde, tuple(windows), tol, estimate, tail_index(sde, t_end), {}, remedy, time.perf_counter() - started
+    )
+
+
+def _error(windows: list[Window]) -> float:
+    return max(window.error for window in windows)
+
+
+def _remedy(sde: SDE, options: Options, model_at_fault: bool) -> str:
+    changes = {
+        "raise m": options.counts,
+        "change eta": options.eta is not None,
+        "widen domain": options.domain is not None,
+        "use more windows": options.windows,
+        'use solver="auto"': options.solver != "auto",
+    }
+    if model_at_fault and options.in_user_units and sde.forcing.jumps:
+        return "A box cannot hold power-law tails: leave out eta and domain."
+    if model_at_fault and any(changes.values()):
+        return f"Try to {', '.join(name for name, given in changes.items() if given)}, or leave them to be chosen."
+    return "The law has finer detail than the budget allows: raise tol, shorten t_end, or use more noise."
