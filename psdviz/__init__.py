@@ -5,7 +5,7 @@ from typing import Any
 from psdviz._core.checks import ToleranceWarning
 from psdviz._core.study import Study
 from psdviz.psd import PSDModel
-from psdviz.sde import SDE, Brownian, Mixture, Normal, Point, Stable, fit_drift, solve
+from psdviz.sde import SDE, Brownian, Mixture, Normal, Point, Stable, fit_drift, load, solve, stationary
 
 __all__ = [
     "SDE",
@@ -18,8 +18,10 @@ __all__ = [
     "Study",
     "ToleranceWarning",
     "fit_drift",
+    "load",
     "plot",
     "solve",
+    "stationary",
 ]
 
 

@@ -17,17 +17,11 @@ from psdviz.sde.equation import SDE, require_equation
 from psdviz.sde.fit.options import Options
 from psdviz.sde.fit.planner import Planner
 from psdviz.sde.fit.window import Window
-from psdviz.sde.initial import Point
-from psdviz.sde.pilot.march import Problem
 from psdviz.sde.pilot.verified import Pilots
 from psdviz.sde.solution import Solution
-from psdviz.sde.state_space import state_space
+from psdviz.sde.problem import Problem, checked_tol
 from psdviz.sde.tails import tail_index
 
-# The finest tolerance that the memory allows, by dimension.
-FINEST_TOL = {1: 1e-9, 2: 1e-7, 3: 1e-5}
-# t_min over t_end for a point start.
-POINT_DELAY = 1 / 200
 PREVIEW_TOL = 0.02
 
 
@@ -83,25 +77,13 @@ def solve(
     return solution
 
 
-def checked_tol(tol: float, dim: int) -> float:
-    tol = checks.positive("tol", tol)
-    if tol > 0.5:
-        raise ValueError(f"tol is an error in probability, so it must be at most 0.5, not {tol:g}.")
-    if tol < FINEST_TOL[dim]:
-        raise ValueError(
-            f"tol = {tol:g} is beyond the budget in {dim}-D. tol = {FINEST_TOL[dim]:g} or more would fit."
-        )
-    return tol
-
-
 @one_blas_thread
 def fit(
     sde: SDE, t_end: float, tol: float, options: Options, report: Report, *, verify: bool = True
 ) -> Solution:
     """`solve` for checked arguments, without its warning."""
     started = time.perf_counter()
-    has_point = any(isinstance(law, Point) for _, law in sde.initial.parts())
-    problem = Problem(sde, state_space(sde, tol), POINT_DELAY * t_end * has_point, t_end, tol)
+    problem = Problem.of(sde, t_end, tol)
     pilots = Pilots(problem, part(report, 0, 0.6))
     pilot = pilots.first()
     pilot_error, windows = 3 * pilot.accuracy + pilot.shortfall, None

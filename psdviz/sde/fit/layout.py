@@ -11,6 +11,7 @@ from psdviz.psd.basis import Basis
 from psdviz.psd.expansion import along
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.frame import Frame
+from psdviz.sde.operator.stencil import spacing
 from psdviz.sde.pilot.mesh import Mesh
 
 # γ = η · spacing². Flatter kernels approximate better, and are worse conditioned.
@@ -32,6 +33,14 @@ class Layout:
     gammas: tuple[float, ...]
     # Quadrature points per centre in space.
     density: int
+
+    @classmethod
+    def of_model(cls, frame: Frame, model: LatticeModel, density: int) -> "Layout":
+        box, gammas = (
+            np.array([axis[[0, -1]] for axis in model.axes]),
+            model.eta * [spacing(a) ** 2 for a in model.axes],
+        )
+        return cls(frame, box, model.factor.shape[:-1], tuple(gammas), density)
 
     @cached_property
     def spacings(self) -> Array:

@@ -15,7 +15,7 @@ from psdviz.sde.fit.residual_fit import residual_fit
 from psdviz.sde.fit.target import Target
 from psdviz.sde.fit.window import Window
 from psdviz.sde.frame import Frame
-from psdviz.sde.pilot.march import Problem
+from psdviz.sde.problem import Problem
 from psdviz.sde.pilot.track import Pilot
 
 # Shares of `tol`: a window's whole error, what space and time may each add to it, and the tail that lies

@@ -75,6 +75,11 @@ class Formula:
         with np.errstate(all="ignore"):
             return _value(self._node, {**dict(zip(AXES, axes, strict=False)), "t": np.asarray(t), "()": sign})
 
+    @property
+    def is_affine(self) -> bool:
+        """Whether it is, as written, of degree at most 1 in the axes."""
+        return _degree(self.expression, {sympy.Symbol(name) for name in AXES[: self.dim]}) <= 1
+
     def zeros(self) -> list[Callable[[Array], Array]]:
         """Functions of x that change sign where this formula vanishes."""
         return [self._function(part) for part in _vanishing(self.expression)]
@@ -130,6 +135,15 @@ def _operation(expression: sympy.Expr, parts: list[Node]) -> Callable[..., Any]:
             # NumPy's general power is ten times slower than multiplying.
             return lambda value, power: reduce(operator.mul, [value] * int(power))
     return operator.pow if callable(base) else np.power
+
+
+def _degree(expression: sympy.Expr, axes: set[sympy.Symbol]) -> float:
+    if expression.is_Atom:
+        return float(expression in axes)
+    degrees = [_degree(argument, axes) for argument in expression.args]
+    if expression.is_Add or expression.is_Mul:
+        return max(degrees) if expression.is_Add else sum(degrees)
+    return np.inf if any(degrees) else 0.0
 
 
 def _vanishing(expression: sympy.Expr) -> list[sympy.Expr]:

@@ -1,13 +1,11 @@
 """March one initial law through time, adapting the step, the frame and the grid."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.sde.equation import SDE
 from psdviz.sde.frame import Frame
 from psdviz.sde.operator.coefficients import on_grid
 from psdviz.sde.operator.stencil import cell_volume, marginals, spacing
@@ -17,7 +15,7 @@ from psdviz.sde.pilot.motion import Motion
 from psdviz.sde.pilot.start import density_on, first_mesh
 from psdviz.sde.pilot.step import NODES, STAGES, TO_LEGENDRE, Step, advance, blend, rule_for
 from psdviz.sde.pilot.track import Slab, Track
-from psdviz.sde.state_space import StateSpace
+from psdviz.sde.problem import Problem
 
 # The last Legendre coefficient overstates a step's error by about this factor.
 TIME_SLACK = 8
@@ -36,15 +34,6 @@ class OverBudget(Exception):
 
     def __init__(self, t: float) -> None:
         self.t = t
-
-
-@dataclass(frozen=True)
-class Problem:
-    sde: SDE
-    space: StateSpace
-    t_min: float
-    t_end: float
-    tol: float
 
 
 def cdf_distance_on(difference: Array, grids: tuple[Array, ...]) -> float:

@@ -1,0 +1,146 @@
+"""Simulated paths, by the stochastic Heun and the Euler–Maruyama scheme."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core import checks
+from psdviz._core.checks import Array, Seed
+from psdviz._core.progress import Progress, reporting
+from psdviz.sde.equation import SDE, require_equation
+from psdviz.sde.formula import Formula
+from psdviz.sde.state_space import state_space
+
+MAX_PATHS, MAX_STEPS, MAX_STORED = 10_000_000, 1_000_000, 100_000_000
+# After a long jump the drift is followed in substeps that each cover at most this share of the way back.
+SUBSTEP = 0.25
+MAX_SUBSTEPS = 400
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Paths:
+    """`values` has shape (times, paths, d)."""
+
+    times: Array
+    values: Array
+    scheme: str
+
+    def at(self, t: float) -> Array:
+        """The samples at a stored time; shape (paths,) for d = 1, else (paths, d)."""
+        index = np.abs(self.times - checks.number("t", t)).argmin()
+        if abs(self.times[index] - t) > 1e-9 * self.times[-1]:
+            raise ValueError(
+                f"t = {t:g} was not stored; the nearest is {self.times[index]:g}. Pass it in times."
+            )
+        return self.values[index, :, 0] if self.values.shape[2] == 1 else self.values[index]
+
+    def __repr__(self) -> str:
+        times, paths, dim = self.values.shape
+        return f"Paths({paths:,} {self.scheme} paths in {dim}-D, at {times} times up to t = {self.times[-1]:.4g})"
+
+
+def simulate(
+    sde: SDE,
+    t_end: float,
+    *,
+    paths: int = 1000,
+    steps: int = 256,
+    scheme: str = "heun",
+    times: ArrayLike | None = None,
+    rng: Seed = None,
+    progress: Progress = None,
+) -> Paths:
+    """Sample paths by "heun" (weak order 2) or "euler" (order 1), kept at `times` or else at every step."""
+    require_equation(sde)
+    t_end, generator = checks.positive("t_end", t_end), checks.generator(rng)
+    count = checks.count("paths", paths, most=MAX_PATHS)
+    grid = np.linspace(0, t_end, checks.count("steps", steps, most=MAX_STEPS) + 1)
+    kept = grid if times is None else np.unique(checks.finite_array("times", times))
+    if not kept.size or kept[0] < 0 or kept[-1] > t_end:
+        raise ValueError(f"times must hold at least one time, all between 0 and t_end = {t_end:g}.")
+    if len(kept) * count * sde.dim > MAX_STORED:
+        raise ValueError(
+            f"The paths would hold more than {MAX_STORED:,} numbers. Use fewer paths, or pass times."
+        )
+    heun = checks.choice("scheme", scheme, ("heun", "euler")) == "heun"
+    x, t, values = sde.initial._draw(count, generator), 0.0, np.empty((len(kept), count, sde.dim))
+    stepper = _Stepper(sde, heun, x[:1000], t_end, generator)
+    with reporting(progress) as report, np.errstate(all="ignore"):
+        for index, stop in enumerate(kept):
+            slack = 1e-9 * grid[1]
+            between = grid[np.searchsorted(grid, t + slack) : np.searchsorted(grid, stop - slack)]
+            for end in [*between, stop] if stop > t else []:
+                report(t / t_end, f"Simulating paths at t = {t:.3g}")
+                x, t = stepper.step(x, t, end - t), end
+            if not np.isfinite(x).all():
+                raise ValueError(
+                    f"A path became infinite or undefined by t = {t:.3g}. Use more steps; if that does not "
+                    "help, the drift explodes or is undefined there."
+                )
+            values[index] = x
+    return Paths(kept, values, scheme)
+
+
+def stable_increments(alpha: float, shape: tuple[int, int], rng: np.random.Generator) -> Array:
+    """Isotropic draws with characteristic function exp(−‖u‖^α): Gaussians with Kanter's stable variance."""
+    s, angle, wait = alpha / 2, np.pi * (1 - rng.random(shape[0])), rng.standard_exponential(shape[0])
+    variance = (
+        np.sin(s * angle) / np.sin(angle) ** (1 / s) * (np.sin((1 - s) * angle) / wait) ** ((1 - s) / s)
+    )
+    return np.sqrt(2 * variance)[:, None] * rng.standard_normal(shape)
+
+
+class _Stepper:
+    def __init__(self, sde: SDE, heun: bool, start: Array, t_end: float, rng: np.random.Generator) -> None:
+        self.sde, self.forcing, self.heun, self.rng = sde, sde.forcing, heun, rng
+        self.half_line = state_space(sde, 0.5).half_line
+        self.centre = np.median(start, axis=0)
+        self.size = (
+            np.ptp(start, axis=0).max() + self.forcing.jump_scale * t_end ** (1 / self.forcing.alpha) / 10
+        )
+
+    def step(self, x: Array, t: float, dt: float) -> Array:
+        if self.forcing.jumps:
+            alpha, before = self.forcing.alpha, dt / 2 if self.heun else dt
+            jump = self.forcing.jump_scale * dt ** (1 / alpha) * stable_increments(alpha, x.shape, self.rng)
+            return self._flow(self._flow(x, t, before) + jump, t + before, dt - before)
+        shocks = np.sqrt(dt) * self.rng.standard_normal((len(x), self.forcing.matrix.shape[1]))
+        drift, formula = self._drift(x, t), self.forcing.formula
+        drifted = x + dt * drift
+        result = drifted + (formula([x], t) * shocks if formula else shocks @ self.forcing.matrix.T)
+        if self.heun:
+            result += dt / 2 * (self._drift(self._inside(result), t + dt) - drift)
+            if formula:
+                result += self._platen_terms(formula, x, drifted, shocks, dt)
+        return self._inside(result)
+
+    def _platen_terms(self, formula: Formula, x: Array, drifted: Array, shocks: Array, dt: float) -> Array:
+        """What keeps Heun's scheme Itô and of weak order 2 when the noise depends on x (Platen's scheme)."""
+        sigma = formula([x], 0.0)
+        up, down = (formula([self._inside(drifted + way * sigma * np.sqrt(dt))], 0.0) for way in (1, -1))
+        return (up + down - 2 * sigma) * shocks / 4 + (up - down) * (shocks**2 - dt) / (4 * np.sqrt(dt))
+
+    def _flow(self, x: Array, t: float, dt: float) -> Array:
+        """Follow the drift alone. One whole step from far out under a cubic drift would overshoot for ever."""
+        x, active, left = x.copy(), np.arange(len(x)), np.full((len(x), 1), dt)
+        for _ in range(MAX_SUBSTEPS if dt else 0):
+            here = x[active]
+            drift = self._drift(here, t + dt / 2)
+            room = np.abs(here - self.centre).max(axis=1, keepdims=True) + self.size
+            h = np.minimum(left, SUBSTEP * room / np.abs(drift).max(axis=1, keepdims=True))
+            guess = here + h * drift
+            x[active] = guess + h / 2 * (self._drift(guess, t + dt / 2) - drift) if self.heun else guess
+            unfinished = (left - h)[:, 0] > 0
+            active, left = active[unfinished], (left - h)[unfinished]
+            if not active.size:
+                break
+        return x
+
+    def _drift(self, x: Array, t: float) -> Array:
+        return np.column_stack(np.broadcast_arrays(x[:, 0], *self.sde.drift_on(x.T, t))[1:])
+
+    def _inside(self, x: Array) -> Array:
+        """A step can overshoot the end of a half-line, though the process cannot."""
+        line = self.half_line
+        return line.end + line.side * np.abs(x - line.end) if line else x

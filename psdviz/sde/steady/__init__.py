@@ -1,0 +1,5 @@
+"""Stationary laws."""
+
+from psdviz.sde.steady.stationary import stationary
+
+__all__ = ["stationary"]

@@ -1,0 +1,28 @@
+"""Sweeps that show how the error depends on each choice. Each returns a `Study`, which `psdviz.plot` draws.
+
+All take `executor` (any `concurrent.futures` executor), `progress`, and `on_update(study so far)`. The columns
+`wasserstein` and `cdf_distance` compare with `reference`.
+"""
+
+from psdviz.sde.studies.methods import error_against_work, laplacian_estimators, linear_against_psd
+from psdviz.sde.studies.model_error import (
+    convergence_rates,
+    drift_table_error,
+    error_against_bandwidth,
+    error_against_size,
+    error_over_time,
+)
+from psdviz.sde.studies.sampling import error_against_samples, sampling_precision
+
+__all__ = [
+    "convergence_rates",
+    "drift_table_error",
+    "error_against_bandwidth",
+    "error_against_samples",
+    "error_against_size",
+    "error_against_work",
+    "error_over_time",
+    "laplacian_estimators",
+    "linear_against_psd",
+    "sampling_precision",
+]

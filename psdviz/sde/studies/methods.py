@@ -1,0 +1,159 @@
+"""Methods side by side."""
+
+import itertools
+import time
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core import checks
+from psdviz._core.checks import Array, Seed
+from psdviz._core.progress import Report
+from psdviz._core.study import Row, Study, run_study
+from psdviz.psd import PSDModel
+from psdviz.psd.fractional import MAX_DRAWS
+from psdviz.sde import references
+from psdviz.sde.equation import SDE, require_equation
+from psdviz.sde.fit.layout import Layout
+from psdviz.sde.fit.options import Options
+from psdviz.sde.fit.residual_fit import cone_problem
+from psdviz.sde.pilot.start import density_on
+from psdviz.sde.references import Reference, simulate
+from psdviz.sde.references.choose import grid_solutions
+from psdviz.sde.solve import fit
+from psdviz.sde.studies.common import Running, errors, reference_for, seeds, sweep
+
+SCHEMES = {"Heun": "heun", "Euler–Maruyama": "euler"}
+# Paths and steps grow so that each scheme's bias keeps pace with the noise of its paths.
+PATHS, STEPS = (1_000, 8_000, 64_000, 256_000), {"heun": (16, 24, 40, 64), "euler": (32, 80, 200, 400)}
+
+
+def error_against_work(sde: SDE, t_end: float, *, rng: Seed = 0, **running: Unpack[Running]) -> Study:
+    """The error at `t_end` against the time spent. Columns method, setting, seconds, wasserstein, cdf_distance."""
+    require_equation(sde)
+    easy = sde.dim == 1 and not sde.forcing.jumps
+    truth = references.reference(sde, t_end, tol=1e-7) if easy else reference_for(sde, t_end, None, running)
+    tolerances = [
+        tol for tol in (3e-2, 1e-2, 1e-3, 1e-4, 1e-5) if tol > truth.error_estimate and (easy or tol > 1e-5)
+    ]
+    settings = [
+        [("PSD", tol) for tol in tolerances],
+        [("grid", level) for level in range(3 if easy else 1)],
+        *([(name, level) for level in range(len(PATHS))] for name in SCHEMES),
+    ]
+    order = [case for tier in itertools.zip_longest(*settings) for case in tier if case]
+    cases = [(*case, seed) for case, seed in zip(order, seeds(rng, len(order)), strict=True)]
+    task = partial(_timed, sde, truth)
+    return run_study(
+        "error_against_work", task, cases, details={"reference_error": truth.error_estimate}, **running
+    )
+
+
+def _timed(sde: SDE, truth: Reference, case: tuple[str, Any, int], report: Report) -> list[Row]:
+    (method, level, seed), t_end, started = case, truth.t_end, time.perf_counter()
+    result: Any
+    try:
+        if method == "PSD":
+            setting, result = f"tol = {level:g}", fit(sde, t_end, level, Options(), report).at(t_end)
+        elif method == "grid":
+            law_at, _ = next(itertools.islice(grid_solutions(sde, t_end, report), level, None))
+            setting, result = f"refinement {level}", law_at(t_end)
+        else:
+            scheme = SCHEMES[method]
+            paths, steps = PATHS[level], STEPS[scheme][level]
+            setting = f"{paths:,} paths, {steps} steps"
+            run = simulate(
+                sde, t_end, paths=paths, steps=steps, scheme=scheme, times=[t_end], rng=seed, progress=report
+            )
+            result = run.at(t_end)
+    except ValueError:
+        # Too few steps can blow up, and not every equation has a grid solution: such a run has no point.
+        return []
+    seconds = time.perf_counter() - started
+    return [{"method": method, "setting": setting, "seconds": seconds, **errors(result, truth.at(t_end))}]
+
+
+def laplacian_estimators(
+    model: PSDModel, s: float, draws: ArrayLike | None = None, *, rng: Seed = 0, **running: Unpack[Running]
+) -> Study:
+    """Both Monte Carlo estimators of (−Δ)ˢ, along the first axis through the model's mean.
+
+    Columns method, draws, error (root mean square, over that of the closed form), and the arrays x and estimate.
+    """
+    counts = [
+        checks.count("draws", n, most=MAX_DRAWS)
+        for n in sweep("draws", draws, np.geomspace(10, 1e5, 9).round())
+    ]
+    points = np.tile(model.mean(), (161, 1))
+    points[:, 0] += np.linspace(-5, 5, len(points)) * np.sqrt(model.cov()[0, 0])
+    exact = model.fractional_laplacian(points, s)
+    pairs = list(itertools.product(counts, ("Gaussian", "Bochner")))
+    cases = [(*pair, seed) for pair, seed in zip(pairs, seeds(rng, len(pairs)), strict=True)]
+    details = {"x": points[:, 0], "exact": exact, "s": s}
+    return run_study(
+        "laplacian_estimators",
+        partial(_estimated, model, s, points, exact),
+        cases,
+        details=details,
+        **running,
+    )
+
+
+def _estimated(
+    model: PSDModel, s: float, points: Array, exact: Array, case: tuple[int, str, int], report: Report
+) -> list[Row]:
+    draws, method, seed = case
+    estimate = model.fractional_laplacian(points, s, method=method.lower(), draws=draws, rng=seed)
+    error = float(np.linalg.norm(estimate - exact) / np.linalg.norm(exact))
+    return [{"method": method, "draws": draws, "error": error, "x": points[:, 0], "estimate": estimate}]
+
+
+def linear_against_psd(
+    sde: SDE,
+    t_end: float,
+    *,
+    m: ArrayLike,
+    eta: ArrayLike,
+    domain: ArrayLike,
+    t: float | None = None,
+    **running: Unpack[Running],
+) -> Study:
+    """One objective and one set of Gaussians, minimised with and without the cone, at time `t` or else `t_end`.
+
+    Columns method ("linear" or "PSD"), negative_mass, and the arrays x and density.
+    """
+    require_equation(sde)
+    options = Options.checked(sde.dim, m, eta, domain, 1, "interior-point")
+    if not all(hasattr(law, "pdf") for _, law in sde.initial.parts()):
+        raise ValueError("The comparison needs a start with a density, not a Point.")
+    t_end = checks.positive("t_end", t_end)
+    task = partial(_with_and_without_cone, sde, t_end, options, t_end if t is None else t)
+    return run_study("linear_against_psd", task, [None], details={"t": t_end if t is None else t}, **running)
+
+
+def _with_and_without_cone(
+    sde: SDE, t_end: float, options: Options, t: float, case: None, report: Report
+) -> list[Row]:
+    solution = fit(sde, t_end, 1e-3, options, report, verify=False)
+    law, layout = (
+        solution.at(t),
+        Layout.of_model(solution.windows[0].frame, solution.windows[0].model, density=4),
+    )
+    start = np.sum(
+        [weight * density_on(part, layout.mesh, 0.0) for weight, part in sde.initial.parts()], axis=0
+    )
+    (space, clock), x = layout.bases, np.linspace(*layout.points(0)[[0, -1]], 400)
+    in_space = space.cardinal((x - layout.box[0, 0]) / layout.spacings[0])[0]
+    in_time = clock.cardinal(layout.time_position(np.array([t])))[0][0]
+    linear = in_space @ cone_problem(sde, layout, start).target.reshape(-1, len(in_time)) @ in_time
+    return [
+        {
+            "method": name,
+            "negative_mass": float(np.trapezoid(np.maximum(-density, 0), x)),
+            "x": x,
+            "density": density,
+        }
+        for name, density in (("linear", linear / np.trapezoid(linear, x)), ("PSD", law.pdf(x)))
+    ]

@@ -1,0 +1,93 @@
+"""The error of samples, against their number and against the sampler's precision."""
+
+import time
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core import checks
+from psdviz._core.checks import Seed
+from psdviz._core.progress import Report
+from psdviz._core.study import Row, Study, run_study
+from psdviz.psd import bisection
+from psdviz.sde.distances import cdf_distance, wasserstein
+from psdviz.sde.frame import Frame
+from psdviz.sde.law import Law
+from psdviz.sde.references import Reference
+from psdviz.sde.solution import Solution
+from psdviz.sde.studies.common import Running, errors, reference_for, seeds, sweep
+
+MAX_SIZE = 10_000_000
+# Small samples are repeated until about this many points were drawn, which steadies their mean error.
+POINTS_PER_SIZE = 20_000
+
+
+def error_against_samples(
+    solution: Solution,
+    t: float,
+    sizes: ArrayLike | None = None,
+    *,
+    rng: Seed = 0,
+    reference: Reference | None = None,
+    **running: Unpack[Running],
+) -> Study:
+    """Columns samples, wasserstein and cdf_distance, and floor and cdf_floor: the same for perfect samples.
+
+    The floor is the distance from the same draws to the law that they came from.
+    """
+    law, default = solution.at(t), np.geomspace(10, 1e5, 9 if solution.sde.dim == 1 else 5).round()
+    counts = [checks.count("sizes", n, most=MAX_SIZE) for n in sweep("sizes", sizes, default)]
+    truth = reference_for(solution.sde, solution.t_end, reference, running).at(t)
+    cases = list(zip(counts, seeds(rng, len(counts)), strict=True))
+    return run_study(
+        "error_against_samples", partial(_sampled, law, truth), cases, details={"t": t}, **running
+    )
+
+
+def _sampled(law: Law, truth: Any, case: tuple[int, int], report: Report) -> list[Row]:
+    size, rng, rows = case[0], np.random.default_rng(case[1]), []
+    for _ in range(int(np.clip(POINTS_PER_SIZE // size, 1, 12 if law.dim == 1 else 2))):
+        report(0, "")
+        draws = law.rvs(size, rng=rng)
+        rows.append(
+            {**errors(draws, truth), "floor": wasserstein(draws, law), "cdf_floor": cdf_distance(draws, law)}
+        )
+    return [{"samples": size, **{name: float(np.mean([row[name] for row in rows])) for name in rows[0]}}]
+
+
+def sampling_precision(
+    law: Law,
+    precisions: ArrayLike | None = None,
+    *,
+    size: int = 100_000,
+    rng: Seed = 0,
+    **running: Unpack[Running],
+) -> Study:
+    """The bisection sampler at each ε: columns precision, levels, seconds, and the errors to the law itself.
+
+    Like ε, they are in the model's coordinates, where W₁ is always finite and at most ε.
+    """
+    if not isinstance(law, Law):
+        raise ValueError("law must be a law from solve or stationary.")
+    width = float(np.sqrt(law.model.cov().trace()))
+    values = [
+        checks.positive("precisions", p)
+        for p in sweep("precisions", precisions, width * 4.0 ** -np.arange(-1, 7))
+    ]
+    task = partial(
+        _at_precision, Law(law.model, Frame.identity(law.dim)), checks.count("size", size, most=MAX_SIZE)
+    )
+    return run_study(
+        "sampling_precision", task, list(zip(values, seeds(rng, len(values)), strict=True)), **running
+    )
+
+
+def _at_precision(law: Law, size: int, case: tuple[float, int], report: Report) -> list[Row]:
+    precision, expansion = case[0], law.model._expansion
+    started = time.perf_counter()
+    draws = law.rvs(size, rng=case[1], precision=precision)
+    seconds = time.perf_counter() - started
+    levels = len(bisection.halvings(expansion, expansion.support(), size, precision))
+    return [{"precision": precision, "levels": levels, "seconds": seconds, **errors(draws, law)}]
