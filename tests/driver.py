@@ -77,7 +77,7 @@ class App:
         self.context.route(re.compile(rf"^https?://(?!{re.escape(urlsplit(self.url).netloc)}/)"), refuse)
 
     def open(self, query=""):
-        self.page.goto(f"{self.url}?{query}")
+        assert self.page.goto(f"{self.url}?{query}").ok
         self.settle()
         return self
 

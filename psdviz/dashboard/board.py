@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import param
 from bokeh.embed import json_item
 from bokeh.models import BoxZoomTool, PointDrawTool
 from panel.custom import Children
+from panel.io import hold
 from panel.pane.base import Pane
 
 from psdviz._core.checks import Array
@@ -68,7 +70,8 @@ class ChartPane(Pane):
         shown = next(layer.data for layer in self.object[0].layers if layer.label == self._editable)
         x, y = (np.array(new[name], dtype=float) for name in "xy")
         if not self._writing and not (np.array_equal(x, shown["x"]) and np.array_equal(y, shown["y"])):
-            self._on_edit(x, y)
+            with hold():
+                self._on_edit(x, y)
 
     def _cleanup(self, root: Any = None) -> None:
         if root is not None:
@@ -96,8 +99,18 @@ class Board(Component):
         frames = len(self.scene.frames) if self.scene else 0
         return int(self.position * (frames - 1) + 0.5) if frames else -1
 
-    def display(self, scene: Scene) -> None:
-        self.scene = scene
+    def display(self, scene: Scene, finished: bool = True) -> None:
+        """Until the scene is `finished`, an empty chart waits for its data behind the one it replaces."""
+        before = {card.title: card for card in self.scene.cards} if self.scene else {}
+        waiting = [
+            not finished and isinstance(card, Chart) and all(layer.empty for layer in card.layers)
+            for card in scene.cards
+        ]
+        kept = [
+            before.get(card.title, card) if waits else card
+            for card, waits in zip(scene.cards, waiting, strict=True)
+        ]
+        self.scene = scene = replace(scene, cards=kept)
         panes: dict[tuple[Any, ...], ChartPane] = {}
         for chart in (card for card in scene.cards if isinstance(card, Chart)):
             editable = next(
@@ -105,10 +118,10 @@ class Board(Component):
             )
             look = outline(chart), editable
             key = look, sum(look == other for other, _ in panes)
-            if key in self._panes:
+            if key in self._panes and (self._panes[key].object[0] is not chart or editable):
                 self._panes[key].object = chart, self.frame
             panes[key] = self._panes.get(key) or ChartPane((chart, self.frame), editable, self._on_edit)
-        cards = [_describe(card) for card in scene.cards]
+        cards = [_describe(card) | {"waiting": waits} for card, waits in zip(kept, waiting, strict=True)]
         # The count makes every scene news to the browser, which then redraws the frame that it is on.
         count = json.loads(self.spec).get("count", 0) + 1
         spec = {"cards": cards, "frames": list(scene.frames), "player": scene.player, "count": count}
@@ -119,6 +132,9 @@ class Board(Component):
         self.param.update(**changes)
 
     def receive(self, message: dict[str, Any]) -> None:
+        if "position" in message:
+            self.position = round(message["position"], 4)
+            return
         if self.scene is None or not 0 <= message["card"] < len(self.scene.cards):
             return
         card = self.scene.cards[message["card"]]
@@ -136,7 +152,13 @@ def _describe(card: Chart | Table) -> dict[str, Any]:
     spec: dict[str, Any] = {"title": card.title, "caption": card.caption, "wide": card.wide}
     if isinstance(card, Table):
         rows = [
-            [f"{cell:.5g}" if isinstance(cell, float) else str(cell) for cell in row] for row in card.rows
+            [
+                f"{cell:.5g}".replace("-", "−").replace("inf", "∞").replace("nan", "none")
+                if isinstance(cell, float)
+                else str(cell)
+                for cell in row
+            ]
+            for row in card.rows
         ]
         return spec | {"columns": list(card.columns), "rows": rows}
     return spec | {

@@ -1,6 +1,7 @@
 """A visitor's line to the worker: the newest request wins, and its news arrives on the event loop."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -21,10 +22,15 @@ class Channel:
         self._delivered: News | None = None
         self._scheduled = False
         self._last = 0.0
+        self._lock = threading.RLock()  # Jupyter may handle a control on another thread than its loop's
         self._document = pn.state.curdoc if pn.state.curdoc and pn.state.curdoc.session_context else None
         self._loop = None
         with suppress(RuntimeError):
             self._loop = asyncio.get_running_loop()
+        if self._document and not pn.state.loaded:
+            # Panel drops changes that are made while the page loads, so the news waits for the end of that.
+            self._scheduled = True
+            pn.state.onload(self._collect)
 
     @property
     def served(self) -> bool:
@@ -34,10 +40,11 @@ class Channel:
     def request(self, function: Callable[..., Any], *args: Hashable, keep: bool = True) -> None:
         if self.job and self.job.key == (function, *args):
             return
-        self.cancel()
-        self._last, self._delivered = time.monotonic(), None
-        self.job = WORKER.join(self._notice, function, *args, keep=keep)
-        self._flush()
+        with self._lock:
+            self.cancel()
+            self._delivered = None
+            self.job = WORKER.join(self._notice, function, *args, keep=keep)
+            self._flush()
 
     def cancel(self) -> None:
         if self.job:
@@ -62,19 +69,23 @@ class Channel:
             self._loop.call_soon_threadsafe(self._hand_over)
 
     def _hand_over(self) -> None:
-        if self._document is None:
-            self._flush()
-        elif self.job:
-            self._document.add_next_tick_callback(self._flush)
+        if self._document and self.job:
+            self._document.add_next_tick_callback(self._collect)
         else:
-            self._scheduled = False
+            self._collect()
+
+    def _collect(self) -> None:
+        self._scheduled = False
+        self._flush()
 
     def _flush(self) -> None:
-        self._scheduled, self._last = False, time.monotonic()
-        if self.job and (news := self.job.news) is not self._delivered:
+        self._last = time.monotonic()
+        with self._lock:
+            if self.job is None or (news := self.job.news) is self._delivered:
+                return
             self._delivered = news
             if self._document is None:
                 self._deliver(news)
             else:
-                with set_curdoc(self._document), pn.io.hold(self._document):
+                with set_curdoc(self._document), pn.io.hold():
                     self._deliver(news)

@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from panel.custom import JSComponent
+from panel.io import hold
 
 
 def asset(*names: str) -> str:
@@ -18,6 +19,10 @@ class Component(JSComponent):
     def __init__(self, **params: Any) -> None:
         super().__init__(margin=0, **params)
 
+    @property
+    def _linked_properties(self) -> tuple[str, ...]:
+        return ()  # everything that the browser has to say comes as a message
+
     def tell(self, kind: str, **message: Any) -> None:
         self._send_msg(json.dumps({"kind": kind, **message}))
 
@@ -26,7 +31,8 @@ class Component(JSComponent):
         self.tell("download", filename=filename, data=base64.b64encode(data).decode())
 
     def _handle_msg(self, data: Any) -> None:
-        self.receive(json.loads(data))
+        with hold():
+            self.receive(json.loads(data))
 
     def receive(self, message: dict[str, Any]) -> None:
         raise NotImplementedError

@@ -39,9 +39,10 @@ def section(title: str, *items: Item | None, folded: bool = False) -> Item:
     return Item("section", f"section:{title}", {"label": title, "folded": folded}, children=_present(items))
 
 
-def row(*items: Item | None) -> Item:
+def row(*items: Item | None, widths: str = "") -> Item:
+    """`widths` is a CSS list such as "2fr 1fr". By default they are equal."""
     present = _present(items)
-    return Item("row", "row:" + ",".join(item.key for item in present), children=present)
+    return Item("row", "row:" + ",".join(item.key for item in present), {"widths": widths}, children=present)
 
 
 def note(text: str, style: str = "hint") -> Item:
@@ -86,7 +87,10 @@ def choice(
 def slider(
     key: str, label: str, value: Any, span: Sequence[float], on_change: Callable[[Any], object], **spec: Any
 ) -> Item:
-    """A slider over `span`, with a box that takes any number. Also: log, step, help, marks {label: value}."""
+    """A slider over `span`, with a box that takes any number.
+
+    `spec` may set log, step, help, marks {label: value}, and twin {label, factor}: a second reading.
+    """
     spec = {"label": label, "value": value, "low": float(span[0]), "high": float(span[1]), **spec}
     return Item("slider", key, spec, on_change)
 

@@ -35,7 +35,7 @@ class Lab(pn.viewable.Viewer):
         self.state: Any = self.state_type()
         self.state.reset(values)
         self.scene: Scene | None = None
-        self.preface: Callable[[], Sequence[Item]] = list  # what a lesson puts above the controls
+        self.arrange: Callable[[list[Item]], list[Item]] = list  # a lesson adds itself to the controls
         self.hand_over: Callable[[Array, str], object] | None = None  # sends samples to the Data lab
         self._news = News()
         self._notice = ""
@@ -54,7 +54,7 @@ class Lab(pn.viewable.Viewer):
         )
         self.state.param.watch(self._changed, list(self.state.settings()))
         if "position" in self.state.param:
-            self._board.param.watch(lambda event: self.state.set(position=round(event.new, 4)), "position")
+            self._board.param.watch(lambda event: self.state.set(position=event.new), "position")
 
     # What a subclass defines.
 
@@ -87,8 +87,8 @@ class Lab(pn.viewable.Viewer):
 
     # What a subclass uses.
 
-    def field(self, name: str, **spec: Any) -> Item:
-        """The control for a field. `spec` may set label, help, span, marks, options, style or columns."""
+    def field(self, name: str, /, **spec: Any) -> Item:
+        """The control for a field. `spec` may set label, help, span, marks, options, columns or bare."""
         return form.control(
             self.state.param[name],
             getattr(self.state, name),
@@ -146,8 +146,8 @@ class Lab(pn.viewable.Viewer):
 
     def redraw(self) -> None:
         error = self._news.error
-        items = [*self.preface(), *self.controls()]
-        keys = {item.key for root in items if root for item in root.walk()}
+        items = self.arrange([item for item in self.controls() if item])
+        keys = {item.key for root in items for item in root.walk()}
         key = self.field_of(error) if isinstance(error, ValueError) else None
         self._sidebar.display(items, {key: str(error)} if key and key in keys else {})
         self._draw_toolbar()
@@ -172,7 +172,7 @@ class Lab(pn.viewable.Viewer):
         fresh = news.value is not None and news.value is not self.scene
         if fresh:
             self.scene = news.value
-            self._board.display(news.value)
+            self._board.display(news.value, news.done)
         self._board.dimmed = news.value is None
         self.redraw() if fresh or news.done else self._draw_toolbar()
 

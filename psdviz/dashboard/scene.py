@@ -1,7 +1,7 @@
 """What a computation hands to a lab."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from psdviz.dashboard.state import Settings
@@ -27,6 +27,7 @@ class Scene:
     verdict: Verdict
     frames: Sequence[str] = ()
     player: str = "Time t"
+    extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The page: a tab for each lab and one for the lessons, kept in step with the address bar."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,7 +13,7 @@ from psdviz.dashboard.catalogue import LABS, lab_type
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.lessons import LESSONS, Lesson, panel
+from psdviz.dashboard.lessons import LESSONS, Lesson, sidebar
 
 MAX_PROBLEMS = 4  # bad fields of a link that are spelled out
 
@@ -21,7 +22,7 @@ class Page:
     """A lab is built when its tab is first opened, and works only while it is shown."""
 
     def __init__(self, link: Mapping[str, str]) -> None:
-        self.tab, self.lesson = "sde", next(iter(LESSONS), "")
+        self.tab, self.lesson = "sde", next(iter(LESSONS))
         self.lab: Lab | None = None
         self._labs: dict[str, Lab] = {}
         self._header = Form(css_classes=["header"])
@@ -75,15 +76,14 @@ class Page:
         return self._labs[key]
 
     def _teach(self, lab: Lab, lesson: Lesson) -> None:
-        lab.preface = lambda: panel(lesson, lab.state, lambda key: self.open("lessons", key))
+        lab.arrange = partial(sidebar, lesson, lab.state, partial(self.open, "lessons"))
 
     def _show(self, lab: Lab) -> None:
         if self.lab not in (None, lab):
             self.lab.stop()
         self.lab = lab
-        with pn.io.hold():
-            self.layout.objects = [self._header, lab.__panel__()]
-            self._draw_header()
+        self.layout.objects = [self._header, lab.__panel__()]
+        self._draw_header()
 
     def _send_to_data_lab(self, samples: Array, label: str) -> None:
         self.tab = "data"

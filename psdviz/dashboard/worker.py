@@ -54,8 +54,8 @@ class Job:
         self.tell(value=partial)
         self._checkpoint()
 
-    def once(self, function: Callable[..., Any], *args: Hashable) -> Any:
-        """`function(*args, job)`, computed once for all jobs and visitors."""
+    def once(self, function: Callable[..., Any], *args: Hashable, **observers: Any) -> Any:
+        """`function(*args, job)`, computed once for all visitors. `observers` must not change its value."""
         worker, key = self._worker, (function, *args)
         while not worker.claim(key):
             worker.give_turn(self)
@@ -64,7 +64,7 @@ class Job:
         try:
             with suppress(KeyError):
                 return worker.cache[key]
-            value = worker.cache[key] = function(*args, self)
+            value = worker.cache[key] = function(*args, self, **observers)
             return value
         finally:
             worker.claimed.discard(key)

@@ -38,7 +38,16 @@ class Layer:
     def at(self, frame: int) -> "Layer":
         if not self.framed:
             return self
+        frame = min(frame, self.frames - 1)
         return replace(self, data={name: column[frame] for name, column in self.data.items()}, framed=False)
+
+    @property
+    def frames(self) -> int:
+        return len(next(iter(self.data.values()))) if self.framed else 1
+
+    @property
+    def empty(self) -> bool:
+        return not any(np.isfinite(self.coordinates(axis)).any() for axis in "xy")
 
     def coordinates(self, axis: str) -> Array:
         columns = [np.ravel(self.data[name]) for name in COLUMNS[axis] if name in self.data]

@@ -1,54 +1,41 @@
 """The numbers behind a figure, as CSV."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
-
 import numpy as np
 
+from psdviz._core.checks import Array
 from psdviz.plots.chart import Chart, Layer, Table
 
 
-def card_csv(card: Chart | Table) -> str:
+def card_csv(card: Chart | Table) -> bytes:
     """A table as it stands. A chart in long form: one row per point of each series in its legend."""
+    import pandas as pd
+
+    from psdviz.tables import csv_text
+
     if isinstance(card, Table):
-        return to_csv(card.columns, card.rows)
-    layers = [layer for layer in card.layers if layer.label] or card.layers
-    rows = [row for layer in layers for row in _rows(layer) if not np.isnan(row[1:3]).all()]
-    columns = ["series", card.x.label, card.y.label, "value"]
-    return to_csv(columns[: max(map(len, rows), default=3)], rows)
+        frame = pd.DataFrame(list(card.rows), columns=list(card.columns))
+    else:
+        layers = [layer for layer in card.layers if layer.label] or card.layers
+        series = [pd.DataFrame({"series": layer.label, **_points(layer)}) for layer in layers]
+        frame = pd.concat([pd.DataFrame(columns=["series", "x", "y"]), *series]).dropna(
+            subset=["x", "y"], how="all"
+        )
+        frame = frame.infer_objects().rename(columns={"x": card.x.label, "y": card.y.label})
+    # Without a byte-order mark, Excel misreads Greek letters.
+    return csv_text(frame).encode("utf-8-sig")
 
 
-def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Starts with a byte-order mark, without which Excel misreads Greek letters."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_cell(cell) for cell in row] for row in (columns, *rows))
-    return "\ufeff" + text.getvalue()
-
-
-def _cell(cell: object) -> object:
-    if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return "'" + cell  # a spreadsheet would run it as a formula
-    return "" if isinstance(cell, float) and np.isnan(cell) else cell
-
-
-def _rows(layer: Layer) -> Iterator[tuple[Any, ...]]:
+def _points(layer: Layer) -> dict[str, Array]:
     data = layer.data
     if layer.glyph == "image":
-        values = data["image"][0]
-        x, y = np.meshgrid(
-            *(_cell_centres(layer, axis, n) for axis, n in zip("xy", values.shape[::-1], strict=True))
-        )
-        columns = [x, y, values]
-    elif layer.glyph == "quad":
-        columns = [(data["left"] + data["right"]) / 2, data["top"]]
-    else:
-        columns = [*np.broadcast_arrays(*(data.get(axis, data.get(f"{axis}1", np.nan)) for axis in "xy"))]
-    for row in zip(*(np.ravel(column).tolist() for column in columns), strict=True):
-        yield (layer.label, *row)
+        rows, columns = data["image"][0].shape
+        x, y = np.meshgrid(_cell_centres(layer, "x", columns), _cell_centres(layer, "y", rows))
+        return {"x": x.ravel(), "y": y.ravel(), "value": data["image"].ravel()}
+    if layer.glyph == "quad":
+        return {"x": (data["left"] + data["right"]) / 2, "y": data["top"]}
+    return {axis: data[name] for axis in "xy" for name in (axis, f"{axis}1") if name in data}
 
 
-def _cell_centres(layer: Layer, axis: str, cells: int) -> np.ndarray:
+def _cell_centres(layer: Layer, axis: str, cells: int) -> Array:
     low, high = layer.coordinates(axis)
     return low + (np.arange(cells) + 0.5) * (high - low) / cells

@@ -7,6 +7,7 @@ import numpy as np
 
 from psdviz.plots.chart import Chart, Layer, Range
 from psdviz.plots.theme import FONT, GRID, GUIDE, INK, MUTED, SCALES
+from psdviz.plots.ticks import tidy
 
 models: Any = bokeh.models  # its stubs lack legends, colour bars and renderers
 
@@ -31,7 +32,7 @@ def outline(chart: Chart) -> tuple[bool, ...]:
 
 
 class LiveFigure:
-    """`renderers` follows the chart's layers. A framed layer's renderer has all its frames in `tags[0]`."""
+    """One renderer for each layer. A framed one's `tags` are a source of all frames, and their number."""
 
     def __init__(self, chart: Chart, frame: int = -1, **options: Any) -> None:
         self.figure: Any = models.Plot(
@@ -101,10 +102,7 @@ def slide(chart: Chart, frame: int = -1) -> Any:
     legend = models.Legend(orientation="horizontal", glyph_width=40, spacing=16, location="left")
     for label, renderer in items.items():
         if isinstance(renderer.glyph, models.Image):
-            bar = models.ColorBar(color_mapper=renderer.glyph.color_mapper, title=label, title_text_font=FONT)
-            bar.update(
-                title_text_font_size="22px", title_text_font_style="normal", major_label_text_font_size="20px"
-            )
+            bar = models.ColorBar(color_mapper=renderer.glyph.color_mapper, title=label)
             live.figure.add_layout(bar, "right")
         else:
             legend.items.append(models.LegendItem(label={"value": label}, renderers=[renderer]))
@@ -119,8 +117,10 @@ def dress(figure: Any, size: int = 12) -> None:
     figure.update(outline_line_color=None, min_border_right=14, min_border_top=6)
     if figure.title is not None:
         figure.title.update(text_font=FONT, text_color=INK, text_font_size=f"{1.2 * size:.0f}px")
-    for part in (*figure.below, *figure.left, *figure.above, *figure.center):
+    for part in (*figure.below, *figure.left, *figure.above, *figure.right, *figure.center):
         if isinstance(part, models.Axis):
+            if not isinstance(part.ticker, models.FixedTicker):
+                tidy(part, log=isinstance(part, models.LogAxis))
             part.update(axis_line_color=GUIDE, major_tick_line_color=GUIDE, minor_tick_line_color=None)
             part.update(major_tick_in=0, major_tick_out=4, axis_label_standoff=size // 4)
             part.update(
@@ -130,6 +130,11 @@ def dress(figure: Any, size: int = 12) -> None:
             )
         elif isinstance(part, models.Grid):
             part.update(grid_line_color=GRID, level="image")
+        elif isinstance(part, models.ColorBar):
+            part.update(
+                width=size, bar_line_color=GRID, major_tick_line_color=None, title_text_font_style="normal"
+            )
+            part.update(**_type("title", size), **_type("major_label", size - 1))
         elif isinstance(part, models.Legend):
             part.update(border_line_color=None, padding=2, margin=2, **_type("label", size))
 
@@ -155,7 +160,8 @@ def _holds(shown: Range, wanted: Range, log: bool) -> bool:
 
 
 def _renderer(layer: Layer) -> Any:
-    glyph = GLYPHS[layer.glyph](**{name: name for name in layer.data}, **layer.style)
+    font = {"text_font": {"value": FONT}} if layer.glyph == "text" else {}
+    glyph = GLYPHS[layer.glyph](**{name: name for name in layer.data}, **layer.style, **font)
     if layer.scale:
         glyph.color_mapper = models.LinearColorMapper(palette=SCALES[layer.scale[0]], nan_color=GRID)
     tags = [models.ColumnDataSource()] if layer.framed else []
@@ -171,7 +177,9 @@ def _fill(renderer: Any, layer: Layer, frame: int) -> None:
         renderer.glyph.color_mapper.update(low=layer.scale[1], high=layer.scale[2])
     if layer.framed:
         # One flat buffer per column: a buffer per frame would be hundreds of messages.
-        renderer.tags[0].data = {name: [column.ravel()] for name, column in layer.data.items()}
+        store = renderer.tags[0]
+        store.data = {name: [column.ravel()] for name, column in layer.data.items()}
+        renderer.tags = [store, layer.frames]
     shown = layer.at(frame).data
     renderer.data_source.data = {
         name: list(column) if name in ("image", "text") else column for name, column in shown.items()

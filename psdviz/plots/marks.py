@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array
 from psdviz.plots.chart import Layer, Range
-from psdviz.plots.theme import FONT, ROLES
+from psdviz.plots.theme import ROLES
 
 
 def line(x: ArrayLike, y: ArrayLike, role: str, label: str = "", **style: Any) -> Layer:
@@ -66,7 +66,7 @@ def horizontals(y: ArrayLike, role: str, label: str = "", **style: Any) -> Layer
 
 
 def text(x: ArrayLike, y: ArrayLike, words: Sequence[str], role: str, **style: Any) -> Layer:
-    plain = {"text_color": ROLES[role].colour, "text_font": FONT, "text_font_size": "12px"}
+    plain = {"text_color": ROLES[role].colour, "text_font_size": "12px"}
     return Layer("text", _columns(x=x, y=y) | {"text": np.array(words, dtype=object)}, plain | style)
 
 

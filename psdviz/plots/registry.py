@@ -26,8 +26,8 @@ def charts(result: Any, **options: Any) -> list[Chart]:
     if isinstance(result, Chart):
         return [result]
     subjects = (result.kind,) if isinstance(result, Study) else type(result).__mro__
-    # Importing a package registers its functions. The second is loaded only when the first has no match.
-    for package in ("psdviz.plots.sde", "psdviz.plots.spikes"):
+    # Importing a package registers its functions, and is put off until those at hand have no match.
+    for package in (__name__, "psdviz.plots.sde", "psdviz.plots.spikes"):
         import_module(package)
         for subject in subjects:
             if subject in _drawers:

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import holoviews as hv
-import numpy as np
+import panel as pn
 
 from psdviz.plots.chart import Chart, Layer
 from psdviz.plots.live import dress
@@ -25,24 +25,25 @@ ELEMENTS = {
 
 
 def figure(charts: Sequence[Chart]) -> hv.Overlay | hv.Layout:
-    _load_backend()
+    hv.renderer("bokeh").webgl = False
     overlays = [_overlay(chart.at(-1)) for chart in charts]
-    return overlays[0] if len(overlays) == 1 else hv.Layout(overlays).cols(2).opts(shared_axes=False)
+    result = overlays[0] if len(overlays) == 1 else hv.Layout(overlays).cols(2).opts(shared_axes=False)
+    if "ipykernel" in sys.modules:
+        _load_extension()
+        # HoloViews' own display fetches style sheets from the web even so. Panel's does not.
+        vars(result)["_repr_mimebundle_"] = lambda **options: pn.pane.HoloViews(result)._repr_mimebundle_(
+            **options
+        )
+    return result
 
 
 @cache
-def _load_backend() -> None:
-    # Inline resources keep a notebook working offline.
-    hv.extension("bokeh", inline=True, logo=False) if "ipykernel" in sys.modules else hv.renderer("bokeh")
-    hv.renderer("bokeh").webgl = False
+def _load_extension() -> None:
+    hv.extension("bokeh", inline=True, logo=False)  # inline resources keep a notebook working offline
 
 
 def _overlay(chart: Chart) -> hv.Overlay:
-    filled = [
-        layer
-        for layer in chart.layers
-        if np.isfinite([*layer.coordinates("x"), *layer.coordinates("y")]).any()
-    ]
+    filled = [layer for layer in chart.layers if not layer.empty]
     axes: dict[str, Any] = {}
     for name, axis in (("x", chart.x), ("y", chart.y)):
         axes |= {f"{name}label": axis.label, f"{name}lim": chart.range(name), f"log{name}": axis.log}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+DARK_ORANGE = "#9C6500"  # for thin lines among samples
 INK, MUTED, GUIDE, GRID = "#1B2430", "#566173", "#8792A2", "#EBEEF3"
 FONT = "Segoe UI, Roboto, Helvetica Neue, Arial, sans-serif"
 

@@ -47,6 +47,7 @@ function card(plot, saveAs) {
   const element = h("figure", {class: "card"}, h("header", {}, h("div", {}, title, legend), menu), body, caption)
   return {element, plot, update(spec, wide) {
     element.classList.toggle("wide", wide)
+    element.classList.toggle("waiting", spec.waiting)
     title.textContent = body.ariaLabel = spec.title
     summary.ariaLabel = `Save ${spec.title}`
     caption.textContent = spec.caption
@@ -69,7 +70,7 @@ function widths(specs) {
 export function render({model, view, el}) {
   const post = connect(model, view, {slide: saveSlide})
   const plots = model.get_child("panes").map((element, index) => ({element, figure: model.panes[index]}))
-  const grid = h("div", {class: "cards"}), controls = player(model, () => plots.map((plot) => plot.figure))
+  const grid = h("div", {class: "cards"}), controls = player(model, () => plots.map((plot) => plot.figure), post)
   let cards = []
 
   const draw = () => {
@@ -80,6 +81,7 @@ export function render({model, view, el}) {
       const kept = cards[index] && cards[index].plot === plot
       return kept ? cards[index] : card(plot, (format) => post({card: index, format}))
     })
+    grid.dataset.cards = spec.cards.some((entry) => entry.wide) ? "" : cards.length
     cards.forEach((shown, index) => shown.update(spec.cards[index], wide[index]))
     const elements = cards.map((shown) => shown.element)
     if (elements.length !== grid.children.length || elements.some((element, index) => element !== grid.children[index])) {
@@ -89,8 +91,7 @@ export function render({model, view, el}) {
     grid.dataset.scene = spec.count ?? 0
   }
   const dim = () => grid.classList.toggle("dimmed", model.dimmed)
-  // The data of a scene may come later in the same message.
-  model.on(["spec", "position"], () => queueMicrotask(draw))
+  model.on("spec", draw)
   model.on("dimmed", dim)
   draw()
   dim()

@@ -16,10 +16,10 @@ function labelled(item, inputs, update) {
   const id = newId(), error = h("div", {class: "error", role: "alert"})
   const main = inputs.findLast((input) => input.matches("input, select") && !input.ariaLabel)
   if (main) Object.assign(main, {id}).setAttribute("aria-describedby", `${id}-help`)
-  const label = item.label && item.style !== "tabs" &&
+  const label = item.label && !item.bare && item.style !== "tabs" &&
     h(main ? "label" : "span", {class: item.help ? "label helped" : "label", for: main && id}, item.label)
   const help = item.help && h("div", {class: "help", role: "tooltip", id: `${id}-help`}, item.help)
-  const element = h("div", {class: `control ${item.kind}`, "data-key": item.key}, label, ...inputs, help, error)
+  const element = h("div", {class: `control ${item.kind}`, "data-key": item.key, title: !label && item.help}, label, ...inputs, help, error)
   return {element, update(item) {
     if (item.error && error.textContent !== item.error) {
       element.closest("details")?.setAttribute("open", "")
@@ -61,33 +61,39 @@ function slider(item, send) {
   let held = false
   range.onpointerdown = () => { held = true }
   range.onpointerup = range.onpointercancel = range.onblur = () => { held = false }
-  range.oninput = () => { box.show(valueAt(range.value)); fillTrack(range) }
+  const twin = h("span", {class: "twin"})
+  const show = (value, refused) => {
+    box.show(value, refused)
+    if (item.twin) twin.textContent = `${item.twin.label} ${shortNumber(item.twin.factor * value)}`
+    range.ariaValueText = shortNumber(value) || "automatic"
+    fillTrack(range)
+  }
+  range.oninput = () => show(valueAt(range.value))
   range.onchange = () => send(valueAt(range.value))
   const marks = Object.entries(item.marks ?? {}).filter(([, value]) => value >= low && value <= high)
   const ticks = marks.flatMap(([name, value]) => {
     const style = `--at: ${100 * share(value)}%`
     return [h("i", {style}), h("button", {style, title: `Set to ${shortNumber(value)}`, onclick: () => send(value)}, name)]
   })
-  return labelled(item, [box, range, ...(ticks.length ? [h("div", {class: "marks"}, ...ticks)] : [])], ({value, refused}) => {
+  const inputs = [item.twin && twin, box, range, ticks.length && h("div", {class: "marks"}, ...ticks)]
+  return labelled(item, inputs.filter(Boolean), ({value, refused}) => {
     if (held) return
-    box.show(value, refused)
     // Neighbouring steps can round to one value, and the arrow keys must get past them.
     if (valueAt(range.value) !== value) range.value = value == null ? steps / 2 : steps * share(value)
-    range.ariaValueText = shortNumber(value) || "automatic"
-    fillTrack(range)
+    show(value, refused)
   })
 }
 
 function choice(item, send) {
   if (item.style === "menu") {
-    const select = h("select", {"aria-label": item.name}, ...item.options.map((option) => h("option", {}, option)))
+    const select = h("select", {"aria-label": item.bare && item.label}, ...item.options.map((option) => h("option", {}, option)))
     select.onchange = () => send(select.selectedIndex)
     return labelled(item, [select], ({value}) => { select.selectedIndex = value })
   }
   const name = newId()
   const radios = item.options.map((_, index) => h("input", {type: "radio", name, onchange: () => send(index)}))
   const labels = radios.map((radio, index) => h("label", {title: item.hints?.[index]}, radio, item.options[index]))
-  const group = h("div", {class: item.style, role: "radiogroup", "aria-label": item.name ?? item.label}, ...labels)
+  const group = h("div", {class: item.style, role: "radiogroup", "aria-label": item.label}, ...labels)
   return labelled(item, [group], ({value}) => radios.forEach((radio, index) => { radio.checked = index === value }))
 }
 
@@ -97,8 +103,8 @@ function rows(item, send) {
   const edit = (row, column) => (text) => send(values.with(row, values[row].with(column, text)))
   const line = (row) => h("tr", {},
     ...item.columns.map((name, column) => h("td", {}, textBox({"aria-label": `${name} ${row + 1}`}, edit(row, column)))),
-    h("td", {}, h("button", {"aria-label": `Delete row ${row + 1}`, onclick: () => send(values.toSpliced(row, 1))}, "×")))
-  const head = h("thead", {}, h("tr", {}, ...item.columns.map((name) => h("th", {}, name)), h("th")))
+    !item.fixed && h("td", {}, h("button", {"aria-label": `Delete row ${row + 1}`, onclick: () => send(values.toSpliced(row, 1))}, "×")))
+  const head = h("thead", {}, h("tr", {}, ...item.columns.map((name) => h("th", {}, name)), !item.fixed && h("td")))
   return labelled(item, [h("table", {}, head, body)], ({value, refused}) => {
     values = value
     while (body.rows.length > values.length) body.lastChild.remove()
@@ -146,8 +152,8 @@ const BUILDERS = {
     const list = h("div", {class: "items"})
     return {element: h("details", {class: "section", open: !item.folded}, h("summary", {}, item.label), list), list}
   },
-  row() {
-    const list = h("div", {class: "row"})
+  row(item) {
+    const list = h("div", {class: "row", style: item.widths && `grid-template-columns: ${item.widths}`})
     return {element: list, list}
   },
   menu(item) {

@@ -57,6 +57,9 @@ function connect(model, view, handlers) {
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)
     save(filename, new Blob([bytes]))
   }
+  // Or JupyterLab would take keys typed here as its own commands.
+  view.root.el.setAttribute("data-lm-suppress-shortcuts", "true")
+  view.el.onkeydown = (event) => event.stopPropagation()
   // Panel keeps the listeners of earlier renders.
   model.off("msg:custom", view.listener)
   view.listener = (text) => {

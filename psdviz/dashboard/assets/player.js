@@ -6,12 +6,11 @@ const ICONS = {play: "M4 2l8 5-8 5z", pause: "M3 2h3v10H3zM8 2h3v10H8z"}
 
 function showFrame(figures, frame, count) {
   for (const renderer of figures.flatMap((figure) => figure.renderers)) {
-    const [store] = renderer.tags
-    if (!store) continue
+    const [store, frames] = renderer.tags
+    if (frames !== count) continue // a still layer, or one that is left from another scene
     const data = {}
     for (const [name, [flat]] of Object.entries(store.data)) {
       const size = flat.length / count
-      if (!Number.isInteger(size)) return // the frames of another scene are still on their way
       const Plain = flat.BYTES_PER_ELEMENT === 4 ? Float32Array : Float64Array
       const slice = new Plain(flat.buffer, flat.byteOffset + frame * size * flat.BYTES_PER_ELEMENT, size).slice()
       const image = name === "image" && renderer.data_source.data.image[0]
@@ -21,8 +20,8 @@ function showFrame(figures, frame, count) {
   }
 }
 
-function player(model, figures) {
-  let labels = [], timer = null
+function player(model, figures, post) {
+  let labels = [], timer = null, position = model.position
   const id = newId(), name = h("label", {for: id}), output = h("output", {for: id, "aria-live": "off"})
   const range = h("input", {type: "range", min: 0, id})
   const icon = h("path", {fill: "white", d: ICONS.play})
@@ -34,7 +33,14 @@ function player(model, figures) {
     fillTrack(range)
     if (labels.length) showFrame(figures(), Number(range.value), labels.length)
   }
-  const report = () => { if (labels.length > 1) model.position = range.value / range.max }
+  const place = () => {
+    if (!timer && !range.matches(":active")) range.value = Math.round(position * range.max)
+    show()
+  }
+  const report = () => {
+    position = range.value / (labels.length - 1 || 1)
+    post({position})
+  }
   const setPlaying = (playing) => {
     clearInterval(timer)
     timer = playing ? setInterval(step, 1000 * Math.min(PLAY_SECONDS / labels.length, SLOWEST_FRAME)) : null
@@ -53,6 +59,10 @@ function player(model, figures) {
   }
   range.oninput = () => { setPlaying(false); show() }
   range.onchange = report
+  model.on("position", () => {
+    position = model.position
+    place()
+  })
   model.on("remove", () => setPlaying(false))
 
   return {element, update(spec) {
@@ -60,7 +70,6 @@ function player(model, figures) {
     element.hidden = !labels.length
     name.textContent = spec.player
     range.max = Math.max(labels.length - 1, 0)
-    if (!timer) range.value = Math.round(model.position * range.max)
-    show()
+    place()
   }}
 }

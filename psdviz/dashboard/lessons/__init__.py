@@ -30,6 +30,7 @@ class Lesson:
     formula: str
     settings: Mapping[str, Any]
     tries: Sequence[Experiment]
+    controls: Sequence[str] = ()
 
 
 def _read(name: str) -> Lesson:
@@ -42,13 +43,22 @@ _names = sorted(path.name for path in files(__name__).iterdir() if path.name.end
 LESSONS = {lesson.key: lesson for lesson in map(_read, _names)}
 
 
-def panel(lesson: Lesson, state: State, on_choose: Callable[[str], object]) -> list[form.Item]:
-    """The lesson, as items to put above its lab's controls."""
+def sidebar(
+    lesson: Lesson, state: State, on_choose: Callable[[str], object], controls: list[form.Item]
+) -> list[form.Item]:
+    """The lesson and the controls that it is about, above the rest of its lab's, which start folded."""
+    items = [item for section in controls for item in section.walk()]
+    featured = [item for key in lesson.controls for item in items if item.key == key]
+    for item in items:
+        item.children = [child for child in item.children if child.key not in lesson.controls]
+        if item.kind == "section" and featured:
+            item.spec["folded"] = True
     titles = {f"{index}. {other.title}": key for index, (key, other) in enumerate(LESSONS.items(), 1)}
     tries = []
     for experiment in lesson.tries:
         settings = {**lesson.settings, **experiment.settings}
-        chosen = not state.link(settings).keys() - {"position"}
+        # Moving the time slider does not leave an experiment, unless the experiment is about the slider.
+        chosen = not state.link(settings).keys() - ({"position"} - experiment.settings.keys())
         apply = partial(state.reset, settings)
         tries.append(form.button(experiment.label, apply, style="try chosen" if chosen else "try"))
         if chosen:
@@ -56,11 +66,13 @@ def panel(lesson: Lesson, state: State, on_choose: Callable[[str], object]) -> l
     return [
         form.section(
             "Lesson",
-            form.choice("lesson", "", titles, lesson.key, on_choose, style="menu", name="Lesson"),
+            form.choice("lesson", "Lesson", titles, lesson.key, on_choose, style="menu", bare=True),
             form.note(lesson.question, "heading"),
             form.note(" ".join(lesson.text.split()), "prose"),
             form.note(lesson.formula, "formula"),
             *tries,
             form.button("Back to the start", partial(state.reset, lesson.settings), style="quiet"),
-        )
+            *featured,
+        ),
+        *(section for section in controls if section.children),
     ]

@@ -1,0 +1,5 @@
+"""The SDE lab."""
+
+from psdviz.dashboard.sde.lab import SDELab
+
+__all__ = ["SDELab"]

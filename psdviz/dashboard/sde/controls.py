@@ -1,0 +1,190 @@
+"""The SDE lab's sidebar."""
+
+import math
+from functools import partial
+from typing import Any
+
+from psdviz.dashboard import form
+from psdviz.dashboard.form import Item
+from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.sde import problem
+from psdviz.sde import Solution
+
+MAX_UPLOAD = 50_000_000
+PARAMETER_SPAN = (-3, 3)
+
+
+def sidebar(lab: Any) -> list[Item | None]:
+    state = lab.state
+    own = state.source != "saved"
+    return [
+        _for_view(lab),
+        form.section("Equation", lab.field("preset", style="menu", bare=True), *_equation(lab)),
+        form.section("Noise", *_noise(lab)) if own else None,
+        form.section("Start and horizon", *_start(lab)) if own else None,
+        form.section("Fit", *_fit(lab)) if own else None,
+        form.section("Samples", lab.field("samples", log=True), lab.field("seed"), folded=True),
+    ]
+
+
+def _for_view(lab: Lab) -> Item | None:
+    if lab.state.view == "quantities":
+        return form.section(
+            "Interval", form.row(lab.field("above", placeholder="−∞"), lab.field("below", placeholder="∞"))
+        )
+    return form.section("Theory", lab.field("beta")) if lab.state.view == "rates" else None
+
+
+def _equation(lab: Lab) -> list[Item | None]:
+    state = lab.state
+    source = lab.field("source", bare=True)
+    if state.source == "saved":
+        chooser = _upload(
+            lab, "saved", "Saved solution", ".npz", "A file from Export, or from solution.save."
+        )
+        fit = lab.scene and lab.scene.result
+        shown = form.note(str(fit.sde), "formula") if state.saved and isinstance(fit, Solution) else None
+        return [source, chooser, shown]
+    if state.source == "table":
+        return [source, *_table(lab), *_understood(lab)]
+    planar = state.dim == 2
+    return [
+        form.row(source, lab.field("dim", bare=True), widths="3fr 1.5fr"),
+        lab.field("drift", **{"label": "Drift of x"} if planar else {}),
+        lab.field("drift_y") if planar else None,
+        *_understood(lab),
+    ]
+
+
+def _understood(lab: Lab) -> list[Item | None]:
+    """The equation as it was read, and a slider for each of its free names."""
+    try:
+        values, text = problem.understood(lab.state.settings().only(*problem.FORMULA))
+    except ValueError:
+        return []  # the worker meets the same error, and it is shown beside its field
+
+    def assign(name: str, value: Any) -> None:
+        lab.state.set(parameters=values | {name: value})
+
+    sliders = [
+        form.slider(
+            f"parameter:{name}",
+            f"Parameter {name}",
+            value,
+            _span(PARAMETER_SPAN, value),
+            partial(assign, name),
+            help=f"The value of {name} in the formula.",
+        )
+        for name, value in values.items()
+    ]
+    return [form.note(text, "formula"), *sliders]
+
+
+def _table(lab: Lab) -> list[Item | None]:
+    chooser = _upload(
+        lab, "table", "Table of x and drift", ".csv,.tsv,.txt", "CSV or TSV, as a spreadsheet saves it."
+    )
+    example = (
+        None
+        if lab.state.table
+        else form.note("Until you choose a file, this is a simulated table of x − x³.")
+    )
+    names = problem.known_columns(lab.state.table)
+    if not names:
+        return [chooser, example]
+    choosers = [
+        form.choice(
+            field,
+            lab.state.param[field].label,
+            dict(zip(names, names, strict=True)),
+            chosen,
+            partial(lambda field, name: lab.state.set(**{field: name}), field),
+            style="menu",
+            help=lab.state.param[field].doc,
+        )
+        for field, chosen in zip(
+            ("x_column", "drift_column"), problem.chosen_columns(lab.state, names), strict=True
+        )
+    ]
+    return [chooser, example, form.row(*choosers)]
+
+
+def _upload(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
+    def store(name: str, content: bytes) -> None:
+        lab.state.set(**{field: (name, content)})
+
+    item = form.upload(label, store, accept=accept, max_bytes=MAX_UPLOAD, help=help)
+    item.key = field
+    return item
+
+
+def _noise(lab: Lab) -> list[Item | None]:
+    state = lab.state
+    kind = lab.field("noise", bare=True)
+    if state.noise == "stable":
+        marks = {"Cauchy": 1, "Brownian": 2}
+        return [
+            kind,
+            lab.field("alpha", marks=marks, twin={"label": "s = α/2 =", "factor": 0.5}),
+            _scaled(lab, "scale"),
+        ]
+    if state.noise == "state":
+        return [kind, lab.field("sigma_formula")]
+    if problem.dimension(state) == 1:
+        return [kind, _scaled(lab, "sigma")]
+    return [kind, form.row(_scaled(lab, "sigma", label="σ on x"), _scaled(lab, "sigma_y", label="σ on y"))]
+
+
+def _start(lab: Any) -> list[Item | None]:
+    state, planar = lab.state, problem.dimension(lab.state) == 2
+    kind = form.control(state.param.start, state.start, lab.choose_start, bare=True, style="segments")
+    spread = _scaled(lab, "std") if state.start == "normal" else None
+    law: list[Item | None]
+    if state.start == "earlier":
+        again = form.button("Continue from the time shown", partial(lab.choose_start, "earlier"))
+        law = [form.note("Time starts again at 0, from the law that was on screen."), again]
+    elif state.start == "mixture":
+        name = "components_2d" if planar else "components"
+        rows = getattr(state, name)
+        table = lab.field(name, columns=["Weight", "x₀", *["y₀"] * planar, "Spread"])
+        more = (*rows, rows[-1]) if rows else state.param[name].default[:1]
+        law = [table, form.button("Add a component", lambda: state.set(**{name: more}), style="quiet")]
+    elif planar:
+        law = [form.row(_scaled(lab, "mean"), _scaled(lab, "mean_y")), spread]
+    else:
+        law = [form.row(_scaled(lab, "mean"), spread)]
+    return [kind, *law, _scaled(lab, "t_end")]
+
+
+def _fit(lab: Any) -> list[Item | None]:
+    mode = form.control(lab.state.param.mode, lab.state.mode, lab.choose_mode, bare=True)
+    if lab.state.mode == "auto":
+        return [mode, lab.field("tol")]
+    fit = lab.scene and lab.scene.result
+    usual = problem.usual_bandwidths(fit) if isinstance(fit, Solution) else (1.0, 1.0)
+    space, time = (
+        (scale / 30, scale * 30) for scale in (10.0 ** round(math.log10(value)) for value in usual)
+    )
+    return [
+        mode,
+        lab.field("m"),
+        lab.field("eta", span=space, marks={"0.5/spacing²": float(f"{usual[0]:.2g}")}),
+        lab.field("m_time"),
+        lab.field("eta_time", span=time) if lab.state.eta is not None else None,
+        form.row(lab.field("low", placeholder="auto"), lab.field("high", placeholder="auto")),
+        lab.field("windows"),
+        lab.field("tol"),
+    ]
+
+
+def _scaled(lab: Lab, name: str, **spec: Any) -> Item:
+    return lab.field(name, span=_span(lab.state.param[name].softbounds, getattr(lab.state, name)), **spec)
+
+
+def _span(usual: tuple[float, float], value: float) -> tuple[float, float]:
+    """A slider's usual span or, for a value in other units, that span moved by powers of ten."""
+    low, high = usual
+    if value == 0 or max(low, high / 1000) <= abs(value) <= high:
+        return usual
+    factor = 10.0 ** math.ceil(math.log10(abs(value)) - math.log10(high))
+    return low * factor, high * factor

@@ -1,0 +1,126 @@
+"""The SDE lab: an equation in, its law, samples and errors out."""
+
+import io
+import warnings
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from psdviz._core.checks import Array, ToleranceWarning
+from psdviz._core.study import Study
+from psdviz.dashboard import form
+from psdviz.dashboard.form import Item
+from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.sde import controls, problem
+from psdviz.dashboard.sde.script import script
+from psdviz.dashboard.sde.state import SDEState
+from psdviz.dashboard.sde.views import VIEWS
+from psdviz.dashboard.worker import Job
+from psdviz.sde import Solution
+
+# The status line says it, so the server's log and the notebook need not.
+warnings.filterwarnings("ignore", category=ToleranceWarning, module=r"psdviz\.(dashboard|plots)")
+
+SKETCH_SAMPLES = 20_000  # at least this many go to the Data lab, so that it sees states of small weight
+
+
+class SDELab(Lab):
+    """Keywords set the fields, as in `SDELab(drift="-x", sigma=0.5)` or `SDELab(preset="duffing")`.
+
+    `result` is the Solution on screen, or the Law in the Stationary view.
+    """
+
+    state_type = SDEState
+    views = VIEWS
+
+    @property
+    def studies(self) -> Mapping[str, Study]:
+        """The current view's studies by kind, once they are ready."""
+        extras = self.scene.extras if self.result and self.scene else {}
+        return {kind: study for kind, study in extras.items() if isinstance(study, Study)}
+
+    def controls(self) -> list[Item | None]:
+        return controls.sidebar(self)
+
+    def offered(self) -> list[str]:
+        state = self.state
+        if state.source == "saved":
+            return ["solution", "paths", "quantities"]
+        line = problem.dimension(state) == 1
+        applies = {
+            "laplacian": line and state.noise == "stable",
+            "table": line,
+            "linear": line and state.noise == "brownian" and state.mode == "hand",
+        }
+        return [key for key in VIEWS if applies.get(key, True)]
+
+    def field_of(self, error: ValueError) -> str | None:
+        state, argument = self.state, super().field_of(error)
+        if argument == "drift" and state.source != "formula":
+            return state.source
+        if argument == "sigma" and state.noise == "state":
+            return "sigma_formula"
+        return {"initial": "start", "parameters": "drift", "domain": "low"}.get(argument or "", argument)
+
+    def choose_start(self, start: str) -> None:
+        """Choosing "earlier" makes the law on screen the start."""
+        state = self.state
+        if start == "earlier":
+            link = {name: text for name, text in state.link().items() if name not in ("view", "position")}
+            state.set(start=start, earlier=urlencode(link | {"position": self._position()}), position=1)
+        else:
+            state.set(start=start, earlier="")
+
+    def choose_mode(self, mode: str) -> None:
+        """A by-hand fit starts from a model that suits the law on screen."""
+        fit = self.scene and self.scene.result
+        guess = problem.first_guess(fit, self.state) if mode == "hand" and isinstance(fit, Solution) else {}
+        self.state.set(mode=mode, **{"low": None, "high": None, "eta": None, "eta_time": None} | guess)
+
+    def script(self) -> str:
+        scene = self.scene
+        return script(self.settings(), self._position(), bool(scene and "error_over_time" in scene.extras))
+
+    def exports(self) -> list[Item | None]:
+        result: Any = self.scene and self.scene.result
+        count, seed, position = self.state.samples, self.state.seed, self._position()
+        timed = isinstance(result, Solution)
+        t = problem.time_at(result, position) if timed else None
+        when = f"at t = {t:.3g}" if timed else "of the stationary law"
+
+        def draw(size: int) -> Array:
+            return (result.at(t) if timed else result).rvs(size, rng=seed)
+
+        def samples_csv(job: Job) -> str:
+            from psdviz.tables import csv_text
+
+            return csv_text(dict(zip("xyz", draw(count).reshape(count, -1).T, strict=False)))
+
+        def saved(job: Job) -> bytes:
+            result.save(file := io.BytesIO())
+            return file.getvalue()
+
+        def send() -> None:
+            receive: Any = self.hand_over
+            self.errand(
+                lambda job: draw(max(count, SKETCH_SAMPLES)),
+                lambda samples: receive(samples, f"SDE samples {when}"),
+            )
+
+        find = form.button(
+            "Find metastable states in the Data lab", send, f"Sends samples {when} to the mixture sketch."
+        )
+        return [
+            self.download(f"{count:,} samples {when}, as CSV", "samples.csv", samples_csv),
+            self.download("Solution, as .npz", "solution.npz", saved, "Reopen it under Saved.")
+            if timed
+            else None,
+            find if self.hand_over else None,
+        ]
+
+    def _position(self) -> float:
+        """How far along in time the law on screen is. A scene with no time slider shows the end."""
+        scene = self.scene
+        if scene is None or not scene.frames or scene.player != "Time t":
+            return 1.0
+        return self._board.frame / (len(scene.frames) - 1)

@@ -1,0 +1,91 @@
+"""The Python that reproduces a view of the SDE lab. Users' text enters it only through `repr`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from psdviz.dashboard.sde import problem, views
+from psdviz.dashboard.sde.sweeps import sweeps
+from psdviz.dashboard.state import Settings
+
+HEADER = """import holoviews as hv
+
+import psdviz
+from psdviz import SDE, Brownian, Mixture, Normal, Point, Stable
+from psdviz.sde import reference, simulate, studies
+"""
+FOOTER = 'hv.save(hv.Layout(figures).cols(2).opts(shared_axes=False), "psdviz_view.html", resources="inline")'
+
+
+def script(settings: Settings, position: float, referenced: bool) -> str:
+    """`position` is that of the time slider, and `referenced` says whether the view has a reference."""
+    view, seed = settings.view, settings.seed
+    lines = [HEADER, *_solve(settings, solved=view != "stationary")]
+    if view == "stationary":
+        lines.append(f"law = psdviz.stationary(sde, tol={settings.tol!r})")
+    else:
+        lines += [f"t = {_time(position)}", "law = solution.at(t)"]
+    lines.append(f"samples = law.rvs({settings.samples}, rng={seed})")
+    drawn = {"samples": settings.samples, "rng": seed}
+    truth = ", reference=reference(sde, t_end)" if referenced else ""
+    figures = {
+        "solution": [f"solution, t=t{_keywords(drawn)}{truth}"],
+        "paths": [
+            f"simulate(sde, t_end, paths={views.PATHS}, steps={views.PATH_STEPS}, rng={seed})",
+            "law, tails=True",
+        ],
+        "quantities": [f"solution, t=t, interval={settings.above, settings.below}"],
+        "stationary": [f"law, tails=True{_keywords(drawn)}"],
+        "sampler": [f"law.model, levels={views.LEVELS}, samples={views.BISECTED}, rng={seed}"],
+    }.get(view, [])
+    if view == "table" and settings.source == "table":
+        figures = ["sde.drift", "law"]
+    elif view != "solution" or referenced:
+        for sweep in sweeps(settings):
+            call = f"{', '.join(sweep.arguments)}{_keywords(sweep.options)}".removeprefix(", ")
+            lines.append(f"{sweep.kind} = studies.{sweep.kind}({call})")
+            figures.append(sweep.kind + _keywords(sweep.style))
+    return "\n".join(
+        [*lines, "", "figures = [", *(f"    psdviz.plot({call})," for call in figures), "]", FOOTER, ""]
+    )
+
+
+def _solve(settings: Settings, solved: bool = True) -> list[str]:
+    if settings.source == "saved":
+        name = settings.saved[0] if settings.saved else "solution.npz"
+        return [f"solution = psdviz.load({name!r})", "sde, t_end = solution.sde, solution.t_end"]
+    lines = []
+    if settings.start == "earlier":
+        before, position = problem.earlier(settings)
+        lines += [*_solve(before), f"start = solution.at({_time(position)})", ""]
+    else:
+        lines.append(f"start = {problem.fixed_start(settings)!r}")
+    if settings.source == "table":
+        lines += _table(settings)
+    else:
+        lines.append(f"drift = {problem.drift(settings)!r}")
+    values = problem.parameters(settings)
+    named = _keywords({"parameters": values} if values else {})
+    lines.append(f"sde = SDE(drift, {problem.noise(settings)!r}, start{named})")
+    solve = [
+        f"t_end = {settings.t_end!r}",
+        f"solution = psdviz.solve(sde, t_end{_keywords(problem.solve_options(settings))})",
+    ]
+    return lines + solve if solved else lines
+
+
+def _table(settings: Settings) -> list[str]:
+    name, content = settings.table or problem.EXAMPLE_TABLE
+    x, drift = problem.chosen_columns(settings, problem.known_columns(settings.table))
+    return [
+        "from psdviz.tables import read_table",
+        f"table = read_table({name if settings.table else content!r})",
+        f"drift = psdviz.fit_drift(table.column({x!r}), table.column({drift!r}))",
+    ]
+
+
+def _time(position: float) -> str:
+    return "t_end" if position == 1 else f"solution.t_min + {position!r} * (t_end - solution.t_min)"
+
+
+def _keywords(options: Mapping[str, Any]) -> str:
+    return "".join(f", {name}={value!r}" for name, value in options.items())

@@ -1,0 +1,193 @@
+"""The SDE lab's settings. `bounds` are its limits, for controls and links alike."""
+
+from typing import Any
+
+import param
+
+from psdviz.dashboard.sde.presets import PRESETS
+from psdviz.dashboard.state import Log, Named, Rows, State, Text
+
+HUGE = 1e30  # any physical unit fits
+ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
+VIEWS = [
+    "solution",
+    "errors",
+    "paths",
+    "quantities",
+    "stationary",
+    "sampler",
+    "rates",
+    "laplacian",
+    "table",
+    "linear",
+]
+FORMULA_HELP = "Type it as you would write it: x^3, 2x, sin(t), exp(-x). Any other name becomes a slider."
+
+
+class SDEState(State):
+    presets = PRESETS
+    kept = ("view", "samples", "seed")
+
+    preset: Any = param.Selector(
+        objects={preset.title: key for key, preset in PRESETS.items()},
+        label="Preset",
+        doc="An equation to start from. Choosing one resets the other controls.",
+    )
+    view: Any = param.Selector(objects=VIEWS, label="View")
+    position = param.Number(1.0, bounds=(0, 1), label="Position of the time slider")
+
+    source: Any = param.Selector(
+        objects={"Formula": "formula", "Table": "table", "Saved": "saved"},
+        label="Drift from",
+        doc="Type the drift, fit it to a table of points, or reopen a solution that was saved as .npz.",
+    )
+    dim: Any = param.Selector(
+        objects={"1-D": 1, "2-D": 2}, label="Dimension", doc="The state is x, or x and y."
+    )
+    drift = Text("a*x - x^3", label="Drift μ(x, t)", doc=FORMULA_HELP)
+    drift_y = Text("-y", label="Drift of y", doc=FORMULA_HELP)
+    parameters = Named((), label="Parameters")
+    table = param.Parameter(None, doc="The name and content of an uploaded table.")
+    x_column = Text("", label="Column of x", doc="The column that holds the positions.")
+    drift_column = Text("", label="Column of μ", doc="The column that holds the drift at those positions.")
+    saved = param.Parameter(None, doc="The name and content of an uploaded solution.")
+
+    noise: Any = param.Selector(
+        objects={"Brownian": "brownian", "σ(x)": "state", "α-stable": "stable"},
+        label="Noise",
+        doc="Brownian noise of a fixed size or of a size that depends on x, or stable noise, which jumps.",
+    )
+    sigma = param.Number(
+        1.0, bounds=NOT_NEGATIVE, softbounds=(0, 2), label="Noise size σ", doc="The σ in σ dW."
+    )
+    sigma_y = param.Number(
+        1.0, bounds=NOT_NEGATIVE, softbounds=(0, 2), label="Noise on y", doc="The σ of y. It may be 0."
+    )
+    sigma_formula = Text("0.2*x", label="Noise σ(x), read as Itô", doc="A formula in x, such as 0.3*sqrt(x).")
+    alpha = param.Number(
+        1.5,
+        bounds=(1, 2),
+        softbounds=(1, 2),
+        step=0.05,
+        label="Index α",
+        doc="A smaller α jumps further. The equation then has the fractional Laplacian of order s = α/2.",
+    )
+    scale = param.Number(
+        1.0,
+        bounds=POSITIVE,
+        softbounds=(0.05, 2),
+        label="Jump scale",
+        doc="At α = 2 this is Brownian noise of σ = √2 × scale.",
+    )
+
+    start: Any = param.Selector(
+        objects={"Normal": "normal", "Point": "point", "Mixture": "mixture", "Earlier": "earlier"},
+        label="Start",
+        doc="The law at t = 0. “Earlier” continues from the law that is on screen now.",
+    )
+    mean = param.Number(-1.0, bounds=ANY, softbounds=(-3, 3), label="Centre x₀", doc="Where x starts.")
+    mean_y = param.Number(0.0, bounds=ANY, softbounds=(-3, 3), label="Centre y₀", doc="Where y starts.")
+    std = param.Number(
+        0.4, bounds=POSITIVE, softbounds=(0.05, 2), label="Spread", doc="The start's standard deviation."
+    )
+    components = Rows(
+        ((0.3, -2.0, 0.3), (0.7, 1.5, 0.5)), most=12, label="Components", doc="One normal law in each row."
+    )
+    components_2d = Rows(
+        ((0.5, -1.0, 0.0, 0.4), (0.5, 1.0, 0.0, 0.4)), most=12, label="Components", doc=components.doc
+    )
+    earlier = Text("", label="Earlier result", doc="The link of the result that this one continues.")
+    t_end = Log(
+        2.0, bounds=POSITIVE, softbounds=(0.1, 20), label="End time T", doc="The law is solved from 0 to T."
+    )
+
+    mode: Any = param.Selector(
+        objects={"Automatic": "auto", "By hand": "hand"},
+        label="Fit",
+        doc="Let psdviz refine until it meets the tolerance, or set the paper's single model yourself.",
+    )
+    tol = Log(
+        1e-3,
+        bounds=(1e-6, 0.1),
+        softbounds=(1e-5, 0.1),
+        label="Tolerance",
+        doc="The largest error allowed in any probability P(x < a).",
+    )
+    m = param.Integer(
+        12,
+        bounds=(2, 96),
+        softbounds=(4, 32),
+        label="Centres m",
+        doc="Kernels along each space axis. The paper's m is the product over space and time.",
+    )
+    m_time = param.Integer(
+        6,
+        bounds=(2, 24),
+        softbounds=(2, 12),
+        label="Centres in time",
+        doc="Kernels along time, in each window.",
+    )
+    eta = Log(
+        None,
+        allow_None=True,
+        bounds=POSITIVE,
+        label="Bandwidth η",
+        doc="The kernel is exp(−η (x − c)²): a larger η is narrower. Clear the box for automatic.",
+    )
+    eta_time = Log(
+        None,
+        allow_None=True,
+        bounds=POSITIVE,
+        label="Bandwidth in time",
+        doc="The same for time. It applies once η is set.",
+    )
+    low = param.Number(
+        None,
+        allow_None=True,
+        bounds=ANY,
+        label="Centres from",
+        doc="The first centre on each space axis. Leave both ends empty to let psdviz choose.",
+    )
+    high = param.Number(
+        None, allow_None=True, bounds=ANY, label="Centres to", doc="The last centre on each space axis."
+    )
+    windows = param.Integer(
+        1,
+        bounds=(1, 64),
+        softbounds=(1, 12),
+        label="Time windows",
+        doc="Each window has its own model, started from the end of the last.",
+    )
+
+    samples = param.Integer(
+        2000,
+        bounds=(10, 1_000_000),
+        softbounds=(100, 1_000_000),
+        label="Samples n",
+        doc="Independent draws from the model, for the histogram and for Export.",
+    )
+    seed = param.Integer(
+        0, bounds=(0, 2**32), label="Seed", doc="The same seed gives the same samples and paths."
+    )
+    above = param.Number(
+        0.0,
+        allow_None=True,
+        bounds=ANY,
+        label="x above",
+        doc="The interval's lower end. Leave it empty for none.",
+    )
+    below = param.Number(
+        None,
+        allow_None=True,
+        bounds=ANY,
+        label="x below",
+        doc="The interval's upper end. Leave it empty for none.",
+    )
+    beta = param.Number(
+        6.0,
+        bounds=(2, 40),
+        softbounds=(2, 20),
+        step=0.5,
+        label="Smoothness β",
+        doc="How many derivatives the density is assumed to have. It sets the dotted slope.",
+    )

@@ -1,0 +1,212 @@
+"""The SDE lab's views. Each runs on the worker, and shows what it has while the rest is computed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from psdviz._core.study import Study
+from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.sde import problem
+from psdviz.dashboard.sde.sweeps import NOTHING, Sweep, sweeps
+from psdviz.dashboard.state import Settings
+from psdviz.dashboard.worker import Job
+from psdviz.plots.chart import Chart, Table
+from psdviz.plots.registry import charts
+from psdviz.plots.sde import laws, models, solutions
+from psdviz.plots.sde.film import Film
+from psdviz.sde import Solution, TableDrift, simulate, stationary, studies
+
+FRAMES = {1: 51, 2: 21, 3: 11}  # on the time slider, by dimension
+COARSE_FRAMES = 6
+PLANE_SAMPLES = 2000  # drawn for each frame above one dimension, where a draw costs far more
+PATHS, PATH_STEPS = 8, 1000
+LEVELS, BISECTED = 10, 20_000  # of the sampler's demonstration
+NOTABLE_LOSS = 0.005  # of the mass: less is lost in the error itself
+NO_REFERENCE = " This equation has no independent reference, so the model is shown alone."
+
+
+def verdict(fit: Solution) -> Verdict:
+    size = " × ".join(map(str, max((window.shape for window in fit.windows), key=math.prod)))
+    count = len(fit.windows)
+    facts = f"{count} time window{'s' * (count > 1)} of {'up to ' * (count > 1)}{size} centres"
+    facts += ", a low-rank fit" if fit.gap is None else f", duality gap {fit.gap:.0e}"
+    lost = 1 - fit.mass(fit.t_end)
+    loss = f" The model has lost {lost:.1%} of its mass by the end." if lost > NOTABLE_LOSS else ""
+    return _trust(fit.converged, f"{fit.message}{loss} Solved in {fit.seconds:.2f} s with {facts}.")
+
+
+def _trust(converged: bool, detail: str) -> Verdict:
+    return Verdict("good", "Converged", detail) if converged else Verdict("warning", "Not converged", detail)
+
+
+def solution_view(settings: Settings, job: Job) -> Scene:
+    """The density comes first, then samples and the residual, then the reference and the errors."""
+
+    def coarse(fit: Solution) -> None:
+        detail = f"Its CDF error is roughly {fit.error_estimate:.0e}."
+        scene = _first_look(fit, Film.of(fit, COARSE_FRAMES))
+        job.show(replace(scene, verdict=Verdict("info", "Coarse result, still refining", detail)))
+
+    fit = problem.solution(settings, job, on_update=coarse)
+    film = _film(fit, job)
+    job.show(first := _first_look(fit, film))
+    count = settings.samples if film.dim == 1 else min(settings.samples, PLANE_SAMPLES)
+    samples: list[Any] = []
+    for law in film.laws:
+        job.progress(len(samples) / len(film.laws), "Drawing samples")
+        samples.append(law.rvs(count, rng=settings.seed))
+    history = solutions.history_charts(fit, film)
+
+    def with_references(references: Sequence[Any], *more: Any) -> Scene:
+        return replace(first, cards=[*laws.film_charts(film, references, samples, fit.sde), *history, *more])
+
+    job.show(with_references([None] * len(film.laws), first.cards[-1]))
+    truth = problem.truth(fit, job)
+    if truth is None:
+        alone = replace(first.verdict, detail=first.verdict.detail + NO_REFERENCE)
+        return replace(with_references([]), verdict=alone)
+    return _fill_in(with_references([truth.at(t) for t in film.times]), settings, job, stepwise=False)
+
+
+def paths_view(settings: Settings, job: Job) -> Scene:
+    fit = problem.solution(settings, job)
+    paths = simulate(
+        fit.sde, fit.t_end, paths=PATHS, steps=PATH_STEPS, rng=settings.seed, progress=job.progress
+    )
+    film, truth = _film(fit, job), problem.truth(fit, job)
+    references = [truth.at(t).marginal(0) for t in film.times] if truth else []
+    cards = [*charts(paths), laws.tails_chart(film.marginals[0], references)]
+    return _scene(fit, [replace(card, wide=film.dim == 1) for card in cards], film)
+
+
+def quantities_view(settings: Settings, job: Job) -> Scene:
+    fit = problem.solution(settings, job)
+    film = _film(fit, job)
+    cards = solutions.quantity_charts(fit, film, problem.interval(settings))
+    table = fit.moments(film.times[:: max(len(film.times) // 10, 1)])
+    columns = [name.replace("mean_", "Mean of ").replace("std_", "S.d. of ") for name in table]
+    rows = [[*row, float(fit.mass(row[0]))] for row in table.to_numpy().tolist()]
+    caption = "Mass is the model's integral before it is normalised."
+    return _scene(fit, [*cards, Table("Moments", [*columns, "Mass"], rows, caption)], film)
+
+
+def stationary_view(settings: Settings, job: Job) -> Scene:
+    law = job.once(_stationary, problem.equation(settings, job), settings.tol)
+    detail = f"The law that the equation settles into. Its estimated CDF error is {law.error_estimate:.1e}."
+    density, *others = charts(law, samples=settings.samples, tails=True, rng=settings.seed)
+    return Scene(
+        law,
+        [replace(density, title="Stationary density", wide=law.dim == 1), *others],
+        _trust(law.converged, detail),
+    )
+
+
+def sampler_view(settings: Settings, job: Job) -> Scene:
+    fit = problem.solution(settings, job)
+    model = fit.at(fit.t_end).model
+    levels = model.bisect(BISECTED, LEVELS, rng=settings.seed)
+    frames = [
+        f"{level}: {len(counts)} box{'es' * (len(counts) > 1)}" for level, (_, counts) in enumerate(levels)
+    ]
+    scene = replace(_scene(fit, [models.bisection_chart(model, levels)]), frames=frames, player="Level")
+    return _fill_in(replace(scene, extras={"levels": levels}), settings, job)
+
+
+def laplacian_view(settings: Settings, job: Job) -> Scene:
+    scene = sweeps_view(settings, job)
+    study = scene.extras["laplacian_estimators"]
+    frames = [f"{draws:,} draws" for draws in dict.fromkeys(row["draws"] for row in study.rows)]
+    return replace(scene, cards=charts(study, stepwise=True), frames=frames, player="Draws")
+
+
+def table_view(settings: Settings, job: Job) -> Scene:
+    fit = problem.solution(settings, job)
+    if not isinstance(fit.sde.drift, TableDrift):
+        return _fill_in(_scene(fit, []), settings, job)
+    table = job.once(problem.read, settings.table)
+    columns = problem.chosen_columns(settings, table.numeric)
+    caption = " ".join(
+        [f"{len(table):,} rows; x is “{columns[0]}” and the drift is “{columns[1]}”.", *table.notes]
+    )
+    preview = Table("The table's first rows", table.names, table.cells.head(30).to_numpy().tolist(), caption)
+    film = _film(fit, job)
+    return _scene(fit, [*charts(fit.sde.drift), preview, laws.density_chart(film)], film)
+
+
+def sweeps_view(settings: Settings, job: Job) -> Scene:
+    return _fill_in(_scene(problem.solution(settings, job), []), settings, job)
+
+
+VIEWS = {
+    "solution": View("Solution", solution_view, "The density, its samples and its residual."),
+    "errors": View("Errors", sweeps_view, "The error against time, samples, model size and bandwidth."),
+    "paths": View(
+        "Paths and tails", paths_view, "Single runs of the equation, and the chance of rare events."
+    ),
+    "quantities": View(
+        "Moments", quantities_view, "Moments, the probability of an interval, and the current."
+    ),
+    "stationary": View("Stationary", stationary_view, "The law after a very long time."),
+    "sampler": View("Sampler", sampler_view, "The bisection sampler level by level, and its cost."),
+    "rates": View("Rates", sweeps_view, "The paper's rates, and a race against other methods."),
+    "laplacian": View("Jump operator", laplacian_view, "Three ways to compute the fractional Laplacian."),
+    "table": View("Drift table", table_view, "A drift that is known only at some points."),
+    "linear": View("Linear fit", sweeps_view, "The same fit without the sum of squares."),
+}
+
+
+def _scene(fit: Solution, cards: Sequence[Chart | Table], film: Film | None = None) -> Scene:
+    return Scene(fit, cards, verdict(fit), [f"t = {t:.3g}" for t in film.times] if film else [])
+
+
+def _first_look(fit: Solution, film: Film) -> Scene:
+    """The Solution view, with only what is quick to compute filled in."""
+    later = [None] * len(film.laws)
+    cards = laws.film_charts(film, later, later, fit.sde)
+    cards += [solutions.space_time_chart(film)] if film.dim == 1 else []
+    cards += [replace(cards[-1], title="Residual", layers=[], caption="")] if film.dim <= 2 else []
+    return _scene(fit, [*cards, *charts(Study("error_over_time", (), 0, 1))], film)
+
+
+def _film(fit: Solution, job: Job) -> Film:
+    return job.once(_new_film, fit)
+
+
+def _new_film(fit: Solution, job: Job) -> Film:
+    return Film.of(fit, FRAMES[fit.sde.dim])
+
+
+def _stationary(sde: Any, tol: float, job: Job) -> Any:
+    return stationary(sde, tol=tol, progress=job.progress)
+
+
+def _fill_in(scene: Scene, settings: Settings, job: Job, stepwise: bool = True) -> Scene:
+    """Add the view's studies to the scene, one after another. If `stepwise`, show each as it grows."""
+    planned = sweeps(settings)
+    found = {sweep.kind: Study(sweep.kind, (), 0, 1) for sweep in planned}
+
+    def so_far() -> Scene:
+        cards = [chart for sweep in planned for chart in charts(found[sweep.kind], **sweep.style)]
+        return replace(scene, cards=[*scene.cards, *cards], extras={**scene.extras, **found})
+
+    def grown(study: Study) -> None:
+        found[study.kind] = study
+        if stepwise:
+            job.show(so_far())
+
+    grown(found[planned[0].kind])
+    for sweep in planned:
+        grown(job.once(_study, scene.result, replace(sweep, style=NOTHING), on_update=grown))
+    return so_far()
+
+
+def _study(fit: Solution, sweep: Sweep, job: Job, on_update: Any) -> Study:
+    law = fit.at(fit.t_end)
+    known = {"solution": fit, "sde": fit.sde, "t_end": fit.t_end, "law": law, "law.model": law.model}
+    options = {**sweep.options, "progress": job.progress, "on_update": on_update}
+    if sweep.referenced:
+        options["reference"] = problem.truth(fit, job)
+        if options["reference"] is None:
+            raise ValueError("This equation has no independent reference to measure errors against.")
+    return getattr(studies, sweep.kind)(*(known[name] for name in sweep.arguments), **options)

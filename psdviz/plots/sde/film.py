@@ -1,0 +1,85 @@
+"""Laws at several times, with the range of space that is worth looking at."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.plots import marks
+from psdviz.plots.chart import Layer, Range
+from psdviz.sde import Solution
+
+AXES = "xyz"
+FAINT = 0.006  # of a law's peak: a lower density cannot be told from zero on screen
+PROBES = 1 / (1 + np.exp(-np.linspace(-7.5, 7.5, 41)))  # quantiles, closer together in the tails
+SCOUTS = 9  # frames whose quantiles set the view; the frames between them differ little
+POINTS = 130  # across the view, and as many again across each law, which may be far narrower
+EARLY = 0.15  # a start may be a spike, so this first share of the frames does not set a scale
+
+
+class Film:
+    """One law for each frame. A film of one frame gives still layers."""
+
+    def __init__(self, laws: Sequence[Any], times: Sequence[float] | Array = (0.0,)) -> None:
+        self.laws, self.times = list(laws), np.asarray(times, dtype=float)
+        self.dim: int = laws[0].dim
+
+    @classmethod
+    def of(cls, solution: Solution, frames: int) -> "Film":
+        times = np.linspace(solution.t_min, solution.t_end, frames)
+        return cls([solution.at(t) for t in times], times)
+
+    @cached_property
+    def marginals(self) -> list["Film"]:
+        if self.dim == 1:
+            return [self]
+        return [Film([law.marginal(axis) for law in self.laws], self.times) for axis in range(self.dim)]
+
+    @cached_property
+    def spans(self) -> Array:
+        """Where each law of a 1-D film is visible, shape (frames, 2)."""
+        frames = np.arange(len(self.laws))
+        scouts = np.unique(np.round(np.linspace(0, 1, SCOUTS) ** 2 * frames[-1]).astype(int))
+        ends = np.array([visible(self.laws[scout]) for scout in scouts])
+        return np.column_stack([np.interp(frames, scouts, end) for end in ends.T])
+
+    @property
+    def view(self) -> Range:
+        return float(self.spans[:, 0].min()), float(self.spans[:, 1].max())
+
+    @cached_property
+    def grids(self) -> Array:
+        """The points at which to draw each law of a 1-D film, shape (frames, points)."""
+        wide = np.linspace(*self.view, POINTS)
+        return np.array(
+            [np.sort(np.r_[wide, np.linspace(low, high, POINTS + 2)[1:-1]]) for low, high in self.spans]
+        )
+
+    @cached_property
+    def densities(self) -> Array:
+        return np.array([law.pdf(x) for law, x in zip(self.laws, self.grids, strict=True)])
+
+
+def visible(law: Any) -> Range:
+    x = law.ppf(PROBES)
+    density = law.pdf(x)
+    shown = x[density >= FAINT * density.max()]
+    margin = 0.04 * (shown[-1] - shown[0])
+    return float(shown[0] - margin), float(shown[-1] + margin)
+
+
+def ceiling(peaks: Array) -> float:
+    """The top of a scale that is fixed over time, given each frame's peak."""
+    later = np.nanmax(peaks[int(EARLY * len(peaks)) :])
+    return float(min(np.nanmax(peaks), 2 * later))
+
+
+def animated(layers: Sequence[Layer]) -> Layer:
+    return layers[0] if len(layers) == 1 else marks.frames(layers)
+
+
+def cells(view: Range, count: int) -> Array:
+    """The centres of `count` equal cells."""
+    return view[0] + (np.arange(count) + 0.5) * (view[1] - view[0]) / count

@@ -1,0 +1,137 @@
+"""Charts of a law, or of a film of laws: densities, marginals and tails."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array, Seed
+from psdviz.plots import marks
+from psdviz.plots.chart import Axis, Chart, Layer, Range
+from psdviz.plots.registry import draws
+from psdviz.plots.sde.film import AXES, Film, animated, ceiling, cells
+from psdviz.sde import SDE, Law
+
+PIXELS = 90  # on each side of a 2-D map
+ARROWS = 13  # on each side of the drift field
+DOTS = 400  # samples on a 2-D map; more would hide the density
+RAREST = 1e-6  # the bottom of the tails' axis
+
+
+@draws(Law)
+def law_charts(law: Law, *, samples: int = 0, tails: bool = False, rng: Seed = 0) -> list[Chart]:
+    """The density, and the marginals above one dimension. `samples` adds that many draws."""
+    film = Film([law])
+    charts = film_charts(film, samples=[law.rvs(samples, rng=rng)] if samples else ())
+    return [*charts, tails_chart(film.marginals[0])] if tails else charts
+
+
+def film_charts(
+    film: Film, references: Sequence[Any] = (), samples: Sequence[Any] = (), sde: SDE | None = None
+) -> list[Chart]:
+    """`references` and `samples` have an entry for each frame. None stands for one that is still to come."""
+    if film.dim == 1:
+        return [density_chart(film, references, samples)]
+    marginals = []
+    for axis, part in enumerate(film.marginals):
+        laws = [law and law.marginal(axis) for law in references]
+        columns = [None if draw is None else draw[:, axis] for draw in samples]
+        marginals.append(density_chart(part, laws, columns, AXES[axis]))
+    return [plane_chart(film, samples, sde), *marginals] if film.dim == 2 else marginals
+
+
+def density_chart(
+    film: Film, references: Sequence[Any] = (), samples: Sequence[Any] = (), axis: str = ""
+) -> Chart:
+    """`axis` names the marginal that the film shows, if it is one."""
+    layers = [animated([*map(_histogram, samples, film.spans)])] if samples else []
+    curves = zip(film.grids, film.densities, strict=True)
+    layers.append(animated([marks.line(x, density, "model", "PSD model") for x, density in curves]))
+    if references:
+        layers.append(animated([*map(_reference, references, film.grids)]))
+    top = 1.15 * ceiling(film.densities.max(axis=1))
+    if axis:
+        title, caption = f"Marginal of {axis}", f"The law of {axis} alone."
+    else:
+        title, caption = "Density", "The area under the curve over an interval is its probability."
+    x = axis or "x"
+    return Chart(title, Axis(f"State {x}", film.view), Axis(f"Density p({x})", (0, top)), layers, caption)
+
+
+def _reference(law: Any, x: Array) -> Layer:
+    return marks.line(
+        x[:0] if law is None else x, [] if law is None else law.pdf(x), "reference", "Reference"
+    )
+
+
+def _histogram(draws: Array | None, span: Range) -> Layer:
+    """Scaled by all the draws, so that the bars match a density even where some fall outside the view."""
+    edges = heights = np.empty(0)
+    if draws is not None:
+        counts, edges = np.histogram(draws, int(np.clip(3 * len(draws) ** (1 / 3), 10, 120)), span)
+        heights = counts / (len(draws) * np.diff(edges))
+    style = {"fill_alpha": 0.4, "line_color": "white", "line_width": 0.5}
+    return marks.boxes(edges[:-1], edges[1:], 0, heights, "samples", "Samples", **style)
+
+
+def plane(film: Film, pixels: int = PIXELS) -> tuple[Range, Range, Array]:
+    """The view of a 2-D film, and the centres of its pixels, row by row."""
+    x, y = (part.view for part in film.marginals)
+    return x, y, np.stack(np.meshgrid(cells(x, pixels), cells(y, pixels)), axis=-1).reshape(-1, 2)
+
+
+def plane_chart(film: Film, samples: Sequence[Any] = (), sde: SDE | None = None) -> Chart:
+    x, y, points = plane(film)
+    values = np.array([law.pdf(points) for law in film.laws]).reshape(-1, PIXELS, PIXELS)
+    limits = 0, ceiling(values.max(axis=(1, 2)))
+    layers = [animated([marks.image(frame, x, y, "model", limits, "Density") for frame in values])]
+    caption = "Darker is more likely."
+    if sde:
+        layers.append(animated([_drift_field(film, sde, t) for t in film.times]))
+        caption += " Arrows show where the drift pushes; longer is stronger."
+    if samples:
+        style = {"marker": "circle", "size": 3, "line_color": None, "fill_alpha": 0.85}
+        dots = (np.empty((2, 0)) if draw is None else draw[:DOTS].T for draw in samples)
+        layers.append(animated([marks.points(x, y, "samples", "Samples", **style) for x, y in dots]))
+    return Chart("Density", Axis("State x", x), Axis("State y", y), layers, caption)
+
+
+def _drift_field(film: Film, sde: SDE, t: float) -> Layer:
+    x, y, points = plane(film, ARROWS)
+    cell = np.array([x[1] - x[0], y[1] - y[0]]) / ARROWS
+    push = (sde.drift_at(points, t) / cell) @ [1, 1j]
+    strength = np.abs(push)
+    # The square root keeps weak arrows visible beside strong ones.
+    arrow = 0.8 * np.sqrt(strength / (np.nanmax(strength) or 1)) * np.exp(1j * np.angle(push))
+    outline = arrow[:, None] * np.array([-0.5, 0.5, 0.2 + 0.17j, 0.5, 0.2 - 0.17j])
+    paths = points[:, None] + np.stack([outline.real, outline.imag], axis=-1) * cell
+    return marks.lines(paths, "guide", "Drift", line_dash="solid", line_width=1)
+
+
+def tails_chart(film: Film, references: Sequence[Any] = ()) -> Chart:
+    """The chance of lying further than r from the median, with the slope of its power law if it has one."""
+    last = film.laws[-1]
+    width = float(np.diff(last.ppf([0.25, 0.75]))[0])
+    reach = np.abs(last.ppf([RAREST / 10, 1 - RAREST / 10]) - last.ppf(0.5)).max()
+    r = np.geomspace(width / 10, 1.5 * max(reach, 4 * width), 90)
+    medians = [float(law.ppf(0.5)) for law in film.laws]
+
+    def tails(laws: Sequence[Any], role: str, label: str) -> Layer:
+        beyond = [law.cdf(c - r) + 1 - law.cdf(c + r) for law, c in zip(laws, medians, strict=True)]
+        return animated([marks.line(r, np.where(p > RAREST / 100, p, np.nan), role, label) for p in beyond])
+
+    layers = [tails(film.laws, "model", "PSD model")]
+    if references:
+        layers.append(tails(references, "reference", "Reference"))
+    if np.isfinite(power := last.tail_index):
+        far = r[r > width]
+        # A little above the tail, so as not to hide it.
+        level = 4 * (last.cdf(medians[-1] - 3 * width) + last.sf(medians[-1] + 3 * width))
+        layers.append(marks.line(far, level * (far / (3 * width)) ** -power, "guide", f"Slope −{power:.3g}"))
+    low, high = last.reach[0]
+    caption = f"A power law is a straight line here. The model follows the law from {low:.3g} to {high:.3g}."
+    x, y = (
+        Axis("Distance r from the median", (r[0], r[-1]), log=True),
+        Axis("P(further than r)", (RAREST, 2), log=True),
+    )
+    return Chart("Tails", x, y, layers, caption.replace("-", "−"))

@@ -1,0 +1,199 @@
+"""Charts of a solution over time."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array, Seed
+from psdviz.plots import marks
+from psdviz.plots.chart import Axis, Chart, Layer, Range
+from psdviz.plots.registry import draws
+from psdviz.plots.sde.film import AXES, Film, animated, ceiling, cells
+from psdviz.plots.sde.laws import film_charts, plane
+from psdviz.plots.theme import MUTED
+from psdviz.sde import Solution
+
+Interval = tuple[float | None, float | None]
+
+FRAMES = 51
+ROWS = 130  # of a space-time map
+RESIDUAL_PIXELS = 48
+SATURATED = (
+    0.995  # the quantile of |residual| at which its colours end, so that one spot cannot hide the rest
+)
+
+
+@draws(Solution)
+def solution_charts(
+    solution: Solution,
+    *,
+    t: float | None = None,
+    samples: int = 0,
+    reference: Any = None,
+    interval: Interval | None = None,
+    rng: Seed = 0,
+) -> list[Chart]:
+    """The law at time `t` (by default the end), and the residual.
+
+    `samples` adds that many draws, and `reference` the result of `psdviz.sde.reference`. With an `interval`
+    (low, high), the charts are instead its probability, the moments and the current.
+    """
+    t = solution.t_end if t is None else t
+    still, film = Film([solution.at(t)], [t]), Film.of(solution, FRAMES)
+    if interval is not None:
+        over_time = [moments_chart(solution, film), probability_chart(film, interval)]
+        return [*map(_without_cursor, over_time), *_current_charts(solution, still)]
+    drawn = [still.laws[0].rvs(samples, rng=rng)] if samples else []
+    charts = film_charts(still, [reference.at(t)] if reference else [], drawn, solution.sde)
+    return [*charts, *map(_without_cursor, history_charts(solution, film if film.dim == 1 else still))]
+
+
+def history_charts(solution: Solution, film: Film) -> list[Chart]:
+    """Space-time maps in 1-D, and the residual's map in 2-D."""
+    if film.dim == 1:
+        return [space_time_chart(film), residual_chart(solution, film)]
+    return [residual_chart(solution, film)] if film.dim == 2 else []
+
+
+def quantity_charts(solution: Solution, film: Film, interval: Interval) -> list[Chart]:
+    return [
+        moments_chart(solution, film),
+        probability_chart(film, interval),
+        *_current_charts(solution, film),
+    ]
+
+
+def _current_charts(solution: Solution, film: Film) -> list[Chart]:
+    return [current_chart(solution, film)] if film.dim <= 2 else []
+
+
+def _without_cursor(chart: Chart) -> Chart:
+    return replace(chart, layers=[layer for layer in chart.layers if not layer.framed])
+
+
+def time_axis(film: Film) -> Axis:
+    return Axis("Time t", (film.times[0], film.times[-1]))
+
+
+def cursor(times: Array) -> Layer:
+    return animated([marks.verticals(t, "samples", line_width=1.5) for t in times])
+
+
+def space_time_chart(film: Film) -> Chart:
+    x = cells(film.view, ROWS)
+    values = np.array([np.interp(x, *curve) for curve in zip(film.grids, film.densities, strict=True)])
+    image = _map(film, values, "model", (0, ceiling(values.max(axis=1))), "Density")
+    caption = "Each column is the density at one time. The orange line is the time slider."
+    return Chart(
+        "Density over time", time_axis(film), Axis("State x", film.view), [image, cursor(film.times)], caption
+    )
+
+
+def residual_chart(solution: Solution, film: Film) -> Chart:
+    if film.dim == 1:
+        values = np.array([solution.residual(cells(film.view, ROWS), t) for t in film.times])
+        centres = np.vstack([window.centres for window in solution.windows])
+        edges = [window.start for window in solution.windows[1:]]
+        layers = [
+            _map(film, values, "signed", _symmetric(values), "Residual"),
+            marks.verticals(edges, "guide", "Windows", line_color=MUTED),
+            _centres(centres[:, 1], centres[:, 0]),
+        ]
+        caption = "How far the model is from obeying the Fokker–Planck equation; white is exact."
+        return Chart("Residual", time_axis(film), Axis("State x", film.view), layers, caption)
+    x, y, points = plane(film, RESIDUAL_PIXELS)
+    values = np.array([solution.residual(points, t) for t in film.times]).reshape(
+        -1, RESIDUAL_PIXELS, RESIDUAL_PIXELS
+    )
+    limits = _symmetric(values)
+    images = animated([marks.image(frame, x, y, "signed", limits, "Residual") for frame in values])
+    return Chart(
+        "Residual",
+        Axis("State x", x),
+        Axis("State y", y),
+        [images],
+        "Misfit to the equation; white is exact.",
+    )
+
+
+def moments_chart(solution: Solution, film: Film) -> Chart:
+    """Mean and spread where the true law has them; otherwise median and quartiles."""
+    layers, table = [], solution.moments(film.times)
+    finite = np.isfinite(table.to_numpy()).all()
+    for name, part, role in zip(AXES, film.marginals, ("model", "other", "certificate"), strict=False):
+        if finite:
+            middle, spread = table[f"mean_{name}"], table[f"std_{name}"]
+            low, high, labels = middle - spread, middle + spread, (f"Mean of {name}", "± 1 s.d.")
+        else:
+            low, middle, high = np.array([law.ppf([0.25, 0.5, 0.75]) for law in part.laws]).T
+            labels = f"Median of {name}", "Quartiles"
+        layers.append(
+            marks.band(film.times, low, high, role, labels[1] if film.dim == 1 else "", fill_alpha=0.16)
+        )
+        layers.append(marks.line(film.times, middle, role, labels[0]))
+    caption = "The band is one standard deviation on each side of the mean."
+    if not finite:
+        caption = "The true law has no finite variance, so the band runs between the quartiles."
+    return Chart("Centre and spread", time_axis(film), Axis("State"), [*layers, cursor(film.times)], caption)
+
+
+def probability_chart(film: Film, interval: Interval) -> Chart:
+    low, high = (
+        -np.inf if interval[0] is None else interval[0],
+        np.inf if interval[1] is None else interval[1],
+    )
+    chances = [law.probability(low, high) for law in film.marginals[0].laws]
+    event = (
+        f"x > {low:g}" if high == np.inf else f"x < {high:g}" if low == -np.inf else f"{low:g} < x < {high:g}"
+    )
+    name = f"P({event.replace('-', '−')})"
+    layers = [marks.line(film.times, chances, "model", name), cursor(film.times)]
+    caption = f"At the end, {name} = {float(chances[-1]):.4g}."
+    return Chart("Probability of an interval", time_axis(film), Axis("Probability"), layers, caption)
+
+
+def current_chart(solution: Solution, film: Film) -> Chart:
+    """In 1-D the current itself; in 2-D its size."""
+    if film.dim == 1:
+        values = np.array(
+            [np.ravel(solution.current(x, t)) for x, t in zip(film.grids, film.times, strict=True)]
+        )
+        bottom, top = -ceiling(-np.minimum(values, 0).min(axis=1)), ceiling(np.maximum(values, 0).max(axis=1))
+        view = bottom - (top - bottom) / 20, top + (top - bottom) / 20
+        curves = [marks.line(x, flow, "model", "Current") for x, flow in zip(film.grids, values, strict=True)]
+        layers = [marks.horizontals(0, "guide"), animated(curves)]
+        caption = "The probability that crosses x in unit time; positive is to the right."
+        return Chart(
+            "Probability current",
+            Axis("State x", film.view),
+            Axis("Current J(x)", view),
+            layers,
+            caption,
+        )
+    x, y, points = plane(film, RESIDUAL_PIXELS)
+    values = np.array([np.linalg.norm(solution.current(points, t), axis=1) for t in film.times])
+    limits = 0, ceiling(values.max(axis=1))
+    images = [
+        marks.image(frame.reshape(RESIDUAL_PIXELS, -1), x, y, "model", limits, "|J|") for frame in values
+    ]
+    caption = "The size of the flow of probability J; darker is faster."
+    return Chart("Probability current", Axis("State x", x), Axis("State y", y), [animated(images)], caption)
+
+
+def _map(film: Film, values: Array, scale: str, limits: Range, label: str) -> Layer:
+    half = (film.times[1] - film.times[0]) / 2
+    return marks.image(
+        values.T, (film.times[0] - half, film.times[-1] + half), film.view, scale, limits, label
+    )
+
+
+def _centres(x: Array, y: Array) -> Layer:
+    return marks.points(
+        x, y, "reference", "Centres", marker="circle", size=2.5, line_color=None, fill_alpha=0.55
+    )
+
+
+def _symmetric(values: Array) -> Range:
+    limit = float(np.nanquantile(np.abs(values), SATURATED))
+    return -limit, limit

@@ -1,0 +1,254 @@
+"""Charts of the SDE studies. Each also draws a study that has few rows yet, or none."""
+
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz._core.study import Study
+from psdviz.plots import marks
+from psdviz.plots.chart import Axis, Chart, Layer
+from psdviz.plots.registry import draws
+
+WORK_ROLES = {"PSD": "model", "grid": "reference", "Heun": "samples", "Euler–Maruyama": "other"}
+ESTIMATOR_ROLES = {"Gaussian": "model", "Bochner": "other"}
+W1 = "W₁: how far probability must move to match the reference, on average."
+
+
+@draws("error_over_time")
+def over_time_chart(study: Study) -> Chart:
+    column, y, caption = _distance(study)
+    t, tol = _column(study, "t"), study.details.get("tol", np.nan)
+    name = y.label.removeprefix("Wasserstein ")
+    layers = [marks.line(t, _column(study, column), "error", name)] if column == "wasserstein" else []
+    layers.append(marks.line(t, _column(study, "cdf_distance"), "other", "CDF distance", line_width=1.6))
+    layers.append(marks.horizontals(tol, "guide", "Tolerance"))
+    x = Axis("Time t", (t[0], t[-1]) if study.complete else None)
+    return Chart("Error over time", x, Axis("Error", log=True), layers, caption)
+
+
+@draws("error_against_size")
+def size_chart(study: Study) -> Chart:
+    column, y, caption = _distance(study, "More centres give the model more freedom.")
+    return Chart(
+        "Error against model size",
+        Axis("Centres in all, m", log=True),
+        y,
+        _curve(study, "m", column, "error"),
+        caption,
+    )
+
+
+@draws("error_against_bandwidth")
+def bandwidth_chart(study: Study) -> Chart:
+    column, y, caption = _distance(
+        study, "A small η blurs the density; a large one leaves gaps between the centres."
+    )
+    return Chart(
+        "Error against bandwidth",
+        Axis("Bandwidth η", log=True),
+        y,
+        _curve(study, "eta", column, "error"),
+        caption,
+    )
+
+
+@draws("error_against_samples")
+def samples_chart(study: Study) -> Chart:
+    column, y, caption = _distance(
+        study, "Even perfect samples have an error, the floor, which falls as 1/√n."
+    )
+    least = _column(study, "floor" if column == "wasserstein" else "cdf_floor")
+    style = {"line_width": 7, "line_dash": "solid", "line_alpha": 0.35}
+    floor = marks.line(_column(study, "samples"), least, "guide", "Sampling floor", **style)
+    layers = [floor, *_curve(study, "samples", column, "samples", "PSD samples")]
+    return Chart("Error against samples", Axis("Samples n", log=True), y, layers, caption)
+
+
+@draws("convergence_rates")
+def rate_charts(study: Study, *, beta: float = 6.0) -> list[Chart]:
+    """`beta` is the smoothness β of the slope m^(−(β − 2s)/(d + 1)) that is drawn beside the curves."""
+    power = -(beta - 2 * study.details.get("s", 1)) / (study.details.get("dim", 1) + 1)
+    distance, error, _ = _distance(study)
+    charts = []
+    for title, column, y in (
+        ("Residual", "residual", Axis("Residual", log=True)),
+        ("Error", distance, error),
+    ):
+        smooth = _curve(study, "m", column, "model", "Smooth", problem="smooth")
+        rough = _curve(study, "m", column, "other", "Rough", problem="rough")
+        m, first = np.unique(_column(study, "m")), _column(study, column)[:1]
+        slope = marks.line(
+            m, first * (m / m[:1]) ** power, "guide", f"Slope {power:.3g}".replace("-", "−"), line_width=2
+        )
+        charts.append(
+            Chart(
+                f"{title} against m",
+                Axis("Centres in all, m", log=True),
+                y,
+                [slope, *smooth, *rough],
+                caption,
+            )
+        )
+    return charts
+
+
+@draws("sampling_precision")
+def precision_charts(study: Study) -> list[Chart]:
+    x, epsilon = Axis("Precision ε", log=True), _column(study, "precision")
+    cost = _curve(study, "precision", "seconds", "model")
+    error = [
+        marks.line(epsilon, epsilon, "guide", "ε", line_width=2),
+        *_curve(study, "precision", "wasserstein", "error", "W₁"),
+    ]
+    return [
+        Chart("Cost against precision", x, Axis("Seconds"), cost, "Halving ε adds one level on each axis."),
+        Chart(
+            "Error against precision",
+            x,
+            Axis("W₁ to the model", log=True),
+            error,
+            "The error falls with ε until the sample's own noise takes over.",
+        ),
+    ]
+
+
+@draws("error_against_work")
+def work_chart(study: Study) -> Chart:
+    column, y, caption = _distance(
+        study, "Lower and further left is better. Times are from this machine, as loaded now."
+    )
+    layers = [
+        layer
+        for method, role in WORK_ROLES.items()
+        for layer in _curve(study, "seconds", column, role, method[0].upper() + method[1:], method=method)
+    ]
+    return Chart("Error against time spent", Axis("Seconds", log=True), y, layers, caption)
+
+
+@draws("laplacian_estimators")
+def laplacian_charts(study: Study, *, stepwise: bool = False) -> list[Chart]:
+    """The estimates with the most draws or, if `stepwise`, one frame for each number of draws."""
+    estimates, errors = [], []
+    for method, role in ESTIMATOR_ROLES.items():
+        rows = [row for row in study.rows if row["method"] == method]
+        curves = [marks.line(row["x"], row["estimate"], role, method, line_width=1.8) for row in rows]
+        if curves:
+            estimates.append(marks.frames(curves) if stepwise else curves[-1])
+        errors += _curve(study, "draws", "error", role, method, method=method)
+    exact = marks.line(
+        study.details.get("x", [0, 1]), study.details.get("exact", np.nan), "reference", "Closed form"
+    )
+    low, high = np.min(exact.data["y"]), np.max(exact.data["y"])
+    y = Axis("(−Δ)ˢ f", (low - (high - low) / 3, high + (high - low) / 3))
+    counts = np.unique(_column(study, "draws"))
+    slope = marks.line(
+        counts, _column(study, "error")[:1] * np.sqrt(counts[:1] / counts), "guide", "Slope −½", line_width=2
+    )
+    return [
+        Chart(
+            "Fractional Laplacian",
+            Axis("Model coordinate u"),
+            y,
+            [*estimates, exact],
+            "The operator that jumps add to the equation, applied to a PSD model f.",
+        ),
+        Chart(
+            "Error against draws",
+            Axis("Draws", log=True),
+            Axis("Relative error", log=True),
+            [slope, *errors],
+            "Both are Monte Carlo means: a tenth of the error costs a hundred times the draws.",
+        ),
+    ]
+
+
+@draws("drift_table_error")
+def table_charts(study: Study) -> list[Chart]:
+    column, y, _ = _distance(study)
+    size = _curve(study, "points", "drift_error", "other")
+    return [
+        Chart(
+            "Drift error against table size",
+            Axis("Points in the table", log=True),
+            Axis("Error of the fitted drift", log=True),
+            size,
+            "A known drift is tabulated, then fitted from the table alone.",
+        ),
+        Chart(
+            "Law's error against drift error",
+            Axis("Error of the fitted drift", log=True),
+            y,
+            _curve(study, "drift_error", column, "error"),
+            "The drift's error carries into the law, down to the solver's own tolerance.",
+        ),
+    ]
+
+
+@draws("linear_against_psd")
+def linear_charts(study: Study) -> list[Chart]:
+    """The two fits in full, and magnified about zero."""
+    if not study.complete:
+        return []
+    linear, psd = (
+        next(row for row in study.rows if row["method"].lower().startswith(name))
+        for name in ("linear", "psd")
+    )
+    layers = [
+        marks.band(linear["x"], np.minimum(linear["density"], 0), 0, "error", "Negative", fill_alpha=0.5),
+        marks.horizontals(0, "guide"),
+        marks.line(linear["x"], linear["density"], "other", "Linear fit"),
+        marks.line(psd["x"], psd["density"], "model", "PSD model"),
+    ]
+    lowest = float(np.min(linear["density"]))
+    depth = max(-lowest, 1e-4 * float(np.max(psd["density"])))
+    x = Axis("State x", (np.min(psd["x"]), np.max(psd["x"])))
+    caption = (
+        f"The linear fit's lowest value is {lowest:.2g}; the PSD model's is {np.min(psd['density']):.2g}."
+    )
+    return [
+        Chart(
+            "Two fits",
+            x,
+            Axis("Density p(x)"),
+            layers,
+            "The same kernels and the same equation, with and without A ⪰ 0.",
+            wide=True,
+        ),
+        Chart(
+            "Magnified about zero",
+            x,
+            Axis("Density p(x)", (-1.4 * depth, 3 * depth)),
+            layers,
+            caption.replace("-", "−"),
+            wide=True,
+        ),
+    ]
+
+
+def _column(study: Study, name: str, **where: Any) -> Array:
+    rows = (row for row in study.rows if all(row[key] == value for key, value in where.items()))
+    return np.array([row[name] for row in rows], dtype=float)
+
+
+def _curve(study: Study, x: str, y: str, role: str, label: str = "", **where: Any) -> list[Layer]:
+    along, values = _column(study, x, **where), _column(study, y, **where)
+    return [
+        marks.line(along, values, role, line_dash="solid", line_width=1.8),
+        marks.points(along, values, role, label, size=7),
+    ]
+
+
+def _distance(study: Study, caption: str = W1) -> tuple[str, Axis, str]:
+    """The column to draw, its axis and the caption: W₁, unless that is infinite."""
+    if np.isinf(_column(study, "wasserstein")).any():
+        return (
+            "cdf_distance",
+            Axis("CDF distance", log=True),
+            "W₁ is infinite for these tails, so this is the largest gap between CDFs.",
+        )
+    return (
+        "wasserstein",
+        Axis("Sliced W₁" if study.details.get("dim", 1) > 1 else "Wasserstein W₁", log=True),
+        caption,
+    )

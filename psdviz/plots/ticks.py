@@ -1,0 +1,31 @@
+"""Ticks for any unit. Bokeh's own write 5.000e-5, and leave a short logarithmic axis almost bare."""
+
+from typing import Any
+
+from bokeh.models import CustomJSTicker, CustomJSTickFormatter
+
+# Powers of ten, with 2 and 5 or every digit between them when few powers are in view.
+LOG_TICKS = """
+const [low, high] = [cb_data.start, cb_data.end].map(Math.log10).sort((a, b) => a - b), span = high - low
+if (!Number.isFinite(span)) return []
+const digits = span > 2 ? [1] : span > 0.7 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 6, 8], stride = Math.ceil(span / 7)
+const ticks = []
+for (let power = stride * Math.floor(low / stride); power <= high; power += stride)
+    ticks.push(...digits.map((digit) => Number(`${digit}e${power}`)))
+return ticks.filter((tick) => tick >= 10 ** low && tick <= 10 ** high)
+"""
+LABEL = """
+const sizes = ticks.map(Math.abs), largest = Math.max(...sizes), least = log ? Math.min(...sizes) : largest
+if (!log && Math.abs(tick) <= 1e-10 * largest) return "0"
+const value = Number(tick.toPrecision(12))
+if (largest < (log ? 1e4 : 1e6) && least >= 1e-3) return String(value).replace("-", "−")
+const [digits, power] = value.toExponential().split("e")
+const raised = [...String(Number(power))].map((sign) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[sign] ?? "⁻").join("")
+return `${digits === "1" ? "" : digits.replace("-", "−") + "×"}10${raised}`
+"""
+
+
+def tidy(axis: Any, log: bool) -> None:
+    axis.formatter = CustomJSTickFormatter(code=LABEL, args={"log": log})
+    if log:
+        axis.ticker = CustomJSTicker(major_code=LOG_TICKS)

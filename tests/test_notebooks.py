@@ -1,0 +1,88 @@
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+
+import nbformat
+import numpy as np
+import pytest
+from nbclient import NotebookClient
+from playwright.sync_api import expect
+from scipy import stats
+
+from tests.driver import PATIENCE, ROOT
+
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+CELLS = [
+    "from psdviz.dashboard import SDELab\nlab = SDELab(preset='ornstein-uhlenbeck')\nlab",
+    "import psdviz\nprint('k is', lab.result.sde.parameters['k'])\npsdviz.plot(lab.result.at(1))",
+]
+JUPYTER_OPTIONS = [
+    "--no-browser",
+    "--allow-root",
+    "--ServerApp.ip=127.0.0.1",
+    "--ServerApp.port_retries=0",
+    "--LabApp.news_url=None",
+    "--LabApp.extension_manager=readonly",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_stored_without_outputs_and_runs(path, tmp_path):
+    notebook = nbformat.read(path, as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert all(cell.outputs == [] and cell.execution_count is None for cell in code)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    kinds = {kind for cell in code for output in cell.outputs for kind in output.get("data", {})}
+    assert "application/vnd.holoviews_exec.v0+json" in kinds, "no figure was drawn"
+
+
+@pytest.fixture
+def jupyterlab(tmp_path):
+    """The address of a notebook of CELLS, in a JupyterLab of its own."""
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in CELLS])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(notebook, tmp_path / "lab.ipynb")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    token, log = secrets.token_hex(16), tmp_path / "jupyter.log"
+    folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
+    environment = os.environ | folders | {"JUPYTER_TOKEN": token}
+    command = [sys.executable, "-m", "jupyterlab", f"--port={port}", *JUPYTER_OPTIONS]
+    with (
+        log.open("w") as output,
+        subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=output) as process,
+    ):
+        try:
+            while "is running at" not in log.read_text():
+                assert process.poll() is None, log.read_text()
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}/lab/tree/lab.ipynb?token={token}"
+        finally:
+            process.terminate()
+
+
+def test_a_lab_works_offline_in_jupyterlab(jupyterlab, visit):
+    tab = visit(jupyterlab, size=(1500, 1500))
+    page = tab.page
+    page.goto(jupyterlab)
+    page.get_by_text("| Idle").wait_for()
+
+    def run(index):
+        page.locator(".jp-Cell .cm-content").nth(index).click()
+        page.keyboard.press("Control+Enter")
+
+    run(0)
+    tab.settle()
+    tab.set("parameter:k", 2)
+    curve = tab.series("Density", "PSD model")
+    decay = np.exp(-2 * 2)
+    exact = stats.norm(2 * decay, np.sqrt(0.3**2 * decay**2 + (1 - decay**2) / 4))
+    np.testing.assert_allclose(curve["y"], exact.pdf(curve["x"]), atol=0.01)
+    run(1)
+    second = page.locator(".jp-Cell").nth(1)
+    expect(second).to_contain_text("k is 2.0", timeout=PATIENCE)
+    second.locator("canvas").first.wait_for()
