@@ -27,15 +27,13 @@ _UNIT = re.compile(
     r"|[(\[].*[)\]]|[fpnuµμmck]?(s|m|g|l|v|a|hz)|min|h|%|°c|-|a\.?u\.?|counts|units?", re.IGNORECASE
 )
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
+# For each decimal mark: what may separate thousands, a number's spelling, and how to make it plain.
+_GROUPING = {".": ", '’\xa0\u202f", ",": ". '’\xa0\u202f"}
 _SPELLING = {
-    mark: re.compile(
-        rf"[-+]?(?=\{mark}?\d)([1-9]\d{{0,2}}([{group} '’\xa0\u202f]\d{{3}})+|\d*)(\{mark}\d*)?([eE][-+]?\d+)?"
-    )
-    for mark, group in (".,", ",.")
+    mark: re.compile(rf"[-+]?(?=\{mark}?\d)([1-9]\d?\d?([{group}]\d{{3}})+|\d*)(\{mark}\d*)?([eE][-+]?\d+)?")
+    for mark, group in _GROUPING.items()
 }
-_PLAIN = {
-    mark: str.maketrans({mark: "."} | dict.fromkeys(group + " '’\xa0\u202f")) for mark, group in (".,", ",.")
-}
+_PLAIN = {mark: str.maketrans(mark, ".", group) for mark, group in _GROUPING.items()}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -171,7 +169,8 @@ def _separator(head: list[str], decimal: str | None) -> str:
             return ";"
         if decimal is None and any("," in line for line in data) and not all("," in line for line in lines):
             raise ValueError(
-                f"A line such as {data[-1]!r} may be one number or two. Choose the decimal mark, or name both columns."
+                f"A line such as {data[-1]!r} may be one number or two. "
+                "Choose the decimal mark, or name both columns."
             )
     return next((mark for mark in "\t;, " if 2 * sum(mark in line for line in data) > len(data)), ",")
 

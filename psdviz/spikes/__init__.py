@@ -5,12 +5,13 @@ Regularization" (AISTATS 2019).
 """
 
 from psdviz.spikes import studies
-from psdviz.spikes.kernel_constants import admissibility
 from psdviz.spikes.certificate import Certificate
 from psdviz.spikes.data.decay import DecayFit, fit_decay
+from psdviz.spikes.data.examples import simulated_data
 from psdviz.spikes.data.mixture import MixtureFit, fit_mixture
 from psdviz.spikes.experiments import Experiment, experiment
 from psdviz.spikes.interpolation import precertificate
+from psdviz.spikes.kernel_constants import admissibility
 from psdviz.spikes.layouts import layout
 from psdviz.spikes.measure import Spikes
 from psdviz.spikes.operators.base import Operator
@@ -41,5 +42,6 @@ __all__ = [
     "layout",
     "precertificate",
     "score",
+    "simulated_data",
     "studies",
 ]

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, positive
 from psdviz._core.threads import one_blas_thread
-from psdviz.spikes.kernel_constants import admissibility, directions
 from psdviz.spikes.fields import Field, height_jet
+from psdviz.spikes.kernel_constants import admissibility, directions
 from psdviz.spikes.measure import Spikes, counted, height, place, sign
 from psdviz.spikes.operators.base import Operator
 from psdviz.spikes.search import bound_height, climb, grid_peaks
@@ -17,6 +17,7 @@ from psdviz.spikes.search import bound_height, climb, grid_peaks
 HEIGHT_TOLERANCE = {"solution": 1e-6, "empirical": 1e-9, "limit": 1e-9}  # η_λ is only as exact as the solver.
 ROUNDING = 1e-14  # Of η, for each unit of the size of its terms.
 LEAST_CURVATURE = 1e-8
+STEEP = 1e6  # The curvature that stands for a slope, where the height falls away from the domain's edge.
 INTERPOLATION_TOLERANCE = 1e-5
 PROMISED_SHARE = {"limit": 1 / 2, "empirical": 1 / 8}  # Of the kernel's constants, by Theorems 2 and 3.
 NEAR_RINGS, NEAR_RAYS, FAR_PEAKS = 8, 24, 8
@@ -107,10 +108,17 @@ class Certificate:
         verdict = f"degenerate: {self.defect.message}" if self.defect else "nondegenerate"
         return f"Certificate({self.source}, {counted(len(self.spikes), f'{self.kind} spike')}, {verdict})"
 
-    @one_blas_thread
     def margins(self, radius: float | None = None) -> Margins:
         """ε₀ and ε₂, measured on rings around the spikes and at the peaks between them."""
-        op, radius = self.op, self._radius(radius)
+        return self._usual_margins if radius is None else self._margins(positive("radius", radius))
+
+    @cached_property
+    def _usual_margins(self) -> Margins:
+        return self._margins(self.op.radius)
+
+    @one_blas_thread
+    def _margins(self, radius: float) -> Margins:
+        op = self.op
         rings = np.linspace(0, radius, NEAR_RINGS + 1)[1:, None, None] * directions(op.dim, NEAR_RAYS)
         near = op.confine(
             (self._u[:, None] + rings.reshape(-1, op.dim) @ np.linalg.inv(op.shear)).reshape(-1, op.dim)
@@ -135,9 +143,9 @@ class Certificate:
             radius, float(eps0), float(eps2), share * kernel.eps0, share * kernel.eps2, kernel.separation
         )
 
-    def envelope(self, x: ArrayLike, margins: Margins | None = None) -> Array:
+    def envelope(self, x: ArrayLike, radius: float | None = None) -> Array:
         """Definition 2's ceiling on the height: 1 − ε₂d² near a spike, and 1 − ε₀ elsewhere."""
-        margins = margins or self.margins()
+        margins = self.margins(radius)
         distances = self._to_nearest(self.op.chart("x", x))
         near = distances <= margins.radius
         ceiling = np.full(len(distances), 1 - margins.eps0)
@@ -163,9 +171,8 @@ class Certificate:
         """The height's least downward curvature at each spike, along the axes where it is level."""
         op, u = self.op, self._u
         _, slope, bend = height_jet(self.field.jet(u), self.kind)
-        steep = np.sqrt(self._tolerance)
-        falling = ((u <= op.box[:, 0]) & (slope < -steep)) | ((u >= op.box[:, 1]) & (slope > steep))
-        bend = bend - 1e6 * falling[:, :, None] * np.eye(op.dim)
+        falling = op.leaving(u, slope) & (np.abs(slope) > np.sqrt(self._tolerance))
+        bend = bend - STEEP * falling[:, :, None] * np.eye(op.dim)
         to_flat = np.linalg.inv(op.shear)
         return -np.linalg.eigvalsh(to_flat @ bend @ to_flat.T)[:, -1]
 

@@ -48,10 +48,17 @@ class Experiment:
         """Whether exactly the true spikes came back, and would for any smaller λ and noise in proportion."""
         return self.recovery.converged and self.score.exact and self.precertificate.nondegenerate
 
+    @property
+    def outcome(self) -> str:
+        """What happened, in a few words."""
+        if not self.score.exact:
+            return "Not recovered"
+        return "Recovered" if self.certified else "Recovered, but not certified"
+
     @cached_property
-    def verdict(self) -> str:
-        """What happened and why, in a few sentences."""
-        sentences = [self._outcome(), self._reason()]
+    def explanation(self) -> str:
+        """What came back and why, in a few sentences."""
+        sentences = [self._found(), self._reason()]
         if len(self.truth) > 1:
             sentences.append(f"Smallest Fisher–Rao separation: {self.separation:.3g}.")
         if not self.recovery.converged:
@@ -59,18 +66,17 @@ class Experiment:
         return " ".join(filter(None, sentences))
 
     def __repr__(self) -> str:
-        return f"Experiment({self.verdict})"
+        return f"Experiment({self.outcome}. {self.explanation})"
 
-    def _outcome(self) -> str:
+    def _found(self) -> str:
         found, expected = self.score.found, self.score.expected
         if not expected:
-            return f"There are no spikes, and {counted(found, 'spike') if found else 'none'} came back."
+            return f"There are no spikes, and {found or 'none'} came back."
         if self.score.exact:
-            opening = "Recovered" if self.precertificate.nondegenerate else "Recovered, but not certified"
-            return f"{opening}: {found} of {expected} spikes, with the right signs."
+            return f"{found} of {counted(expected, 'spike')}, with the right signs."
         if found != expected:
-            return f"Not recovered: {counted(found, 'spike')} came back for {expected}."
-        return f"Not recovered: a spike has the wrong {'place' if self.score.signs_match else 'sign'}."
+            return f"{counted(found, 'spike')} came back for {expected}."
+        return f"A spike has the wrong {'place' if self.score.signs_match else 'sign'}."
 
     def _reason(self) -> str:
         defect = self.precertificate.defect
@@ -87,7 +93,7 @@ class Experiment:
             return reason
         if self.limit_precertificate.nondegenerate:
             return f"{reason} More measurements would mend it."
-        return f"{reason} The spikes are too close for the limit kernel too, so more measurements would not help."
+        return f"{reason} The spikes are too close for any number of measurements."
 
 
 def experiment(

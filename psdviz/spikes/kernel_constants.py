@@ -17,12 +17,13 @@ NEAR_SAMPLES = 25
 MAX_RADIUS = 5.0
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Admissibility:
     """|K| ≤ 1 − `eps0` beyond `radius`, and K's curvature is at least `eps2` within it.
 
-    `bounds[i, j]` is Bᵢⱼ. Beyond a quarter of `separation` (Δ), K and its derivatives are small enough for
-    `spikes` (s_max) spikes. Δ is infinite if that never happens, as on a small torus.
+    `bounds[i, j]` is Bᵢⱼ. `decay` is the largest norm of K and its derivatives at each of `distances`. Beyond
+    a quarter of `separation` (Δ) it is below `threshold`, which is small enough for `spikes` (s_max) spikes.
+    Δ is infinite if that never happens, as on a small torus.
     """
 
     radius: float
@@ -31,6 +32,9 @@ class Admissibility:
     separation: float
     spikes: int
     bounds: Mapping[tuple[int, int], float]
+    distances: Array
+    decay: Array
+    threshold: float
 
     @property
     def admissible(self) -> bool:
@@ -57,13 +61,16 @@ def admissibility(op: Operator, *, radius: float | None = None, spikes: int = 2)
     b0, b1 = norms[:2].max(axis=1)
     b2, b3 = norms[2:, near].max(axis=1)  # Far away they are below h, and so below these.
     h = min(eps0 / (32 * b1 + 32), eps2 / (32 * b3 + 32), 5 * eps2 / (16 * b3 + 24))
-    last_large = np.flatnonzero(norms.max(axis=0) > h / spikes)[-1]
+    decay, threshold = norms.max(axis=0), float(h / spikes)
+    last_large = np.flatnonzero(decay > threshold)[-1]
     separation = 4 * lengths[last_large + 1] if last_large + 1 < len(lengths) else np.inf
     fourth = kernel.profile(np.array([1e-5]))[3, 0] / 1e-5
     b22 = fourth if op.dim == 1 else max(fourth, fourth / op.dim + 3 - 3 / op.dim)
     bounds = {(0, 0): b0, (1, 0): b1, (1, 1): b2, (0, 2): b2, (1, 2): b3, (2, 2): b22}
     floats = {orders: float(bound) for orders, bound in bounds.items()}
-    return Admissibility(radius, float(eps0), float(eps2), float(separation), spikes, floats)
+    return Admissibility(
+        radius, float(eps0), float(eps2), float(separation), spikes, floats, lengths, decay, threshold
+    )
 
 
 def directions(dim: int, number: int) -> Array:

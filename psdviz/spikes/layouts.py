@@ -7,7 +7,7 @@ import numpy as np
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed, choice, generator, positive
 from psdviz.spikes.measure import MAX_SPIKES, Spikes
-from psdviz.spikes.operators.base import Operator, mesh, require_operator
+from psdviz.spikes.operators.base import Operator, mesh, require_operator, scatter
 
 EDGE_MARGIN = 0.05  # The share of each axis left free at either end, where a peak would be cut off.
 TRIES = 400  # Random proposals for each spike.
@@ -72,7 +72,7 @@ def _even(op: Operator, count: int, separation: float, rng: np.random.Generator)
 
 def _pair(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
     u = _centred(op, separation * np.eye(2, op.dim, -1)[:count] @ np.linalg.inv(op.shear))
-    proposals = rng.uniform(*_room(op).T, (TRIES * op.dim, op.dim))
+    proposals = scatter(_room(op), TRIES * op.dim, rng)
     clearance = op.distances(proposals, u).min(axis=1)
     while len(u) < count:
         u = np.r_[u, proposals[None, clearance.argmax()]]
@@ -104,7 +104,7 @@ def _random(op: Operator, count: int, separation: float, rng: np.random.Generato
         return (low + slack * np.sort(rng.random(count)) + separation * np.arange(count))[:, None]
     u = np.zeros((0, op.dim))
     for _ in range(count):
-        proposals = rng.uniform(*room.T, (TRIES, op.dim))
+        proposals = scatter(room, TRIES, rng)
         u = np.r_[u, proposals[op.distances(proposals, u).min(axis=1, initial=np.inf) >= separation][:1]]
     return u[np.argsort(u[:, 0])]
 

@@ -21,7 +21,7 @@ class Spikes:
             places = places.reshape((1, -1) if count == 1 and places.size else (-1, 1))
         if places.ndim != 2 or len(places) != count:
             raise ValueError(
-                f"positions has shape {places.shape}, but there are {count} amplitudes. Give one row for each."
+                f"positions has shape {places.shape}, for {count} amplitudes. Give one row for each."
             )
         self.positions = places
 

@@ -49,8 +49,8 @@ def within_budget(op: Operator) -> bool:
 def require_budget(op: Operator) -> None:
     if not within_budget(op):
         raise ValueError(
-            f"op needs a search grid of {(grid_shape(op) + 1).prod():.3g} points with {op.m:,} measurements; the "
-            f"limits are {MAX_GRID_POINTS:,} points and {MAX_GRID_WORK:.0e} points × measurements. "
+            f"op needs a search grid of {(grid_shape(op) + 1).prod():.3g} points, for {op.m:,} measurements. "
+            f"The limits are {MAX_GRID_POINTS:,} points and {MAX_GRID_WORK:.0e} points × measurements. "
             "Use a smaller domain, a wider kernel, fewer dimensions or fewer measurements."
         )
 
@@ -71,8 +71,9 @@ def climb(field: Field, kind: str, u: Array) -> tuple[Array, Array]:
     """Each point moved uphill to the peak beside it, and the height there."""
     jet, reach = height_jet(field.jet(u), kind), np.full((len(u), 1), GRID_STEPS[-1])
     for _ in range(CLIMB_STEPS):
-        curvatures, axes = np.linalg.eigh(jet[2])
-        along = np.einsum("nij,ni->nj", axes, jet[1]) / (np.abs(curvatures) + 1e-12)
+        free = ~field.op.leaving(u, jet[1])
+        curvatures, axes = np.linalg.eigh(jet[2] * free[:, None] * free[:, :, None])
+        along = np.einsum("nij,ni->nj", axes, jet[1] * free) / (np.abs(curvatures) + 1e-12)
         moved = field.op.confine(u + np.einsum("nij,nj->ni", axes, along.clip(-reach, reach)))
         trial = height_jet(field.jet(moved), kind)
         better = trial[0] > jet[0]

@@ -146,11 +146,9 @@ def _derivatives(problem: Problem, state: State) -> tuple[Array, Array, Array]:
 
 
 def _leaving(op: Operator, u: Array, direction: Array) -> Array:
-    """Which variables sit on the domain's edge, with `direction` pointing out of it."""
-    leaving = np.zeros(direction.shape, bool)
-    if not op.periodic:
-        move = direction[:, 1 : op.dim + 1]
-        leaving[:, 1 : op.dim + 1] = ((u <= op.box[:, 0]) & (move < 0)) | ((u >= op.box[:, 1]) & (move > 0))
+    """Which of the variables (s, k) are positions that `direction` would take out of the domain."""
+    leaving, position = np.zeros(direction.shape, bool), slice(1, op.dim + 1)
+    leaving[:, position] = op.leaving(u, direction[:, position])
     return leaving
 
 

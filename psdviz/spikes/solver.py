@@ -53,7 +53,7 @@ class Iterate:
         )
 
     def __repr__(self) -> str:
-        return f"Iterate({counted(len(self.spikes), 'spike')}, lam={self.lam:.3g}, objective={self.objective:.6g})"
+        return f"Iterate({len(self.spikes)} spikes, lam={self.lam:.3g}, objective={self.objective:.6g})"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -35,6 +35,11 @@ __all__ = [
     "success_over_measurements",
 ]
 
+COUNTS = (1, 2, 3, 4, 6, 8)
+SEPARATIONS = tuple(step / 5 for step in range(1, 16))
+REGION_LEVELS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+NOISES = (1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
+
 
 class Running(TypedDict, total=False):
     executor: Executor | None
@@ -45,7 +50,7 @@ class Running(TypedDict, total=False):
 def success_over_measurements(
     op: Operator,
     measurements: ArrayLike = (4, 6, 9, 13, 20, 30, 45, 67, 100),
-    counts: ArrayLike = (1, 2, 3, 4, 6, 8),
+    counts: ArrayLike = COUNTS,
     *,
     separation: float = 4.0,
     signs: str = "random",
@@ -78,7 +83,7 @@ def success_over_measurements(
 
 def success_against_separation(
     op: Operator,
-    separations: ArrayLike = tuple(np.arange(1, 13) / 4),
+    separations: ArrayLike = SEPARATIONS,
     *,
     count: int = 2,
     signs: str = "alternating",
@@ -108,10 +113,10 @@ def lambda_path(
     truth: Spikes | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Rows of lam, spikes (their number), positions, amplitudes and converged. `truth` is only for the plot."""
+    """Rows of lam, spikes (their number), positions, amplitudes and converged. `truth` is for the plot."""
     measured = checked_measurements(op, y, kind)
     cases = path_lambdas(op, measured, lams, kind).tolist()
-    details = {"op": op, "truth": truth}
+    details = {"op": op, "truth": truth, "lam": cases}
     return run_study(
         "lambda_path", partial(_path_point, op, measured, kind), cases, details=details, **running
     )
@@ -120,8 +125,8 @@ def lambda_path(
 def recovery_region(
     op: Operator,
     truth: Spikes,
-    lams: ArrayLike = tuple(np.logspace(-3, 0.5, 8)),
-    noises: ArrayLike = tuple(np.logspace(-3, 0.5, 8)),
+    lams: ArrayLike = REGION_LEVELS,
+    noises: ArrayLike = REGION_LEVELS,
     *,
     kind: str = "real",
     trials: int = 3,
@@ -139,7 +144,7 @@ def recovery_region(
 def error_against_noise(
     op: Operator,
     truth: Spikes,
-    noises: ArrayLike = tuple(np.logspace(-5, -0.5, 10)),
+    noises: ArrayLike = NOISES,
     *,
     lam_per_noise: float = 2.0,
     kind: str = "real",

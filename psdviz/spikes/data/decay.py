@@ -14,7 +14,7 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.certificate import Certificate
 from psdviz.spikes.data.exponentials import Exponentials
 from psdviz.spikes.data.path import PathPoint, best
-from psdviz.spikes.measure import brief, counted
+from psdviz.spikes.measure import brief
 from psdviz.spikes.solver import Recovery, largest_lambda, recover, walk
 
 MAX_SAMPLES = 1_000_000
@@ -123,7 +123,7 @@ class DecayFit:
     def __repr__(self) -> str:
         offset = "" if self.offset is None else f", offset={self.offset:.4g}"
         return (
-            f"DecayFit({counted(len(self.rates), 'term')}, rates={brief(self.rates)} ± {brief(self.rate_errors)}, "
+            f"DecayFit(rates={brief(self.rates)} ± {brief(self.rate_errors)}, "
             f"amplitudes={brief(self.amplitudes)}{offset}, lam={self.lam:.3g})"
         )
 

@@ -84,7 +84,7 @@ class Exponentials(Operator):
 
 
 def _triangle(elapsed: Array, y: Array, weights: Array, rates: Array, report: Report) -> Array:
-    """R in the QR factorisation of the weighted columns [1, exp(−r t) for each rate, y], in blocks of rows."""
+    """R in the QR factorisation of the weighted columns [1, exp(−r t) for each rate, y], block by block."""
     triangle = np.zeros((0, len(rates) + 2))
     for start in range(0, len(y), ROWS_AT_ONCE):
         report(start / len(y), "Projecting the samples")

@@ -28,7 +28,7 @@ MEASUREMENTS_PER_AXIS = 200
 STRAY_SHARE = (
     0.001  # The domain leaves out this share at either end of an axis, so that tails cannot stretch it.
 )
-# With more grid points than these, the path, and then the final fit too, look for components at sample points.
+# With more grid points than these, the path and then the final fit look for components at sample points.
 QUICK_SEARCH, FULL_SEARCH = 20_000, 300_000
 SEARCHED_COLUMNS = 3
 CANDIDATES = 500
@@ -84,8 +84,8 @@ class MixtureFit:
         share = np.sqrt(self.misfit) / np.linalg.norm(self.recovery.y)
         if share > POOR_FIT and self.misfit > 3 * _noise(op, self.rows):
             found.append(
-                f"The fit leaves {share:.0%} of the sketch unexplained: the clusters are not Gaussian with this "
-                "covariance, or some are missing."
+                f"The fit leaves {share:.0%} of the sketch unexplained: the clusters are not Gaussian "
+                "with this covariance, or some are missing."
             )
         if not _searchable(op, FULL_SEARCH):
             found.append("The domain is too large to search in full, so the fit is not proven optimal.")
@@ -106,7 +106,7 @@ class _Reservoir:
 
     def __init__(self, seed: int) -> None:
         self._rng, self._keys = generator(seed), np.zeros(0)
-        self.sample, self.rows = np.zeros(0), 0
+        self.sample, self.rows = np.zeros((0, 0)), 0
 
     def add(self, chunk: Array) -> None:
         count("The number of columns in data", chunk.shape[1], most=MAX_COLUMNS)
@@ -155,7 +155,7 @@ def fit_mixture(
         sketcher, seen, sums = operator(preview.sample), _Reservoir(sampling), np.zeros(1)
         for chunk in stream:
             report(0.2 + 0.5 * seen.rows / max(preview.rows, seen.rows), f"Sketched {seen.rows:,} rows")
-            sums = sums + sketcher.wave_sums(chunk, np.float32)
+            sums = sums + sketcher.wave_sums(chunk, "float32")
             seen.add(chunk)
         op = operator(seen.sample)
         y, places = sums / seen.rows, op.confine(op.to_chart(seen.sample[:CANDIDATES]))

@@ -3,7 +3,7 @@
 The sketch needs it before it can draw its frequencies, so this step uses expectation–maximisation.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,11 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from psdviz._core.checks import Array
-from psdviz._core.progress import Report
+from psdviz._core.progress import Report, part
 
 MAX_COMPONENTS = 24
 SEED_POINTS = 600  # Ward's clustering starts each fit. It is quadratic in the points, and needs no restarts.
-EM_STEPS, EM_TOLERANCE = 60, 1e-4
-PATIENCE = 3  # Components added in vain before the search ends.
+ROUGH_STEPS, EM_STEPS, EM_TOLERANCE = 3, 60, 1e-4
 FENCE = 20.0  # Interquartile ranges from the median. Points beyond are heavy tails, and are set aside.
 BACKGROUND = 0.01  # The starting weight of a uniform component that takes up stray points.
 RIDGE = 1e-9
@@ -46,31 +45,38 @@ def estimate_covariance(sample: Array, report: Report) -> tuple[Array, int]:
         or np.linalg.matrix_rank((sample - sample.mean(axis=0)) / scale, 1e-4) < dim
     ):
         raise ValueError(
-            "cov cannot be estimated: data has too few rows, a constant column, or a column that follows from "
-            "the others. Leave that column out, or give cov."
+            "cov cannot be estimated: data has too few rows, a constant column, or a column that follows "
+            "from the others. Leave that column out, or give cov."
         )
     points = (sample - median) / scale
     most = min(MAX_COMPONENTS, max(rows // (2 * dim + 2), 1))
     partitions = cut_tree(ward(points[:SEED_POINTS]), range(1, most + 1)).T
-    fits: list[_Fit] = []
-    for labels in partitions:
-        report(len(fits) / most, "Estimating the components' covariance")
-        fits.append(_fit(points, labels))
-        criteria = [(dim + 1) * len(fit.means) * np.log(rows) / 2 - rows * fit.likelihood for fit in fits]
-        if len(fits) > np.argmin(criteria) + PATIENCE + len(fits) // 4:
-            break
-    finest = fits[int(np.argmin(criteria))]
+
+    def best_of(fits: list[_Fit]) -> _Fit:
+        return max(
+            fits, key=lambda fit: rows * fit.likelihood - (dim + 1) * len(fit.means) * np.log(rows) / 2
+        )
+
+    def fitted(sizes: int, steps: int, report: Report) -> Iterator[_Fit]:
+        for size, labels in enumerate(partitions[:sizes]):
+            report(size / sizes, "Estimating the components' covariance")
+            yield _fit(points, labels, steps)
+
+    # Many like clusters gain nothing until each has its component, so every size gets a rough look.
+    rough = best_of(list(fitted(most, ROUGH_STEPS, part(report, 0, 0.5))))
+    fits = list(fitted(len(rough.means) + 2, EM_STEPS, part(report, 0.5, 1)))
+    finest = best_of(fits)
     enough = fits[0].likelihood + ENOUGH_GAIN * (finest.likelihood - fits[0].likelihood)
     modes = count_modes(finest.means, lambda x: _densities(finest, x).sum(axis=0))
     chosen = next(fit for fit in fits[modes - 1 :] if fit.likelihood >= enough or fit is finest)
     return chosen.cov * np.outer(scale, scale), len(chosen.means)
 
 
-def _fit(points: Array, labels: Array) -> _Fit:
+def _fit(points: Array, labels: Array, steps: int) -> _Fit:
     """Expectation–maximisation from a partition of the first points."""
     shares = (labels == np.arange(labels.max() + 1)[:, None]) * (1 - BACKGROUND)
     fit, uniform = _maximise(points[: len(labels)], shares, -np.inf), 1 / np.ptp(points, axis=0).prod()
-    for _ in range(EM_STEPS):
+    for _ in range(steps):
         densities = _densities(fit, points)
         total = densities.sum(axis=0) + max(1 - fit.weights.sum(), 1e-12) * uniform
         previous, fit = fit, _maximise(points, densities / total, np.log(total).mean())

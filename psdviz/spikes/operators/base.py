@@ -175,6 +175,11 @@ class Operator(ABC):
         low, high = self.box.T
         return low + (u - low) % (high - low) if self.periodic else u.clip(low, high)
 
+    def leaving(self, u: Array, direction: Array) -> Array:
+        """Which coordinates sit on the domain's edge, with `direction` pointing out of it."""
+        low, high = self.box.T
+        return (((u <= low) & (direction < 0)) | ((u >= high) & (direction > 0))) & (not self.periodic)
+
     def chart_offsets(self, u: Array, origins: Array) -> Array:
         """u − origins, the short way round on a torus."""
         offsets, period = u - origins, self.box[:, 1] - self.box[:, 0]
@@ -220,7 +225,7 @@ class Operator(ABC):
     def _curvature(self) -> Array:
         bound = self.curvature_bound()
         if bound is None:
-            samples = np.random.default_rng(0).uniform(*self.box.T, (CURVATURE_SAMPLES, self.dim))
+            samples = scatter(self.box, CURVATURE_SAMPLES, np.random.default_rng(0))
             (largest,) = in_blocks(lambda u: (np.abs(self.jet(u)[2]).max(axis=0)[None],), samples, self.m)
             bound = CURVATURE_SAFETY * largest.max(axis=0)
         return np.broadcast_to(bound, (self.dim, self.dim, self.m))
@@ -229,7 +234,7 @@ class Operator(ABC):
     def fault(self) -> str | None:
         """What is wrong with a subclass's chart or derivatives, if anything. They would void the gap."""
         step, dim = 1e-5, self.dim
-        u = np.random.default_rng(0).uniform(*self.box.T, (3, dim))
+        u = scatter(self.box, 3, np.random.default_rng(0))
         if not np.allclose(self.to_chart(self.from_chart(u)), u, atol=1e-4):
             return "from_chart must undo to_chart"
         if not np.allclose(
@@ -259,6 +264,11 @@ def require_operator(op: Operator) -> None:
 def mesh(axes: Sequence[Array]) -> Array:
     """The points of a grid, shape (n, d), with the last axis running fastest."""
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+
+
+def scatter(ends: Array, number: int, rng: np.random.Generator) -> Array:
+    """Uniform points in the box with these `ends` (d, 2)."""
+    return rng.uniform(ends[:, 0], ends[:, 1], (number, len(ends)))
 
 
 def shifted(u: Array, shifts: Array) -> Array:

@@ -154,7 +154,7 @@ class MixtureSketch(GaussianFourier):
             raise ValueError("data has no rows. Give at least one point.")
         return total / rows
 
-    def wave_sums(self, chunk: Array, precision: type = np.float64) -> Array:
+    def wave_sums(self, chunk: Array, precision: str = "float64") -> Array:
         """The sketch of `chunk` times its length. Single precision is ten times faster, and good to 1e-6."""
         centre, size = self.domain.mean(axis=1), max(BLOCK // (4 * self.m), 1)
         total, rates = np.zeros(self.m, complex), self._rates.astype(precision)

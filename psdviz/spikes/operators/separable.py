@@ -45,7 +45,7 @@ class SeparableOperator(Operator):
         return in_blocks(slab, axes[0], self.m * int(np.prod([len(axis) for axis in axes[1:-1]])))
 
 
-def pick(factors: Sequence[Sequence[Array]], orders: Sequence[int]) -> list[Array]:
+def pick(factors: Sequence[Sequence[Array] | Array], orders: Sequence[int] | Array) -> list[Array]:
     return [factor[order] for factor, order in zip(factors, orders, strict=True)]
 
 

@@ -1,0 +1,5 @@
+"""The Data lab."""
+
+from psdviz.dashboard.data.lab import DataLab
+
+__all__ = ["DataLab"]

@@ -1,0 +1,123 @@
+"""The Data lab: a user's table in, its decay rates or its clusters out."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from psdviz._core.checks import Array
+from psdviz.dashboard import calls, form
+from psdviz.dashboard.data import controls, sources, views
+from psdviz.dashboard.data.sources import Samples
+from psdviz.dashboard.data.state import DataState
+from psdviz.dashboard.form import Item
+from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.state import Settings
+from psdviz.spikes import DecayFit, MixtureFit
+from psdviz.tables import csv_text
+
+
+class DataLab(Lab):
+    """Keywords set the fields, as in `DataLab(view="mixture")`. `result` is the fit on screen."""
+
+    state_type = DataState
+    views = views.VIEWS
+
+    def receive(self, samples: Array, label: str) -> None:
+        """Sketch these points, of shape (n,) or (n, d), and find their clusters."""
+        points = np.reshape(samples, (len(samples), -1))
+        names = (
+            list("xyz")[: points.shape[1]]
+            if points.shape[1] <= 3
+            else [f"x{i + 1}" for i in range(points.shape[1])]
+        )
+        own = Samples(label, pd.DataFrame(points, columns=names))
+        self.state.set(view="mixture", own=own, use_own=True, **controls.FOR_NEW_DATA)
+
+    def settings(self) -> Settings:
+        other = (
+            ("cloud", "cov", "seed", "columns")
+            if self.state.view == "decay"
+            else ("decay", "offset", "positive", "roles")
+        )
+        return super().settings().without(*other)
+
+    def field(self, name: str, /, **spec: Any) -> Item:
+        if name != "view":
+            return super().field(name, **spec)
+        # One fit's λ means nothing to the other.
+        return form.control(
+            self.state.param[name], self.state.view, lambda view: self.state.set(view=view, lam=None), **spec
+        )
+
+    def controls(self) -> list[Item | None]:
+        return controls.sidebar(self)
+
+    def field_of(self, error: ValueError) -> str | None:
+        word, text = super().field_of(error), str(error)
+        if word == "cov" and controls.shown_fit(self) is not None:
+            return word
+        if "decimal mark" in text:
+            return "decimal"
+        if "rows with gaps" in text:
+            return "skip_missing"
+        return word if word in ("lam", "t", "sigma") else f"upload:{controls.UPLOAD}"
+
+    def script(self) -> str:
+        if self.scene is None:
+            return "# There is no fit yet."
+        settings = self.settings()
+        names = views.used_columns(settings, self.scene.extras["sheet"])
+        keywords = "".join(f", {key}={value!r}" for key, value in views.options(settings).items())
+        if settings.view == "mixture":
+            fit = f"spikes.fit_mixture(data{keywords})"
+        else:
+            fit = (
+                f"spikes.fit_decay(data[:, 0], data[:, 1]{', sigma=data[:, 2]' * (len(names) > 2)}{keywords})"
+            )
+        labels = tuple(names[:2] if settings.view == "decay" else names)
+        return calls.script([*sources.loading(settings, names), f"result = {fit}"], labels=labels)
+
+    def exports(self) -> list[Item | None]:
+        fit = controls.shown_fit(self)
+        if fit is None or self.scene is None:
+            return []
+        sheet = self.scene.extras["sheet"]
+        tables: dict[str, Callable[[], Any]]
+        if isinstance(fit, DecayFit):
+            tables = {"rates": partial(_rates, fit), "fitted curve": partial(_curve, fit)}
+        else:
+            tables = {"components": partial(_components, fit, views.used_columns(self.settings(), sheet))}
+        if isinstance(sheet, Samples):
+            tables["data"] = lambda: sheet.cells
+        return [
+            self.download(f"The {name}, as CSV", f"{name.replace(' ', '-')}.csv", partial(_as_csv, make))
+            for name, make in tables.items()
+        ]
+
+
+def _as_csv(make: Callable[[], Any], job: object) -> str:
+    return csv_text(make())
+
+
+def _rates(fit: DecayFit) -> dict[str, Array]:
+    columns = {
+        "rate": fit.rates,
+        "rate error": fit.rate_errors,
+        "amplitude": fit.amplitudes,
+        "amplitude error": fit.amplitude_errors,
+    }
+    constant = [] if fit.offset is None else [0.0, 0.0, fit.offset, fit.offset_error]  # A term of rate 0.
+    return {name: np.r_[column, constant[i : i + 1]] for i, (name, column) in enumerate(columns.items())}
+
+
+def _curve(fit: DecayFit) -> dict[str, Array]:
+    return {"t": fit.t, "y": fit.y, "fit": fit(fit.t), "residual": fit.y - fit(fit.t)}
+
+
+def _components(fit: MixtureFit, names: list[str]) -> dict[str, Array]:
+    return {"weight": fit.weights} | {
+        f"mean {name}": means for name, means in zip(names, fit.means.T, strict=False)
+    }

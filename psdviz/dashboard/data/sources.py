@@ -1,0 +1,95 @@
+"""Where the Data lab's numbers come from: an example, a file, or the SDE lab."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import pandas as pd
+
+from psdviz._core.checks import Array
+from psdviz.dashboard.state import Settings
+from psdviz.dashboard.worker import Job
+from psdviz.spikes import simulated_data
+from psdviz.tables import Table, read_table
+
+ERROR_NAME = re.compile(r"σ|sigma|err(or)?\b|std|sd\b|uncertainty", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Numbers that need no reading. It answers as a `Table` does."""
+
+    name: str
+    cells: pd.DataFrame
+    notes = ()
+
+    @property
+    def numeric(self) -> tuple[str, ...]:
+        return tuple(self.cells.columns)
+
+    def columns(self, names: Sequence[str], *, skip_missing: bool = False) -> Array:
+        return self.cells[list(names)].to_numpy(float)
+
+
+Source: TypeAlias = File | Samples | str
+Sheet: TypeAlias = Table | Samples
+
+
+def source_of(settings: Settings) -> Source:
+    """The user's own data if they are chosen and suit the view, or else the name of an example."""
+    if settings.use_own and own_for(settings):
+        return settings.own
+    return settings.decay if settings.view == "decay" else settings.cloud
+
+
+def own_for(settings: Settings) -> File | Samples | None:
+    return None if settings.view == "decay" and isinstance(settings.own, Samples) else settings.own
+
+
+def read(source: Source, decimal: str | None, job: Job) -> Sheet:
+    if isinstance(source, File):
+        job.progress(0, f"Reading {source.name}")
+        return read_table(source.content, decimal=decimal)
+    return (
+        Samples("Simulated data", pd.DataFrame(simulated_data(source))) if isinstance(source, str) else source
+    )
+
+
+def decay_columns(settings: Settings, numeric: Sequence[str]) -> dict[str, str]:
+    """The column for each of t, y and sigma: the one chosen, or a guess. sigma may be ""."""
+    errors = next((name for name in numeric[2:] if ERROR_NAME.match(name)), "")
+    guesses = {"t": numeric[0], "y": numeric[:2][-1], "sigma": errors}
+    return guesses | {role: name for role, name in settings.roles if name in (*numeric, "")}
+
+
+def cloud_columns(settings: Settings, numeric: Sequence[str]) -> list[str]:
+    chosen = [name for name in numeric if name in (settings.columns or ())]
+    return chosen or list(numeric if isinstance(source_of(settings), Samples) else numeric[:2])
+
+
+def loading(settings: Settings, names: Sequence[str]) -> list[str]:
+    """Python that leaves the columns `names` in `data`."""
+    source = source_of(settings)
+    if isinstance(source, str):
+        return [
+            "import numpy as np",
+            "",
+            f"columns = spikes.simulated_data({source!r})",
+            f"data = np.column_stack([columns[name] for name in {list(names)!r}])",
+        ]
+    file = source.name if isinstance(source, File) else "data.csv"
+    hint = "" if isinstance(source, File) else '  # Export it with "The data, as CSV".'
+    decimal = f", decimal={settings.decimal!r}" if settings.decimal else ""
+    skip = ", skip_missing=True" if settings.skip_missing else ""
+    return [
+        "from psdviz.tables import read_table",
+        "",
+        f"data = read_table({file!r}{decimal}).columns({list(names)!r}{skip}){hint}",
+    ]

@@ -1,0 +1,165 @@
+"""What each tab of the Data lab computes and shows."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import ToleranceWarning
+from psdviz.dashboard.data import sources
+from psdviz.dashboard.data.sources import File, Sheet
+from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.state import Settings
+from psdviz.dashboard.worker import Job
+from psdviz.plots.chart import Chart, Table
+from psdviz.plots.spikes.decays import decay_charts
+from psdviz.plots.spikes.mixtures import mixture_charts
+from psdviz.spikes import DecayFit, MixtureFit, fit_decay, fit_mixture
+from psdviz.spikes.measure import counted
+
+# The status line shows a fit's cautions, so the server's log and the notebook need not.
+warnings.filterwarnings("ignore", category=ToleranceWarning, module=__name__)
+
+PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_LETTERS = 20, 30, 24
+
+
+def decay(settings: Settings, job: Job) -> Scene:
+    with _previewed(settings, job) as sheet:
+        if len(sheet.numeric) < 2:
+            raise ValueError("The table needs two columns of numbers for a decay: times and values.")
+        names = used_columns(settings, sheet)
+        t, y, *sigma = sheet.columns(names, skip_missing=settings.skip_missing).T
+        fit = fit_decay(t, y, sigma=sigma[0] if sigma else None, **options(settings), progress=job.progress)
+    first, residuals, certificate, path = decay_charts(fit, labels=(names[0], names[1]))
+    cards: list[Chart | Table] = [
+        first,
+        _decay_table(fit),
+        _preview(settings, sheet),
+        residuals,
+        certificate,
+        path,
+    ]
+    return _scene(fit, cards, counted(len(fit.rates), "rate"), settings, sheet)
+
+
+def mixture(settings: Settings, job: Job) -> Scene:
+    with _previewed(settings, job) as sheet:
+        names = used_columns(settings, sheet)
+        data = sheet.columns(names, skip_missing=settings.skip_missing)
+        fit = fit_mixture(data, **options(settings), progress=job.progress)
+    first, sketch, certificate, path = mixture_charts(fit, labels=names)
+    cards: list[Chart | Table] = [
+        first,
+        _mixture_table(fit, names),
+        _preview(settings, sheet),
+        sketch,
+        certificate,
+        path,
+    ]
+    modes = f" in {counted(fit.modes, 'peak')}" if fit.modes < len(fit.weights) else ""
+    return _scene(fit, cards, counted(len(fit.weights), "component") + modes, settings, sheet)
+
+
+VIEWS = {
+    "decay": View("Decay", decay, "Fit a sum of decaying exponentials to times and values."),
+    "mixture": View("Mixture", mixture, "Find the clusters of a point cloud from its sketch."),
+}
+
+
+def used_columns(settings: Settings, sheet: Sheet) -> list[str]:
+    if settings.view == "mixture":
+        return sources.cloud_columns(settings, sheet.numeric)
+    return [name for name in sources.decay_columns(settings, sheet.numeric).values() if name]
+
+
+def options(settings: Settings) -> dict[str, Any]:
+    """The fit's keywords, for both the worker and "Copy as Python"."""
+    if settings.view == "mixture":
+        return {"cov": [list(row) for row in settings.cov] or None, "lam": settings.lam, "rng": settings.seed}
+    return {
+        "lam": settings.lam,
+        "offset": settings.offset,
+        "kind": "positive" if settings.positive else "real",
+    }
+
+
+@contextmanager
+def _previewed(settings: Settings, job: Job) -> Iterator[Sheet]:
+    """The data. If they cannot be fitted their preview is shown, so that other columns can be chosen."""
+    sheet = job.once(sources.read, sources.source_of(settings), settings.decimal)
+    try:
+        yield sheet
+    except ValueError as error:
+        if isinstance(sources.source_of(settings), File) and not str(error).startswith(("cov must", "lam")):
+            preview = replace(_preview(settings, sheet), wide=True)
+            job.show(Scene(None, [preview], Verdict("bad", "No fit"), extras=_origin(settings, sheet)))
+        raise
+
+
+def _scene(
+    fit: DecayFit | MixtureFit, cards: Sequence[Chart | Table], found: str, settings: Settings, sheet: Sheet
+) -> Scene:
+    origin = "Simulated data. " if isinstance(sources.source_of(settings), str) else ""
+    penalty = f"λ = {fit.lam:.3g} was {'chosen automatically' if settings.lam is None else 'set by hand'}."
+    detail = " ".join([*fit.cautions, origin + penalty])
+    verdict = (
+        Verdict("warning", f"{found}, with doubts", detail)
+        if fit.cautions
+        else Verdict("good", found, detail)
+    )
+    return Scene(fit, cards, verdict, extras=_origin(settings, sheet))
+
+
+def _origin(settings: Settings, sheet: Sheet) -> dict[str, Any]:
+    return {"source": sources.source_of(settings), "sheet": sheet}
+
+
+def _preview(settings: Settings, sheet: Sheet) -> Table:
+    source, head = sources.source_of(settings), sheet.cells.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+    rows = [
+        [cell[:PREVIEW_LETTERS] if isinstance(cell, str) else cell for cell in row]
+        for row in head.to_numpy().tolist()
+    ]
+    caption = " ".join([f"The first {len(rows)} of {len(sheet.cells):,} rows.", *sheet.notes])
+    return Table(
+        "Simulated data" if isinstance(source, str) else source.name, list(head.columns), rows, caption
+    )
+
+
+def _decay_table(fit: DecayFit) -> Table:
+    rows = [
+        [_with_error(rate, rate_error), f"{1 / rate:.3g}", _with_error(amplitude, error)]
+        for rate, rate_error, amplitude, error in zip(
+            fit.rates, fit.rate_errors, fit.amplitudes, fit.amplitude_errors, strict=True
+        )
+    ]
+    if fit.offset is not None:
+        rows.append(["Offset", "", _with_error(fit.offset, fit.offset_error or 0.0)])
+    caption = "y ≈ Σ a exp(−r t), ± one standard error. Rates are per unit of the time column."
+    return Table("Terms", ["Rate r", "Lifetime", "Amplitude a"], rows, caption)
+
+
+def _mixture_table(fit: MixtureFit, names: Sequence[str]) -> Table:
+    spreads = np.sqrt(np.diag(fit.cov))
+    rows = [
+        [f"{weight:.1%}", *map(_to_digits_of, mean, spreads / 10)]
+        for weight, mean in zip(fit.weights, fit.means, strict=True)
+    ]
+    origin = "estimated" if fit.cov_estimated else "given"
+    caption = f"Each has the {origin} standard deviation {', '.join(f'{spread:.3g}' for spread in spreads)}."
+    return Table("Components", ["Weight", *(f"Mean {name}" for name in names)], rows, caption)
+
+
+def _with_error(value: float, error: float) -> str:
+    return f"{_to_digits_of(value, error)} ± {error:.2g}"
+
+
+def _to_digits_of(value: float, error: float) -> str:
+    """`value`, down to the second digit of its `error`."""
+    known = value and error and math.isfinite(value) and math.isfinite(error)
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2 if known else 4
+    return f"{value:#.{min(max(digits, 2), 10)}g}".rstrip(".").replace("-", "−")

@@ -1,0 +1,5 @@
+"""The Spike lab."""
+
+from psdviz.dashboard.spikes.lab import SpikeLab
+
+__all__ = ["SpikeLab"]

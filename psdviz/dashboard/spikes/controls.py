@@ -1,0 +1,119 @@
+"""The Spike lab's sidebar."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from psdviz.dashboard import form
+from psdviz.dashboard.form import Item
+from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.spikes import recipes
+from psdviz.dashboard.spikes.state import preset_for
+from psdviz.dashboard.spikes.views import OWN_LAYOUT, SINGLE
+from psdviz.spikes import Spikes
+
+
+def sidebar(lab: Lab) -> list[Item | None]:
+    state, field = lab.state, lab.field
+    single, solved = state.view in SINGLE, state.view in (*SINGLE, "path")
+    return [
+        form.section(
+            "Measurements",
+            field("preset", style="menu", bare=True),
+            form.row(_family(lab, "operator", style="menu"), _family(lab, "dim"), widths="3fr 2fr"),
+            *_operator(lab),
+        ),
+        form.section("True spikes", *_layout_controls(lab)),
+        form.section(
+            "Recovery" if solved else "Study",
+            field("lam") if single else None,
+            field("noise", log=True) if solved else field("trials"),
+            form.row(
+                field("certificate", style="menu") if state.view == "recovery" else None,
+                field("radius", placeholder="auto"),
+                widths="3fr 2fr",
+            )
+            if single
+            else None,
+            field("flat") if solved else None,
+            form.row(
+                None if state.view in OWN_LAYOUT else field("kind", style="menu"),
+                field("seed"),
+                widths="3fr 2fr",
+            ),
+        ),
+        _table(lab),
+    ]
+
+
+def _family(lab: Lab, name: str, **spec: Any) -> Item:
+    """The operator or the dimension. Either changes the domain, so it brings its own preset."""
+
+    def choose(value: Any) -> None:
+        chosen = {"operator": lab.state.operator, "dim": lab.state.dim, name: value}
+        lab.state.set(preset=preset_for(**chosen))
+
+    return form.control(lab.state.param[name], getattr(lab.state, name), choose, bare=True, **spec)
+
+
+def _operator(lab: Lab) -> list[Item | None]:
+    state, field = lab.state, lab.field
+    swept = state.view in ("measurements", "limit")
+    m = None if swept or (state.operator == "fejer" and state.complete) else field("m", log=True)
+    if state.operator == "fejer":
+        return [m, field("cutoff", step=2), None if swept else field("complete")]
+    if state.operator == "laplace":
+        return [m, field("alpha"), field("extent"), field("sampling")]
+    return [m, field("width"), *([field("aspect"), field("correlation")] if state.dim == 2 else [])]
+
+
+def _layout_controls(lab: Lab) -> list[Item | None]:
+    state, field = lab.state, lab.field
+    if state.view in OWN_LAYOUT:
+        return [field("signs", style="menu"), field("count" if state.view == "separation" else "separation")]
+
+    def choose(layout: str) -> None:
+        state.set(layout=layout, spikes=_rows(lab) if layout == "custom" else ())
+
+    layout = form.control(state.param["layout"], state.layout, choose, style="menu")
+    if state.layout == "custom":
+        return [layout]
+    return [form.row(layout, field("signs", style="menu")), field("count"), field("separation")]
+
+
+def _table(lab: Lab) -> Item | None:
+    if lab.state.view in OWN_LAYOUT:
+        return None
+    dim, rows = lab.state.dim, _rows(lab)
+    phased = len(rows[0]) > dim + 1 if rows else False
+    columns = [*axis_names(dim), "Amplitude", *["Phase °"] * phased]
+
+    def add() -> None:
+        op = recipes.operator(lab.settings()).run()
+        free = op.from_chart(np.random.default_rng(len(rows)).uniform(*op.box.T)[None])
+        _own(lab, [*rows, *recipes.rows_of(Spikes(free, [1.0]), phased)])
+
+    table = form.control(lab.state.param["spikes"], rows, partial(_own, lab), columns=columns, bare=True)
+    return form.section(
+        "Positions and amplitudes", table, form.button("Add a spike", add, "Adds a spike of amplitude 1.")
+    )
+
+
+def _rows(lab: Lab) -> Any:
+    """The true spikes for the table: the user's own, or those of the layout on screen."""
+    if lab.state.layout == "custom":
+        return lab.state.spikes
+    try:
+        truth = recipes.truth(lab.settings()).run()
+    except ValueError:
+        return []  # The worker meets the same error, and it is shown beside its field.
+    return recipes.rows_of(truth, recipes.kind(lab.settings()) == "complex")
+
+
+def _own(lab: Lab, rows: Any) -> None:
+    lab.state.set(layout="custom", spikes=rows)
+
+
+def axis_names(dim: int) -> list[str]:
+    return ["x"] if dim == 1 else ["x₁", "x₂"]

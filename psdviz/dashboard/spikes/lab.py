@@ -1,0 +1,112 @@
+"""The Spike lab: spikes in, their recovery and its certificate out."""
+
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz._core.study import Study
+from psdviz.dashboard import calls
+from psdviz.dashboard.form import Item
+from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.spikes import controls, recipes
+from psdviz.dashboard.spikes.state import SpikeState
+from psdviz.dashboard.spikes.views import SINGLE, VIEWS, style
+from psdviz.dashboard.worker import Job
+from psdviz.plots.spikes.canvas import Canvas
+from psdviz.plots.spikes.recoveries import TRUTH
+from psdviz.spikes import Spikes
+
+
+class SpikeLab(Lab):
+    """Keywords set the fields, as in `SpikeLab(m=40)` or `SpikeLab(preset="laplace")`.
+
+    `result` is the Experiment on screen, or the Study in a study's view.
+    """
+
+    state_type = SpikeState
+    views = VIEWS
+    editable = TRUTH
+
+    def controls(self) -> list[Item | None]:
+        return controls.sidebar(self)
+
+    def field_of(self, error: ValueError) -> str | None:
+        text, word = str(error), super().field_of(error) or ""
+        if "kind=" in text:
+            return "kind"
+        if "do not fit" in text:
+            return "count" if self.state.view == "separation" else "separation"
+        size = {"fejer": "cutoff", "laplace": "extent"}.get(self.state.operator, "width")
+        return {"fc": "cutoff", "truth": "spikes", "op": size, "The": size}.get(word, word)
+
+    def edited(self, x: Array, y: Array) -> None:
+        shown: Any = self.scene and self.scene.result
+        canvas, old = Canvas(shown.op, self.state.flat), shown.truth
+        places = np.c_[x, y][:, : shown.op.dim]
+        phased = shown.recovery.kind == "complex"
+        # The chart reports only points, in their old order, so find which spike each one was.
+        if len(places) < len(old):
+            before = np.abs(places[:, None] - canvas.show(old.positions)).sum(axis=2).argmin(axis=1)
+            amplitudes = old.amplitudes[before]
+        else:
+            amplitudes = np.r_[old.amplitudes, np.ones(len(places) - len(old))]
+        if shown.op.dim == 1:
+            amplitudes = np.abs(y) * np.sign(amplitudes) if phased else y
+        self.state.set(
+            layout="custom", spikes=recipes.rows_of(Spikes(canvas.position(places), amplitudes), phased)
+        )
+
+    def script(self) -> str:
+        settings = self.settings()
+        call = recipes.experiment(settings) if settings.view in SINGLE else recipes.study(settings)
+        return calls.script(call.lines(), **style(settings))
+
+    def exports(self) -> list[Item | None]:
+        result: Any = self.scene and self.scene.result
+        if isinstance(result, Study):
+            return [
+                self.download(
+                    "Every case, as CSV", f"{result.kind}.csv", lambda job: _csv(_study_columns(result))
+                )
+            ]
+
+        def spikes(job: Job) -> str:
+            true, found = result.truth, result.recovery.spikes
+            places = np.r_[true.positions, found.positions].T
+            return _csv(
+                {"spike": ["true"] * len(true) + ["recovered"] * len(found)}
+                | dict(zip(controls.axis_names(len(places)), places, strict=True))
+                | _parts("amplitude", np.r_[true.amplitudes, found.amplitudes])
+            )
+
+        def measurements(job: Job) -> str:
+            frequencies = {
+                f"frequency {axis}": column for axis, column in enumerate(result.op.frequencies.T, 1)
+            }
+            return _csv(
+                frequencies | _parts("y", result.recovery.y) | _parts("residual", result.recovery.residual)
+            )
+
+        return [
+            self.download("True and recovered spikes, as CSV", "spikes.csv", spikes),
+            self.download("Measurements and residual, as CSV", "measurements.csv", measurements),
+        ]
+
+
+def _parts(name: str, values: Array) -> dict[str, Array]:
+    return (
+        {f"{name} (real)": values.real, f"{name} (imaginary)": values.imag}
+        if np.iscomplexobj(values)
+        else {name: values}
+    )
+
+
+def _study_columns(study: Study) -> Any:
+    return study.table.drop(columns=["positions", "amplitudes"], errors="ignore")
+
+
+def _csv(columns: Any) -> str:
+    from psdviz.tables import csv_text
+
+    return csv_text(columns)

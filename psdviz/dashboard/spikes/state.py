@@ -1,0 +1,219 @@
+"""The Spike lab's settings and presets."""
+
+from typing import Any
+
+import param
+
+from psdviz.dashboard.state import Log, Preset, Rows, State
+
+MAX_SPIKES = 40
+OPERATORS = {
+    "Gaussian Fourier": "gaussian",
+    "Fejér (Fourier series)": "fejer",
+    "Laplace transform": "laplace",
+    "Mixture sketch": "mixture",
+}
+
+_PAIR = {"width": 0.05, "layout": "pair", "count": 2, "separation": 1.1, "lam": 0.001, "noise": 0.0001}
+_PLANE = {"dim": 2, "m": 200, "count": 6, "layout": "random", "separation": 4}
+_LAPLACE = {"operator": "laplace", "m": 40, "count": 2, "separation": 1.5, "lam": 0.001, "noise": 0.0005}
+_MIXTURE = {
+    "operator": "mixture",
+    "signs": "positive",
+    "kind": "positive",
+    "layout": "random",
+    "separation": 2.5,
+}
+
+# Each operator has a preset in each dimension, under the key that `preset_for` gives.
+PRESETS = {
+    "gaussian": Preset("Gaussian: it works", {}),
+    "too-close": Preset("Gaussian: opposite spikes too close", _PAIR),
+    "same-sign": Preset("Gaussian: equal signs can be close", _PAIR | {"signs": "positive"}),
+    "too-few": Preset("Gaussian: too few measurements", {"m": 8, "layout": "random", "separation": 4}),
+    "fejer": Preset("Fejér", {"operator": "fejer", "layout": "random", "separation": 4}),
+    "phases": Preset("Fejér: random phases", {"operator": "fejer", "signs": "phase"}),
+    "laplace": Preset("Laplace: geometry matters", _LAPLACE),
+    "mixture": Preset("Mixture sketch", _MIXTURE | {"m": 60}),
+    "gaussian-2d": Preset("Gaussian in 2-D", _PLANE | {"width": 0.05, "correlation": 0.5}),
+    "fejer-2d": Preset("Fejér in 2-D", _PLANE | {"operator": "fejer", "cutoff": 10}),
+    "laplace-2d": Preset(
+        "Laplace in 2-D",
+        _LAPLACE | {"dim": 2, "m": 200, "layout": "custom", "spikes": "8,70,1;60,45,1;20,2,1"},
+    ),
+    "mixture-2d": Preset("Mixture sketch in 2-D", _PLANE | _MIXTURE | {"width": 0.035}),
+}
+
+
+def preset_for(operator: str, dim: int) -> str:
+    return operator if dim == 1 else f"{operator}-2d"
+
+
+class SpikeState(State):
+    presets = PRESETS
+    kept = ("view", "flat", "certificate", "trials", "seed")
+
+    preset: Any = param.Selector(
+        objects={preset.title: key for key, preset in PRESETS.items()},
+        label="Preset",
+        doc="A setting to start from.",
+    )
+    view: Any = param.Selector(
+        objects=["recovery", "iterations", "path", "measurements", "separation", "region", "noise", "limit"],
+        label="View",
+    )
+    position = param.Number(1.0, bounds=(0, 1), label="Iteration")
+    flat = param.Boolean(
+        False,
+        label="Fisher-flat coordinates",
+        doc="Redraw so that the Fisher–Rao distance is the ordinary one: all balls become round and equal.",
+    )
+    radius = Log(
+        None,
+        allow_None=True,
+        bounds=(0.01, 5),
+        label="Near radius r",
+        doc="The Fisher–Rao radius of the shaded near regions. Empty: the paper’s for this operator.",
+    )
+    certificate: Any = param.Selector(
+        objects={
+            "Precertificate": "empirical",
+            "Limit precertificate": "limit",
+            "The solution’s certificate": "solution",
+        },
+        label="Certificate shown",
+        doc="The precertificate predicts success from the true spikes. Its limit is for infinitely "
+        "many measurements. The solution’s certificate proves that the solver is done.",
+    )
+
+    operator: Any = param.Selector(
+        objects=OPERATORS, label="Operator Φ", doc="What is measured of the spikes."
+    )
+    dim: Any = param.Selector(
+        objects={"1-D": 1, "2-D": 2}, label="Dimension", doc="Spikes on a line or in a plane."
+    )
+    m = param.Integer(
+        80,
+        bounds=(1, 5000),
+        softbounds=(2, 1000),
+        label="Measurements m",
+        doc="How many features of the spikes are measured.",
+    )
+    complete = param.Boolean(
+        False,
+        label="Every frequency",
+        doc="Measure all frequencies up to the cut-off, weighted, and not m random ones.",
+    )
+    cutoff = param.Integer(
+        30,
+        bounds=(2, 256),
+        softbounds=(2, 64),
+        label="Cut-off frequency fc",
+        doc="The highest frequency measured. It must be even. A higher one resolves closer spikes.",
+    )
+    width = Log(
+        0.02,
+        bounds=(0.001, 10),
+        softbounds=(0.01, 0.2),
+        label="Width σ",
+        doc="The Gaussian’s standard deviation: the kernel’s, or that of a mixture’s components.",
+    )
+    aspect = Log(
+        1.0,
+        bounds=(0.05, 20),
+        softbounds=(0.25, 4),
+        label="Aspect σ₂/σ₁",
+        doc="How much wider the Gaussian is along the second axis.",
+    )
+    correlation = param.Number(
+        0.0,
+        bounds=(-0.99, 0.99),
+        softbounds=(-0.9, 0.9),
+        step=0.05,
+        label="Correlation ρ",
+        doc="Tilts the Gaussian, and with it the Fisher–Rao balls.",
+    )
+    alpha = Log(
+        1.0,
+        bounds=(1e-6, 1e6),
+        softbounds=(0.01, 100),
+        label="Offset α",
+        doc="The Fisher–Rao distance is half the difference in log(x + α).",
+    )
+    extent = Log(
+        100.0,
+        bounds=(1e-3, 1e9),
+        softbounds=(10, 1e6),
+        label="Largest position",
+        doc="The domain runs from 0 to here.",
+    )
+    sampling: Any = param.Selector(
+        objects={"Log-spaced": "log", "Random": "random"},
+        label="Frequencies ω",
+        doc="Random ones, as in the paper, see nothing beyond x ≈ 1000 α.",
+    )
+
+    layout: Any = param.Selector(
+        objects={
+            "Even": "even",
+            "Close pair": "pair",
+            "Cluster": "cluster",
+            "Random": "random",
+            "Your own": "custom",
+        },
+        label="Layout",
+        doc="How the true spikes are placed. Dragging one makes the layout your own.",
+    )
+    count = param.Integer(
+        4, bounds=(0, MAX_SPIKES), softbounds=(1, 12), label="Spikes s", doc="The number of true spikes."
+    )
+    separation = Log(
+        7.0,
+        bounds=(0.001, 1000),
+        softbounds=(0.1, 15),
+        label="Separation",
+        doc="The smallest Fisher–Rao distance between two spikes. A kernel’s peak is about 1 wide.",
+    )
+    signs: Any = param.Selector(
+        objects={
+            "Alternating": "alternating",
+            "All positive": "positive",
+            "Random ±": "random",
+            "Random phase": "phase",
+        },
+        label="Signs",
+        doc="Opposite signs need separation; equal ones hardly do.",
+    )
+    spikes = Rows(
+        (), most=MAX_SPIKES, label="Positions and amplitudes", doc="Edit any number. Phases are in degrees."
+    )
+
+    lam = Log(
+        0.01,
+        bounds=(1e-8, 1e6),
+        softbounds=(1e-5, 3),
+        label="Penalty λ",
+        doc="The weight of the total amplitude |μ| against the misfit. Keep it above the noise.",
+    )
+    noise = param.Number(
+        0.005,
+        bounds=(0, 1e6),
+        softbounds=(1e-6, 3),
+        label="Noise ‖w‖",
+        doc="The norm of the noise added to the measurements, whose own norm is about √s. It may be 0.",
+    )
+    kind: Any = param.Selector(
+        objects={"As the truth": "auto", "Real": "real", "Positive": "positive", "Complex": "complex"},
+        label="Amplitudes sought",
+        doc="What the solver may use. “As the truth” is real, or complex if any spike has a phase.",
+    )
+    seed = param.Integer(
+        0, bounds=(0, 2**31), label="Seed", doc="Fixes the random frequencies, layout and noise."
+    )
+    trials = param.Integer(
+        10,
+        bounds=(1, 300),
+        softbounds=(1, 50),
+        label="Trials",
+        doc="Random repeats of each setting in a study.",
+    )

@@ -1,0 +1,161 @@
+"""What each tab of the Spike lab computes and shows."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from psdviz._core.study import Study
+from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.spikes import recipes
+from psdviz.dashboard.state import Settings
+from psdviz.dashboard.worker import Job
+from psdviz.plots.chart import Chart, Table
+from psdviz.plots.registry import charts
+from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed
+from psdviz.spikes import Experiment
+from psdviz.spikes.measure import counted
+
+SINGLE = ("recovery", "iterations")  # The views of one experiment.
+OWN_LAYOUT = ("measurements", "separation")  # The views that place their own spikes.
+DRAGGING = "Drag a square. Click to add one; select one and press Backspace to delete it."
+MARGINS = {
+    "eps0": "Far room ε₀",
+    "promised_eps0": "Promised ε₀",
+    "eps2": "Curvature ε₂",
+    "promised_eps2": "Promised ε₂",
+}
+REDRAWS = 25  # Of a study as it fills in: each one costs the browser as much as several trials.
+
+
+def recovery(settings: Settings, job: Job) -> Scene:
+    result = _experiment(settings, job)
+    spikes, certificate, measurements = experiment_charts(result, **style(settings))
+    job.progress(1, "Measuring the margins")
+    margins, errors = _margins(result, settings.radius), _errors(result)
+    if result.op.dim == 2:
+        return Scene(
+            result, [_draggable(spikes), certificate, measurements, margins, errors], _verdict(result)
+        )
+    # The certificate goes under the spikes, so that their positions align.
+    both = replace(
+        margins,
+        title="Margins and errors",
+        columns=[*margins.columns, *errors.columns],
+        rows=[[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)],
+    )
+    return Scene(result, [_draggable(spikes), measurements, certificate, both], _verdict(result))
+
+
+def iterations(settings: Settings, job: Job) -> Scene:
+    result = _experiment(settings, job)
+    spikes, certificate, measurements, objective = replay_charts(result, **style(settings))
+    frames = [
+        f"{number}: {counted(len(step.spikes), 'spike')}, λ = {step.lam:.2g}"
+        for number, step in replayed(result.recovery).items()
+    ]
+    return Scene(
+        result,
+        [_draggable(spikes), measurements, certificate, objective],
+        _verdict(result),
+        frames,
+        "Iteration",
+    )
+
+
+def study(settings: Settings, job: Job) -> Scene:
+    def scene(so_far: Study) -> Scene:
+        return Scene(so_far, charts(so_far, **style(settings)), _study_verdict(so_far))
+
+    def show(so_far: Study) -> None:
+        if so_far.done % max(so_far.total // REDRAWS, 1) == 0:
+            job.show(scene(so_far))
+
+    return scene(recipes.study(settings).run(progress=job.progress, on_update=show))
+
+
+def style(settings: Settings) -> dict[str, Any]:
+    """The options of `psdviz.plot` for the view's result."""
+    names = {
+        "recovery": ("flat", "radius", "certificate"),
+        "iterations": ("flat", "radius"),
+        "path": ("flat",),
+    }
+    return {name: settings[name] for name in names.get(settings.view, ())}
+
+
+VIEWS = {
+    "recovery": View(
+        "Recovery", recovery, "The true and recovered spikes, with the certificate that explains the outcome."
+    ),
+    "iterations": View("Iterations", iterations, "Step through the solver."),
+    "path": View("λ path", study, "The solution for every λ."),
+    "measurements": View("Measurements", study, "How many measurements are enough for how many spikes."),
+    "separation": View("Separation", study, "How close spikes can be."),
+    "region": View("λ and noise", study, "Where exactly the true spikes come back."),
+    "noise": View("Error", study, "How the error grows with the noise."),
+    "limit": View("Limit", study, "How fast the precertificate nears that of infinitely many measurements."),
+}
+
+
+def _experiment(settings: Settings, job: Job) -> Experiment:
+    return job.once(_run, settings.without("view", "flat", "radius", "certificate", "trials"))
+
+
+def _run(settings: Settings, job: Job) -> Experiment:
+    return recipes.experiment(settings).run(progress=job.progress)
+
+
+def _draggable(spikes: Chart) -> Chart:
+    return replace(spikes, caption=f"{DRAGGING} {spikes.caption}")
+
+
+def _verdict(result: Experiment) -> Verdict:
+    if result.certified:
+        return Verdict("good", result.outcome, result.explanation)
+    return Verdict("warning" if result.score.exact else "bad", result.outcome, result.explanation)
+
+
+def _study_verdict(result: Study) -> Verdict:
+    missed = sum(not row.get("converged", True) for row in result.rows)
+    if not result.complete:
+        return Verdict("info", "Filling in", f"{result.done:,} of {result.total:,} cases.")
+    if missed:
+        return Verdict(
+            "warning",
+            "Study complete",
+            f"In {missed:,} of {result.total:,} cases the solver did not converge.",
+        )
+    return Verdict("good", "Study complete", f"{result.total:,} cases.")
+
+
+def _margins(result: Experiment, radius: float | None) -> Table:
+    certificates = result.precertificate, result.limit_precertificate
+    margins = [certificate.margins(radius) for certificate in certificates]
+    rows = [
+        ["Nondegenerate", *("yes" if certificate.nondegenerate else "no" for certificate in certificates)],
+        *([label, *(_short(getattr(each, name)) for each in margins)] for name, label in MARGINS.items()),
+    ]
+    beyond = margins[0].promised_beyond or math.inf
+    reach = f"at a separation of {beyond:.3g} or more" if beyond < math.inf else "on a wider domain than this"
+    caption = f"The paper’s Theorems 2 and 3 make their promise {reach}."
+    return Table("Margins", ["Precertificate", f"m = {result.op.m:,}", "Limit"], rows, caption)
+
+
+def _errors(result: Experiment) -> Table:
+    score = result.score
+    rows = [
+        ["Spikes found", f"{score.found} of {score.expected}"],
+        ["Signs", "right" if score.signs_match else "not all"],
+        ["Amplitude error", _short(score.amplitude_error)],
+        ["Fisher–Rao error", _short(score.position_error)],
+        ["Duality gap", f"≤ {_short(result.recovery.gap)}"],
+    ]
+    return Table("Errors", ["Recovery", ""], rows, "The gap bounds how far the solver is from the minimum.")
+
+
+def _short(value: float | None) -> str:
+    return (
+        "–"
+        if value is None or abs(value) == math.inf
+        else f"{value:.2g}".replace("e-0", "e-").replace("-", "−")
+    )

@@ -1,0 +1,163 @@
+"""Charts of a dual certificate."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.plots import marks
+from psdviz.plots.chart import Axis, Chart, Layer, Range
+from psdviz.plots.registry import draws
+from psdviz.plots.spikes.canvas import Canvas, bands
+from psdviz.spikes import Certificate
+from psdviz.spikes.certificate import Margins
+from psdviz.spikes.measure import height
+from psdviz.spikes.operators.base import mesh
+from psdviz.spikes.search import grid_axes
+
+TITLES = {
+    "solution": "Certificate η of the solution",
+    "empirical": "Precertificate η",
+    "limit": "Limit precertificate η",
+}
+HEIGHTS = {"real": "Re η", "positive": "Re η", "complex": "|η|"}
+USUAL_TOP, HIGHEST_TOP = 1.25, 4.0  # The axis holds still while η stays near 1, and never loses sight of 1.
+MAP_CAPTION = "η may reach the end of its scale only at the spikes. Outlines are Fisher–Rao balls."
+ENVELOPE = "Envelope: 1 − ε₂d² near a spike, 1 − ε₀ beyond."
+DEFECT = {"marker": "circle_x", "size": 13, "line_width": 2, "fill_color": "white"}
+PROFILE_BINS, PROFILE_REACH = 80, 6.0
+
+
+@draws(Certificate)
+def certificate_charts(
+    certificate: Certificate, *, flat: bool = False, radius: float | None = None
+) -> list[Chart]:
+    """`flat` draws in Fisher-flat coordinates, and `radius` is that of the near regions."""
+    canvas = Canvas(certificate.op, flat, radius)
+    if canvas.op.dim == 1:
+        return [curve_chart(certificate, canvas)]
+    layers = [*map_layers(certificate, canvas), canvas.neighbourhoods(certificate.spikes.positions)]
+    return [canvas.chart(TITLES[certificate.source], layers, MAP_CAPTION), profile_chart(certificate, canvas)]
+
+
+def map_layers(certificate: Certificate, canvas: Canvas) -> list[Layer]:
+    fault = canvas.show(_fault(certificate))
+    return [
+        canvas.heat_map(certificate, HEIGHTS[certificate.kind]),
+        marks.points(fault[:, 0], fault[:, 1], "error", "Degenerate" if len(fault) else "", **DEFECT),
+    ]
+
+
+def curve_chart(certificate: Certificate, canvas: Canvas) -> Chart:
+    op, kind, centres, fault = canvas.op, certificate.kind, certificate.spikes.positions, _fault(certificate)
+    x = canvas.curve(centres, *(op.ball(centre, canvas.radius).clip(*op.domain.T) for centre in centres))
+    shown, values, sound = canvas.show(x), plotted(certificate, x), certificate.nondegenerate
+    span = value_range([values], kind)
+    envelopes = [
+        np.c_[shown, side * certificate.envelope(x, canvas.radius)] for side in _limits(kind) if sound
+    ]
+    layers = [
+        canvas.neighbourhoods(centres, span),
+        marks.lines(envelopes, "other", "Envelope" if sound else "", line_width=1.6),
+        limit_lines(kind),
+        marks.line(shown, values, "certificate", "η"),
+        marks.points(
+            canvas.show(fault),
+            plotted(certificate, fault).clip(0.95 * span[0], 0.95 * span[1]),
+            "error",
+            "Degenerate" if len(fault) else "",
+            **DEFECT,
+        ),
+    ]
+    caption = f"η may touch the dotted line{'s' * (kind == 'real')} only at the spikes. {ENVELOPE * sound}"
+    return Chart(TITLES[certificate.source], canvas.axes[0], Axis(HEIGHTS[kind], span), layers, caption)
+
+
+def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
+    """The greatest height at each distance from the spikes, which shows Definition 2 in any dimension."""
+    distances, margins = np.linspace(0, PROFILE_REACH, PROFILE_BINS), certificate.margins(canvas.radius)
+    op, axes = canvas.op, grid_axes(canvas.op)
+    heights = height(certificate.field.on_grid(axes, 0)[0], certificate.kind)
+    apart = op.distances(mesh(axes), op.locate("spikes", certificate.spikes)).min(axis=1, initial=np.inf)
+    bins = np.searchsorted(distances, apart).clip(max=PROFILE_BINS - 1)
+    order = np.lexsort((heights, bins))
+    tops = order[np.r_[np.diff(bins[order]) > 0, True]]
+    sound = certificate.nondegenerate and len(certificate.spikes) > 0
+    span = value_range([heights], "complex")
+    layers = [
+        replace(bands(np.zeros(1), np.array([margins.radius]), span), label=""),
+        marks.lines(
+            [_ceiling(margins)] if sound else [], "other", "Envelope" if sound else "", line_width=1.6
+        ),
+        marks.horizontals(1, "guide", line_width=2),
+        marks.points(
+            apart[tops].clip(max=PROFILE_REACH), heights[tops], "certificate", marker="circle", size=4
+        ),
+    ]
+    x = Axis("Distance d to the nearest spike", (0, 1.02 * PROFILE_REACH))
+    return Chart(
+        "Height of η",
+        x,
+        Axis("Greatest height", span),
+        layers,
+        ENVELOPE if sound else "It may reach 1 only at d = 0.",
+    )
+
+
+def replay_chart(certificates: Sequence[Certificate], canvas: Canvas) -> Chart:
+    """η_λ at each iteration, as frames."""
+    kind, title = certificates[0].kind, "Certificate η at this iteration"
+    caption = "Each iteration adds spikes where η passes the limit, then slides them all."
+    if canvas.op.dim == 2:
+        maps = marks.frames([canvas.heat_map(certificate, HEIGHTS[kind]) for certificate in certificates])
+        return canvas.chart(title, [maps], caption)
+    x = canvas.curve()
+    curves = [plotted(certificate, x) for certificate in certificates]
+    # η starts hundreds of times too high, so each frame that exceeds the axis is shrunk to fit it.
+    shrinking = [max(np.abs(curve).max() / (HIGHEST_TOP / 2), 1) for curve in curves]
+    layers = [
+        marks.frames(
+            [marks.horizontals(_limits(kind) / by, "guide", "Limit", line_width=2) for by in shrinking]
+        ),
+        marks.frames(
+            [
+                marks.line(canvas.show(x), curve / by, "certificate", "η")
+                for curve, by in zip(curves, shrinking, strict=True)
+            ]
+        ),
+    ]
+    span = value_range([np.array([HIGHEST_TOP / 2])], kind)
+    return Chart(title, canvas.axes[0], Axis(f"{HEIGHTS[kind]}, shrunk to fit", span), layers, caption)
+
+
+def plotted(certificate: Certificate, x: Array) -> Array:
+    values = certificate(x)
+    return np.abs(values) if certificate.kind == "complex" else values.real
+
+
+def value_range(curves: Sequence[Array], kind: str) -> Range:
+    top = float(np.clip(1.08 * np.abs(curves).max(), USUAL_TOP, HIGHEST_TOP))
+    return 0.0 if kind == "complex" else -top, top
+
+
+def limit_lines(kind: str) -> Layer:
+    return marks.horizontals(_limits(kind), "guide", "±1" if kind == "real" else "1", line_width=2)
+
+
+def _ceiling(margins: Margins) -> Array:
+    near = np.linspace(0, margins.radius, PROFILE_BINS // 4)
+    return np.r_[
+        np.c_[near, 1 - margins.eps2 * near**2],
+        [[margins.radius, 1 - margins.eps0], [PROFILE_REACH, 1 - margins.eps0]],
+    ]
+
+
+def _fault(certificate: Certificate) -> Array:
+    """Where it is degenerate, shape (1, d), or nowhere, shape (0, d)."""
+    position = certificate.defect.position if certificate.defect else None
+    return np.reshape([] if position is None else position, (-1, certificate.op.dim))
+
+
+def _limits(kind: str) -> Array:
+    return np.array([1.0, -1.0] if kind == "real" else [1.0])

@@ -1,0 +1,213 @@
+"""Charts of the spike studies. Each also draws a study that has few rows yet, or none."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz._core.study import Study
+from psdviz.plots import marks
+from psdviz.plots.chart import Axis, Chart, Layer
+from psdviz.plots.registry import draws
+from psdviz.plots.spikes.canvas import Canvas
+from psdviz.plots.spikes.recoveries import stem_heights
+from psdviz.spikes import Spikes
+
+LAMBDA = "Penalty λ"
+
+
+@draws("success_over_measurements")
+def measurement_charts(study: Study) -> list[Chart]:
+    ms, counts = study.details["m"], study.details["spikes"]
+    rates = _table(study, "success", "spikes", "m")
+    layers = []
+    for share, role in ((0.95, "other"), (0.5, "model")):
+        needed = [_crossing(ms, row, share) for row in rates]
+        layers += _curve(counts, needed, role, f"{share:.0%} success")
+    axes = Axis("Spikes s", ticks={float(count): str(count) for count in counts}), Axis("Measurements m")
+    caption = "Read off the map. It grows about in proportion to s, as the theory says up to logarithms."
+    return [
+        _success_map(
+            study,
+            "Success over measurements and spikes",
+            ("spikes", "Spikes s"),
+            ("m", "Measurements m"),
+            _criterion(study),
+        ),
+        Chart("Measurements needed", *axes, layers, caption),
+    ]
+
+
+@draws("success_against_separation")
+def separation_chart(study: Study) -> Chart:
+    x = study.details["separation"]
+    layers = [
+        marks.line(x, _table(study, "limit_success", "separation"), "reference", "Limit kernel"),
+        *_curve(x, _table(study, "success", "separation"), "model", "These measurements"),
+    ]
+    axes = Axis("Fisher–Rao separation", (0, 1.03 * max(x))), Axis("Share of successes", (-0.04, 1.04))
+    return Chart("Success against separation", *axes, layers, _criterion(study), wide=True)
+
+
+@draws("recovery_region")
+def region_chart(study: Study) -> Chart:
+    caption = (
+        "Theorem 1: exactly the true spikes come back if λ is small, and the noise below a multiple of it."
+    )
+    return _success_map(
+        study, "Where recovery is exact", ("lam", LAMBDA), ("noise", "Noise ‖w‖"), caption, wide=True
+    )
+
+
+@draws("error_against_noise")
+def noise_chart(study: Study) -> Chart:
+    x = study.details["noise"]
+    layers = [
+        marks.line(x, _table(study, "rate", "noise"), "guide", "Rate of Theorem 1", line_width=2),
+        *_curve(x, _table(study, "amplitude_error", "noise", summary=np.median), "error", "Amplitudes"),
+        *_curve(
+            x, _table(study, "position_error", "noise", summary=np.median), "other", "Positions (Fisher–Rao)"
+        ),
+    ]
+    caption = (
+        "Medians, with λ in proportion to the noise. The theorem gives the slope; it hides the constant."
+    )
+    return Chart(
+        "Error against noise", _log_axis("Noise ‖w‖", x), Axis("Error", log=True), layers, caption, wide=True
+    )
+
+
+@draws("certificate_convergence")
+def convergence_chart(study: Study) -> Chart:
+    m, medians = np.array(study.details["m"]), _table(study, "distance", "m", summary=np.median)
+    layers = [
+        marks.points(
+            _column(study, "m"), _column(study, "distance"), "samples", "Trials", size=6, fill_alpha=0.5
+        ),
+        marks.line(m, medians[-1] * np.sqrt(m[-1] / m), "guide", "1/√m", line_width=2),
+        marks.line(m, medians, "certificate", "Median"),
+    ]
+    caption = "The largest difference from the limit precertificate, for fresh draws of m measurements."
+    axes = _log_axis("Measurements m", m), Axis("Distance to the limit", log=True)
+    return Chart("The precertificate nears its limit", *axes, layers, caption, wide=True)
+
+
+@draws("lambda_path")
+def path_charts(study: Study, *, flat: bool = False) -> list[Chart]:
+    canvas, truth = Canvas(study.details["op"], flat), study.details["truth"] or Spikes([], [])
+    lams, counts = _column(study, "lam"), _column(study, "spikes")
+    each, x = np.repeat(lams, counts.astype(int)), _log_axis(LAMBDA, study.details["lam"])
+    places = canvas.show(
+        np.concatenate([np.zeros((0, canvas.op.dim)), *(row["positions"] for row in study.rows)])
+    )
+    amplitudes = stem_heights(np.concatenate([[], *(row["amplitudes"] for row in study.rows)]))
+
+    def chart(title: str, y: Axis, values: Array, true: Array, caption: str) -> Chart:
+        layers = [
+            marks.horizontals(true, "reference", "True" if len(true) else "", line_width=1),
+            marks.points(each, values, "model", "Recovered", size=6),
+        ]
+        return Chart(title, x, y, layers, caption)
+
+    counted = [
+        marks.horizontals(
+            [len(truth)] if len(truth) else [], "reference", "True" if len(truth) else "", line_width=1
+        ),
+        *_curve(lams, counts, "model", "Recovered"),
+    ]
+    missed = ~_column(study, "converged").astype(bool)
+    counted.append(
+        marks.points(lams[missed], counts[missed], "error", "Not converged" if missed.any() else "", size=12)
+    )
+    return [
+        *(
+            chart(
+                "Positions along the λ path",
+                axis,
+                places[:, i],
+                canvas.show(truth.positions)[:, i],
+                "Read from right to left: spikes enter as λ falls.",
+            )
+            for i, axis in enumerate(canvas.axes)
+        ),
+        chart(
+            "Amplitudes",
+            Axis("Amplitude"),
+            amplitudes,
+            stem_heights(truth.amplitudes),
+            "λ shrinks every amplitude towards 0.",
+        ),
+        Chart(
+            "Number of spikes",
+            x,
+            count_axis("Spikes", [*counts, len(truth)]),
+            counted,
+            "A large λ loses spikes. A λ below the noise invents them.",
+            wide=canvas.op.dim == 1,
+        ),
+    ]
+
+
+def count_axis(label: str, counts: Sequence[float]) -> Axis:
+    most = int(max(*counts, 1))
+    return Axis(
+        label,
+        (-0.05 * most, 1.08 * most),
+        ticks={float(tick): str(tick) for tick in range(0, most + 1, most // 7 + 1)},
+    )
+
+
+def _success_map(
+    study: Study, title: str, x: tuple[str, str], y: tuple[str, str], caption: str, wide: bool = False
+) -> Chart:
+    """One cell for each pair of settings, whatever their spacing."""
+    rates = _table(study, "success", y[0], x[0])
+    spans = [(-0.5, size - 0.5) for size in rates.shape[::-1]]
+    axes = [
+        Axis(label, span, ticks={float(i): f"{level:.3g}" for i, level in enumerate(study.details[name])})
+        for (name, label), span in zip((x, y), spans, strict=True)
+    ]
+    layer = marks.image(rates, spans[0], spans[1], "model", (0, 1), "Success")
+    return Chart(title, axes[0], axes[1], [layer], caption, wide=wide)
+
+
+def _criterion(study: Study) -> str:
+    lam = study.details["lam"]
+    test = "a nondegenerate precertificate" if lam is None else f"exact recovery at λ = {lam:g}"
+    return f"Success is {test}, over fresh draws of the measurements."
+
+
+def _table(study: Study, column: str, *settings: str, summary: Callable[..., Any] = np.mean) -> Array:
+    """The `summary` of a column's trials, with one axis for each setting. NaN where there is none yet."""
+    levels, trials = [study.details[name] for name in settings], defaultdict(list)
+    for row in study.rows:
+        trials[tuple(known.index(row[name]) for name, known in zip(settings, levels, strict=True))].append(
+            row.get(column, np.nan)
+        )
+    table = np.full([len(known) for known in levels], np.nan)
+    for cell, values in trials.items():
+        table[cell] = summary(values)
+    return table
+
+
+def _crossing(x: Sequence[float], rates: Array, share: float) -> float:
+    """Where `rates` rise to `share` for the last time."""
+    below = np.flatnonzero(~(rates >= share))
+    if not len(below) or below[-1] == len(x) - 1:
+        return np.nan
+    pair = slice(below[-1], below[-1] + 2)
+    return float(np.interp(share, rates[pair], x[pair]))
+
+
+def _column(study: Study, name: str) -> Array:
+    return np.array([row[name] for row in study.rows], dtype=float)
+
+
+def _curve(x: Any, y: Any, role: str, label: str) -> list[Layer]:
+    return [marks.line(x, y, role, label), marks.points(x, y, role, size=6)]
+
+
+def _log_axis(label: str, levels: Any) -> Axis:
+    return Axis(label, (min(levels) / 1.3, max(levels) * 1.3), log=True)

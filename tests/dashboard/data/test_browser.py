@@ -1,0 +1,43 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def choose_file(app, text):
+    file = {"name": "<b>run</b>.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    app.page.locator("input[type=file]").set_input_files(file)
+
+
+def test_upload_a_spreadsheet_choose_a_column_and_download_the_rates(app):
+    t, noise = np.linspace(0, 400, 80), np.random.default_rng(0).normal(0, 1e-3, 80)
+    columns = {
+        "Zeit (ms)": t,
+        "<i>A</i>": np.exp(-t / 50) + noise,
+        "B": np.exp(-t / 200) + np.exp(-t / 20) + noise,
+    }
+    app.open("lab=data")
+    with app.updating():
+        choose_file(app, "Messung 7\n\n" + pd.DataFrame(columns).to_csv(sep=";", decimal=",", index=False))
+    assert app.status.startswith("1 rate")
+    assert app.page.get_by_role("columnheader", name="<i>A</i>").is_visible()
+    app.set("y", "B")
+    assert app.series("Decay", "Data")["y"] == pytest.approx(columns["B"])
+    assert pd.read_csv(io.BytesIO(app.export("The rates"))).rate.tolist() == pytest.approx(
+        [1 / 200, 1 / 20], rel=0.02
+    )
+
+    choose_file(app, "t,y\n")
+    assert "no rows of numbers" in app.error("upload:Your CSV or TSV file")
+
+
+def test_a_mixture_follows_its_penalty(app):
+    app.open("lab=data&view=mixture&cloud=peaks")
+    assert app.status.startswith("3 components")
+    app.set("lam", 0.4)
+    assert app.status.startswith("1 component")
+    app.set("automatic", True)
+    assert pd.read_csv(io.BytesIO(app.export("The components"))).weight.tolist() == pytest.approx(
+        [0.3, 0.5, 0.2], abs=0.02
+    )

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from psdviz.dashboard.data import DataLab
+from psdviz.dashboard.data.sources import File
+from psdviz.spikes import simulated_data
+from psdviz.tables import csv_text
+
+COUNTS = csv_text(simulated_data("fluorescence")).encode()
+
+
+def control(lab, key):
+    return next(item for root in lab.controls() if root for item in root.walk() if item.key == key)
+
+
+def upload(content, name="it's.csv", **values):
+    return DataLab(own=File(name, content), use_own=True, **values)
+
+
+@pytest.mark.filterwarnings("ignore::psdviz.ToleranceWarning")
+@pytest.mark.parametrize(
+    ("values", "level", "headline"),
+    [
+        ({}, "good", "3 rates"),
+        ({"decay": "fluorescence", "offset": True}, "good", "2 rates"),
+        ({"decay": "close rates"}, "warning", "2 rates, with doubts"),
+        ({"view": "mixture"}, "good", "4 components"),
+        ({"view": "mixture", "cloud": "peaks", "cov": "0.2", "lam": 0.05}, "good", "3 components"),
+    ],
+)
+def test_examples_are_labelled_simulated_and_their_scripts_reproduce_them(
+    values, level, headline, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    lab, names = DataLab(**values), {}
+    result, verdict = lab.result, lab.scene.verdict
+    assert (verdict.level, verdict.headline) == (level, headline)
+    assert "Simulated" in verdict.detail
+    exec(lab.script(), names)
+    assert repr(names["result"]) == repr(result)
+
+
+def test_the_script_reads_the_uploaded_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "it's.csv").write_bytes(COUNTS)
+    lab, names = upload(COUNTS, offset=True), {}
+    assert lab.result.sigma.max() > 50
+    exec(lab.script(), names)
+    assert repr(names["result"]) == repr(lab.result)
+    assert "own" not in lab.state.link()
+
+
+def test_a_bad_cell_is_named_and_the_preview_stays_so_that_it_can_be_mended():
+    lab = upload(b"t,y\n0,4\n1,2\n2,n/a\n3,0.5\n4,0.25\n")
+    with pytest.raises(ValueError, match="Line 4 of column 'y'") as caught:
+        _ = lab.result
+    assert lab.scene.cards[0].rows[2] == ["2", "n/a"]
+    control(lab, lab.field_of(caught.value)).handle(True)
+    assert lab.result.rates == pytest.approx([np.log(2)])
+
+
+def test_samples_from_the_sde_lab_replace_what_was_set_for_other_data():
+    lab, rng = DataLab(lam=5, cov="1,0;0,1"), np.random.default_rng(0)
+    lab.receive(rng.normal(rng.choice([-1, 1], 5000), 0.3), "SDE samples at t = 2")
+    assert lab.result.means.ravel() == pytest.approx([-1, 1], abs=0.03)
+    assert "Simulated" not in lab.scene.verdict.detail
+
+
+def test_the_estimated_covariance_can_be_edited_and_stays_symmetric():
+    lab = DataLab(view="mixture")
+    assert lab.result.cov_estimated
+    editor = control(lab, "cov")
+    (first, _), second = editor.spec["value"]
+    editor.handle([[first, "0.5"], second])
+    assert lab.result.cov.tolist() == [[first, 0.5], [0.5, second[1]]]
+    assert not lab.result.cov_estimated

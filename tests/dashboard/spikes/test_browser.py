@@ -1,0 +1,69 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+PAIR = "lab=spikes&width=0.05&lam=0.001&noise=0.0001&layout=custom&spikes=0.3,1;0.7,-1"
+
+
+def test_dragging_opposite_spikes_together_flips_the_verdict_and_the_link_keeps_it(app, visit, server):
+    app.open(PAIR)
+    assert app.status.startswith("Recovered")
+    with app.updating():
+        app.drag("Spikes", (0.7, -1), (0.35, -1))
+    assert app.status.startswith("Not recovered")
+    assert "too close" in app.status
+    dragged = app.series("Spikes", "True")["x"]
+    assert dragged == pytest.approx([0.3, 0.35], abs=0.005)
+    assert np.abs(app.series("Precertificate", "η")["y"]).max() > 2
+
+    app.page.wait_for_url(lambda url: "0.7" not in url)
+    other = visit(server).open(app.page.url.partition("?")[2])
+    assert other.status == app.status
+    assert other.series("Spikes", "True")["x"] == pytest.approx(dragged)
+
+    with app.updating():
+        app.drag("Spikes", (dragged[1], -1), (0.8, -1))
+    assert app.status.startswith("Recovered")
+
+
+def test_spikes_can_be_added_deleted_typed_and_downloaded(app):
+    app.open(PAIR)
+    with app.updating():
+        app.page.mouse.click(*app.pixel("Spikes", 0.52, 0.6))
+    assert app.series("Spikes", "Recovered")["y"] == pytest.approx([1, 0.6, -1], abs=0.03)
+    with app.updating():
+        app.page.mouse.click(*app.pixel("Spikes", 0.3, 1))
+        app.page.keyboard.press("Backspace")
+    with app.updating():
+        app.page.get_by_label("Amplitude 1").fill("-2")
+        app.page.keyboard.press("Enter")
+    table = pd.read_csv(io.BytesIO(app.export("True and recovered spikes")))
+    assert table[table.spike == "recovered"].amplitude.tolist() == pytest.approx([0.6, -2], abs=0.03)
+
+
+def test_dragging_in_the_plane_and_in_flat_coordinates(app):
+    app.open("lab=spikes&preset=laplace-2d")
+    with app.updating():
+        app.drag("Spikes", (60, 45), (80, 80))
+    assert app.series("Spikes", "Recovered")["x"].max() == pytest.approx(80, abs=2)
+    app.set("flat", True)
+    assert app.series("Spikes", "True")["x"] == pytest.approx(np.log([9, 81, 21]) / 2, abs=0.02)
+
+
+def test_an_odd_cutoff_is_explained_and_the_last_result_stays(app):
+    app.open("lab=spikes")
+    app.set("operator", "Fejér (Fourier series)")
+    app.enter("cutoff", 31)
+    assert "must be even" in app.error("cutoff")
+    assert len(app.series("Spikes", "Recovered")["x"]) == 4
+
+
+def test_iterations_and_a_study(app):
+    app.open("lab=spikes&view=iterations&position=0")
+    assert np.isnan(app.series("Spikes", "Recovered")["x"]).all()
+    app.page.get_by_role("slider", name="Iteration").press("End")
+    app.page.get_by_text("4 spikes, λ").wait_for()
+    app.open("lab=spikes&view=separation&trials=2")
+    assert app.series("Success against separation", "Limit kernel")["y"][[0, -1]].tolist() == [0, 1]

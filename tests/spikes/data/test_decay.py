@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from scipy.optimize import curve_fit
+
+from psdviz._core.checks import ToleranceWarning
+from psdviz.spikes import fit_decay, simulated_data
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+T, Y = simulated_data("relaxation").values()
+
+
+def signal(t, rates, amplitudes, noise=0.0, seed=0):
+    return np.exp(-np.outer(t, rates)) @ amplitudes + np.random.default_rng(seed).normal(0, noise, len(t))
+
+
+def test_values_and_standard_errors_match_scipy_with_weights_an_offset_and_a_late_start():
+    t, y, sigma = (column[10:] for column in simulated_data("fluorescence").values())
+    fit = fit_decay(t, y, sigma=sigma, offset=True)
+    best, cov = curve_fit(
+        lambda t, r, s, a, b, c: signal(t, [r, s], [a, b]) + c, t, y, [0.25, 1.6, 3e3, 7e3, 20], sigma
+    )
+    assert [*fit.rates, *fit.amplitudes, fit.offset] == pytest.approx(best, rel=1e-4)
+    assert [*fit.rate_errors, *fit.amplitude_errors, fit.offset_error] == pytest.approx(
+        np.sqrt(np.diag(cov)), rel=1e-3
+    )
+
+
+@pytest.mark.parametrize(("time_unit", "size"), [(1e-12, 1e9), (3600, -1e-12)])
+def test_units_and_order_do_not_matter(time_unit, size):
+    order = np.random.default_rng(0).permutation(len(T))
+    plain, scaled = fit_decay(T, Y), fit_decay(time_unit * T[order], size * Y[order])
+    assert plain.rates == pytest.approx([0.5, 3, 20], rel=0.03)
+    assert scaled.rates * time_unit == pytest.approx(plain.rates, rel=1e-5)
+    assert scaled.amplitudes / size == pytest.approx(plain.amplitudes, rel=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_it_finds_the_number_of_terms_at_uneven_times(seed):
+    rng, count = np.random.default_rng(seed), 1 + seed % 3
+    t, rates = rng.uniform(0, 2, 150) ** 2, np.array([0.7, 4, 25])[:count] * rng.uniform(0.8, 1.2, count)
+    fit = fit_decay(t, signal(t, rates, rng.choice([-1, 1], count), 1e-3, seed))
+    assert len(fit.rates) == count
+    assert (np.abs(fit.rates - rates) < 4 * fit.rate_errors).all()
+
+
+def test_exact_data_give_exact_rates():
+    t = np.linspace(0, 1.15, 24)
+    assert fit_decay(t, signal(t, [1, 3, 5], [0.1, 0.9, 1.5])).rates == pytest.approx([1, 3, 5], rel=1e-6)
+
+
+def test_the_distance_is_the_arc_length_which_dense_samples_make_the_laplace_one():
+    t = np.linspace(0, 30, 6000)
+    fit = fit_decay(t, signal(t, [1], [1], 1e-3))
+    assert fit.recovery.op.distance(1, 4) == pytest.approx(np.log(4) / 2, rel=1e-3)
+    assert fit.neighbourhoods[0] == pytest.approx(np.exp([-0.4, 0.4]), rel=2e-3)
+    assert fit.certificate.nondegenerate
+
+
+def test_lambda_can_be_overridden():
+    fit = fit_decay(T, Y)
+    assert fit.lam in [point.lam for point in fit.path]
+    assert fit_decay(T, Y, lam=fit.lam).rates == pytest.approx(fit.rates, rel=1e-5)
+    with pytest.warns(ToleranceWarning, match="pattern"):
+        assert len(fit_decay(T, Y, lam=fit.path[1].lam).rates) == 1
+
+
+@pytest.mark.parametrize(
+    ("t", "y", "caution"),
+    [
+        (*simulated_data("close rates").values(), "too close to tell apart"),
+        (T, signal(T, [0, 2], [1, 1]), "Fit an offset"),
+        (T, 0 * T, "No decay"),
+        (T, signal(T, [1], [0], 1.0), "No decay"),
+        (T + 1e9, Y, "overflow"),
+        (np.arange(20.0), np.r_[5, np.zeros(19)], "lower limit"),
+    ],
+)
+def test_cautions_are_warned_of(t, y, caution):
+    with pytest.warns(ToleranceWarning) as warned:
+        fit = fit_decay(t, y)
+    assert tuple(str(warning.message) for warning in warned) == fit.cautions
+    assert caution in " ".join(fit.cautions)
+
+
+def test_repeated_times_and_very_few_samples():
+    t = np.repeat([0.0, 1, 2, 4], 3)
+    assert fit_decay(t, signal(t, [0.5], [2], 1e-3)).rates == pytest.approx([0.5], rel=0.01)
+    assert fit_decay([0, 1, 2], [4, 2, 1]).rates == pytest.approx([np.log(2)])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"y": Y[1:]}, "one length"),
+        ({"y": Y + np.nan}, "y contains NaN"),
+        ({"t": T + np.inf}, "t contains an infinite"),
+        ({"t": 0 * T}, "3 different times"),
+        ({"sigma": 0 * T}, "sigma must be above 0"),
+        ({"lam": -1}, "lam must be above 0"),
+        ({"t": np.arange(2e6), "y": np.arange(2e6)}, "limit"),
+    ],
+)
+def test_refusals(changes, message):
+    with pytest.raises(ValueError, match=message):
+        fit_decay(**{"t": T, "y": Y} | changes)

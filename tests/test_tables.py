@@ -1,0 +1,124 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from psdviz import tables
+from psdviz.tables import csv_text, read_table
+
+VALUES = [[0, 2.5], [0.05, -1366.4], [12.5, 1.125]]
+CLEAN = "t,y\n0,2.5\n0.05,-1366.4\n12.5,1.125\n"
+SAME = {
+    "clean": CLEAN,
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "aligned with spaces": "t     y\n0     2.5\n0.05  -1366.4\n 12.5  1.125\n",
+    "decimal commas": "t;y\n0;2,5\n0,05;-1.366,4\n12,5;1,125\n",
+    "quoted decimal commas": 't,y\n0,"2,5"\n"0,05","-1366,4"\n"12,5","1,125"\n',
+    "thousands and a true minus": 't,y\n0,2.5\n5E-2,"−1,366.4"\n12.5,1.125\n',
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title and details": "Run 7, sample B\nPoints,3\n\n" + CLEAN,
+    "units": CLEAN.replace("y\n", "y\ns,(mV)\n"),
+    "group names": "Results,\n" + CLEAN,
+    "empty rows and columns": ",t,y,\n,0,2.5,\n,,,\n,0.05,-1366.4,\n   \n,12.5,1.125,\n,,,\n",
+    "a total": CLEAN + "Total,5\n",
+    "NumPy's header": "# " + CLEAN,
+    "other case and spaces": CLEAN.replace("t,y", "T , Y "),
+}
+
+
+@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+def test_forms_that_spreadsheets_save_give_the_clean_numbers(text):
+    assert read_table(text.encode()).columns(["t", "y"]).tolist() == VALUES
+
+
+def test_sources(tmp_path):
+    (path := tmp_path / "é (2).CSV").write_text(CLEAN)
+    for source in (path, str(path), io.BytesIO(CLEAN.encode())):
+        assert read_table(source).columns(["t", "y"]).tolist() == VALUES
+
+
+def test_a_windows_code_page_costs_only_a_letter_of_the_header():
+    data = CLEAN.replace("t,", "t (µs),").encode("cp1252")
+    assert read_table(data).columns(read_table(data).numeric).tolist() == VALUES
+    assert read_table(data, encoding="cp1252").names == ("t (µs)", "y")
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("1,2\n3,4\n", ("column 1", "column 2"), 2),
+        ("t,450,450\n0,1,2\n1,3,4\n", ("t", "450", "450 (3)"), 2),
+        ("x\n1\n2\n", ("x",), 2),
+    ],
+)
+def test_names(text, names, rows):
+    table = read_table(text.encode())
+    assert (table.names, len(table)) == (names, rows)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "empty"),
+        (b"t,y\n", "no rows of numbers"),
+        (CLEAN.encode("utf-16"), "UTF-16"),
+        (b"PK\x03\x04\x00\x00", "workbook"),
+        (b"t,y\n0,n/a\n1,2\n2,3\n", "Line 2 of column 'y' has no value"),
+        (b"t,y\n0,1\n\n1,2 V\n2,3\n", "Line 4 of column 'y' holds '2 V'"),
+        (b"t,y\n0,1\n1,inf\n2,3\n", "Line 3 .* not a finite number"),
+        (b"t;y\n0;1,234\n1;2,500\n", "decimals or thousands"),
+        (b"y\n1,5\n2,5\n", "one number or two"),
+        (b"t,z\n0,1\n", "no column 'y'. Its columns are: t, z"),
+        (b't,y\n0,1\n1,"2\n', "not a regular table"),
+    ],
+)
+def test_what_cannot_be_read_is_named(data, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(data).column("y")
+
+
+def test_an_option_settles_the_decimal_mark():
+    data = b"t;y\n0;1,234\n1;2,500\n"
+    assert read_table(data, decimal=",").column("y").tolist() == [1.234, 2.5]
+    assert read_table(data, decimal=".").column("y").tolist() == [1234, 2500]
+    assert read_table(b"y\n1,5\n2,5\n", decimal=",").column("y").tolist() == [1.5, 2.5]
+
+
+def test_rows_with_gaps_can_be_skipped():
+    table = read_table(b"t,y,note\n0,1,\n1,#DIV/0!,a\n2,,b\n3,4,\n4,5,\n")
+    assert table.columns(["t", "y"], skip_missing=True).tolist() == [[0, 1], [3, 4], [4, 5]]
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS"])
+def test_limits(limit, monkeypatch):
+    monkeypatch.setattr(tables, limit, 1)
+    with pytest.raises(ValueError, match="limit"):
+        read_table(CLEAN.encode())
+
+
+def test_written_text_is_never_a_formula():
+    text = csv_text({"=name": ["@SUM(A1)", " +1", "plain"], "y": [-1.5, 2, 3]})
+    assert text.splitlines() == ["'=name,y", "'@SUM(A1),-1.5", "' +1,2.0", "plain,3.0"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=8))
+def test_what_is_written_reads_back_exactly(values):
+    table = read_table(csv_text({"a": values, "b": values[::-1]}).encode())
+    assert np.array_equal(table.column("a"), values)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.text('01.,;\t "\n-ae', max_size=30))
+def test_any_text_gives_finite_numbers_or_a_value_error(text):
+    try:
+        table = read_table(text.encode())
+        numbers = table.columns(table.numeric)
+    except ValueError as error:
+        assert str(error).startswith(("The ", "Line ", "A line"))  # noqa: PT017
+    else:
+        assert np.isfinite(numbers).all()
