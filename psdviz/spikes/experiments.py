@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from psdviz._core.checks import Array, Seed, generator, number
-from psdviz._core.progress import Progress, Report, reporting, silent
+from psdviz._core.progress import Progress, reporting
 from psdviz.spikes.certificate import Certificate
 from psdviz.spikes.interpolation import precertificate
 from psdviz.spikes.measure import Spikes, counted, require_kind
@@ -103,22 +104,23 @@ def experiment(
     *,
     noise: float = 0.0,
     kind: str = "real",
+    one_by_one: bool = False,
     rng: Seed = None,
     progress: Progress = None,
 ) -> Experiment:
-    """Recover `truth` from y = Φμ₀ + w, where w has a random direction and the norm `noise`."""
+    """Recover `truth` by `blasso` from y = Φμ₀ + w, where w has a random direction and the norm `noise`."""
     with reporting(progress) as report:
-        return run_experiment(op, truth, lam, noise, kind, rng, report)
+        return run_experiment(op, truth, lam, noise, kind, rng, report=report, one_by_one=one_by_one)
 
 
 def run_experiment(
-    op: Operator, truth: Spikes, lam: float, noise: float, kind: str, rng: Seed, report: Report = silent
+    op: Operator, truth: Spikes, lam: float, noise: float, kind: str, rng: Seed, **solving: Any
 ) -> Experiment:
     require_operator(op)
     truth = op.distinct("truth", truth)
     y = checked_measurements(op, _noisy(op.measure(truth), noise, rng), kind)
     require_kind("truth", truth, kind)
-    return Experiment(truth, noise, recover(op, y, lam, kind, report=report))
+    return Experiment(truth, noise, recover(op, y, lam, kind, **solving))
 
 
 def _noisy(y: Array, noise: float, rng: Seed) -> Array:

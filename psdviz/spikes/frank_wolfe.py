@@ -25,12 +25,15 @@ class FrankWolfe:
     """One run. `history` holds the λ in force and the spikes, at the start and after each iteration.
 
     With `candidates` (n, d), new spikes are sought from those points only, and not on the whole domain.
+    The run gives up, and its bound says so, if it needs more than `most` spikes.
     """
 
     problem: Problem
     tolerance: float
     report: Report
     candidates: Array | None = None
+    one_by_one: bool = False
+    most: int = MAX_SPIKES
     history: list[tuple[float, State]] = field(default_factory=list)
 
     def run(self, state: State) -> tuple[State, float]:
@@ -62,8 +65,9 @@ class FrankWolfe:
             state = self._advance(problem, state, additions, (level - 1) / 100, report)
             idle = idle + 1 if iteration and problem.no_worse(before, state) else 0
             eta = FeatureField(problem.op, state.residual / problem.lam)
-            additions = self._separated(*self._peaks(eta, level))[: MAX_SPIKES - len(state.u)]
-            stuck = idle > PATIENCE or iteration == MAX_ITERATIONS or len(state.u) >= MAX_SPIKES
+            room = self.most - len(state.u)
+            additions = self._separated(*self._peaks(eta, level))[: 1 if self.one_by_one else room]
+            stuck = idle > PATIENCE or iteration == MAX_ITERATIONS or room <= 0
             if len(additions) and not stuck:
                 continue
             if not last or self.candidates is not None:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,16 +93,27 @@ def blasso(
     kind: str = "real",
     start: Spikes | None = None,
     tol: float = GAP_TOLERANCE,
+    one_by_one: bool = False,
     progress: Progress = None,
 ) -> Recovery:
     """Minimise ½‖Φμ − y‖² + λ|μ| over measures with "real", "complex" or "positive" amplitudes.
 
     The method is sliding Frank–Wolfe (Denoyelle, Duval, Peyré and Soubies), from no spikes or from `start`.
+    An iteration adds a spike at every high peak of η or, if `one_by_one`, only at the highest.
     It warns if the relative duality gap cannot be bounded by `tol`.
     """
     measured = checked_measurements(op, y, kind)
     with reporting(progress) as report:
-        result = recover(op, measured, lam, kind, start=start, tol=positive("tol", tol), report=report)
+        result = recover(
+            op,
+            measured,
+            lam,
+            kind,
+            start=start,
+            tol=positive("tol", tol),
+            report=report,
+            one_by_one=one_by_one,
+        )
     if not result.converged:
         warnings.warn(result.message, ToleranceWarning, stacklevel=2)
     return result
@@ -170,16 +182,16 @@ def recover(
     start: Spikes | None = None,
     tol: float = GAP_TOLERANCE,
     report: Report = silent,
-    candidates: Array | None = None,
+    **search: Any,
 ) -> Recovery:
-    """`blasso` for checked measurements, without the warning."""
+    """`blasso` for checked measurements, without the warning. `search` holds options of `FrankWolfe`."""
     lam, scale = positive("lam", lam), float(norm(y)) or 1.0
     if y.any() and lam < LEAST_LAMBDA * scale:
         raise ValueError(
             f"lam is {lam:g}, which is lost in the rounding of y. Use at least {LEAST_LAMBDA * scale:.1e}."
         )
     problem, state = _posed(op, y / scale, min(lam / scale, 1e100), kind, start or Spikes([], []))
-    run = FrankWolfe(problem, tol, report, candidates)
+    run = FrankWolfe(problem, tol, report, **search)
     state, highest = run.run(state)
     iterations = tuple(
         Iterate(op, y, lam if stage == problem.lam else scale * stage, kind, _spikes(op, iterate, scale))

@@ -138,7 +138,7 @@ def recovery_region(
     Theorem 1 promises a triangle λ ≤ λ₀, ‖w‖ ≤ c₀λ when the precertificate is nondegenerate.
     """
     settings = {"lam": _levels("lams", lams), "noise": _levels("noises", noises)}
-    return _sweep("recovery_region", partial(_errors, op, truth, kind), settings, trials, rng, {}, running)
+    return _sweep("recovery_region", partial(_exact, op, truth, kind), settings, trials, rng, {}, running)
 
 
 def error_against_noise(
@@ -156,7 +156,7 @@ def error_against_noise(
 
     `rate` is √s (λ + ‖w‖)/min|a| from Theorem 1. It hides constants, so it gives the slope and not a bound.
     """
-    task = partial(_errors_in_proportion, op, truth, kind, positive("lam_per_noise", lam_per_noise))
+    task = partial(_errors, op, truth, kind, positive("lam_per_noise", lam_per_noise))
     return _sweep("error_against_noise", task, {"noise": _levels("noises", noises)}, trials, rng, {}, running)
 
 
@@ -220,7 +220,7 @@ def _success(
     if lam is None:
         row: Row = {"success": precertificate(op, truth, kind=kind).nondegenerate}
     else:
-        row = _errors(op, truth, kind, report, seed=seed, lam=lam, noise=0.0)
+        row = _exact(op, truth, kind, report, seed=seed, lam=lam, noise=0.0)
     if not with_limit:
         return row
     return {**row, "limit_success": precertificate(op, truth, kind=kind, limit=True).nondegenerate}
@@ -236,25 +236,26 @@ def _path_point(op: Operator, y: Array, kind: str, lam: float, report: Report) -
     return [{"lam": lam, **found, "converged": result.converged}]
 
 
-def _errors(
+def _exact(
     op: Operator, truth: Spikes, kind: str, report: Report, *, seed: int, lam: float, noise: float
 ) -> Row:
-    result = run_experiment(op, truth, lam, noise, kind, seed, report)
+    """Slide from the truth, and see whether that is optimal. Failure then costs no fit of all the noise."""
+    result = run_experiment(op, truth, lam, noise, kind, seed, report=report, start=truth, most=len(truth))
+    return {"success": result.recovery.converged and result.score.exact}
+
+
+def _errors(
+    op: Operator, truth: Spikes, kind: str, ratio: float, report: Report, *, seed: int, noise: float
+) -> Row:
+    result = run_experiment(op, truth, ratio * noise, noise, kind, seed, report=report)
+    sizes = np.abs(result.truth.amplitudes)
     return {
-        "success": result.score.exact,
         "found": result.score.found,
         "amplitude_error": result.score.amplitude_error,
         "position_error": result.score.position_error,
+        "rate": np.sqrt(len(sizes)) * (ratio + 1) * noise / sizes.min(initial=np.inf),
         "converged": result.recovery.converged,
     }
-
-
-def _errors_in_proportion(
-    op: Operator, truth: Spikes, kind: str, ratio: float, report: Report, *, seed: int, noise: float
-) -> Row:
-    errors = _errors(op, truth, kind, report, seed=seed, lam=ratio * noise, noise=noise)
-    sizes = np.abs(op.distinct("truth", truth).amplitudes)
-    return {**errors, "rate": np.sqrt(len(sizes)) * (ratio + 1) * noise / sizes.min(initial=np.inf)}
 
 
 def _distance_to_limit(

@@ -123,6 +123,12 @@ def test_iterations_replay_a_descent():
         assert after.objective <= replace(before, lam=after.lam).objective * (1 + 1e-12)
 
 
+def test_one_by_one_reaches_the_same_minimum():
+    result = blasso(OP, Y, 0.01, one_by_one=True)
+    assert [len(step.spikes) for step in result.iterations] == [0, 1, 2, 3]
+    assert result.objective == pytest.approx(blasso(OP, Y, 0.01).objective)
+
+
 def test_a_solver_that_is_cut_short_says_so(monkeypatch):
     best = blasso(OP, Y, 0.01).objective
     monkeypatch.setattr(frank_wolfe, "MAX_ITERATIONS", 0)

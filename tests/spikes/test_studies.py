@@ -4,7 +4,7 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 
-from psdviz.spikes import Fejer, layout, studies
+from psdviz.spikes import Fejer, experiment, layout, studies
 from tests.spikes.oracles import Cubed
 
 OP = Fejer(30, m=80, rng=0)
@@ -34,6 +34,12 @@ def test_success_sets_in_at_the_kernels_threshold(lam):
 def test_the_region_of_exact_recovery_is_a_triangle():
     table = studies.recovery_region(OP, TRUTH, [0.001, 0.1, 3], [0.0005, 0.05], trials=1, rng=0).table
     assert table.success.tolist() == ((table.noise < table.lam) & (table.lam < 1)).tolist()
+
+
+def test_the_region_agrees_with_solves_from_no_spikes():
+    table = studies.recovery_region(OP, TRUTH, [0.01, 0.5, 1], [0.03, 0.06, 1, 2], trials=3, rng=0).table
+    cold = [experiment(OP, TRUTH, row.lam, noise=row.noise, rng=row.seed) for row in table.itertuples()]
+    assert table.success.tolist() == [result.score.exact for result in cold]
 
 
 def test_errors_are_linear_in_the_noise():

@@ -15,36 +15,29 @@ from psdviz.spikes import Spikes
 
 
 def sidebar(lab: Lab) -> list[Item | None]:
-    state, field = lab.state, lab.field
-    single, solved = state.view in SINGLE, state.view in (*SINGLE, "path")
     return [
         form.section(
             "Measurements",
-            field("preset", style="menu", bare=True),
+            lab.field("preset", style="menu", bare=True),
             form.row(_family(lab, "operator", style="menu"), _family(lab, "dim"), widths="3fr 2fr"),
             *_operator(lab),
         ),
         form.section("True spikes", *_layout_controls(lab)),
-        form.section(
-            "Recovery" if solved else "Study",
-            field("lam") if single else None,
-            field("noise", log=True) if solved else field("trials"),
-            form.row(
-                field("certificate", style="menu") if state.view == "recovery" else None,
-                field("radius", placeholder="auto"),
-                widths="3fr 2fr",
-            )
-            if single
-            else None,
-            field("flat") if solved else None,
-            form.row(
-                None if state.view in OWN_LAYOUT else field("kind", style="menu"),
-                field("seed"),
-                widths="3fr 2fr",
-            ),
-        ),
+        form.section("Recovery" if lab.state.view in SINGLE else "Study", *_for_view(lab)),
         _table(lab),
     ]
+
+
+def _for_view(lab: Lab) -> list[Item | None]:
+    view, field = lab.state.view, lab.field
+    noise, radius, seed = field("noise", log=True), field("radius", placeholder="auto"), field("seed")
+    sought = seed if view in OWN_LAYOUT else form.row(field("kind", style="menu"), seed, widths="3fr 2fr")
+    if view == "recovery":
+        shown = form.row(field("certificate", style="menu"), radius, widths="3fr 2fr")
+        return [field("lam"), noise, field("flat"), shown, sought]
+    if view == "iterations":
+        return [field("lam"), noise, field("flat"), field("one_by_one"), sought]
+    return [noise, field("flat"), sought] if view == "path" else [field("trials"), sought]
 
 
 def _family(lab: Lab, name: str, **spec: Any) -> Item:

@@ -11,8 +11,7 @@ from psdviz.dashboard.state import Settings
 from psdviz.spikes import studies
 from psdviz.spikes.layouts import kind_for
 
-ROOM_TO_SPARE = 1.2  # A study redraws its random layout in each trial, so it must fit with a margin.
-STUDY_SEPARATION = 4.0  # Far enough apart that only the number of measurements matters.
+ROOM_TO_SPARE = 1.2  # In the plane a random layout may jam, so a study needs one to fit with a margin.
 
 
 def operator(settings: Settings) -> Call:
@@ -66,6 +65,8 @@ def kind(settings: Settings) -> str:
 
 def experiment(settings: Settings, name: str = "result") -> Call:
     options = {"noise": settings.noise, "kind": kind(settings), "rng": settings.seed + 2}
+    if settings.view == "iterations":
+        options["one_by_one"] = settings.one_by_one
     return Call(name, spikes.experiment, operator(settings), truth(settings), settings.lam, **options)
 
 
@@ -73,8 +74,8 @@ def study(settings: Settings) -> Call:
     """The study of the current view."""
     op, repeats = operator(settings), {"trials": settings.trials, "rng": settings.seed}
     if settings.view == "measurements":
-        separation = min(settings.separation, STUDY_SEPARATION)
-        counts = _fitting(op, "random", studies.COUNTS, lambda count: (count, ROOM_TO_SPARE * separation))
+        separation, spare = settings.separation, ROOM_TO_SPARE if settings.dim > 1 else 1
+        counts = _fitting(op, "random", studies.COUNTS, lambda count: (count, spare * separation))
         options = {"counts": counts, "separation": separation, "signs": settings.signs}
         return Call("result", studies.success_over_measurements, op, **options, **repeats)
     if settings.view == "separation":

@@ -168,7 +168,7 @@ class SpikeState(State):
         4, bounds=(0, MAX_SPIKES), softbounds=(1, 12), label="Spikes s", doc="The number of true spikes."
     )
     separation = Log(
-        7.0,
+        6.0,
         bounds=(0.001, 1000),
         softbounds=(0.1, 15),
         label="Separation",
@@ -206,6 +206,11 @@ class SpikeState(State):
         objects={"As the truth": "auto", "Real": "real", "Positive": "positive", "Complex": "complex"},
         label="Amplitudes sought",
         doc="What the solver may use. “As the truth” is real, or complex if any spike has a phase.",
+    )
+    one_by_one = param.Boolean(
+        True,
+        label="One spike per iteration",
+        doc="As in the original method. Off, an iteration adds a spike at every high peak, which is faster.",
     )
     seed = param.Integer(
         0, bounds=(0, 2**31), label="Seed", doc="Fixes the random frequencies, layout and noise."

@@ -48,18 +48,16 @@ def recovery(settings: Settings, job: Job) -> Scene:
 
 def iterations(settings: Settings, job: Job) -> Scene:
     result = _experiment(settings, job)
-    spikes, certificate, measurements, objective = replay_charts(result, **style(settings))
-    frames = [
-        f"{number}: {counted(len(step.spikes), 'spike')}, λ = {step.lam:.2g}"
-        for number, step in replayed(result.recovery).items()
+    spikes, *others = replay_charts(result, **style(settings))
+    steps = [
+        (number, len(step.spikes), f"{step.lam:.2g}") for number, step in replayed(result.recovery).items()
     ]
-    return Scene(
-        result,
-        [_draggable(spikes), measurements, certificate, objective],
-        _verdict(result),
-        frames,
-        "Iteration",
-    )
+    cards: list[Chart | Table] = [_draggable(spikes), *others]
+    if result.op.dim == 2:
+        caption = "A small λ is reached in stages."
+        cards += [Table("Iterations", ["Number", "Spikes", "Penalty λ"], steps, caption), _errors(result)]
+    frames = [f"{number}: {counted(count, 'spike')}, λ = {lam}" for number, count, lam in steps]
+    return Scene(result, cards, _verdict(result), frames, "Iteration")
 
 
 def study(settings: Settings, job: Job) -> Scene:
@@ -98,7 +96,7 @@ VIEWS = {
 
 
 def _experiment(settings: Settings, job: Job) -> Experiment:
-    return job.once(_run, settings.without("view", "flat", "radius", "certificate", "trials"))
+    return job.once(_run, settings.without("flat", "radius", "certificate", "trials"))
 
 
 def _run(settings: Settings, job: Job) -> Experiment:

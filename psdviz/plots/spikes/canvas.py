@@ -17,6 +17,7 @@ from psdviz.spikes.operators.base import mesh
 
 # Points for each unit of Fisher–Rao distance, and the fewest and most along an axis: for a curve, and a map.
 CURVE_POINTS, MAP_POINTS = (12, 500, 3000), (5, 120, 240)
+HEIGHTS = {"real": "Re η", "positive": "Re η", "complex": "|η|"}
 PADDING = 0.025  # Keeps a marker on the domain's edge whole, and within reach of the mouse.
 
 
@@ -66,11 +67,16 @@ class Canvas:
             np.concatenate([self.op.positions(self._grid(CURVE_POINTS)[0][:, None]), *extra]), axis=0
         )
 
-    def heat_map(self, certificate: Certificate, label: str) -> Layer:
-        """Re η for real amplitudes, and the height otherwise."""
+    def heat_map(self, certificate: Certificate, shrunk: bool = False) -> Layer:
+        """Re η for real amplitudes, and the height otherwise. `shrunk` divides it by its peak, if above 1."""
         op, axes = self.op, self._grid(MAP_POINTS)
         values = certificate.field.on_grid(axes, 0)[0].reshape([len(axis) for axis in axes])
         values = values.real if certificate.kind == "real" else height(values, certificate.kind)
+        values, label = (
+            (values / max(np.abs(values).max(), 1), "η / its peak")
+            if shrunk
+            else (values, HEIGHTS[certificate.kind])
+        )
         pixels = [
             np.linspace(*span, 2 * len(axis) + 1)[1::2] for span, axis in zip(self.ranges, axes, strict=True)
         ]

@@ -9,7 +9,7 @@ from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
-from psdviz.plots.spikes.canvas import Canvas, bands
+from psdviz.plots.spikes.canvas import HEIGHTS, Canvas, bands
 from psdviz.spikes import Certificate
 from psdviz.spikes.certificate import Margins
 from psdviz.spikes.measure import height
@@ -21,9 +21,9 @@ TITLES = {
     "empirical": "Precertificate η",
     "limit": "Limit precertificate η",
 }
-HEIGHTS = {"real": "Re η", "positive": "Re η", "complex": "|η|"}
 USUAL_TOP, HIGHEST_TOP = 1.25, 4.0  # The axis holds still while η stays near 1, and never loses sight of 1.
 MAP_CAPTION = "η may reach the end of its scale only at the spikes. Outlines are Fisher–Rao balls."
+REPLAY = "Each iteration adds spikes where η passes its limit, then slides them all."
 ENVELOPE = "Envelope: 1 − ε₂d² near a spike, 1 − ε₀ beyond."
 DEFECT = {"marker": "circle_x", "size": 13, "line_width": 2, "fill_color": "white"}
 PROFILE_BINS, PROFILE_REACH = 80, 6.0
@@ -44,7 +44,7 @@ def certificate_charts(
 def map_layers(certificate: Certificate, canvas: Canvas) -> list[Layer]:
     fault = canvas.show(_fault(certificate))
     return [
-        canvas.heat_map(certificate, HEIGHTS[certificate.kind]),
+        canvas.heat_map(certificate),
         marks.points(fault[:, 0], fault[:, 1], "error", "Degenerate" if len(fault) else "", **DEFECT),
     ]
 
@@ -107,11 +107,7 @@ def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
 
 def replay_chart(certificates: Sequence[Certificate], canvas: Canvas) -> Chart:
     """η_λ at each iteration, as frames."""
-    kind, title = certificates[0].kind, "Certificate η at this iteration"
-    caption = "Each iteration adds spikes where η passes the limit, then slides them all."
-    if canvas.op.dim == 2:
-        maps = marks.frames([canvas.heat_map(certificate, HEIGHTS[kind]) for certificate in certificates])
-        return canvas.chart(title, [maps], caption)
+    kind = certificates[0].kind
     x = canvas.curve()
     curves = [plotted(certificate, x) for certificate in certificates]
     # η starts hundreds of times too high, so each frame that exceeds the axis is shrunk to fit it.
@@ -128,7 +124,9 @@ def replay_chart(certificates: Sequence[Certificate], canvas: Canvas) -> Chart:
         ),
     ]
     span = value_range([np.array([HIGHEST_TOP / 2])], kind)
-    return Chart(title, canvas.axes[0], Axis(f"{HEIGHTS[kind]}, shrunk to fit", span), layers, caption)
+    return Chart(
+        "Certificate η", canvas.axes[0], Axis(f"{HEIGHTS[kind]}, shrunk to fit", span), layers, REPLAY
+    )
 
 
 def plotted(certificate: Certificate, x: Array) -> Array:

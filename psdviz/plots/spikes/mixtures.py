@@ -80,7 +80,7 @@ def _certificate_chart(fit: MixtureFit, axes: Sequence[Axis]) -> Chart:
     canvas, centres = Canvas(fit.recovery.op), fit.recovery.spikes.positions
     caption = "η reaches 1 at each mean. Another peak near 1 is the next candidate."
     if canvas.op.dim == 2:
-        layers = [canvas.heat_map(fit.certificate, "η"), canvas.neighbourhoods(centres)]
+        layers = [canvas.heat_map(fit.certificate), canvas.neighbourhoods(centres)]
         return Chart("Certificate", axes[0], axes[1], layers, caption)
     x = canvas.curve(centres)
     values = plotted(fit.certificate, x)

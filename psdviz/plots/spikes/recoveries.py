@@ -13,6 +13,7 @@ from psdviz.plots.registry import draws
 from psdviz.plots.spikes.canvas import Canvas
 from psdviz.plots.spikes.certificates import (
     MAP_CAPTION,
+    REPLAY,
     TITLES,
     curve_chart,
     map_layers,
@@ -82,14 +83,17 @@ def replayed(result: Recovery) -> dict[int, Iterate]:
 
 
 def replay_charts(result: Experiment, *, flat: bool, radius: float | None) -> list[Chart]:
-    """The solver's iterations as frames."""
+    """The solver's iterations as frames. In the plane, the spikes are drawn on the certificate."""
     canvas, steps = Canvas(result.op, flat, radius), list(replayed(result.recovery).values())
-    return [
-        spike_chart(canvas, steps, result.truth),
-        replay_chart([step.certificate for step in steps], canvas),
-        measurement_chart(steps),
-        _objective_chart(result.recovery),
-    ]
+    spikes, certificates = spike_chart(canvas, steps, result.truth), [step.certificate for step in steps]
+    measurements, objective = measurement_chart(steps), _objective_chart(result.recovery)
+    if canvas.op.dim == 1:
+        return [spikes, measurements, replay_chart(certificates, canvas), objective]
+    maps = marks.frames([canvas.heat_map(certificate, shrunk=True) for certificate in certificates])
+    spikes = replace(
+        spikes, title="Spikes on the certificate η", layers=[maps, *spikes.layers], caption=REPLAY
+    )
+    return [spikes, measurements, objective]
 
 
 def spike_chart(canvas: Canvas, steps: Sequence[Iterate], truth: Spikes | None) -> Chart:
@@ -103,10 +107,10 @@ def spike_chart(canvas: Canvas, steps: Sequence[Iterate], truth: Spikes | None) 
 
     if canvas.op.dim == 2:
         x, y = places.T
-        words = [amplitude_text(amplitude) for amplitude in true.amplitudes]
+        words = [f"\u2003{amplitude_text(amplitude)}" for amplitude in true.amplitudes]
         layers = [
             canvas.neighbourhoods(centres),
-            marks.text(x, y, words, "reference", x_offset=13, y_offset=-10),
+            marks.text(x, y, words, "reference", text_align="left"),
             _animated(
                 steps,
                 lambda step: marks.points(

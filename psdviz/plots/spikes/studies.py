@@ -106,14 +106,14 @@ def path_charts(study: Study, *, flat: bool = False) -> list[Chart]:
 
     def chart(title: str, y: Axis, values: Array, true: Array, caption: str) -> Chart:
         layers = [
-            marks.horizontals(true, "reference", "True" if len(true) else "", line_width=1),
+            marks.horizontals(true, "reference", "Truth" if len(true) else "", line_width=1),
             marks.points(each, values, "model", "Recovered", size=6),
         ]
         return Chart(title, x, y, layers, caption)
 
     counted = [
         marks.horizontals(
-            [len(truth)] if len(truth) else [], "reference", "True" if len(truth) else "", line_width=1
+            [len(truth)] if len(truth) else [], "reference", "Truth" if len(truth) else "", line_width=1
         ),
         *_curve(lams, counts, "model", "Recovered"),
     ]

@@ -4,6 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from psdviz.dashboard.spikes.views import VIEWS
+from tests.driver import FIND_PLOT
+
+SELECTED = (
+    f"(title) => ({FIND_PLOT})(title).model.renderers.some((r) => r.data_source.selected.indices.length)"
+)
+DOUBLE_CLICK = 400  # Milliseconds within which Bokeh would join two clicks.
 PAIR = "lab=spikes&width=0.05&lam=0.001&noise=0.0001&layout=custom&spikes=0.3,1;0.7,-1"
 
 
@@ -28,17 +35,18 @@ def test_dragging_opposite_spikes_together_flips_the_verdict_and_the_link_keeps_
     assert app.status.startswith("Recovered")
 
 
-def test_spikes_can_be_added_deleted_typed_and_downloaded(app):
+def test_spikes_can_be_deleted_typed_added_and_downloaded(app):
     app.open(PAIR)
+    app.page.mouse.click(*app.pixel("Spikes", 0.3, 1))
+    app.page.wait_for_function(SELECTED, arg="Spikes")
     with app.updating():
-        app.page.mouse.click(*app.pixel("Spikes", 0.52, 0.6))
-    assert app.series("Spikes", "Recovered")["y"] == pytest.approx([1, 0.6, -1], abs=0.03)
-    with app.updating():
-        app.page.mouse.click(*app.pixel("Spikes", 0.3, 1))
         app.page.keyboard.press("Backspace")
     with app.updating():
         app.page.get_by_label("Amplitude 1").fill("-2")
         app.page.keyboard.press("Enter")
+    app.page.wait_for_timeout(DOUBLE_CLICK)
+    with app.updating():
+        app.page.mouse.click(*app.pixel("Spikes", 0.52, 0.6))
     table = pd.read_csv(io.BytesIO(app.export("True and recovered spikes")))
     assert table[table.spike == "recovered"].amplitude.tolist() == pytest.approx([0.6, -2], abs=0.03)
 
@@ -60,10 +68,17 @@ def test_an_odd_cutoff_is_explained_and_the_last_result_stays(app):
     assert len(app.series("Spikes", "Recovered")["x"]) == 4
 
 
-def test_iterations_and_a_study(app):
+def test_the_iterations_can_be_stepped_through_by_keyboard(app):
     app.open("lab=spikes&view=iterations&position=0")
     assert np.isnan(app.series("Spikes", "Recovered")["x"]).all()
     app.page.get_by_role("slider", name="Iteration").press("End")
     app.page.get_by_text("4 spikes, λ").wait_for()
-    app.open("lab=spikes&view=separation&trials=2")
-    assert app.series("Success against separation", "Limit kernel")["y"][[0, -1]].tolist() == [0, 1]
+
+
+def test_every_view_is_drawn(app):
+    app.open("lab=spikes&trials=1")
+    for view in [*VIEWS.values()][::-1]:
+        app.set("view", view.title)
+        assert app.status.startswith(("Recovered", "Study complete"))
+        if view.title == "Separation":
+            assert app.series("Success against separation", "Limit kernel")["y"][[0, -1]].tolist() == [0, 1]
