@@ -70,6 +70,10 @@ class Lab(pn.viewable.Viewer):
         """The entries of the Export menu. Called only when there is a scene."""
         return []
 
+    def actions(self) -> Sequence[Item]:
+        """Buttons beside the Export menu. Called only when there is a scene."""
+        return []
+
     def offered(self) -> Sequence[str]:
         """The keys of the views that apply to the current state."""
         return list(self.views)
@@ -228,7 +232,7 @@ class Lab(pn.viewable.Viewer):
         self._toolbar.display(
             [
                 self.field("view", options=tabs, style="tabs", hints=hints, help=""),
-                export,
+                form.row(*(self.actions() if self.scene else ()), export),
                 Item(
                     "status", "status", status, lambda _: self._changed() if self._stopped else self._halt()
                 ),

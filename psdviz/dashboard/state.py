@@ -45,7 +45,6 @@ class Named(param.Parameter):
 class Preset:
     title: str
     values: Mapping[str, Any]
-    note: str = ""
 
 
 class Settings(Mapping[str, Any]):

@@ -8,8 +8,8 @@ from bokeh.models import CustomJSTicker, CustomJSTickFormatter
 LOG_TICKS = """
 const [low, high] = [cb_data.start, cb_data.end].map(Math.log10).sort((a, b) => a - b), span = high - low
 if (!Number.isFinite(span)) return []
-const digits = span > 2 ? [1] : span > 0.7 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 6, 8], stride = Math.ceil(span / 7)
-const ticks = []
+const digits = span > 2 ? [1] : span > 0.7 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 6, 8]
+const stride = Math.ceil(span / 7), ticks = []
 for (let power = stride * Math.floor(low / stride); power <= high; power += stride)
     ticks.push(...digits.map((digit) => Number(`${digit}e${power}`)))
 return ticks.filter((tick) => tick >= 10 ** low && tick <= 10 ** high)
@@ -19,6 +19,7 @@ const sizes = ticks.map(Math.abs), largest = Math.max(...sizes), least = log ? M
 if (!log && Math.abs(tick) <= 1e-10 * largest) return "0"
 const value = Number(tick.toPrecision(12))
 if (largest < (log ? 1e4 : 1e6) && least >= 1e-3) return String(value).replace("-", "−")
+if (value === 1) return "1"
 const [digits, power] = value.toExponential().split("e")
 const raised = [...String(Number(power))].map((sign) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[sign] ?? "⁻").join("")
 return `${digits === "1" ? "" : digits.replace("-", "−") + "×"}10${raised}`

@@ -16,6 +16,8 @@ from psdviz.psd.model import square_root
 MAX_ITERATIONS = 60
 # The share of the way to the cone's boundary that one step takes.
 STEP_FRACTION = 0.98
+# The starting A and y, relative to the sizes that v* and G suggest.
+PRIMAL_START, DUAL_START = 5.0, 3e-3
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ def interior_point(
     size = features.shape[1]
     inverse, _ = lapack.dpotri(problem.cholesky, lower=True)
     primal_scale = max(np.abs(target).mean(), 1e-100)
-    dual = np.full(len(target), 1e-4 * primal_scale / inverse.diagonal().mean())
-    scaling, spectrum = _rescale(np.eye(size) * primal_scale, (features.T * dual) @ features)
+    dual = np.full(len(target), DUAL_START * primal_scale / inverse.diagonal().mean())
+    scaling, spectrum = _rescale(np.eye(size) * PRIMAL_START * primal_scale, (features.T * dual) @ features)
     best = (np.inf, np.inf, scaling, 0)
     for iteration in range(MAX_ITERATIONS):
         tick()

@@ -50,6 +50,8 @@ class Inverse:
         return self.to_state(self.nodes[left] + width * t * (1 + (1 - t) * bend))
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
+        if size < 4 * CELLS:
+            return self(rng.random(size))
         start, slope, curve = self._parabolas
         draws = np.empty(size)
         for offset in range(0, size, BATCH):

@@ -1,7 +1,7 @@
 """Moving coordinates u in which a law has no units and changes slowly.
 
 From the user's x there are up to three increasing maps on each axis: a logarithm for a half-line, a shift
-and scale that follow the law in time, and asinh for heavy tails.
+and scale that follow the law in time, and a stretch for heavy tails.
 """
 
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz.sde.stretch import stretch, unstretch
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Frame:
     span: float = 1.0
     stretched: bool = False
     half_line: HalfLine | None = None
+    boost: float = 0.0
 
     @classmethod
     def identity(cls, dim: int) -> "Frame":
@@ -71,12 +73,9 @@ class Frame:
         centre, scale = np.array([self.place(axis, t)[:2] for axis in range(len(self.centre))]).T
         return replace(self, centre=centre[:, None], log_scale=np.log(scale)[:, None])
 
-    def unstretch(self, u: Any) -> tuple[Any, Any]:
-        """z(u) and its slope."""
-        if not self.stretched:
-            return u, 1.0
-        u = np.clip(u, -300, 300)
-        return np.sinh(u), np.cosh(u)
+    def unstretch(self, u: Any) -> tuple[Any, Any, Any]:
+        """z(u), its slope, and the slope's relative rate."""
+        return unstretch(u, self.boost) if self.stretched else (u, 1.0, 0.0)
 
     def to_state(self, axis: int, u: Any, t: Any = 0.0) -> Any:
         centre, scale, _, _ = self.place(axis, t)
@@ -89,13 +88,14 @@ class Frame:
             z, slope = (to_line(x, self.half_line) - centre) / scale, 1 / scale
             if self.half_line:
                 slope = np.where(np.isfinite(z), slope / np.abs(x - self.half_line.end), 0.0)
-            return (np.arcsinh(z), slope / np.hypot(1, z)) if self.stretched else (z, slope)
+            u, extra = stretch(z, self.boost) if self.stretched else (z, 1.0)
+            return u, slope * extra
 
     def jet(self, axis: int, u: Any, t: Any) -> tuple[Any, Any, Any, Any]:
         """x, ∂x/∂u, (∂²x/∂u²) / (∂x/∂u), and the speed in u of a point that stands still in x."""
         centre, scale, speed, rate = self.place(axis, t)
-        z, stretch = self.unstretch(u)
-        x, slope, bend = centre + scale * z, scale * stretch, z / stretch if self.stretched else 0.0
+        z, z_slope, bend = self.unstretch(u)
+        x, slope = centre + scale * z, scale * z_slope
         drag = -(speed + rate * scale * z) / slope
         if self.half_line:
             distance = np.exp(np.clip(self.half_line.side * x, -300, 300))

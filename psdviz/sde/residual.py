@@ -1,6 +1,7 @@
 """The Fokker–Planck residual and the probability current of a window's normalised density."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -9,6 +10,7 @@ from psdviz._core.checks import Array
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.equation import SDE
 from psdviz.sde.fit.window import Window
+from psdviz.sde.frame import Frame
 from psdviz.sde.operator.coefficients import coefficients
 from psdviz.sde.operator.jumps import StretchedLaplacian
 from psdviz.sde.operator.stencil import on_its_axis, spacing
@@ -17,6 +19,8 @@ from psdviz.sde.operator.stencil import on_its_axis, spacing
 DIFFERENCE = 3e-4
 # The cells on each axis of the grid for the jump term, at most, by dimension.
 MAX_JUMP_CELLS = {1: 1500, 2: 400, 3: 120}
+# That grid reaches at least sinh of this many core widths.
+JUMP_REACH = 8.0
 
 
 class Balance:
@@ -36,7 +40,7 @@ class Balance:
             later - earlier
         )
         for axis in range(self.sde.dim):
-            total += self._derivative(lambda v, a=axis: self._flux(v, a), u, axis)  # type: ignore[misc]
+            total += self._derivative(partial(self._flux, axis=axis), u, axis)
         total *= slopes.prod(axis=1)
         return total + self._jump_term(self.sde.forcing.alpha / 2)(x) if self.sde.forcing.jumps else total
 
@@ -79,37 +83,46 @@ class Balance:
 
         flux = field.velocity[axis] * self.model._evaluate(u)
         for other in [b for a, b in field.diffusion if a == axis]:
-            flux -= self._derivative(lambda v, b=other: spread(v, b), u, other)  # type: ignore[misc]
+            flux -= self._derivative(partial(spread, other=other), u, other)
         return flux
 
     def _jump_term(self, power: float) -> Callable[[Array], Array]:
-        """x ↦ scale^α (−Δ)^power p, from a sinh grid that resolves the model and reaches far beyond it."""
-        dim, centres, scales, grids, model_grids, slopes = self.sde.dim, [], [], [], [], []
-        for axis, (ends, eta) in enumerate(zip(self.window.model.axes, self.model.eta, strict=False)):
-            if self.frame.stretched:
-                centre, scale, _, _ = self.frame.place(axis, self.t)
-                reach, step = max(np.abs(ends).max() + 3, 10.0), 0.3 / np.sqrt(eta)
-            else:
-                centre, scale = ends.mean(), np.ptp(ends) / 2 + 3 / np.sqrt(eta)
-                reach, step = 8.0, 0.25 / np.sqrt(eta) / scale
-            # Few different grids, so that their factorisations are reused.
-            reach = np.ceil(reach)
-            grid = np.linspace(
-                -reach, reach, min(32 * int(reach / min(step, 0.2) / 16 + 1), MAX_JUMP_CELLS[dim])
-            )
-            u, slope = self.frame.to_model(axis, centre + scale * np.sinh(grid), self.t)
-            centres.append(centre), scales.append(scale), grids.append(grid)  # type: ignore[func-returns-value]
-            model_grids.append(u), slopes.append(slope + 0 * u)  # type: ignore[func-returns-value]
-        stretch, density = 1.0, self.model.on_grid(model_grids)
-        for axis in range(dim):
-            stretch = stretch * on_its_axis(np.cosh(grids[axis]), axis, dim)[0]
-            density = density * on_its_axis(slopes[axis], axis, dim)[0]
-        laplacian = StretchedLaplacian(tuple(grids))
-        values = laplacian.apply(density * stretch, laplacian.symbol(np.array(scales), power)) / stretch
-        values *= self.sde.forcing.jump_scale**self.sde.forcing.alpha
+        """x ↦ scale^α (−Δ)^power p, from a stretched grid that resolves the model and reaches far beyond it."""
+        frame, grids = self._jump_mesh()
+        density, volume, axes = 1.0, 1.0, []
+        for axis, grid in enumerate(grids):
+            x, width, _, _ = frame.jet(axis, grid, 0.0)
+            u, slope = self.frame.to_model(axis, x, self.t)
+            axes.append(u)
+            density = density * on_its_axis(slope * width, axis, len(grids))[0]
+            volume = volume * on_its_axis(width, axis, len(grids))[0]
+        laplacian, forcing = StretchedLaplacian(grids, frame.boost), self.sde.forcing
+        symbol = forcing.jump_scale**forcing.alpha * laplacian.symbol(np.exp(frame.log_scale[:, 0]), power)
+        values = laplacian.apply(density * self.model.on_grid(axes), symbol) / volume
 
         def interpolated(x: Array) -> Array:
-            cells = (np.arcsinh((x - centres) / scales) - [g[0] for g in grids]) / [spacing(g) for g in grids]
-            return ndimage.map_coordinates(values, cells.T, order=5, mode="nearest")
+            cells = [
+                (frame.to_model(a, x[:, a])[0] - grid[0]) / spacing(grid) for a, grid in enumerate(grids)
+            ]
+            return ndimage.map_coordinates(values, cells, order=5, mode="nearest")
 
         return interpolated
+
+    def _jump_mesh(self) -> tuple[Frame, tuple[Array, ...]]:
+        frame, widths = self.frame.frozen(self.t), 1 / np.sqrt(self.model.eta)
+        box = np.array([axis[[0, -1]] for axis in self.model.axes])
+        if frame.stretched:
+            reaches = np.maximum(np.abs(box).max(axis=1) + 3, frame.boost + JUMP_REACH)
+        else:
+            half = np.ptp(box, axis=1) / 2 + 3 * widths
+            centre = frame.centre + np.exp(frame.log_scale) * box.mean(axis=1, keepdims=True)
+            frame = Frame(centre, frame.log_scale + np.log(half)[:, None], stretched=True)
+            reaches, widths = np.full(len(box), JUMP_REACH), widths / half
+        # Round sizes, so that the grids' factorisations are reused.
+        reaches = np.ceil(reaches)
+        cells = np.minimum(
+            32 * np.ceil(reaches / np.minimum(0.25 * widths, 0.2) / 16), MAX_JUMP_CELLS[len(box)]
+        )
+        return frame, tuple(
+            np.linspace(-reach, reach, int(n)) for reach, n in zip(reaches, cells, strict=True)
+        )

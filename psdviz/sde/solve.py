@@ -18,8 +18,8 @@ from psdviz.sde.fit.options import Options
 from psdviz.sde.fit.planner import Planner
 from psdviz.sde.fit.window import Window
 from psdviz.sde.pilot.verified import Pilots
-from psdviz.sde.solution import Solution
 from psdviz.sde.problem import Problem, checked_tol
+from psdviz.sde.solution import Solution
 from psdviz.sde.tails import tail_index
 
 PREVIEW_TOL = 0.02

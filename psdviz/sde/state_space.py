@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
@@ -105,7 +105,9 @@ def _roots(
             crossings = np.flatnonzero((np.sign(values[:-1]) * np.sign(values[1:]) < 0) | exact)
             if crossings.size:
                 low, high = x[crossings[0]], x[crossings[0] + 1]
-                roots.append(float(brentq(function, low, high, xtol=1e-300, rtol=1e-15, disp=False)))
+                roots.append(
+                    float(scipy.optimize.brentq(function, low, high, xtol=1e-300, rtol=1e-15, disp=False))
+                )
     return roots
 
 

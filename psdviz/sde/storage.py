@@ -239,10 +239,10 @@ class _Reader:
             for array in (centre, log_scale)
         ):
             raise ValueError("a frame does not match its model")
-        end = entry["half_line"]
+        end, boost = entry["half_line"], abs(checks.number("boost", entry["boost"]))
         half_line = end and HalfLine(checks.number("end", end["end"]), 1 if end["side"] > 0 else -1)
         start, span = checks.number("start", entry["start"]), checks.positive("span", entry["span"])
-        return Frame(centre, log_scale, start, span, bool(entry["stretched"]), half_line or None)
+        return Frame(centre, log_scale, start, span, bool(entry["stretched"]), half_line or None, boost)
 
     def window(self, entry: dict[str, Any], dim: int) -> Window:
         model, report = self.model(entry["model"], timed=True), entry["report"]

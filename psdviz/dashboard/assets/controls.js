@@ -129,7 +129,9 @@ function upload(item, _, post) {
       post({key: item.key, name: file.name, size: file.size, first: start === 0, data})
     }
   }
-  return labelled(item, [input], () => {})
+  // The browser forgets the file's name whenever the input is built anew.
+  const name = h("p", {class: "note hint"})
+  return labelled(item, [input, name], ({value}) => { name.textContent = value && !input.value ? `Using ${value}` : "" })
 }
 
 function status(_, send) {

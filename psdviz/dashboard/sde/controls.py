@@ -84,11 +84,7 @@ def _table(lab: Lab) -> list[Item | None]:
     chooser = _upload(
         lab, "table", "Table of x and drift", ".csv,.tsv,.txt", "CSV or TSV, as a spreadsheet saves it."
     )
-    example = (
-        None
-        if lab.state.table
-        else form.note("Until you choose a file, this is a simulated table of x − x³.")
-    )
+    example = None if lab.state.table else form.note("Using an example: a simulated table of x − x³.")
     names = problem.known_columns(lab.state.table)
     if not names:
         return [chooser, example]
@@ -115,6 +111,7 @@ def _upload(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
 
     item = form.upload(label, store, accept=accept, max_bytes=MAX_UPLOAD, help=help)
     item.key = field
+    item.spec["value"] = (getattr(lab.state, field) or ("",))[0]
     return item
 
 

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -83,13 +83,7 @@ class SDELab(Lab):
 
     def exports(self) -> list[Item | None]:
         result: Any = self.scene and self.scene.result
-        count, seed, position = self.state.samples, self.state.seed, self._position()
-        timed = isinstance(result, Solution)
-        t = problem.time_at(result, position) if timed else None
-        when = f"at t = {t:.3g}" if timed else "of the stationary law"
-
-        def draw(size: int) -> Array:
-            return (result.at(t) if timed else result).rvs(size, rng=seed)
+        (draw, when), count = self._sampler(), self.state.samples
 
         def samples_csv(job: Job) -> str:
             from psdviz.tables import csv_text
@@ -100,23 +94,32 @@ class SDELab(Lab):
             result.save(file := io.BytesIO())
             return file.getvalue()
 
-        def send() -> None:
-            receive: Any = self.hand_over
-            self.errand(
-                lambda job: draw(max(count, SKETCH_SAMPLES)),
-                lambda samples: receive(samples, f"SDE samples {when}"),
-            )
+        solution = self.download("Solution, as .npz", "solution.npz", saved, "Reopen it under Saved.")
+        samples = self.download(f"{count:,} samples {when}, as CSV", "samples.csv", samples_csv)
+        return [samples, solution if isinstance(result, Solution) else None]
 
-        find = form.button(
-            "Find metastable states in the Data lab", send, f"Sends samples {when} to the mixture sketch."
-        )
+    def actions(self) -> list[Item]:
+        (draw, when), count = self._sampler(), max(self.state.samples, SKETCH_SAMPLES)
+        if (receive := self.hand_over) is None:
+            return []
+
+        def send() -> None:
+            self.errand(lambda job: draw(count), lambda samples: receive(samples, f"SDE samples {when}"))
+
         return [
-            self.download(f"{count:,} samples {when}, as CSV", "samples.csv", samples_csv),
-            self.download("Solution, as .npz", "solution.npz", saved, "Reopen it under Saved.")
-            if timed
-            else None,
-            find if self.hand_over else None,
+            form.button(
+                "Find metastable states", send, f"Sends samples {when} to the Data lab's mixture sketch."
+            )
         ]
+
+    def _sampler(self) -> tuple[Callable[[int], Array], str]:
+        """A function that draws from the law on screen, and words for its time."""
+        result: Any = self.scene and self.scene.result
+        seed = self.state.seed
+        if not isinstance(result, Solution):
+            return lambda size: result.rvs(size, rng=seed), "of the stationary law"
+        t = problem.time_at(result, self._position())
+        return lambda size: result.at(t).rvs(size, rng=seed), f"at t = {t:.3g}"
 
     def _position(self) -> float:
         """How far along in time the law on screen is. A scene with no time slider shows the end."""

@@ -170,7 +170,11 @@ def solve_options(settings: Any) -> dict[str, Any]:
             options["eta"] = (
                 settings.eta if settings.eta_time is None else (*[settings.eta] * dim, settings.eta_time)
             )
-        if settings.low is not None and settings.high is not None:
+        if (settings.low is None) != (settings.high is None):
+            raise InputError(
+                "Give both ends of the centres, or neither.", "low" if settings.low is None else "high"
+            )
+        if settings.low is not None:
             options["domain"] = ((settings.low, settings.high),) * dim
     return options
 

@@ -16,7 +16,6 @@ FAINT = 0.006  # of a law's peak: a lower density cannot be told from zero on sc
 PROBES = 1 / (1 + np.exp(-np.linspace(-7.5, 7.5, 41)))  # quantiles, closer together in the tails
 SCOUTS = 9  # frames whose quantiles set the view; the frames between them differ little
 POINTS = 130  # across the view, and as many again across each law, which may be far narrower
-EARLY = 0.15  # a start may be a spike, so this first share of the frames does not set a scale
 
 
 class Film:
@@ -70,10 +69,9 @@ def visible(law: Any) -> Range:
     return float(shown[0] - margin), float(shown[-1] + margin)
 
 
-def ceiling(peaks: Array) -> float:
-    """The top of a scale that is fixed over time, given each frame's peak."""
-    later = np.nanmax(peaks[int(EARLY * len(peaks)) :])
-    return float(min(np.nanmax(peaks), 2 * later))
+def ceiling(peaks: Array, headroom: float = 1.7) -> float:
+    """The top of a scale that is fixed over time. A start may be a spike, so later frames' peaks limit it."""
+    return float(min(np.nanmax(peaks), headroom * np.nanmax(peaks[len(peaks) // 2 :])))
 
 
 def animated(layers: Sequence[Layer]) -> Layer:

@@ -17,6 +17,7 @@ JUMP = 15  # a step this many times the median step is a jump: ten standard devi
 def paths_charts(paths: Paths, *, shown: int = 8) -> list[Chart]:
     """The first `shown` paths against time, and in the plane if they have two axes."""
     values = paths.values[:, :shown]
+    values = values[:, np.argsort(-np.ptp(values[..., 0], axis=0))]
     sizes = np.abs(np.diff(values[:, 0], axis=0))
     jumps = (sizes > JUMP * np.median(sizes, axis=0)).any(axis=1)
     times = np.broadcast_to(paths.times[:, None], values.shape[:2])
@@ -41,14 +42,14 @@ def paths_charts(paths: Paths, *, shown: int = 8) -> list[Chart]:
 
 
 def _layers(x: Array, y: Array, jumps: Array) -> list[Layer]:
-    """The first path stands out, with its jumps marked: many equal ones could not be told apart."""
+    """The first path stands out with its jumps marked: many equal ones could not be told apart."""
     first, *others = np.stack([x, y], axis=-1).transpose(1, 0, 2)
     steps = np.flatnonzero(jumps)
     (x0, y0), (x1, y1) = first[steps].T, first[steps + 1].T
     return [
-        marks.lines(others, "samples", "Other paths", line_width=1, line_alpha=0.5),
+        marks.lines(others, "samples", "Paths", line_width=1, line_alpha=0.5),
         marks.lines(
-            np.split(first, steps + 1), "samples", "One path", line_width=1.6, line_color=DARK_ORANGE
+            np.split(first, steps + 1), "samples", "Widest path", line_width=1.6, line_color=DARK_ORANGE
         ),
         marks.segments(x0, y0, x1, y1, "reference", "Its jumps" if steps.size else "", line_dash="dotted"),
     ]

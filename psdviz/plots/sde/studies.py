@@ -22,7 +22,7 @@ def over_time_chart(study: Study) -> Chart:
     name = y.label.removeprefix("Wasserstein ")
     layers = [marks.line(t, _column(study, column), "error", name)] if column == "wasserstein" else []
     layers.append(marks.line(t, _column(study, "cdf_distance"), "other", "CDF distance", line_width=1.6))
-    layers.append(marks.horizontals(tol, "guide", "Tolerance"))
+    layers.append(marks.horizontals(tol, "other", "Its tolerance", line_dash="dotted", line_width=1.4))
     x = Axis("Time t", (t[0], t[-1]) if study.complete else None)
     return Chart("Error over time", x, Axis("Error", log=True), layers, caption)
 
@@ -71,9 +71,19 @@ def rate_charts(study: Study, *, beta: float = 6.0) -> list[Chart]:
     power = -(beta - 2 * study.details.get("s", 1)) / (study.details.get("dim", 1) + 1)
     distance, error, _ = _distance(study)
     charts = []
-    for title, column, y in (
-        ("Residual", "residual", Axis("Residual", log=True)),
-        ("Error", distance, error),
+    for title, column, y, caption in (
+        (
+            "Residual",
+            "residual",
+            Axis("L² residual", log=True),
+            "Two fixed test wells: one drift is smooth, and the other has a kink.",
+        ),
+        (
+            "Error",
+            distance,
+            error,
+            f"Dotted: the paper's rate −(β − 2s)/(d + 1), for β = {beta:g} derivatives.",
+        ),
     ):
         smooth = _curve(study, "m", column, "model", "Smooth", problem="smooth")
         rough = _curve(study, "m", column, "other", "Rough", problem="rough")
@@ -202,10 +212,9 @@ def linear_charts(study: Study) -> list[Chart]:
     ]
     lowest = float(np.min(linear["density"]))
     depth = max(-lowest, 1e-4 * float(np.max(psd["density"])))
-    x = Axis("State x", (np.min(psd["x"]), np.max(psd["x"])))
-    caption = (
-        f"The linear fit's lowest value is {lowest:.2g}; the PSD model's is {np.min(psd['density']):.2g}."
-    )
+    seen = psd["x"][np.maximum(np.abs(linear["density"]), psd["density"]) > depth / 20]
+    x = Axis("State x", (seen[0], seen[-1]))
+    caption = f"The linear fit falls to {lowest:.2g}, with a negative mass of {linear['negative_mass']:.2g}."
     return [
         Chart(
             "Two fits",

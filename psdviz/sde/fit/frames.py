@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.polynomial import polynomial
 
 from psdviz._core.checks import Array
 from psdviz.sde.frame import Frame, to_line
@@ -12,6 +11,8 @@ from psdviz.sde.pilot.track import Pilot
 
 DEGREE = 4
 BULK_TAIL = 0.16
+# A frame's unit, in half-widths of the bulk.
+CORE_WIDTHS = 1.5
 
 
 def covering(frame: Frame, spans: Array, times: Array) -> Array:
@@ -21,30 +22,39 @@ def covering(frame: Frame, spans: Array, times: Array) -> Array:
 
 
 def candidates(pilot: Pilot, times: Array, tail: float) -> Iterator[tuple[Frame, Array]]:
-    """Frames that follow the law's bulk, stand still, or follow its ends; each with the box it needs."""
+    """Frames, likeliest first, each with the box that leaves out `tail` on every side."""
     template, (bulk, ends) = pilot.template, pilot.spans(times, [BULK_TAIL, tail])
-    start, span = times[0], times[-1] - times[0]
-    fitting = np.linalg.pinv(polynomial.polyvander((times - start) / span, DEGREE))
-    core = to_line(pilot.cores(start + span / 2), template.half_line)
+    start, span, middle = times[0], times[-1] - times[0], len(times) // 2
+    fitting = np.linalg.pinv(np.vander((times - start) / span, DEGREE + 1, increasing=True))
 
-    def following(intervals: Array) -> Frame:
+    def following(intervals: Array, anchor: Frame) -> Frame:
+        """Moves as `intervals` do, and is `anchor` at half time."""
         low, high = np.moveaxis(to_line(intervals, template.half_line), -1, 0)
-        centre, scale = (low + high) / 2, (high - low) / 2
-        # Keep the motion, but put the origin and the unit where the pilot found them best.
-        middle = len(times) // 2
-        centre = centre + scale * (core.mean(axis=1) - centre[middle]) / scale[middle]
-        scale = scale * np.ptp(core, axis=1) / 2 / scale[middle]
+        growth = (high - low) / (high - low)[middle]
+        centre = (low + high) / 2 + growth * (anchor.centre[:, 0] - (low + high)[middle] / 2)
         # Fitting the offsets keeps the precision of a narrow law far from 0.
         coefficients = (fitting @ (centre - centre[0])).T
         coefficients[:, 0] += centre[0]
-        return replace(
-            template, centre=coefficients, log_scale=(fitting @ np.log(scale)).T, start=start, span=span
-        )
+        log_scale = (fitting @ (np.log(growth) + anchor.log_scale[:, 0])).T
+        return replace(anchor, centre=coefficients, log_scale=log_scale, start=start, span=span)
 
-    moving = following(bulk)
-    yield moving, covering(moving, ends, times)
-    still = moving.frozen(start + span / 2)
-    yield still, covering(still, ends, times)
-    if not template.stretched:
-        outer = following(ends)
-        yield outer, covering(outer, ends, times)
+    def frames() -> Iterator[Frame]:
+        low, high = to_line(bulk[middle], template.half_line).T[..., None]
+        on_bulk = replace(template, centre=(low + high) / 2, log_scale=np.log(CORE_WIDTHS * (high - low) / 2))
+        yield following(bulk if template.stretched else ends, on_bulk)
+        anchor = pilot.core(times[middle]) if template.stretched else on_bulk
+        yield following(bulk, anchor)
+        yield anchor
+        if len(pilot.tracks) > 1:
+            # One narrow peak beside a broad one: stretch around the narrow one.
+            parts = [replace(pilot, weights=np.ones(1), tracks=[track]) for track in pilot.tracks]
+            own = min(
+                (part.spans(times, [BULK_TAIL])[0] for part in parts),
+                key=lambda s: np.ptp(s, axis=2).prod(axis=1).min(),
+            )
+            low, high = to_line(own[middle], template.half_line).T[..., None]
+            yield following(
+                own, replace(template, centre=(low + high) / 2, log_scale=np.log(high - low), stretched=True)
+            )
+
+    return ((frame, covering(frame, ends, times)) for frame in frames())

@@ -31,16 +31,16 @@ class Layout:
     box: Array
     counts: tuple[int, ...]
     gammas: tuple[float, ...]
-    # Quadrature points per centre in space.
-    density: int
+    # For the whole cone, whose residual needs twice the quadrature points; else for a low-rank fit.
+    full_rank: bool
 
     @classmethod
-    def of_model(cls, frame: Frame, model: LatticeModel, density: int) -> "Layout":
+    def of_model(cls, frame: Frame, model: LatticeModel) -> "Layout":
         box, gammas = (
             np.array([axis[[0, -1]] for axis in model.axes]),
             model.eta * [spacing(a) ** 2 for a in model.axes],
         )
-        return cls(frame, box, model.factor.shape[:-1], tuple(gammas), density)
+        return cls(frame, box, model.factor.shape[:-1], tuple(gammas), full_rank=True)
 
     @cached_property
     def spacings(self) -> Array:
@@ -49,7 +49,10 @@ class Layout:
     @cached_property
     def bases(self) -> list[Basis]:
         *space, time = zip(self.counts, self.gammas, strict=True)
-        return [*(basis.whole_line(*pair, self.density) for pair in space), basis.interval(*time)]
+        return [
+            *(basis.whole_line(*pair, 4 if self.full_rank else 2) for pair in space),
+            basis.interval(*time),
+        ]
 
     @cached_property
     def mesh(self) -> Mesh:

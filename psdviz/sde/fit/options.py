@@ -71,6 +71,11 @@ class Options:
             )
 
     @property
+    def by_hand(self) -> bool:
+        """Whether the centres in space are settled."""
+        return self.counts is not None or self.eta is not None
+
+    @property
     def in_user_units(self) -> bool:
         return self.eta is not None or self.domain is not None
 

@@ -23,7 +23,7 @@ from psdviz.sde.operator.stencil import spacing, stencil
 # w₀ · length. A residual of 1/length over the window does as much harm as a unit error at its start.
 START_WEIGHT = 10.0
 # w₁ · length / (w₀ ‖q₀‖²).
-MASS_WEIGHT = 10.0
+MASS_WEIGHT = 1.0
 # Differences of order 16, at four points per centre, are exact to about 1e-8 on the models that get chosen.
 REACH = 8
 

@@ -34,6 +34,7 @@ class Target:
     def values_of(self, model: LatticeModel) -> Array:
         return np.moveaxis(model.on_grid([*self.grids, self.times]), -1, 0)
 
+    @cached_property
     def space_errors(self) -> Array:
         """For each axis, the error of the best square root if only that axis were limited by its centres."""
         some = slice(None, None, 1 if len(self.grids) == 1 else len(self.times) // 2)
@@ -43,13 +44,23 @@ class Target:
             errors.append(self._shape_error(np.square(root), some) + np.abs(self._missing).max())
         return np.array(errors)
 
-    def time_error(self, full_rank: bool) -> float:
+    @cached_property
+    def time_error(self) -> float:
         """The error if only time were limited by its centres."""
         basis, position = self.layout.bases[-1], self.layout.time_position(self.times)
+        full_rank = self.layout.full_rank
         functions = basis.cardinal(position)[0] if full_rank else basis.kernels(position) @ basis.to_kernels
         orthonormal = np.linalg.qr(functions)[0]
         fitted = on_axis(orthonormal @ orthonormal.T, self.values if full_rank else self._root, 0)
         return self._shape_error(fitted if full_rank else np.square(fitted), slice(None))
+
+    @property
+    def mass_outside(self) -> float:
+        """The most mass that is ever beyond the outer centres of an axis."""
+        masses = zip(marginals(self.values, self.grids), self.grids, self.layout.box, strict=False)
+        return float(
+            max(1 - m[:, (u >= low) & (u <= high)].sum(axis=1).min() for m, u, (low, high) in masses)
+        )
 
     def low_rank_fit(self) -> tuple[LatticeModel, SolverReport]:
         """The rank-one model nearest in Hellinger distance: least squares on the density's square root."""

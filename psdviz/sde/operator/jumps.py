@@ -8,19 +8,20 @@ from scipy import linalg
 from psdviz._core.checks import Array
 from psdviz.psd.expansion import along
 from psdviz.sde.operator.stencil import on_its_axis, spacing, stencil
+from psdviz.sde.stretch import unstretch
 
 REACH = 8
 
 
 class StretchedLaplacian:
-    """Powers of −Δ for a density of u, where the state is scale · sinh(u) on each axis.
+    """Powers of −Δ for a density of u, where the state is scale · unstretch(u) on each axis.
 
     The Laplacian is a sum over axes, so each axis is diagonalised once and any power costs 2d products. Its
     ends reflect: a jump past the grid is folded back, and no mass is lost.
     """
 
-    def __init__(self, grids: tuple[Array, ...]) -> None:
-        modes = [_modes(float(grid[0]), float(grid[-1]), len(grid)) for grid in grids]
+    def __init__(self, grids: tuple[Array, ...], boost: float) -> None:
+        modes = [_modes(float(grid[0]), float(grid[-1]), len(grid), boost) for grid in grids]
         self.analysis, self.synthesis, self.spectra = zip(*modes, strict=True)
 
     def symbol(self, scales: Array, power: float) -> Array:
@@ -40,9 +41,9 @@ class StretchedLaplacian:
 
 
 @lru_cache(maxsize=16)
-def _modes(low: float, high: float, size: int) -> tuple[Array, Array, Array]:
+def _modes(low: float, high: float, size: int, boost: float) -> tuple[Array, Array, Array]:
     grid, rule = np.linspace(low, high, size), stencil(REACH)
-    cells, faces = np.sqrt(np.cosh(grid)), np.sqrt(np.cosh((grid[1:] + grid[:-1]) / 2))
+    cells, faces = (np.sqrt(unstretch(u, boost)[1]) for u in (grid, (grid[1:] + grid[:-1]) / 2))
     gradient = rule.to_faces(rule.staggered, size, mirrored=True) / spacing(grid) / np.outer(faces, cells)
     # The singular values keep the long waves' tiny eigenvalues, which an eigensolver would round away.
     _, singular, vectors = linalg.svd(gradient, check_finite=False)

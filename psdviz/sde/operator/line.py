@@ -44,7 +44,11 @@ def matrices(banded: Array, forcing: Forcing, frame: Frame, grid: Array, times: 
     dense = padded[:, width // 2 : width // 2 + size]
     if forcing.jumps:
         power = forcing.alpha / 2
-        unit = StretchedLaplacian((grid,)).matrix(power) if frame.stretched else flat_laplacian(grid, power)
+        unit = (
+            StretchedLaplacian((grid,), frame.boost).matrix(power)
+            if frame.stretched
+            else flat_laplacian(grid, power)
+        )
         dense -= np.multiply.outer(
             (forcing.jump_scale / frame.place(0, times)[1]) ** forcing.alpha + 0 * times, unit
         )

@@ -65,7 +65,7 @@ class TensorOperator:
                 drain = np.moveaxis(self.drains[axis, side], axis, 0)
                 drain[side] = np.maximum(outward * along_axis[:, side], 0).max(axis=0)
         self.drain = self.drains.sum(axis=(0, 1))
-        self.laplacian = StretchedLaplacian(grids) if forcing.jumps else None
+        self.laplacian = StretchedLaplacian(grids, frame.boost) if forcing.jumps else None
         self.symbols = np.zeros((len(times), 1))
         if self.laplacian:
             scales = [

@@ -123,6 +123,8 @@ class March:
         values, grids = step.values, self.mesh.grids
         if not np.isfinite(values).all() or np.abs(values).max() > 1e6 * self.density.max():
             return np.inf
+        # Over a very long step, rounding changes the mass but not the shape.
+        values = normalised(values, grids)
         last = (TO_LEGENDRE[-1] @ values.reshape(len(values), -1)).reshape(1, *values.shape[1:])
         # A step that loses much of the law says nothing about the grid.
         return np.inf if np.abs(step.lost).sum() > 0.05 else cdf_distance_on(last, grids)

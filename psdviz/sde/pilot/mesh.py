@@ -1,5 +1,6 @@
 """Judge whether a grid is fine and wide enough for a density, and choose the next one."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from psdviz.sde.equation import SDE
 from psdviz.sde.frame import Frame
 from psdviz.sde.operator.stencil import Stencil, cell_volume, marginals, on_its_axis, spacing
 from psdviz.sde.pilot.step import rule_for
+from psdviz.sde.stretch import stretch, unstretch
 
 MIN_CELLS = 20
 # Per axis, by dimension. Jumps fill the matrix of one dimension, which is otherwise banded.
@@ -19,6 +21,9 @@ MAX_CELLS_WITH_JUMPS = 560
 RIM = 0.05
 # From the L¹ norm of the high-pass filter to a CDF error.
 ROUGHNESS_TO_ERROR = 0.1
+BOOSTS = [0.0, 2.0, 6.0, 15.0, 35.0, 80.0]
+# The cell width in u that the stretch itself needs.
+WIDEST_STRETCHED = 0.25
 
 
 @dataclass(frozen=True)
@@ -72,13 +77,16 @@ class Review:
 
     def next_mesh(self, frame: Frame, *, retry: bool) -> Mesh:
         """A mesh anchored on the law, for the frozen `frame` that the grids belong to."""
-        centre, log_scale, grids = frame.centre.copy(), frame.log_scale.copy(), []
+        centre, log_scale, grids, boost = frame.centre.copy(), frame.log_scale.copy(), [], frame.boost
         for axis in range(self.sde.dim):
-            shift, factor, grid = (self._stretched if frame.stretched else self._flat)(axis, retry)
+            if frame.stretched:
+                shift, factor, boost, grid = self._stretched(axis, frame.boost, retry)
+            else:
+                shift, factor, grid = self._flat(axis, retry)
             centre[axis] += shift * np.exp(log_scale[axis])
             log_scale[axis] += np.log(factor)
             grids.append(grid)
-        return Mesh(replace(frame, centre=centre, log_scale=log_scale), tuple(grids))
+        return Mesh(replace(frame, centre=centre, log_scale=log_scale, boost=boost), tuple(grids))
 
     def _ends(self, axis: int, retry: bool) -> Array:
         grid, step, ends = self.grids[axis], spacing(self.grids[axis]), []
@@ -89,13 +97,13 @@ class Review:
             ends.append(grid[::way][0] + way * step * empty)
         return np.array(ends)
 
-    def _spacing_factor(self, axis: int, roughness: float | Array) -> Array:
-        ideal = (self.accuracy / 4 / np.maximum(roughness, 1e-300)) ** (0.5 / self.rule.reach)
-        return np.clip(ideal, 0.5, 0.85 if self.too_coarse[axis] else 1.3)
+    def _spacing_factor(self, axis: int) -> float:
+        ideal = (self.accuracy / 4 / max(self.roughness[axis], 1e-300)) ** (0.5 / self.rule.reach)
+        return float(np.clip(ideal, 0.5, 0.85 if self.too_coarse[axis] else 1.3))
 
     def _flat(self, axis: int, retry: bool) -> tuple[float, float, Array]:
         grid, (low, high) = self.grids[axis], self._ends(axis, retry)
-        factor = float(self._spacing_factor(axis, self.roughness[axis]))
+        factor = self._spacing_factor(axis)
         # An unchanged spacing keeps the cells where they are, and the density exact.
         factor = 1.0 if self.roughness[axis] < self.accuracy / 2 and (retry or factor < 1.1) else factor
         weights = np.maximum(self.final[axis], 0)
@@ -103,25 +111,31 @@ class Review:
         std = np.sqrt(np.average((grid - mean) ** 2, weights=weights)) + spacing(grid)
         return mean, std, (self._grid(low, high, factor * spacing(grid)) - mean) / std
 
-    def _stretched(self, axis: int, retry: bool) -> tuple[float, float, Array]:
-        """Of some nearby anchors, the one that is expected to need the fewest cells."""
-        grid, profile = self.grids[axis], self.profiles[axis]
-        z, ends = np.sinh(grid), np.sinh(np.clip(self._ends(axis, retry), -200, 200))
+    def _stretched(self, axis: int, boost: float, retry: bool) -> tuple[float, float, float, Array]:
+        """Of some nearby anchors and boosts, the one that is expected to need the fewest cells."""
+        grid, weights = self.grids[axis], self.profiles[axis] / max(self.roughness[axis], 1e-300) + 1e-100
+        (z, widths, _), ends = unstretch(grid, boost), unstretch(self._ends(axis, retry), boost)[0]
         low, median, high = np.interp([0.25, 0.5, 0.75], np.cumsum(np.maximum(self.final[axis], 0)), z)
         if self.sde.forcing.jumps:
             reach = jump_reach(self.sde, self.accuracy) * (high - low) / 2
             ends = np.array([min(ends[0], median - reach), max(ends[1], median + reach)])
-        rough = np.sinh(np.average(grid, weights=profile + 1e-300))
-        shifts, factors = (
-            a.ravel() for a in np.meshgrid([0, median, rough, (median + rough) / 2], [1, 0.6, 1.6, 2.5])
+        rough = np.interp([0.05, 0.95], np.cumsum(weights), z).mean()
+        index = BOOSTS.index(boost)
+        nearby = (
+            [boost, *BOOSTS[max(index - 1, 0) : index + 2]]
+            if self.sde.dim == 1 and len(grid) > 80
+            else [boost]
         )
-        local = np.hypot(factors[:, None], z - shifts[:, None]) / np.hypot(1, z)
-        steps = self._spacing_factor(axis, local ** (2 * self.rule.reach) @ profile) * spacing(grid)
-        spans = np.arcsinh((ends - shifts[:, None]) / factors[:, None])
-        # Predictions are rough, so the present anchor stays unless another is clearly better.
-        cells = np.ptp(spans, axis=1) / steps * np.where(np.arange(len(steps)), 1.2, 1.0)
-        best = int(cells.argmin())
-        return shifts[best], factors[best], self._grid(*spans[best], steps[best])
+        options = np.array(list(itertools.product([0, median, rough, rough / 2], [1, 0.6, 1.6, 2.5], nearby)))
+        shifts, factors, boosts = options.T[..., None]
+        # The roughness of each cell grows with its width to the order of the differences.
+        order, step = 2 * self.rule.reach, self._spacing_factor(axis) * spacing(grid)
+        wider = np.minimum(factors / stretch((z - shifts) / factors, boosts)[1] / widths, 1e6)
+        steps = np.minimum(step * (wider**order @ weights) ** (-1 / order), max(step, WIDEST_STRETCHED))
+        spans = stretch((ends - shifts) / factors, boosts)[0]
+        # Predictions are rough, so the present choice stays unless another is clearly better.
+        best = int(np.argmin(np.ptp(spans, axis=1) / steps * np.where(np.arange(len(steps)), 1.2, 1.0)))
+        return (*options[best].tolist(), self._grid(*spans[best], steps[best]))
 
     def _grid(self, low: float, high: float, step: float) -> Array:
         count = int(np.ceil((high - low) / step - 1e-6)) + 1

@@ -36,7 +36,7 @@ class Motion:
         frame, times = mesh.frame, mesh.frame.start + mesh.frame.span * _SAMPLED
         rates, origin = np.empty((2, len(mesh.grids), 3)), np.empty(len(mesh.grids))
         for axis, (grid, masses) in enumerate(zip(mesh.grids, marginals(values, mesh.grids), strict=True)):
-            z, stretch = frame.unstretch(grid)
+            z, stretch, _ = frame.unstretch(grid)
             flows = (_SAMPLE @ masses / stretch)[:, None] * np.stack([np.ones_like(z), z])
             modes = (8 * (flows[..., 3:-1] - flows[..., 1:-3]) - flows[..., 4:] + flows[..., :-4]) / (
                 12 * spacing(grid)

@@ -1,16 +1,16 @@
 """A finished pilot, which gives its density on any mesh at any time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
 from psdviz._core.checks import Array
-from psdviz.sde.frame import Frame, from_line
+from psdviz.sde.frame import Frame
 from psdviz.sde.operator.stencil import Stencil, marginals, spacing
-from psdviz.sde.pilot.mesh import Mesh, transfer
+from psdviz.sde.pilot.mesh import BOOSTS, Mesh, transfer
 from psdviz.sde.pilot.step import blend
 
 
@@ -82,7 +82,8 @@ class Pilot:
     @property
     def template(self) -> Frame:
         """A frame of the kind that suits the whole law."""
-        return max((track.slabs[0].mesh.frame for track in self.tracks), key=lambda frame: frame.stretched)
+        frames = [track.slabs[0].mesh.frame for track in self.tracks]
+        return replace(frames[0], stretched=any(frame.stretched for frame in frames), boost=0.0)
 
     @cached_property
     def breaks(self) -> Array:
@@ -109,10 +110,13 @@ class Pilot:
         hull = np.stack([np.min(ends, axis=0)[..., ::2], np.max(ends, axis=0)[..., 1::2]], axis=-1)
         return np.moveaxis(hull, 2, 0)
 
-    def cores(self, t: float) -> Array:
-        """For each axis, the interval (d, 2) that the pilot's grids resolve most finely."""
+    def core(self, t: float) -> Frame:
+        """A frozen frame whose core covers what the pilot's grids resolve most finely at time t."""
         frames = [next(track.split(np.array([t])))[0].mesh.frame.frozen(t) for track in self.tracks]
         ends = np.array([frame.centre + np.exp(frame.log_scale) * [-1, 1] for frame in frames])
-        return from_line(
-            np.column_stack([ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)]), frames[0].half_line
+        low, high = ends[..., :1].min(axis=0), ends[..., 1:].max(axis=0)
+        # Several parts mean several peaks in the core.
+        boost = max(*(frame.boost for frame in frames), BOOSTS[2] * (len(frames) > 1 and len(low) == 1))
+        return replace(
+            self.template, centre=(low + high) / 2, log_scale=np.log((high - low) / 2), boost=boost
         )

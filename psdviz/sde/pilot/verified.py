@@ -5,10 +5,10 @@ import numpy as np
 from psdviz._core.progress import Report
 from psdviz.sde.initial import Point
 from psdviz.sde.pilot.march import March, OverBudget, cdf_distance_on
-from psdviz.sde.problem import Problem
 from psdviz.sde.pilot.start import blurred
 from psdviz.sde.pilot.step import rule_for
 from psdviz.sde.pilot.track import Pilot
+from psdviz.sde.problem import Problem
 
 # The work that all pilots of one solve may do, in seconds of a nominal machine, by dimension. Work is
 # counted, not timed, so that a result does not depend on the machine.

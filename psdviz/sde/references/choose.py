@@ -13,10 +13,10 @@ from psdviz._core.progress import Progress, Report, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation import SDE, require_equation
 from psdviz.sde.fit.frames import covering
-from psdviz.sde.frame import Frame, to_line
-from psdviz.sde.problem import Problem
+from psdviz.sde.frame import Frame, from_line, to_line
 from psdviz.sde.pilot.track import Pilot
 from psdviz.sde.pilot.verified import Pilots
+from psdviz.sde.problem import Problem
 from psdviz.sde.references.closed_form import closed_form
 from psdviz.sde.references.fourier_grid import FourierGrid
 from psdviz.sde.references.line_grid import LineGrid, extrapolated
@@ -120,7 +120,7 @@ def grid_solutions(sde: SDE, t_end: float, report: Report) -> Iterator[tuple[Law
 
 def _line_box(sde: SDE, pilot: Pilot, times: Array) -> tuple[Frame, Array]:
     """Even cells, or cells that widen away from where the law is narrowest if that saves many."""
-    template = pilot.template
+    template, core = pilot.template, pilot.core(times[-1])
     bulk, outer = to_line(pilot.spans(times, [0.1, 2e-5]), template.half_line)[:, :, 0]
     low, high = outer.min(), outer.max()
     narrowest = bulk[np.ptp(bulk, axis=1).argmin()]
@@ -135,7 +135,8 @@ def _line_box(sde: SDE, pilot: Pilot, times: Array) -> tuple[Frame, Array]:
             + (high - low) * np.array([-0.3, 0.3]) * (10 if template.stretched else 1)
         )
     frame = replace(template, centre=np.array([[centre]]), log_scale=np.log([[scale]]), stretched=True)
-    return frame, np.arcsinh(ends / scale)
+    frame = core if core.stretched and core.boost else frame
+    return frame, frame.to_model(0, from_line(centre + ends, frame.half_line))[0]
 
 
 def _change(coarse: LawAt, fine: LawAt, sde: SDE, t_end: float) -> float:

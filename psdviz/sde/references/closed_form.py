@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import special
-from scipy.integrate import solve_ivp
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
@@ -61,7 +61,7 @@ class _LinearFlow:
 
         stiffness = t_end * np.abs(np.linalg.eigvals(linearised(t_end / 3, 0 * mean)[1])).max()
         sizes = np.r_[[width] * dim, [width**2 * 1e-6] * dim**2, width**self.alpha * 1e-6]
-        self.path = solve_ivp(
+        self.path = scipy.integrate.solve_ivp(
             rates,
             (0, t_end),
             np.r_[np.zeros(dim), cov.ravel(), 0],

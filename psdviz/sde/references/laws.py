@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from scipy import ndimage, special
-from scipy.interpolate import CubicSpline
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
@@ -21,7 +21,7 @@ class TableLaw:
 
     def __init__(self, frame: Frame, nodes: Array, cdf: Array, has_mean: bool = True) -> None:
         self.frame, self.nodes, self.has_mean = frame, nodes, has_mean
-        self._spline = CubicSpline(nodes, cdf)
+        self._spline = scipy.interpolate.CubicSpline(nodes, cdf)
 
     def cdf(self, x: ArrayLike) -> Array:
         u, _ = self.frame.to_model(0, np.asarray(x, dtype=float))

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy
 from scipy import sparse, special
-from scipy.integrate import solve_ivp
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
@@ -61,7 +61,7 @@ class LineGrid:
         start = sum(weight * _start_cdf(law, frame, self.nodes, x) for weight, law in sde.initial.parts())
         start[0], start[-1] = 0, 1
         accuracy = min(1e-4, 3 / cells**3 + 1e-8)
-        self.path = solve_ivp(
+        self.path = scipy.integrate.solve_ivp(
             rate,
             (0, t_end),
             start,

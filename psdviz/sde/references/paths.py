@@ -94,7 +94,7 @@ def stable_increments(alpha: float, shape: tuple[int, int], rng: np.random.Gener
 class _Stepper:
     def __init__(self, sde: SDE, heun: bool, start: Array, t_end: float, rng: np.random.Generator) -> None:
         self.sde, self.forcing, self.heun, self.rng = sde, sde.forcing, heun, rng
-        self.half_line = state_space(sde, 0.5).half_line
+        self.half_line = state_space(sde, 1e-3).half_line
         self.centre = np.median(start, axis=0)
         self.size = (
             np.ptp(start, axis=0).max() + self.forcing.jump_scale * t_end ** (1 / self.forcing.alpha) / 10

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.integrate import cumulative_simpson
+import scipy
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
@@ -59,7 +59,8 @@ def _log_density(sde: SDE, frame: Frame, grid: Array) -> Array:
         # Integrating outwards keeps the huge values of the tails out of the sums near the peak.
         middle, step = int(np.clip(np.abs(grid).argmin(), 2, len(grid) - 3)), spacing(grid)
         left, right = (
-            cumulative_simpson(part, dx=step, initial=0) for part in (slope[middle::-1], slope[middle:])
+            scipy.integrate.cumulative_simpson(part, dx=step, initial=0)
+            for part in (slope[middle::-1], slope[middle:])
         )
         return np.concatenate([-left[:0:-1], right]) - np.log(diffusion)
 

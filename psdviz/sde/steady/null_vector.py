@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from scipy import linalg, sparse
-from scipy.integrate import BDF
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
@@ -105,7 +105,9 @@ def _around_attractors(sde: SDE, mesh: Mesh) -> Mesh:
         raise no_stationary_law("nothing pulls the law back")
     pattern = sparse.kron(sparse.eye_array(len(cloud)), np.ones((dim, dim)), format="csc")
     atol = np.tile(scale, len(cloud)) * 1e-2
-    solver = BDF(flow, 0, cloud.ravel(), 1e6 / pace, rtol=1e-2, atol=atol, jac_sparsity=pattern)
+    solver = scipy.integrate.BDF(
+        flow, 0, cloud.ravel(), 1e6 / pace, rtol=1e-2, atol=atol, jac_sparsity=pattern
+    )
     for _ in range(SEARCH_STEPS):
         solver.step()
         cloud = solver.y.reshape(-1, dim)

@@ -47,7 +47,11 @@ def error_against_work(sde: SDE, t_end: float, *, rng: Seed = 0, **running: Unpa
     cases = [(*case, seed) for case, seed in zip(order, seeds(rng, len(order)), strict=True)]
     task = partial(_timed, sde, truth)
     return run_study(
-        "error_against_work", task, cases, details={"reference_error": truth.error_estimate}, **running
+        "error_against_work",
+        task,
+        cases,
+        details={"dim": sde.dim, "reference_error": truth.error_estimate},
+        **running,
     )
 
 
@@ -139,7 +143,7 @@ def _with_and_without_cone(
     solution = fit(sde, t_end, 1e-3, options, report, verify=False)
     law, layout = (
         solution.at(t),
-        Layout.of_model(solution.windows[0].frame, solution.windows[0].model, density=4),
+        Layout.of_model(solution.windows[0].frame, solution.windows[0].model),
     )
     start = np.sum(
         [weight * density_on(part, layout.mesh, 0.0) for weight, part in sde.initial.parts()], axis=0

@@ -40,7 +40,12 @@ def error_over_time(
     default = np.linspace(solution.t_min, solution.t_end, 41 if solution.sde.dim == 1 else 13)
     cases = sweep("times", times, default)
     truth = reference_for(solution.sde, solution.t_end, reference, running)
-    details = {"tol": solution.tol, "reference": truth.name, "reference_error": truth.error_estimate}
+    details = {
+        "dim": solution.sde.dim,
+        "tol": solution.tol,
+        "reference": truth.name,
+        "reference_error": truth.error_estimate,
+    }
     return run_study("error_over_time", partial(_at_time, solution, truth), cases, details=details, **running)
 
 
@@ -67,7 +72,7 @@ def error_against_size(
         for n in counts
     ]
     task = partial(_by_hand, sde, reference_for(sde, t_end, reference, running), t_end)
-    return run_study("error_against_size", task, cases, **running)
+    return run_study("error_against_size", task, cases, details={"dim": sde.dim}, **running)
 
 
 def error_against_bandwidth(
@@ -90,7 +95,13 @@ def error_against_bandwidth(
     values = sweep("etas", etas, matched * np.geomspace(0.1, 10, 11))
     sizes = [*(fixed.counts or ()), fixed.time_count or TIME_CENTRES]
     cases = [Options.checked(sde.dim, sizes, eta, box, windows, "auto") for eta in values]
-    return run_study("error_against_bandwidth", partial(_by_hand, sde, truth, t_end), cases, **running)
+    return run_study(
+        "error_against_bandwidth",
+        partial(_by_hand, sde, truth, t_end),
+        cases,
+        details={"dim": sde.dim},
+        **running,
+    )
 
 
 def convergence_rates(

@@ -42,7 +42,11 @@ def error_against_samples(
     truth = reference_for(solution.sde, solution.t_end, reference, running).at(t)
     cases = list(zip(counts, seeds(rng, len(counts)), strict=True))
     return run_study(
-        "error_against_samples", partial(_sampled, law, truth), cases, details={"t": t}, **running
+        "error_against_samples",
+        partial(_sampled, law, truth),
+        cases,
+        details={"t": t, "dim": law.dim},
+        **running,
     )
 
 
@@ -80,7 +84,11 @@ def sampling_precision(
         _at_precision, Law(law.model, Frame.identity(law.dim)), checks.count("size", size, most=MAX_SIZE)
     )
     return run_study(
-        "sampling_precision", task, list(zip(values, seeds(rng, len(values)), strict=True)), **running
+        "sampling_precision",
+        task,
+        list(zip(values, seeds(rng, len(values)), strict=True)),
+        details={"dim": law.dim},
+        **running,
     )
 
 

@@ -1,0 +1,5 @@
+"""`python -m psdviz` is the `psdviz` command."""
+
+from psdviz.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,155 @@
+"""The SDE lab without a browser."""
+
+import io
+
+import holoviews as hv
+import numpy as np
+import pytest
+
+from psdviz.dashboard import SDELab
+from psdviz.dashboard.sde.presets import PRESETS
+from psdviz.dashboard.sde.views import VIEWS
+from psdviz.dashboard.shell import Page
+from psdviz.plots.chart import Chart
+
+SPRING = {"preset": "ornstein-uhlenbeck", "t_end": 0.5}
+HAND = {"mode": "hand", "eta": 3, "low": -1, "high": 3.5}
+NEEDS = {"laplacian": {"noise": "stable"}, "linear": HAND}
+TABLE = (
+    "my data.csv",
+    b"time;x;force\n" + b"".join(b"1;%d,0;%d,0\n" % (x, -2 * x) for x in range(-6, 6)),
+)
+
+
+def errors(lab):
+    with pytest.raises(ValueError, match=r"\w"):
+        _ = lab.result
+    return lab._sidebar._errors
+
+
+def run(script):
+    namespace = {}
+    exec(script, namespace)
+    return namespace
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_preset_converges_and_agrees_with_its_reference(preset):
+    lab = SDELab(preset=preset)
+    assert lab.result.converged
+    assert lab.scene.verdict.level == "good"
+    assert lab.studies["error_over_time"].table["cdf_distance"].max() < 1.5 * lab.state.tol
+    assert lab.state.link() == ({} if preset == "double-well" else {"preset": preset})
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_fills_its_charts_and_its_script_draws_them(view, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lab = SDELab(view=view, **SPRING, **NEEDS.get(view, {}))
+    charts = [card for card in lab.result and lab.scene.cards if isinstance(card, Chart)]
+    assert lab.state.view == view
+    assert all(chart.caption and not all(layer.empty for layer in chart.layers) for chart in charts)
+    drawn = hv.Layout(run(lab.script())["figures"])
+    titles = {overlay.opts.get().kwargs["title"] for overlay in drawn.traverse(specs=[hv.Overlay])}
+    assert {chart.title.removeprefix("Stationary ").lower() for chart in charts} <= set(
+        map(str.lower, titles)
+    )
+    assert (tmp_path / "psdviz_view.html").exists()
+
+
+@pytest.mark.parametrize("view", ["paths", "quantities", "stationary", "sampler"])
+def test_a_view_works_in_two_dimensions(view):
+    lab = SDELab(preset="rotating-ou", view=view, t_end=0.5)
+    charts = [card for card in lab.result and lab.scene.cards if isinstance(card, Chart)]
+    assert len(charts) >= 3
+    assert not any(all(layer.empty for layer in chart.layers) for chart in charts)
+
+
+@pytest.mark.parametrize(
+    ("values", "field", "cause"),
+    [
+        ({"drift": "x +* 2"}, "drift", "*"),
+        ({"drift": "__import__('os')"}, "drift", ""),
+        ({"drift": "x^3"}, "drift", "explode"),
+        ({"drift": "sqrt(x)"}, "drift", "undefined"),
+        ({"dim": 2, "drift_y": "sin("}, "drift_y", ""),
+        ({"noise": "state", "sigma_formula": "0.2*"}, "sigma_formula", ""),
+        ({"start": "mixture", "components": [(1, 0, -1)]}, "start", "above 0"),
+        ({"start": "mixture", "components": [(1, 0)]}, "start", "weight"),
+        ({"start": "earlier", "earlier": "sigma=-1"}, "start", "at least 0"),
+        ({"source": "table", "table": ("a.csv", b"x\n1\n2\n")}, "table", "two columns"),
+        ({"source": "saved", "saved": ("a.npz", b"junk")}, "saved", ""),
+        ({"mode": "hand", "low": 1, "high": -1}, "low", "low < high"),
+        ({"mode": "hand", "low": 1}, "high", "both"),
+        ({"view": "quantities", "above": 2, "below": 1}, "above", "below its upper"),
+    ],
+)
+def test_an_error_goes_beside_its_cause(values, field, cause):
+    assert cause in errors(SDELab(**values))[field]
+
+
+def test_each_free_name_gets_a_slider_in_its_own_units():
+    lab = SDELab(
+        drift="-400*(x - x0)", parameters={"x0": 5e-6}, sigma=1e-6, mean=5.2e-6, std=2e-8, t_end=0.01
+    )
+    assert lab.result.at(0.01).mean() == pytest.approx(5e-6 + 2e-7 * np.exp(-4), abs=1e-10)
+    for key, value in (("parameter:x0", 5e-6), ("sigma", 1e-6), ("std", 2e-8)):
+        assert value <= lab._sidebar.items[key].spec["high"] <= 10 * value
+
+
+def test_an_earlier_result_is_continued_and_survives_a_link_and_a_script(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lab = SDELab(**SPRING, position=0.4)
+    assert lab.result.t_end == 0.5
+    lab.choose_start("earlier")
+    lab.state.set(parameters={"k": 3})
+    expected = 2 * np.exp(-0.2) * np.exp(-3 * 0.5)
+    assert lab.result.at(0.5).mean() == pytest.approx(expected, abs=2e-3)
+    assert Page(lab.state.link()).lab.result.at(0.5).mean() == pytest.approx(expected, abs=2e-3)
+    assert run(lab.script())["law"].mean() == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_table_gives_the_drift_from_the_chosen_columns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / TABLE[0]).write_bytes(TABLE[1])
+    lab = SDELab(source="table", table=TABLE, x_column="x", drift_column="force", t_end=0.5)
+    assert lab.result.at(0.5).mean() == pytest.approx(-np.exp(-1), abs=2e-3)
+    assert run(lab.script())["law"].mean() == pytest.approx(-np.exp(-1), abs=2e-3)
+
+
+def test_a_box_under_jumps_reports_the_mass_that_it_loses():
+    lab = SDELab(preset="stable-ou", alpha=1, mode="hand", m=24, eta=1, low=-8, high=8)
+    assert not lab.result.converged
+    assert lab.scene.verdict.level == "warning"
+    assert f"lost {1 - lab.result.mass(2):.1%} of its mass" in lab.scene.verdict.detail
+
+
+def test_an_infinite_wasserstein_distance_is_named_and_replaced():
+    lab = SDELab(preset="stable-ou", alpha=1)
+    chart = (lab.result and lab.scene.cards)[-1]
+    assert "W₁ is infinite" in chart.caption
+    assert "W₁" not in [layer.label for layer in chart.layers]
+
+
+def test_a_slow_solve_shows_a_coarse_result_first():
+    lab, seen = SDELab(preset="duffing", t_end=0.7), []
+
+    class Recorder:
+        progress = staticmethod(lambda *_: None)
+        show = staticmethod(lambda scene: seen.append(scene.verdict.headline))
+
+        def once(self, function, *args, **observers):
+            return function(*args, self, **observers)
+
+    VIEWS["solution"].compute(lab.settings(), Recorder())
+    assert seen[0].startswith("Coarse result")
+    assert seen[-1] == "Converged"
+
+
+def test_a_saved_solution_opens_in_every_view_on_offer():
+    original = SDELab(**SPRING).result
+    original.save(file := io.BytesIO())
+    lab = SDELab(source="saved", saved=("spring.npz", file.getvalue()))
+    for view in lab.offered():
+        lab.state.view = view
+        assert lab.result.at(0.5).mean() == pytest.approx(original.at(0.5).mean())

@@ -1,0 +1,115 @@
+"""Every lesson opens, and each claim of the SDE lessons holds. The spike lessons' claims are tested with their lab."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from psdviz.dashboard.catalogue import lab_type
+from psdviz.dashboard.lessons import LESSONS
+from psdviz.sde import cdf_distance, reference
+from tests.driver import PATIENCE
+
+
+def labs(key):
+    """The lesson's lab as it opens, and after each thing to try."""
+    lesson = LESSONS[key]
+    changes = [{}, *(experiment.settings for experiment in lesson.tries)]
+    return [lab_type(lesson.lab)(**{**lesson.settings, **change}) for change in changes]
+
+
+def layer(lab, title, label):
+    chart = next(card for card in lab.result and lab.scene.cards if title in card.title)
+    return next((layer for layer in chart.layers if label in layer.label), None)
+
+
+@pytest.mark.parametrize("key", LESSONS)
+def test_a_lesson_is_complete_and_its_settings_are_valid(key):
+    lesson, (start, *tries) = LESSONS[key], labs(key)
+    assert lesson.question.endswith("?")
+    assert 2 <= len(tries) <= 3
+    assert all(lab.state.settings() != start.state.settings() for lab in tries)
+    shown = {item.key for section in start.controls() if section for item in section.walk()}
+    assert shown >= set(lesson.controls)
+
+
+def test_the_linear_fit_goes_negative_and_the_psd_model_never_does():
+    start, few, many = (
+        {row["method"]: row for row in lab.studies["linear_against_psd"].rows} for lab in labs("squares")
+    )
+    assert all(
+        fits["PSD"]["density"].min() >= 0 > fits["linear"]["density"].min() for fits in (start, few, many)
+    )
+    lost = start["linear"]["negative_mass"]
+    assert few["linear"]["negative_mass"] == pytest.approx(5 * lost, rel=0.15)
+    assert 1e-4 < many["linear"]["negative_mass"] < lost / 2
+
+
+def test_bandwidth_and_size_must_suit_each_other():
+    fits = [lab.result for lab in labs("bandwidth")]
+    truth = reference(fits[0].sde, 2)
+    start, narrow, few, more = (
+        max(cdf_distance(fit.at(t), truth.at(t)) for t in (0.1, 0.5, 1, 2)) for fit in fits
+    )
+    assert min(narrow, few) > 10 * start > 20 * more
+
+
+def test_escape_follows_kramers_law():
+    start, weak, strong, paths = labs("escape")
+
+    def rate(lab):
+        """Of escape from one well: the imbalance between two decays twice as fast."""
+        early, late = 1 - 2 * lab.result.probability(0, np.inf, [5, 20])
+        return np.log(early / late) / 15 / 2
+
+    for lab in (start, weak):
+        assert rate(lab) == pytest.approx(
+            np.sqrt(2) / (2 * np.pi) * np.exp(-0.5 / lab.state.sigma**2), rel=0.2
+        )
+    assert rate(start) / rate(weak) == pytest.approx(8, rel=0.1)
+    assert strong.result.at(20).sf(0) == pytest.approx(0.5, abs=0.005)
+    assert np.abs(strong.result.current(np.linspace(-1, 1, 9), 20)).max() < 0.005
+    path = layer(paths, "Paths", "Widest").data["y"]
+    assert path.min() < -0.8 < 0.8 < path.max()
+    assert np.mean(np.abs(path) < 0.3) < 0.25
+
+
+def test_tails_fall_as_a_power_below_alpha_two():
+    start, brownian, cauchy, steep = labs("heavy-tails")
+
+    def beyond(lab, r):
+        return 1 - lab.result.at(2).probability(-r, r)
+
+    for lab in (start, cauchy):
+        assert np.log10(beyond(lab, 10) / beyond(lab, 100)) == pytest.approx(lab.state.alpha, abs=0.08)
+        assert layer(lab, "Paths", "jumps")
+    assert np.isinf(start.result.moments([2])["std_x"]).all()
+    assert not cauchy.result.at(2).has_mean
+    assert beyond(brownian, 10) < 1e-6
+    assert not layer(brownian, "Paths", "jumps")
+    x = np.linspace(0, 3, 301)
+    np.testing.assert_allclose(steep.result.pdf(x), 1 / (np.pi * (1 - x**2 + x**4)), atol=0.005)
+    assert x[steep.result.pdf(x).argmax()] == pytest.approx(0.71, abs=0.02)
+
+
+def test_every_level_of_bisection_gives_each_box_its_share():
+    _, two, seven, plane = labs("bisection")
+    for lab, level in ((two, 2), (seven, 7), (plane, 10)):
+        model = lab.result.at(2).model
+        assert lab.scene.frames[round(lab.state.position * 10)].startswith(f"{level}:")
+        boxes, counts = lab.scene.extras["levels"][level]
+        expected = counts.sum() * np.array([model.integral(box) for box in boxes])
+        assert (np.abs(counts - expected) < 5 * np.sqrt(expected) + 2).all()
+        assert len(boxes) <= 2**level - (level > 2)
+    sides = [np.ptp(boxes[0], axis=1) for boxes, _ in plane.scene.extras["levels"][:3]]
+    np.testing.assert_allclose([sides[0] / sides[1], sides[1] / sides[2]], [[2, 1], [1, 2]])
+
+
+def test_one_click_sets_the_controls_and_the_link(app):
+    page = app.open("lab=lessons&lesson=escape").page
+    with app.updating():
+        page.get_by_role("button", name="Stronger noise").click()
+    expect(page.get_by_text("The barrier hardly matters")).to_be_visible(timeout=PATIENCE)
+    assert page.url.endswith("?lab=lessons&lesson=escape&sigma=1")
+    assert app.series("Probability of an interval", "P(x > 0)")["y"][-1] == pytest.approx(0.5, abs=0.005)
+    app.set("lesson", "4. Heavy tails")
+    assert page.url.endswith("?lab=lessons&lesson=heavy-tails")

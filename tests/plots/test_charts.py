@@ -1,0 +1,57 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import psdviz
+from psdviz.plots import marks
+from psdviz.plots.chart import Axis, Chart, Table
+from psdviz.plots.export import card_csv
+from psdviz.plots.live import LiveFigure
+
+
+def chart(*layers, log=False):
+    return Chart("Title", Axis("Width"), Axis("Height", log=log), layers)
+
+
+def ramp(top):
+    return chart(marks.line([0, 1], [0, top], "model", "Ramp"))
+
+
+def test_a_range_ignores_what_cannot_be_drawn():
+    line = marks.line(range(5), [0, np.inf, np.nan, 1, 100], "model")
+    assert chart(line, log=True).range("y") == pytest.approx((10**-0.1, 10**2.1))
+    assert chart(line).range("y") == pytest.approx((-5, 105))
+    assert chart().range("x") == pytest.approx((-0.05, 1.05))
+
+
+def test_frames_of_different_lengths_are_padded():
+    layer = marks.frames([marks.points(range(n), 1, "model") for n in (1, 3)])
+    np.testing.assert_equal(layer.at(0).data["x"], [0, np.nan, np.nan])
+    np.testing.assert_equal(layer.at(-1).data["x"], [0, 1, 2])
+
+
+def test_a_figure_updates_in_place_and_its_axes_do_not_jump():
+    live = LiveFigure(ramp(10))
+    (renderer,) = live.renderers
+    live.show(ramp(9))
+    assert live.figure.renderers == [renderer]
+    assert renderer.data_source.data["y"].tolist() == [0, 9]
+    assert live.figure.y_range.end == 10.5
+    for top in (2, 20):
+        live.show(ramp(top))
+        assert live.figure.y_range.end == pytest.approx(1.05 * top)
+
+
+def test_csv_holds_the_numbers_and_no_formula():
+    image = marks.image([[1, 2], [3, 4]], (0, 2), (0, 4), "model", (0, 4), "Map")
+    table = pd.read_csv(io.BytesIO(card_csv(chart(*ramp(0.1).layers, image))))
+    assert table.iloc[1, :3].tolist() == ["Ramp", 1, 0.1]
+    assert table.iloc[-2].tolist() == ["Map", 0.5, 3, 3]
+    assert b"'=1+1,-2" in card_csv(Table("Title", ["a", "b"], [["=1+1", -2.0]]))
+
+
+def test_what_has_no_plot_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"result is a list.*Solution"):
+        psdviz.plot([1, 2])
