@@ -13,7 +13,7 @@ import numpy as np
 
 ROOT = Path(__file__).parent.parent
 SERVE = "from psdviz.dashboard import serve; serve(port=0, show=False)"
-PATIENCE = int(os.environ.get("P", 120_000))  # milliseconds: generous, for a loaded machine
+PATIENCE = 120_000  # milliseconds: generous, for a loaded machine
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 FIND_PLOT = """(title) => [...Bokeh.index.all_views()].find(

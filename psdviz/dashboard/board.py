@@ -2,81 +2,21 @@
 
 import json
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import param
 from bokeh.embed import json_item
-from bokeh.models import BoxZoomTool, PointDrawTool
 from panel.custom import Children
-from panel.io import hold
-from panel.pane.base import Pane
 
-from psdviz._core.checks import Array
 from psdviz.dashboard.component import Component, asset
+from psdviz.dashboard.pane import ChartPane, OnEdit
 from psdviz.dashboard.scene import Scene
 from psdviz.plots.chart import Chart, Layer, Table
 from psdviz.plots.export import card_csv
-from psdviz.plots.live import LiveFigure, outline, slide
+from psdviz.plots.live import outline, slide
 from psdviz.plots.theme import SCALES
-
-OnEdit = Callable[[Array, Array], object]
-
-
-class ChartPane(Pane):
-    """Shows `object`, a chart and its frame. Points of the layer labelled `editable` can be dragged."""
-
-    priority = False
-    _updates = True
-
-    def __init__(self, shown: tuple[Chart, int], editable: str | None, on_edit: OnEdit) -> None:
-        super().__init__(shown, sizing_mode="stretch_both", margin=0)
-        self._editable, self._on_edit = editable, on_edit
-        self._figures: dict[str, LiveFigure] = {}
-        self._writing = False
-
-    @classmethod
-    def applies(cls, object: Any) -> bool:
-        return isinstance(object, tuple)
-
-    def _get_model(self, doc: Any, root: Any = None, parent: Any = None, comm: Any = None) -> Any:
-        live = LiveFigure(*self.object, sizing_mode="stretch_both", min_width=0, min_height=0)
-        tool = BoxZoomTool() if self._editable is None else PointDrawTool()
-        live.figure.add_tools(tool)
-        live.figure.toolbar.active_drag = tool
-        ref = (root or live.figure).ref["id"]
-        self._figures[ref], self._models[ref] = live, (live.figure, parent)
-        self._connect(live)
-        return live.figure
-
-    def _update(self, ref: str, model: Any) -> None:
-        self._writing = True
-        try:
-            self._figures[ref].show(*self.object)
-        finally:
-            self._writing = False
-        self._connect(self._figures[ref])
-
-    def _connect(self, live: LiveFigure) -> None:
-        tool = live.figure.tools[0]
-        editable = [renderer for renderer in live.renderers if renderer.name == self._editable]
-        if editable and tool.renderers != editable:
-            tool.renderers = editable
-            editable[0].data_source.on_change("data", self._edited)
-
-    def _edited(self, attr: str, old: Any, new: Any) -> None:
-        shown = next(layer.data for layer in self.object[0].layers if layer.label == self._editable)
-        x, y = (np.array(new[name], dtype=float) for name in "xy")
-        if not self._writing and not (np.array_equal(x, shown["x"]) and np.array_equal(y, shown["y"])):
-            with hold():
-                self._on_edit(x, y)
-
-    def _cleanup(self, root: Any = None) -> None:
-        if root is not None:
-            self._figures.pop(root.ref["id"], None)
-        super()._cleanup(root)
+from psdviz.plots.typeset import typeset
 
 
 class Board(Component):
@@ -84,6 +24,7 @@ class Board(Component):
     spec = param.String('{"cards": [], "frames": []}')
     position = param.Number(1.0, doc="How far the player stands, from 0 to 1.")
     dimmed = param.Boolean()
+    busy = param.Boolean()
 
     _esm = asset("dom.js", "player.js", "saving.js", "board.js")
     _stylesheets = [asset("base.css", "board.css")]  # noqa: RUF012
@@ -124,7 +65,12 @@ class Board(Component):
         cards = [_describe(card) | {"waiting": waits} for card, waits in zip(kept, waiting, strict=True)]
         # The count makes every scene news to the browser, which then redraws the frame that it is on.
         count = json.loads(self.spec).get("count", 0) + 1
-        spec = {"cards": cards, "frames": list(scene.frames), "player": scene.player, "count": count}
+        spec = {
+            "cards": cards,
+            "frames": list(map(typeset, scene.frames)),
+            "player": scene.player,
+            "count": count,
+        }
         changes: dict[str, Any] = {"spec": json.dumps(spec, ensure_ascii=False)}
         if list(panes) != list(self._panes):
             changes["panes"] = list(panes.values())
@@ -149,26 +95,22 @@ class Board(Component):
 
 
 def _describe(card: Chart | Table) -> dict[str, Any]:
-    spec: dict[str, Any] = {"title": card.title, "caption": card.caption, "wide": card.wide}
+    spec: dict[str, Any] = {"title": card.title, "caption": typeset(card.caption), "wide": card.wide}
     if isinstance(card, Table):
-        rows = [
-            [
-                f"{cell:.5g}".replace("-", "−").replace("inf", "∞").replace("nan", "none")
-                if isinstance(cell, float)
-                else str(cell)
-                for cell in row
-            ]
-            for row in card.rows
-        ]
-        return spec | {"columns": list(card.columns), "rows": rows}
-    return spec | {
-        "legend": list({layer.label: _swatch(layer) for layer in card.layers if layer.label}.values())
-    }
+        return spec | {"columns": list(card.columns), "rows": [list(map(_cell, row)) for row in card.rows]}
+    legend = {layer.label: _swatch(layer) for layer in card.layers if layer.label}
+    return spec | {"legend": list(legend.values())}
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return typeset(f"{value:.5g}").replace("inf", "∞").replace("nan", "none")
 
 
 def _swatch(layer: Layer) -> dict[str, Any]:
     if layer.scale:
         name, low, high = layer.scale
-        ends = [f"{end:.2g}".replace("-", "−").replace("e−0", "e−") for end in (low, high)]
+        ends = [typeset(f"{end:.2g}") for end in (low, high)]
         return {"label": layer.label, "glyph": "image", "colours": SCALES[name][::16], "ends": ends}
-    return {"label": layer.label, "glyph": layer.glyph, **layer.style}
+    return {"label": typeset(layer.label), "glyph": layer.glyph, **layer.style}

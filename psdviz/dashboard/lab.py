@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar
 
@@ -17,6 +18,7 @@ from psdviz.dashboard.form import Form, Item
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.state import Settings, State
 from psdviz.dashboard.worker import Job, News
+from psdviz.plots.typeset import typeset
 
 
 class Lab(pn.viewable.Viewer):
@@ -86,6 +88,10 @@ class Lab(pn.viewable.Viewer):
         """The key of the control that `error` belongs beside."""
         return getattr(error, "argument", None) or str(error).partition(" ")[0]
 
+    def explain(self, error: ValueError) -> str:
+        """The library's message, in the words of the controls."""
+        return str(error)
+
     def edited(self, x: Array, y: Array) -> None:
         """The user dragged, added or deleted a point of the `editable` layer."""
 
@@ -152,8 +158,8 @@ class Lab(pn.viewable.Viewer):
         error = self._news.error
         items = self.arrange([item for item in self.controls() if item])
         keys = {item.key for root in items for item in root.walk()}
-        key = self.field_of(error) if isinstance(error, ValueError) else None
-        self._sidebar.display(items, {key: str(error)} if key and key in keys else {})
+        beside = {self.field_of(error): self.explain(error)} if isinstance(error, ValueError) else {}
+        self._sidebar.display(items, {key: text for key, text in beside.items() if key and key in keys})
         self._draw_toolbar()
 
     def _changed(self, *events: Any) -> None:
@@ -208,20 +214,22 @@ class Lab(pn.viewable.Viewer):
     def _verdict(self) -> Verdict:
         news = self._news
         if news.error:
-            kept = "Showing the last result" if self.scene else "No result"
-            cause = (
-                str(news.error) if isinstance(news.error, ValueError) else f"psdviz failed: {news.error!r}"
-            )
-            return Verdict("bad", kept, cause)
+            kept = "Showing the last result" if self.scene and not news.value else "No result"
+            if isinstance(news.error, ValueError):
+                return Verdict("bad", kept, self.explain(news.error))
+            return Verdict("bad", kept, f"psdviz failed: {news.error!r}")
         if self._stopped:
             return Verdict("warning", "Stopped", "What is shown is unfinished, or from earlier settings.")
-        return news.value.verdict if news.value else Verdict("info", "Working", news.message)
+        if news.value is None:
+            return Verdict("info", "Working", news.message)
+        return replace(news.value.verdict, detail=typeset(news.value.verdict.detail))
 
     def _draw_toolbar(self) -> None:
         tabs = {self.views[key].title: key for key in self.offered()}
         hints = [self.views[key].help for key in self.offered()]
         errand = self._errands.job
         running = errand.news if errand else None if self._news.done or self._stopped else self._news
+        self._board.busy = running is not None
         status = vars(self._verdict()) | {"progress": running and running.fraction}
         show_script = form.button(
             "Copy as Python",

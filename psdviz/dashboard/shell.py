@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import panel as pn
+from bokeh.models import CustomJS
 
 from psdviz._core.checks import Array
 from psdviz.dashboard import form
@@ -16,6 +17,8 @@ from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.lessons import LESSONS, Lesson, sidebar
 
 MAX_PROBLEMS = 4  # bad fields of a link that are spelled out
+# After a moment, because leaving the page also closes the connection.
+SHOW_LOST = "setTimeout(() => { document.getElementById('lost').hidden = false }, 500)"
 
 
 class Page:
@@ -110,6 +113,7 @@ def page() -> pn.Template:
     document: Any = pn.state.curdoc
     if document and document.session_context:
         document.on_session_destroyed(lambda _: shown.close())
+        document.js_on_event("connection_lost", CustomJS(code=SHOW_LOST))
         # Once the browser has connected, the session need not outlive its connection.
         document.on_event("document_ready", lambda _: document.session_context.session.request_expiration())
     return pn.Template(asset("page.html"), items={"page": shown.layout})

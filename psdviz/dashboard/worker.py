@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from psdviz._core.threads import one_blas_thread
 from psdviz.dashboard.cache import Cache
 
 TURNS = 2  # Python's lock makes more threads slow each other, and the event loop, down
@@ -148,7 +149,7 @@ class Worker:
             self._changed.notify_all()
 
     def _run(self, job: Job, function: Callable[..., Any], args: tuple[Hashable, ...], keep: bool) -> None:
-        with suppress(Cancelled), self._turn(job):
+        with suppress(Cancelled), self._turn(job), one_blas_thread:
             try:
                 value = function(*args, job)
             except Exception as error:

@@ -1,4 +1,4 @@
-"""Every lesson opens, and each claim of the SDE lessons holds. The spike lessons' claims are tested with their lab."""
+"""Every lesson opens, and the SDE lessons' claims hold. The spike lessons' are tested with their lab."""
 
 import numpy as np
 import pytest

@@ -32,10 +32,32 @@ function table({columns, rows}) {
   return h("div", {class: "scroll", tabindex: 0}, h("table", {}, h("thead", {}, line("th", columns)), body))
 }
 
+// Shows the coordinates under the pointer, to as many digits as the axes can resolve.
+function readout(body, figure) {
+  const label = h("output", {class: "readout", "aria-hidden": "true"})
+  body.onpointerleave = () => { label.textContent = "" }
+  body.onpointermove = ({clientX, clientY}) => {
+    const view = Bokeh.index.find_one(figure)
+    if (!view) return
+    const {left, top} = view.canvas_view.el.getBoundingClientRect(), {bbox, x_scale, y_scale} = view.frame
+    const reading = (scale, pixel) => {
+      const value = scale.invert(pixel), step = Math.abs(scale.invert(pixel + 1) - value)
+      const digits = Math.min(Math.max(Math.ceil(Math.log10(Math.abs(value) / step)), 1), 15)
+      const rounded = Number(value.toPrecision(digits))
+      return (Math.abs(rounded) < 1e-3 ? rounded.toExponential() : String(rounded)).replaceAll("-", "−")
+    }
+    const x = clientX - left, y = clientY - top
+    label.textContent = bbox.contains(x, y) ? `${reading(x_scale, x)}, ${reading(y_scale, y)}` : ""
+  }
+  body.append(label)
+  return label
+}
+
 // `plot` is {element, figure}, or undefined for a table.
 function card(plot, saveAs) {
   const title = h("h3"), legend = h("div", {class: "legend"}), caption = h("figcaption")
   const body = h("div", {class: "body", role: plot && "img", ondblclick: () => plot?.figure.reset.emit()}, plot?.element)
+  const coordinates = plot && readout(body, plot.figure)
   const entry = (label, onclick) => h("button", {onclick}, label)
   const icon = h("path", {d: "M8 2v8M4.5 6.5L8 10l3.5-3.5M3 13h10", fill: "none", stroke: "currentColor", "stroke-width": 1.5})
   const summary = h("summary", {title: "Save for slides, or as numbers"}, h("svg", {viewBox: "0 0 16 16", width: 16}, icon))
@@ -51,6 +73,7 @@ function card(plot, saveAs) {
     title.textContent = body.ariaLabel = spec.title
     summary.ariaLabel = `Save ${spec.title}`
     caption.textContent = spec.caption
+    coordinates?.replaceChildren()
     legend.replaceChildren(...(spec.legend ?? []).map(swatch))
     if (spec.rows) body.replaceChildren(table(spec))
   }}
@@ -90,10 +113,12 @@ export function render({model, view, el}) {
     controls.update(spec)
     grid.dataset.scene = spec.count ?? 0
   }
-  const dim = () => grid.classList.toggle("dimmed", model.dimmed)
+  for (const flag of ["dimmed", "busy"]) {
+    const toggle = () => grid.classList.toggle(flag, model[flag])
+    model.on(flag, toggle)
+    toggle()
+  }
   model.on("spec", draw)
-  model.on("dimmed", dim)
   draw()
-  dim()
   el.append(controls.element, grid)
 }

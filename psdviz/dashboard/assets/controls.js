@@ -139,10 +139,12 @@ function status(_, send) {
   const element = h("div", {class: "status"}, h("p", {role: "status"}, headline, detail), stop, bar)
   return {element, update(item) {
     const busy = item.progress != null, stopped = item.headline === "Stopped"
+    // A long verdict that gives way to "Working" would move the plots up, and down again.
+    element.style.minHeight = busy && element.offsetHeight ? `${element.offsetHeight}px` : ""
     Object.assign(element.dataset, {level: item.level, busy})
     headline.textContent = `${item.headline}. `
     detail.textContent = item.detail
-    Object.assign(stop, {hidden: !busy && !stopped, textContent: busy ? "Stop" : "Resume"})
+    Object.assign(stop, {disabled: !busy && !stopped, textContent: stopped ? "Resume" : "Stop"})
     bar.hidden = !busy
     bar.style.width = `${Math.max(3, 100 * item.progress)}%`
   }}

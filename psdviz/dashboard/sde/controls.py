@@ -7,7 +7,7 @@ from typing import Any
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.sde import problem
+from psdviz.dashboard.sde import by_hand, drift_table, problem
 from psdviz.sde import Solution
 
 MAX_UPLOAD = 50_000_000
@@ -19,7 +19,7 @@ def sidebar(lab: Any) -> list[Item | None]:
     own = state.source != "saved"
     return [
         _for_view(lab),
-        form.section("Equation", lab.field("preset", style="menu", bare=True), *_equation(lab)),
+        form.section("Equation", _preset(lab), *_equation(lab)),
         form.section("Noise", *_noise(lab)) if own else None,
         form.section("Start and horizon", *_start(lab)) if own else None,
         form.section("Fit", *_fit(lab)) if own else None,
@@ -33,6 +33,18 @@ def _for_view(lab: Lab) -> Item | None:
             "Interval", form.row(lab.field("above", placeholder="−∞"), lab.field("below", placeholder="∞"))
         )
     return form.section("Theory", lab.field("beta")) if lab.state.view == "rates" else None
+
+
+def _preset(lab: Lab) -> Item:
+    """Once the drift is another, the menu says so, and the preset can be chosen afresh."""
+    state = lab.state
+    if not state.link().keys() & {"source", "dim", "drift", "drift_y"}:
+        return lab.field("preset", style="menu", bare=True)
+    declared = state.param.preset
+    options = {"Your own equation": None, **declared.get_range()}
+    return form.control(
+        declared, None, lambda key: key and state.set(preset=key), options=options, style="menu", bare=True
+    )
 
 
 def _equation(lab: Lab) -> list[Item | None]:
@@ -85,7 +97,7 @@ def _table(lab: Lab) -> list[Item | None]:
         lab, "table", "Table of x and drift", ".csv,.tsv,.txt", "CSV or TSV, as a spreadsheet saves it."
     )
     example = None if lab.state.table else form.note("Using an example: a simulated table of x − x³.")
-    names = problem.known_columns(lab.state.table)
+    names = drift_table.known_columns(lab.state.table)
     if not names:
         return [chooser, example]
     choosers = [
@@ -99,7 +111,7 @@ def _table(lab: Lab) -> list[Item | None]:
             help=lab.state.param[field].doc,
         )
         for field, chosen in zip(
-            ("x_column", "drift_column"), problem.chosen_columns(lab.state, names), strict=True
+            ("x_column", "drift_column"), drift_table.chosen_columns(lab.state, names), strict=True
         )
     ]
     return [chooser, example, form.row(*choosers)]
@@ -158,7 +170,7 @@ def _fit(lab: Any) -> list[Item | None]:
     if lab.state.mode == "auto":
         return [mode, lab.field("tol")]
     fit = lab.scene and lab.scene.result
-    usual = problem.usual_bandwidths(fit) if isinstance(fit, Solution) else (1.0, 1.0)
+    usual = by_hand.usual_bandwidths(fit) if isinstance(fit, Solution) else (1.0, 1.0)
     space, time = (
         (scale / 30, scale * 30) for scale in (10.0 ** round(math.log10(value)) for value in usual)
     )

@@ -11,7 +11,7 @@ from psdviz._core.study import Study
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.sde import controls, problem
+from psdviz.dashboard.sde import by_hand, controls, problem
 from psdviz.dashboard.sde.script import script
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.sde.views import VIEWS
@@ -49,8 +49,8 @@ class SDELab(Lab):
         line = problem.dimension(state) == 1
         applies = {
             "laplacian": line and state.noise == "stable",
-            "table": line,
-            "linear": line and state.noise == "brownian" and state.mode == "hand",
+            "table": line and not problem.depends_on_time(state),
+            "linear": line and state.noise == "brownian" and state.mode == "hand" and state.start != "point",
         }
         return [key for key in VIEWS if applies.get(key, True)]
 
@@ -61,6 +61,9 @@ class SDELab(Lab):
         if argument == "sigma" and state.noise == "state":
             return "sigma_formula"
         return {"initial": "start", "parameters": "drift", "domain": "low"}.get(argument or "", argument)
+
+    def explain(self, error: ValueError) -> str:
+        return str(error).replace(" t_end", " the end time").replace("Use solve for", "The Solution view has")
 
     def choose_start(self, start: str) -> None:
         """Choosing "earlier" makes the law on screen the start."""
@@ -74,12 +77,14 @@ class SDELab(Lab):
     def choose_mode(self, mode: str) -> None:
         """A by-hand fit starts from a model that suits the law on screen."""
         fit = self.scene and self.scene.result
-        guess = problem.first_guess(fit, self.state) if mode == "hand" and isinstance(fit, Solution) else {}
+        guess = by_hand.first_guess(fit, self.state) if mode == "hand" and isinstance(fit, Solution) else {}
         self.state.set(mode=mode, **{"low": None, "high": None, "eta": None, "eta_time": None} | guess)
 
     def script(self) -> str:
-        scene = self.scene
-        return script(self.settings(), self._position(), bool(scene and "error_over_time" in scene.extras))
+        fit = self.scene and self.scene.result
+        alone = self.scene and self.state.view == "solution" and "error_over_time" not in self.scene.extras
+        options = problem.reference_options(fit) if isinstance(fit, Solution) else {}
+        return script(self.settings(), self._position(), None if alone else options)
 
     def exports(self) -> list[Item | None]:
         result: Any = self.scene and self.scene.result

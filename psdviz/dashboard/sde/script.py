@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from psdviz.dashboard.sde import problem, views
+from psdviz.dashboard.sde import drift_table, problem, views
 from psdviz.dashboard.sde.sweeps import sweeps
 from psdviz.dashboard.state import Settings
 
@@ -16,8 +16,8 @@ from psdviz.sde import reference, simulate, studies
 FOOTER = 'hv.save(hv.Layout(figures).cols(2).opts(shared_axes=False), "psdviz_view.html", resources="inline")'
 
 
-def script(settings: Settings, position: float, referenced: bool) -> str:
-    """`position` is that of the time slider, and `referenced` says whether the view has a reference."""
+def script(settings: Settings, position: float, reference: Mapping[str, float] | None) -> str:
+    """`position` is that of the time slider. `reference` holds its options, unless the view goes without."""
     view, seed = settings.view, settings.seed
     lines = [HEADER, *_solve(settings, solved=view != "stationary")]
     if view == "stationary":
@@ -26,7 +26,11 @@ def script(settings: Settings, position: float, referenced: bool) -> str:
         lines += [f"t = {_time(position)}", "law = solution.at(t)"]
     lines.append(f"samples = law.rvs({settings.samples}, rng={seed})")
     drawn = {"samples": settings.samples, "rng": seed}
-    truth = ", reference=reference(sde, t_end)" if referenced else ""
+    tabulated = view == "table" and settings.source == "table"
+    planned = [] if tabulated or reference is None else sweeps(settings)
+    truth = ", reference=truth" * any(sweep.referenced for sweep in planned)
+    if truth:
+        lines.append(f"truth = reference(sde, t_end{_keywords(reference or {})})")
     figures = {
         "solution": [f"solution, t=t{_keywords(drawn)}{truth}"],
         "paths": [
@@ -36,14 +40,12 @@ def script(settings: Settings, position: float, referenced: bool) -> str:
         "quantities": [f"solution, t=t, interval={settings.above, settings.below}"],
         "stationary": [f"law, tails=True{_keywords(drawn)}"],
         "sampler": [f"law.model, levels={views.LEVELS}, samples={views.BISECTED}, rng={seed}"],
+        "table": ["sde.drift", "law"] * tabulated,
     }.get(view, [])
-    if view == "table" and settings.source == "table":
-        figures = ["sde.drift", "law"]
-    elif view != "solution" or referenced:
-        for sweep in sweeps(settings):
-            call = f"{', '.join(sweep.arguments)}{_keywords(sweep.options)}".removeprefix(", ")
-            lines.append(f"{sweep.kind} = studies.{sweep.kind}({call})")
-            figures.append(sweep.kind + _keywords(sweep.style))
+    for sweep in planned:
+        call = f"{', '.join(sweep.arguments)}{_keywords(sweep.options)}{truth * sweep.referenced}"
+        lines.append(f"{sweep.kind} = studies.{sweep.kind}({call.removeprefix(', ')})")
+        figures.append(sweep.kind + _keywords(sweep.style))
     return "\n".join(
         [*lines, "", "figures = [", *(f"    psdviz.plot({call})," for call in figures), "]", FOOTER, ""]
     )
@@ -74,8 +76,8 @@ def _solve(settings: Settings, solved: bool = True) -> list[str]:
 
 
 def _table(settings: Settings) -> list[str]:
-    name, content = settings.table or problem.EXAMPLE_TABLE
-    x, drift = problem.chosen_columns(settings, problem.known_columns(settings.table))
+    name, content = settings.table or drift_table.EXAMPLE
+    x, drift = drift_table.chosen_columns(settings, drift_table.known_columns(settings.table))
     return [
         "from psdviz.tables import read_table",
         f"table = read_table({name if settings.table else content!r})",

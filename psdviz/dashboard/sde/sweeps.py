@@ -1,5 +1,6 @@
 """The studies behind each view, described once for both the worker and "Copy as Python"."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,13 +33,23 @@ def sweeps(settings: Settings) -> list[Sweep]:
         raise InputError("This view needs a bandwidth η, and both ends of the centres.", "eta")
     over_time = Sweep("error_over_time", ("solution",), referenced=True)
     time_centres = {"time_centres": settings.m_time} if "m" in given else {}
+    size = Settings({"chosen": math.prod(given["m"])} if "m" in given else {})
+    bandwidth = Settings({"chosen": settings.eta} if "eta" in given else {})
     return {
         "solution": [over_time],
         "errors": [
             over_time,
             Sweep("error_against_samples", ("solution", "t_end"), seeded, referenced=True),
-            Sweep("error_against_size", problem, kept("domain", "windows", **time_centres), referenced=True),
-            Sweep("error_against_bandwidth", problem, kept("m", "domain", "windows"), referenced=True),
+            Sweep(
+                "error_against_size",
+                problem,
+                kept("domain", "windows", **time_centres),
+                size,
+                referenced=True,
+            ),
+            Sweep(
+                "error_against_bandwidth", problem, kept("m", "domain", "windows"), bandwidth, referenced=True
+            ),
         ],
         "sampler": [Sweep("sampling_precision", ("law",), seeded)],
         "rates": [

@@ -1,13 +1,12 @@
 """The SDE lab's views. Each runs on the worker, and shows what it has while the rest is computed."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from psdviz._core.study import Study
 from psdviz.dashboard.scene import Scene, Verdict, View
-from psdviz.dashboard.sde import problem
+from psdviz.dashboard.sde import drift_table, problem, steps, verdicts
 from psdviz.dashboard.sde.sweeps import NOTHING, Sweep, sweeps
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
@@ -15,29 +14,13 @@ from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.sde import laws, models, solutions
 from psdviz.plots.sde.film import Film
-from psdviz.sde import Solution, TableDrift, simulate, stationary, studies
+from psdviz.sde import Solution, TableDrift, simulate, studies
 
-FRAMES = {1: 51, 2: 21, 3: 11}  # on the time slider, by dimension
 COARSE_FRAMES = 6
 PLANE_SAMPLES = 2000  # drawn for each frame above one dimension, where a draw costs far more
 PATHS, PATH_STEPS = 8, 1000
 LEVELS, BISECTED = 10, 20_000  # of the sampler's demonstration
-NOTABLE_LOSS = 0.005  # of the mass: less is lost in the error itself
 NO_REFERENCE = " This equation has no independent reference, so the model is shown alone."
-
-
-def verdict(fit: Solution) -> Verdict:
-    size = " × ".join(map(str, max((window.shape for window in fit.windows), key=math.prod)))
-    count = len(fit.windows)
-    facts = f"{count} time window{'s' * (count > 1)} of {'up to ' * (count > 1)}{size} centres"
-    facts += ", a low-rank fit" if fit.gap is None else f", duality gap {fit.gap:.0e}"
-    lost = 1 - fit.mass(fit.t_end)
-    loss = f" The model has lost {lost:.1%} of its mass by the end." if lost > NOTABLE_LOSS else ""
-    return _trust(fit.converged, f"{fit.message}{loss} Solved in {fit.seconds:.2f} s with {facts}.")
-
-
-def _trust(converged: bool, detail: str) -> Verdict:
-    return Verdict("good", "Converged", detail) if converged else Verdict("warning", "Not converged", detail)
 
 
 def solution_view(settings: Settings, job: Job) -> Scene:
@@ -48,8 +31,8 @@ def solution_view(settings: Settings, job: Job) -> Scene:
         scene = _first_look(fit, Film.of(fit, COARSE_FRAMES))
         job.show(replace(scene, verdict=Verdict("info", "Coarse result, still refining", detail)))
 
-    fit = problem.solution(settings, job, on_update=coarse)
-    film = _film(fit, job)
+    fit = steps.solution(settings, job, on_update=coarse)
+    film = steps.film(fit, job)
     job.show(first := _first_look(fit, film))
     count = settings.samples if film.dim == 1 else min(settings.samples, PLANE_SAMPLES)
     samples: list[Any] = []
@@ -62,7 +45,7 @@ def solution_view(settings: Settings, job: Job) -> Scene:
         return replace(first, cards=[*laws.film_charts(film, references, samples, fit.sde), *history, *more])
 
     job.show(with_references([None] * len(film.laws), first.cards[-1]))
-    truth = problem.truth(fit, job)
+    truth = steps.truth(fit, job)
     if truth is None:
         alone = replace(first.verdict, detail=first.verdict.detail + NO_REFERENCE)
         return replace(with_references([]), verdict=alone)
@@ -70,19 +53,20 @@ def solution_view(settings: Settings, job: Job) -> Scene:
 
 
 def paths_view(settings: Settings, job: Job) -> Scene:
-    fit = problem.solution(settings, job)
+    fit = steps.solution(settings, job)
     paths = simulate(
         fit.sde, fit.t_end, paths=PATHS, steps=PATH_STEPS, rng=settings.seed, progress=job.progress
     )
-    film, truth = _film(fit, job), problem.truth(fit, job)
-    references = [truth.at(t).marginal(0) for t in film.times] if truth else []
-    cards = [*charts(paths), laws.tails_chart(film.marginals[0], references)]
+    film, truth = steps.film(fit, job), steps.truth(fit, job)
+    references = [truth.at(t) for t in film.times] if truth else []
+    cards = [solutions.with_cursor(chart, film) for chart in charts(paths)]
+    cards.append(laws.tails_chart(film, references))
     return _scene(fit, [replace(card, wide=film.dim == 1) for card in cards], film)
 
 
 def quantities_view(settings: Settings, job: Job) -> Scene:
-    fit = problem.solution(settings, job)
-    film = _film(fit, job)
+    fit = steps.solution(settings, job)
+    film = steps.film(fit, job)
     cards = solutions.quantity_charts(fit, film, problem.interval(settings))
     table = fit.moments(film.times[:: max(len(film.times) // 10, 1)])
     columns = [name.replace("mean_", "Mean of ").replace("std_", "S.d. of ") for name in table]
@@ -92,18 +76,14 @@ def quantities_view(settings: Settings, job: Job) -> Scene:
 
 
 def stationary_view(settings: Settings, job: Job) -> Scene:
-    law = job.once(_stationary, problem.equation(settings, job), settings.tol)
-    detail = f"The law that the equation settles into. Its estimated CDF error is {law.error_estimate:.1e}."
+    law = steps.stationary_law(settings, job)
     density, *others = charts(law, samples=settings.samples, tails=True, rng=settings.seed)
-    return Scene(
-        law,
-        [replace(density, title="Stationary density", wide=law.dim == 1), *others],
-        _trust(law.converged, detail),
-    )
+    cards = [replace(density, title="Stationary density", wide=law.dim == 1), *others]
+    return Scene(law, cards, verdicts.of_stationary(law, settings.tol))
 
 
 def sampler_view(settings: Settings, job: Job) -> Scene:
-    fit = problem.solution(settings, job)
+    fit = steps.solution(settings, job)
     model = fit.at(fit.t_end).model
     levels = model.bisect(BISECTED, LEVELS, rng=settings.seed)
     frames = [
@@ -121,21 +101,21 @@ def laplacian_view(settings: Settings, job: Job) -> Scene:
 
 
 def table_view(settings: Settings, job: Job) -> Scene:
-    fit = problem.solution(settings, job)
+    fit = steps.solution(settings, job)
     if not isinstance(fit.sde.drift, TableDrift):
         return _fill_in(_scene(fit, []), settings, job)
-    table = job.once(problem.read, settings.table)
-    columns = problem.chosen_columns(settings, table.numeric)
+    table = job.once(drift_table.read, settings.table)
+    columns = drift_table.chosen_columns(settings, table.numeric)
     caption = " ".join(
         [f"{len(table):,} rows; x is “{columns[0]}” and the drift is “{columns[1]}”.", *table.notes]
     )
     preview = Table("The table's first rows", table.names, table.cells.head(30).to_numpy().tolist(), caption)
-    film = _film(fit, job)
+    film = steps.film(fit, job)
     return _scene(fit, [*charts(fit.sde.drift), preview, laws.density_chart(film)], film)
 
 
 def sweeps_view(settings: Settings, job: Job) -> Scene:
-    return _fill_in(_scene(problem.solution(settings, job), []), settings, job)
+    return _fill_in(_scene(steps.solution(settings, job), []), settings, job)
 
 
 VIEWS = {
@@ -157,7 +137,7 @@ VIEWS = {
 
 
 def _scene(fit: Solution, cards: Sequence[Chart | Table], film: Film | None = None) -> Scene:
-    return Scene(fit, cards, verdict(fit), [f"t = {t:.3g}" for t in film.times] if film else [])
+    return Scene(fit, cards, verdicts.of_solution(fit), [f"t = {t:.3g}" for t in film.times] if film else [])
 
 
 def _first_look(fit: Solution, film: Film) -> Scene:
@@ -169,18 +149,6 @@ def _first_look(fit: Solution, film: Film) -> Scene:
     return _scene(fit, [*cards, *charts(Study("error_over_time", (), 0, 1))], film)
 
 
-def _film(fit: Solution, job: Job) -> Film:
-    return job.once(_new_film, fit)
-
-
-def _new_film(fit: Solution, job: Job) -> Film:
-    return Film.of(fit, FRAMES[fit.sde.dim])
-
-
-def _stationary(sde: Any, tol: float, job: Job) -> Any:
-    return stationary(sde, tol=tol, progress=job.progress)
-
-
 def _fill_in(scene: Scene, settings: Settings, job: Job, stepwise: bool = True) -> Scene:
     """Add the view's studies to the scene, one after another. If `stepwise`, show each as it grows."""
     planned = sweeps(settings)
@@ -188,7 +156,8 @@ def _fill_in(scene: Scene, settings: Settings, job: Job, stepwise: bool = True) 
 
     def so_far() -> Scene:
         cards = [chart for sweep in planned for chart in charts(found[sweep.kind], **sweep.style)]
-        return replace(scene, cards=[*scene.cards, *cards], extras={**scene.extras, **found})
+        verdict = verdicts.of_solution(scene.result, found.get("error_over_time"))
+        return replace(scene, cards=[*scene.cards, *cards], verdict=verdict, extras={**scene.extras, **found})
 
     def grown(study: Study) -> None:
         found[study.kind] = study
@@ -206,7 +175,7 @@ def _study(fit: Solution, sweep: Sweep, job: Job, on_update: Any) -> Study:
     known = {"solution": fit, "sde": fit.sde, "t_end": fit.t_end, "law": law, "law.model": law.model}
     options = {**sweep.options, "progress": job.progress, "on_update": on_update}
     if sweep.referenced:
-        options["reference"] = problem.truth(fit, job)
+        options["reference"] = steps.truth(fit, job)
         if options["reference"] is None:
             raise ValueError("This equation has no independent reference to measure errors against.")
     return getattr(studies, sweep.kind)(*(known[name] for name in sweep.arguments), **options)

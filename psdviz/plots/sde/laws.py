@@ -1,6 +1,6 @@
 """Charts of a law, or of a film of laws: densities, marginals and tails."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def law_charts(law: Law, *, samples: int = 0, tails: bool = False, rng: Seed = 0
     """The density, and the marginals above one dimension. `samples` adds that many draws."""
     film = Film([law])
     charts = film_charts(film, samples=[law.rvs(samples, rng=rng)] if samples else ())
-    return [*charts, tails_chart(film.marginals[0])] if tails else charts
+    return [*charts, tails_chart(film)] if tails else charts
 
 
 def film_charts(
@@ -49,7 +49,7 @@ def density_chart(
     layers.append(animated([marks.line(x, density, "model", "PSD model") for x, density in curves]))
     if references:
         layers.append(animated([*map(_reference, references, film.grids)]))
-    top = 1.15 * ceiling(film.densities.max(axis=1))
+    top = 1.2 * ceiling(film.densities.max(axis=1))
     if axis:
         title, caption = f"Marginal of {axis}", f"The law of {axis} alone."
     else:
@@ -87,7 +87,7 @@ def plane_chart(film: Film, samples: Sequence[Any] = (), sde: SDE | None = None)
     layers = [animated([marks.image(frame, x, y, "model", limits, "Density") for frame in values])]
     caption = "Darker is more likely."
     if sde:
-        layers.append(animated([_drift_field(film, sde, t) for t in film.times]))
+        layers.append(arrows(film, sde.drift_at, "Drift"))
         caption += " Arrows show where the drift pushes; longer is stronger."
     if samples:
         style = {"marker": "circle", "size": 3, "line_color": None, "fill_alpha": 0.85}
@@ -96,20 +96,25 @@ def plane_chart(film: Film, samples: Sequence[Any] = (), sde: SDE | None = None)
     return Chart("Density", Axis("State x", x), Axis("State y", y), layers, caption)
 
 
-def _drift_field(film: Film, sde: SDE, t: float) -> Layer:
+def arrows(film: Film, field: Callable[[Array, float], Array], label: str) -> Layer:
+    """The vectors `field(points, t)` over a 2-D film, with the longest of each frame filling its cell."""
     x, y, points = plane(film, ARROWS)
     cell = np.array([x[1] - x[0], y[1] - y[0]]) / ARROWS
-    push = (sde.drift_at(points, t) / cell) @ [1, 1j]
-    strength = np.abs(push)
-    # The square root keeps weak arrows visible beside strong ones.
-    arrow = 0.8 * np.sqrt(strength / (np.nanmax(strength) or 1)) * np.exp(1j * np.angle(push))
-    outline = arrow[:, None] * np.array([-0.5, 0.5, 0.2 + 0.17j, 0.5, 0.2 - 0.17j])
-    paths = points[:, None] + np.stack([outline.real, outline.imag], axis=-1) * cell
-    return marks.lines(paths, "guide", "Drift", line_dash="solid", line_width=1)
+    frames = []
+    for t in film.times:
+        push = (field(points, t) / cell) @ [1, 1j]
+        strength = np.abs(push)
+        # The square root keeps weak arrows visible beside strong ones.
+        arrow = 0.8 * np.sqrt(strength / (np.nanmax(strength) or 1)) * np.exp(1j * np.angle(push))
+        outline = arrow[:, None] * np.array([-0.5, 0.5, 0.2 + 0.17j, 0.5, 0.2 - 0.17j])
+        paths = points[:, None] + np.stack([outline.real, outline.imag], axis=-1) * cell
+        frames.append(marks.lines(paths, "guide", label, line_dash="solid", line_width=1))
+    return animated(frames)
 
 
-def tails_chart(film: Film, references: Sequence[Any] = ()) -> Chart:
-    """The chance of lying further than r from the median, with the slope of its power law if it has one."""
+def tails_chart(whole: Film, references: Sequence[Any] = ()) -> Chart:
+    """The chance that x is further than r from its median, with the slope of its power law if it has one."""
+    film, references = whole.marginals[0], [law.marginal(0) for law in references]
     last = film.laws[-1]
     width = float(np.diff(last.ppf([0.25, 0.75]))[0])
     reach = np.abs(last.ppf([RAREST / 10, 1 - RAREST / 10]) - last.ppf(0.5)).max()
@@ -134,4 +139,4 @@ def tails_chart(film: Film, references: Sequence[Any] = ()) -> Chart:
         Axis("Distance r from the median", (r[0], r[-1]), log=True),
         Axis("P(further than r)", (RAREST, 2), log=True),
     )
-    return Chart("Tails", x, y, layers, caption.replace("-", "−"))
+    return Chart("Tails" if whole.dim == 1 else "Tails of x", x, y, layers, caption)

@@ -10,18 +10,16 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.film import AXES, Film, animated, ceiling, cells
-from psdviz.plots.sde.laws import film_charts, plane
+from psdviz.plots.sde.laws import arrows, film_charts, plane
 from psdviz.plots.theme import MUTED
 from psdviz.sde import Solution
 
 Interval = tuple[float | None, float | None]
 
 FRAMES = 51
-ROWS = 130  # of a space-time map
+ROWS, COLUMNS = 130, 151  # of a space-time map
 RESIDUAL_PIXELS = 48
-SATURATED = (
-    0.995  # the quantile of |residual| at which its colours end, so that one spot cannot hide the rest
-)
+SATURATED = 0.995  # the quantile of |residual| where its colours end, so that one spot cannot hide the rest
 
 
 @draws(Solution)
@@ -77,14 +75,25 @@ def time_axis(film: Film) -> Axis:
 
 
 def cursor(times: Array) -> Layer:
-    return animated([marks.verticals(t, "samples", line_width=1.5) for t in times])
+    return animated(
+        [marks.verticals(t, "reference", line_dash="solid", line_width=1, line_alpha=0.6) for t in times]
+    )
+
+
+def with_cursor(chart: Chart, film: Film) -> Chart:
+    """Marks the time slider's place, if the chart runs over time."""
+    timed = chart.x.label == time_axis(film).label
+    return replace(chart, layers=[*chart.layers, cursor(film.times)]) if timed else chart
 
 
 def space_time_chart(film: Film) -> Chart:
     x = cells(film.view, ROWS)
     values = np.array([np.interp(x, *curve) for curve in zip(film.grids, film.densities, strict=True)])
-    image = _map(film, values, "model", (0, ceiling(values.max(axis=1))), "Density")
-    caption = "Each column is the density at one time. The orange line is the time slider."
+    # Columns between the frames, so that a moving law looks smooth.
+    times = np.linspace(film.times[0], film.times[-1], COLUMNS)
+    smooth = np.column_stack([np.interp(times, film.times, row) for row in values.T])
+    image = _map(film, smooth, "model", (0, ceiling(values.max(axis=1))), "Density")
+    caption = "Each column is the density at one time. The upright line follows the time slider."
     return Chart(
         "Density over time", time_axis(film), Axis("State x", film.view), [image, cursor(film.times)], caption
     )
@@ -97,7 +106,7 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
         edges = [window.start for window in solution.windows[1:]]
         layers = [
             _map(film, values, "signed", _symmetric(values), "Residual"),
-            marks.verticals(edges, "guide", "Windows", line_color=MUTED),
+            marks.verticals(edges, "guide", "Windows" if edges else "", line_color=MUTED),
             _centres(centres[:, 1], centres[:, 0]),
         ]
         caption = "How far the model is from obeying the Fokker–Planck equation; white is exact."
@@ -147,14 +156,14 @@ def probability_chart(film: Film, interval: Interval) -> Chart:
     event = (
         f"x > {low:g}" if high == np.inf else f"x < {high:g}" if low == -np.inf else f"{low:g} < x < {high:g}"
     )
-    name = f"P({event.replace('-', '−')})"
+    name = f"P({event})"
     layers = [marks.line(film.times, chances, "model", name), cursor(film.times)]
     caption = f"At the end, {name} = {float(chances[-1]):.4g}."
     return Chart("Probability of an interval", time_axis(film), Axis("Probability"), layers, caption)
 
 
 def current_chart(solution: Solution, film: Film) -> Chart:
-    """In 1-D the current itself; in 2-D its size."""
+    """A curve in 1-D, and a map with arrows in 2-D."""
     if film.dim == 1:
         values = np.array(
             [np.ravel(solution.current(x, t)) for x, t in zip(film.grids, film.times, strict=True)]
@@ -177,12 +186,15 @@ def current_chart(solution: Solution, film: Film) -> Chart:
     images = [
         marks.image(frame.reshape(RESIDUAL_PIXELS, -1), x, y, "model", limits, "|J|") for frame in values
     ]
-    caption = "The size of the flow of probability J; darker is faster."
-    return Chart("Probability current", Axis("State x", x), Axis("State y", y), [animated(images)], caption)
+    flow = arrows(film, solution.current, "Direction")
+    caption = "J is the flow of probability: darker is stronger, and arrows show its direction."
+    layers = [animated(images), flow]
+    return Chart("Probability current", Axis("State x", x), Axis("State y", y), layers, caption)
 
 
 def _map(film: Film, values: Array, scale: str, limits: Range, label: str) -> Layer:
-    half = (film.times[1] - film.times[0]) / 2
+    """`values` has a row for each of some even times."""
+    half = (film.times[-1] - film.times[0]) / (len(values) - 1) / 2
     return marks.image(
         values.T, (film.times[0] - half, film.times[-1] + half), film.view, scale, limits, label
     )

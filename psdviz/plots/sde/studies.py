@@ -12,7 +12,7 @@ from psdviz.plots.registry import draws
 
 WORK_ROLES = {"PSD": "model", "grid": "reference", "Heun": "samples", "Euler–Maruyama": "other"}
 ESTIMATOR_ROLES = {"Gaussian": "model", "Bochner": "other"}
-W1 = "W₁: how far probability must move to match the reference, on average."
+W1 = "W₁: misplaced probability, in units of x. CDF distance: the worst error in P(x < a)."
 
 
 @draws("error_over_time")
@@ -28,29 +28,19 @@ def over_time_chart(study: Study) -> Chart:
 
 
 @draws("error_against_size")
-def size_chart(study: Study) -> Chart:
+def size_chart(study: Study, *, chosen: float | None = None) -> Chart:
+    """`chosen` marks one size."""
     column, y, caption = _distance(study, "More centres give the model more freedom.")
-    return Chart(
-        "Error against model size",
-        Axis("Centres in all, m", log=True),
-        y,
-        _curve(study, "m", column, "error"),
-        caption,
-    )
+    layers = [*_chosen(chosen), *_curve(study, "m", column, "error")]
+    return Chart("Error against model size", Axis("Centres in all, m", log=True), y, layers, caption)
 
 
 @draws("error_against_bandwidth")
-def bandwidth_chart(study: Study) -> Chart:
-    column, y, caption = _distance(
-        study, "A small η blurs the density; a large one leaves gaps between the centres."
-    )
-    return Chart(
-        "Error against bandwidth",
-        Axis("Bandwidth η", log=True),
-        y,
-        _curve(study, "eta", column, "error"),
-        caption,
-    )
+def bandwidth_chart(study: Study, *, chosen: float | None = None) -> Chart:
+    """`chosen` marks one bandwidth."""
+    column, y, caption = _distance(study, "A small η blurs the density; a large one leaves gaps in it.")
+    layers = [*_chosen(chosen), *_curve(study, "eta", column, "error")]
+    return Chart("Error against bandwidth", Axis("Bandwidth η", log=True), y, layers, caption)
 
 
 @draws("error_against_samples")
@@ -88,9 +78,7 @@ def rate_charts(study: Study, *, beta: float = 6.0) -> list[Chart]:
         smooth = _curve(study, "m", column, "model", "Smooth", problem="smooth")
         rough = _curve(study, "m", column, "other", "Rough", problem="rough")
         m, first = np.unique(_column(study, "m")), _column(study, column)[:1]
-        slope = marks.line(
-            m, first * (m / m[:1]) ** power, "guide", f"Slope {power:.3g}".replace("-", "−"), line_width=2
-        )
+        slope = marks.line(m, first * (m / m[:1]) ** power, "guide", f"Slope {power:.3g}", line_width=2)
         charts.append(
             Chart(
                 f"{title} against m",
@@ -229,10 +217,14 @@ def linear_charts(study: Study) -> list[Chart]:
             x,
             Axis("Density p(x)", (-1.4 * depth, 3 * depth)),
             layers,
-            caption.replace("-", "−"),
+            caption,
             wide=True,
         ),
     ]
+
+
+def _chosen(value: float | None) -> list[Layer]:
+    return [] if value is None else [marks.verticals(value, "model", "Your model", line_width=1.5)]
 
 
 def _column(study: Study, name: str, **where: Any) -> Array:

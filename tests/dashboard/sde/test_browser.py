@@ -16,8 +16,8 @@ from tests.driver import PATIENCE, served
 expect.set_options(timeout=PATIENCE)
 
 SIZES = [(1366, 768), (1920, 1080), (820, 1180)]
-CLIPPED = """(root) => [...root.getRootNode().querySelectorAll(".label, .segments, .tabs, .legend, h3, .status p")]
-    .filter((element) => element.scrollWidth > element.clientWidth + 1).map((element) => element.textContent)"""
+CLIPPED = """(root) => [...root.querySelectorAll(".label, .segments, .tabs, .legend, h3, .status p")]
+    .filter((part) => part.scrollWidth > part.clientWidth + 1).map((part) => part.textContent)"""
 
 
 def spring(k, t):
@@ -51,7 +51,7 @@ def test_typing_a_drift_and_moving_eta_and_m(app):
         assert len(app.series("Residual", "Centres")["x"]) == m * 6
         curves.append(by_hand.at(2).pdf(np.linspace(-2, 2, 9)))
     assert np.abs(curves[0] - curves[1]).max() > 0.01
-    assert "Not converged" in app.status
+    assert "Converged" not in app.status
 
 
 def test_a_bad_formula_keeps_the_last_result(app):

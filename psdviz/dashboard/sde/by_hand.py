@@ -1,0 +1,27 @@
+"""Starting points for a model that is set by hand."""
+
+from typing import Any
+
+import numpy as np
+
+from psdviz.plots.sde.film import Film
+from psdviz.sde import Solution
+
+USUAL_OVERLAP = 0.5  # η × spacing²
+
+
+def usual_bandwidths(fit: Solution) -> tuple[float, float]:
+    """In space and in time, the η at which neighbouring kernels overlap well."""
+    window = fit.windows[-1]
+    spacing = np.ptp(window.centres, axis=0) / (np.array(window.shape) - 1)
+    return USUAL_OVERLAP / spacing[0] ** 2, USUAL_OVERLAP / spacing[-1] ** 2
+
+
+def first_guess(fit: Solution, settings: Any) -> dict[str, float]:
+    """A by-hand model that covers `fit`'s law, in round numbers."""
+    views = np.array([part.view for part in Film.of(fit, 5).marginals])
+    low, high = views.min(), views.max()
+    digits = 1 - int(np.floor(np.log10(high - low)))
+    low, high = round(low - (high - low) / 12, digits), round(high + (high - low) / 12, digits)
+    eta = USUAL_OVERLAP * ((settings.m - 1) / (high - low)) ** 2
+    return {"low": low, "high": high, "eta": float(f"{eta:.2g}")}

@@ -1,0 +1,59 @@
+"""Whether to trust a solution, in the words of the lab's controls."""
+
+import math
+import re
+
+from psdviz._core.study import Study
+from psdviz.dashboard.scene import Verdict
+from psdviz.sde import Law, Solution
+
+NOTABLE_LOSS = 0.005  # of the mass: less is lost in the error itself
+USELESS = 0.1  # a CDF error at which the picture itself is wrong
+CONTROLS = {"eta": "η", "domain": "the centres' span", "tol": "the tolerance", "t_end": "the end time"}
+
+
+def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
+    """With `errors` over time, the solver's own estimate is checked against the reference."""
+    estimate = f"The CDF error is about {_rough(fit.error_estimate)}"
+    if errors and errors.complete:
+        measured = max(row["cdf_distance"] for row in errors.rows)
+        estimate += f" ({_rough(measured)} against the {_reference(errors)})"
+        if fit.converged and measured > fit.tol + 3 * errors.details["reference_error"]:
+            doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
+            return Verdict("warning", "The reference disagrees", f"{doubt} {_facts(fit)}")
+    if fit.converged:
+        return Verdict("good", "Converged", f"{estimate}, within the tolerance of {fit.tol:g}. {_facts(fit)}")
+    remedy = re.sub(r"\w+", lambda word: CONTROLS.get(word[0], word[0]), fit.remedy)
+    return _missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy} {_facts(fit)}")
+
+
+def of_stationary(law: Law, tol: float) -> Verdict:
+    detail = f"The equation settles into this law. Its CDF error is about {_rough(law.error_estimate)}"
+    if law.converged:
+        return Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
+    return _missed(law.error_estimate, f"{detail}, above {tol:g}. Raise the tolerance, or use more noise.")
+
+
+def _missed(error: float, detail: str) -> Verdict:
+    if error < USELESS:
+        return Verdict("warning", "Tolerance missed", detail)
+    return Verdict("bad", "Poor fit", detail)
+
+
+def _rough(error: float) -> str:
+    return f"{error:.1e}" if error < 0.01 else f"{error:.2g}"
+
+
+def _reference(errors: Study) -> str:
+    return "grid reference" if errors.details["reference"] == "grid" else errors.details["reference"]
+
+
+def _facts(fit: Solution) -> str:
+    size = " × ".join(map(str, max((window.shape for window in fit.windows), key=math.prod)))
+    count = len(fit.windows)
+    model = f"{count} time windows of up to {size} centres" if count > 1 else f"{size} centres"
+    proof = "a low-rank fit" if fit.gap is None else f"relative duality gap {fit.gap:.1g}"
+    # Elsewhere the model is free to drift in scale, since each law is normalised.
+    lost = 1 - fit.mass(fit.t_end) if {"eta", "domain"} & fit.options.keys() else 0
+    loss = f"The model has lost {lost:.1%} of its mass by the end. " if lost > NOTABLE_LOSS else ""
+    return f"{loss}Solved in {fit.seconds:.2f} s with {model}; {proof}."
