@@ -6,9 +6,11 @@ Regularization" (AISTATS 2019).
 
 from psdviz.spikes import studies
 from psdviz.spikes.certificate import Certificate
-from psdviz.spikes.data.decay import DecayFit, fit_decay
+from psdviz.spikes.data.decay import fit_decay
+from psdviz.spikes.data.decay_fit import DecayFit
 from psdviz.spikes.data.examples import simulated_data
-from psdviz.spikes.data.mixture import MixtureFit, fit_mixture
+from psdviz.spikes.data.mixture import fit_mixture
+from psdviz.spikes.data.mixture_fit import MixtureFit
 from psdviz.spikes.experiments import Experiment, experiment
 from psdviz.spikes.interpolation import precertificate
 from psdviz.spikes.kernel_constants import admissibility

@@ -15,6 +15,8 @@ from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.scoring import Score, score
 from psdviz.spikes.solver import Recovery, checked_measurements, recover
 
+ALL_BUT_COINCIDENT = 1e-3  # A Fisher–Rao distance at which the certificate's conditions are lost in rounding.
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Experiment:
@@ -89,6 +91,8 @@ class Experiment:
             shrunk = self.score.found < self.score.expected or self.noise <= self.recovery.lam / 2
             remedy = "a smaller λ, with noise to match," if shrunk else "less noise for this λ"
             return f"The precertificate is nondegenerate, so {remedy} would succeed."
+        if self.separation < ALL_BUT_COINCIDENT:
+            return "Two spikes all but coincide, so no measurements can tell them apart."
         reason = f"The precertificate is degenerate: {defect.message}"
         if defect.cause == "interpolation" or self.op.limit is None:
             return reason

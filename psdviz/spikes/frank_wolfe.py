@@ -1,6 +1,7 @@
 """The convex half of sliding Frank–Wolfe: add spikes where η exceeds 1, until it provably does nowhere."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -95,13 +96,18 @@ class FrankWolfe:
         kind = self.problem.kind
         if self.candidates is None:
             return grid_peaks(eta, kind, above)
-        heights = height(eta.values(self.candidates), kind)
+        heights = height(self._candidate_features @ eta.dual.conj(), kind)
         order = np.argsort(-heights)
         points, heights = climb(
             eta, kind, self._separated(self.candidates[order], heights[order], share=None)
         )
         order = np.argsort(-heights)[: (heights > above).sum()]
         return points[order], heights[order]
+
+    @cached_property
+    def _candidate_features(self) -> Array:
+        assert self.candidates is not None
+        return self.problem.op.values(self.candidates)
 
     def _separated(self, points: Array, heights: Array, share: float | None = PEAK_SHARE) -> Array:
         """Of peaks in falling order, the high ones that are clear of every higher one."""

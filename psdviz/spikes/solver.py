@@ -16,7 +16,7 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.certificate import Certificate
 from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.frank_wolfe import FrankWolfe
-from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, counted, finite_vector, sign
+from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, brief, counted, finite_vector, sign
 from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.search import climb, grid_peaks, require_budget
 from psdviz.spikes.slide import Problem, State, settle
@@ -85,6 +85,14 @@ class Recovery(Iterate):
         return f"Recovery({found}, lam={self.lam:.3g}, gap={self.gap:.1e}, {outcome})"
 
 
+class RecoveryPath(tuple[Recovery, ...]):
+    """The solutions for several λ, largest first."""
+
+    def __repr__(self) -> str:
+        counts = brief(np.array([len(result.spikes) for result in self]))
+        return f"RecoveryPath(lam from {self[0].lam:.3g} to {self[-1].lam:.3g}, spikes={counts})"
+
+
 def blasso(
     op: Operator,
     y: ArrayLike,
@@ -126,11 +134,14 @@ def blasso_path(
     *,
     kind: str = "real",
     progress: Progress = None,
-) -> tuple[Recovery, ...]:
+) -> RecoveryPath:
     """The solution for each λ, largest first, each started from the one before."""
     measured = checked_measurements(op, y, kind)
     with reporting(progress) as report:
-        return tuple(walk(op, measured, path_lambdas(op, measured, lams, kind), kind, report))
+        path = RecoveryPath(walk(op, measured, path_lambdas(op, measured, lams, kind), kind, report))
+    if missed := [result for result in path if not result.converged]:
+        warnings.warn(f"At lam = {missed[0].lam:.3g}: {missed[0].message}", ToleranceWarning, stacklevel=2)
+    return path
 
 
 def largest_lambda(op: Operator, y: ArrayLike, *, kind: str = "real") -> float:
@@ -202,10 +213,10 @@ def recover(
 
 
 @one_blas_thread
-def without_penalty(result: Recovery) -> Iterate:
-    """The least-squares fit that the result's spikes slide to when λ is 0. It undoes the shrinkage."""
+def without_penalty(result: Recovery, start: Spikes) -> Iterate:
+    """The least-squares fit to the result's measurements that `start` slides to. It has no shrinkage."""
     op, scale = result.op, float(norm(result.y)) or 1.0
-    state = settle(*_posed(op, result.y / scale, 0.0, result.kind, result.spikes), tolerance=0.0)
+    state = settle(*_posed(op, result.y / scale, 0.0, result.kind, start), tolerance=0.0)
     return Iterate(op, result.y, 0.0, result.kind, _spikes(op, state, scale))
 
 

@@ -24,7 +24,7 @@ from psdviz.spikes.layouts import kind_for, layout
 from psdviz.spikes.measure import MAX_SPIKES, Spikes, height
 from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Operator
 from psdviz.spikes.search import grid_axes
-from psdviz.spikes.solver import checked_measurements, path_lambdas, recover
+from psdviz.spikes.solver import Recovery, checked_measurements, path_lambdas, recover
 
 __all__ = [
     "certificate_convergence",
@@ -226,14 +226,18 @@ def _success(
     return {**row, "limit_success": precertificate(op, truth, kind=kind, limit=True).nondegenerate}
 
 
-def _path_point(op: Operator, y: Array, kind: str, lam: float, report: Report) -> list[Row]:
-    result = recover(op, y, lam, kind, report=report)
-    found = {
+def path_row(result: Recovery) -> Row:
+    return {
+        "lam": result.lam,
         "spikes": len(result.spikes),
         "positions": result.spikes.positions,
         "amplitudes": result.spikes.amplitudes,
+        "converged": result.converged,
     }
-    return [{"lam": lam, **found, "converged": result.converged}]
+
+
+def _path_point(op: Operator, y: Array, kind: str, lam: float, report: Report) -> list[Row]:
+    return [path_row(recover(op, y, lam, kind, report=report))]
 
 
 def _exact(

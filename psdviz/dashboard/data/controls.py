@@ -60,7 +60,7 @@ def _source(lab: Lab) -> list[Item | None]:
 
     options = declared.get_range() | ({own.name: None} if own else {})
     chosen = source if isinstance(source, str) else None
-    items = [
+    items: list[Item | None] = [
         form.choice(
             name, declared.label, options, chosen, choose, style="menu", bare=True, help=declared.doc
         ),
@@ -73,7 +73,7 @@ def _source(lab: Lab) -> list[Item | None]:
         ),
     ]
     if not isinstance(source, File):
-        return [*items]
+        return items
     marks = {"Automatic": None, "1.5": ".", "1,5": ","}
     return [
         *items,
@@ -166,7 +166,9 @@ def _covariance(lab: Lab) -> list[Item | None]:
         edited = matrix != shown
         state.set(cov=np.where(edited.T, matrix.T, matrix).tolist())  # Keeps it symmetric.
 
-    names = [f"Column {index + 1}" for index in range(len(shown[0]))]
+    names = lab.scene.extras["columns"] if fit and lab.scene else []
+    if len(names) != len(shown[0]):
+        names = [f"Column {index + 1}" for index in range(len(shown[0]))]
     return [
         _switch(
             "estimate",

@@ -18,6 +18,14 @@ from psdviz.dashboard.state import Settings
 from psdviz.spikes import DecayFit, MixtureFit
 from psdviz.tables import csv_text
 
+LAB_WORDS = {
+    "t": "The time column",
+    "sigma": "The error σ",
+    "cov": "The covariance",
+    "lam": "λ",
+    "data": "The table",
+}
+
 
 class DataLab(Lab):
     """Keywords set the fields, as in `DataLab(view="mixture")`. `result` is the fit on screen."""
@@ -65,6 +73,12 @@ class DataLab(Lab):
             return "skip_missing"
         return word if word in ("lam", "t", "sigma") else f"upload:{controls.UPLOAD}"
 
+    def explain(self, error: ValueError) -> str:
+        word, _, rest = str(error).partition(" ")
+        return f"{LAB_WORDS.get(word, word)} {rest}".replace("or give cov", "or choose others").replace(
+            ": data has", ": the table has"
+        )
+
     def script(self) -> str:
         if self.scene is None:
             return "# There is no fit yet."
@@ -89,7 +103,7 @@ class DataLab(Lab):
         if isinstance(fit, DecayFit):
             tables = {"rates": partial(_rates, fit), "fitted curve": partial(_curve, fit)}
         else:
-            tables = {"components": partial(_components, fit, views.used_columns(self.settings(), sheet))}
+            tables = {"components": partial(_components, fit, self.scene.extras["columns"])}
         if isinstance(sheet, Samples):
             tables["data"] = lambda: sheet.cells
         return [

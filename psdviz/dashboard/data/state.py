@@ -5,7 +5,7 @@ from typing import Any
 import param
 
 from psdviz.dashboard.state import Log, Rows, State
-from psdviz.spikes.data.mixture import MAX_COLUMNS
+from psdviz.spikes.data.sample import MAX_COLUMNS
 
 
 class DataState(State):

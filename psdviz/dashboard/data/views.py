@@ -34,16 +34,8 @@ def decay(settings: Settings, job: Job) -> Scene:
         names = used_columns(settings, sheet)
         t, y, *sigma = sheet.columns(names, skip_missing=settings.skip_missing).T
         fit = fit_decay(t, y, sigma=sigma[0] if sigma else None, **options(settings), progress=job.progress)
-    first, residuals, certificate, path = decay_charts(fit, labels=(names[0], names[1]))
-    cards: list[Chart | Table] = [
-        first,
-        _decay_table(fit),
-        _preview(settings, sheet),
-        residuals,
-        certificate,
-        path,
-    ]
-    return _scene(fit, cards, counted(len(fit.rates), "rate"), settings, sheet)
+    first, *others = decay_charts(fit, labels=(names[0], names[1]))
+    return _scene(fit, first, _decay_table(fit), others, counted(len(fit.rates), "rate"), settings, sheet)
 
 
 def mixture(settings: Settings, job: Job) -> Scene:
@@ -51,17 +43,12 @@ def mixture(settings: Settings, job: Job) -> Scene:
         names = used_columns(settings, sheet)
         data = sheet.columns(names, skip_missing=settings.skip_missing)
         fit = fit_mixture(data, **options(settings), progress=job.progress)
-    first, sketch, certificate, path = mixture_charts(fit, labels=names)
-    cards: list[Chart | Table] = [
-        first,
-        _mixture_table(fit, names),
-        _preview(settings, sheet),
-        sketch,
-        certificate,
-        path,
-    ]
-    modes = f" in {counted(fit.modes, 'peak')}" if fit.modes < len(fit.weights) else ""
-    return _scene(fit, cards, counted(len(fit.weights), "component") + modes, settings, sheet)
+    first, *others = mixture_charts(fit, labels=names)
+    peaks = len(set(fit.peaks))
+    found = counted(len(fit.weights), "component") + f" in {counted(peaks, 'peak')}" * (
+        peaks < len(fit.weights)
+    )
+    return _scene(fit, first, _mixture_table(fit, names), others, found, settings, sheet)
 
 
 VIEWS = {
@@ -90,20 +77,31 @@ def options(settings: Settings) -> dict[str, Any]:
 @contextmanager
 def _previewed(settings: Settings, job: Job) -> Iterator[Sheet]:
     """The data. If they cannot be fitted their preview is shown, so that other columns can be chosen."""
-    sheet = job.once(sources.read, sources.source_of(settings), settings.decimal)
+    source = sources.source_of(settings)
+    sheet = job.once(sources.read, source, settings.decimal)
     try:
         yield sheet
     except ValueError as error:
-        if isinstance(sources.source_of(settings), File) and not str(error).startswith(("cov must", "lam")):
-            preview = replace(_preview(settings, sheet), wide=True)
+        if isinstance(source, File) and not str(error).startswith(("cov must", "lam")):
+            preview = replace(_preview(source, sheet), wide=True)
             job.show(Scene(None, [preview], Verdict("bad", "No fit"), extras=_origin(settings, sheet)))
         raise
 
 
 def _scene(
-    fit: DecayFit | MixtureFit, cards: Sequence[Chart | Table], found: str, settings: Settings, sheet: Sheet
+    fit: DecayFit | MixtureFit,
+    first: Chart,
+    terms: Table,
+    others: Sequence[Chart],
+    found: str,
+    settings: Settings,
+    sheet: Sheet,
 ) -> Scene:
-    origin = "Simulated data. " if isinstance(sources.source_of(settings), str) else ""
+    source = sources.source_of(settings)
+    cards: list[Chart | Table] = [first, terms, *others]
+    if isinstance(source, File):
+        cards.insert(2, _preview(source, sheet))
+    origin = "Simulated data. " if isinstance(source, str) else ""
     penalty = f"λ = {fit.lam:.3g} was {'chosen automatically' if settings.lam is None else 'set by hand'}."
     detail = " ".join([*fit.cautions, origin + penalty])
     verdict = (
@@ -115,19 +113,14 @@ def _scene(
 
 
 def _origin(settings: Settings, sheet: Sheet) -> dict[str, Any]:
-    return {"source": sources.source_of(settings), "sheet": sheet}
+    return {"source": sources.source_of(settings), "sheet": sheet, "columns": used_columns(settings, sheet)}
 
 
-def _preview(settings: Settings, sheet: Sheet) -> Table:
-    source, head = sources.source_of(settings), sheet.cells.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
-    rows = [
-        [cell[:PREVIEW_LETTERS] if isinstance(cell, str) else cell for cell in row]
-        for row in head.to_numpy().tolist()
-    ]
+def _preview(file: File, sheet: Sheet) -> Table:
+    head = sheet.cells.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
+    rows = [[cell[:PREVIEW_LETTERS] for cell in row] for row in head.to_numpy().tolist()]
     caption = " ".join([f"The first {len(rows)} of {len(sheet.cells):,} rows.", *sheet.notes])
-    return Table(
-        "Simulated data" if isinstance(source, str) else source.name, list(head.columns), rows, caption
-    )
+    return Table(file.name, list(head.columns), rows, caption)
 
 
 def _decay_table(fit: DecayFit) -> Table:
@@ -151,7 +144,13 @@ def _mixture_table(fit: MixtureFit, names: Sequence[str]) -> Table:
     ]
     origin = "estimated" if fit.cov_estimated else "given"
     caption = f"Each has the {origin} standard deviation {', '.join(f'{spread:.3g}' for spread in spreads)}."
-    return Table("Components", ["Weight", *(f"Mean {name}" for name in names)], rows, caption)
+    columns = ["Weight", *(f"Mean {name}" for name in names)]
+    if len(set(fit.peaks)) < len(rows):
+        columns, rows = (
+            [*columns, "Peak"],
+            [[*row, str(peak + 1)] for row, peak in zip(rows, fit.peaks, strict=True)],
+        )
+    return Table("Components", columns, rows, caption)
 
 
 def _with_error(value: float, error: float) -> str:

@@ -1,5 +1,6 @@
 """The Spike lab: spikes in, their recovery and its certificate out."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,17 @@ from psdviz.dashboard.worker import Job
 from psdviz.plots.spikes.canvas import Canvas
 from psdviz.plots.spikes.recoveries import TRUTH
 from psdviz.spikes import Spikes
+
+LAB_WORDS = {
+    r"^truth has": "The table has",
+    r"kind='(\w+)' excludes\. Use kind='(\w+)'": r"a search for \1 amplitudes excludes. Seek \2 ones",
+    r", or widen the domain": "",
+    r"^op needs": "This operator needs",
+    r"^lam is": "λ is",
+    r"^spikes must": "The table must",
+    r"^fc must": "The cut-off must",
+    r" \(give m to draw fewer\)": "",
+}
 
 
 class SpikeLab(Lab):
@@ -39,6 +51,12 @@ class SpikeLab(Lab):
             return "count" if self.state.view == "separation" else "separation"
         size = {"fejer": "cutoff", "laplace": "extent"}.get(self.state.operator, "width")
         return {"fc": "cutoff", "truth": "spikes", "op": size, "The": size}.get(word, word)
+
+    def explain(self, error: ValueError) -> str:
+        text = str(error)
+        for pattern, words in LAB_WORDS.items():
+            text = re.sub(pattern, words, text)
+        return text
 
     def edited(self, x: Array, y: Array) -> None:
         shown: Any = self.scene and self.scene.result

@@ -11,7 +11,7 @@ from psdviz.dashboard.state import Settings
 from psdviz.spikes import studies
 from psdviz.spikes.layouts import kind_for
 
-ROOM_TO_SPARE = 1.2  # In the plane a random layout may jam, so a study needs one to fit with a margin.
+ROOM_TO_SPARE = 1.3  # A random layout that barely fits is a lattice on a line, and may jam in the plane.
 
 
 def operator(settings: Settings) -> Call:
@@ -54,13 +54,9 @@ def truth(settings: Settings) -> Call:
 def kind(settings: Settings) -> str:
     if settings.kind != "auto":
         return settings.kind
-    return (
-        kind_for(settings.signs)
-        if settings.layout != "custom"
-        else "complex"
-        if _phased(settings)
-        else "real"
-    )
+    if settings.layout != "custom":
+        return kind_for(settings.signs)
+    return "complex" if _phased(settings) else "real"
 
 
 def experiment(settings: Settings, name: str = "result") -> Call:
@@ -74,8 +70,8 @@ def study(settings: Settings) -> Call:
     """The study of the current view."""
     op, repeats = operator(settings), {"trials": settings.trials, "rng": settings.seed}
     if settings.view == "measurements":
-        separation, spare = settings.separation, ROOM_TO_SPARE if settings.dim > 1 else 1
-        counts = _fitting(op, "random", studies.COUNTS, lambda count: (count, spare * separation))
+        separation = settings.separation
+        counts = _fitting(op, "random", studies.COUNTS, lambda count: (count, ROOM_TO_SPARE * separation))
         options = {"counts": counts, "separation": separation, "signs": settings.signs}
         return Call("result", studies.success_over_measurements, op, **options, **repeats)
     if settings.view == "separation":

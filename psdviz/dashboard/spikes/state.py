@@ -39,7 +39,7 @@ PRESETS = {
     "fejer-2d": Preset("Fejér in 2-D", _PLANE | {"operator": "fejer", "cutoff": 10}),
     "laplace-2d": Preset(
         "Laplace in 2-D",
-        _LAPLACE | {"dim": 2, "m": 200, "layout": "custom", "spikes": "8,70,1;60,45,1;20,2,1"},
+        _LAPLACE | {"dim": 2, "m": 200, "layout": "custom", "spikes": "2,60,1;65,50,1;40,1,-1"},
     ),
     "mixture-2d": Preset("Mixture sketch in 2-D", _PLANE | _MIXTURE | {"width": 0.035}),
 }

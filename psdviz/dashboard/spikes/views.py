@@ -7,11 +7,13 @@ from typing import Any
 from psdviz._core.study import Study
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.spikes import recipes
+from psdviz.dashboard.spikes.findings import finding
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed
+from psdviz.plots.typeset import typeset
 from psdviz.spikes import Experiment
 from psdviz.spikes.measure import counted
 
@@ -19,7 +21,7 @@ SINGLE = ("recovery", "iterations")  # The views of one experiment.
 OWN_LAYOUT = ("measurements", "separation")  # The views that place their own spikes.
 DRAGGING = "Drag a square. Click to add one; select one and press Backspace to delete it."
 MARGINS = {
-    "eps0": "Far room ε₀",
+    "eps0": "Far margin ε₀",
     "promised_eps0": "Promised ε₀",
     "eps2": "Curvature ε₂",
     "promised_eps2": "Promised ε₂",
@@ -117,13 +119,12 @@ def _study_verdict(result: Study) -> Verdict:
     missed = sum(not row.get("converged", True) for row in result.rows)
     if not result.complete:
         return Verdict("info", "Filling in", f"{result.done:,} of {result.total:,} cases.")
+    found, headline = finding(result), f"{result.total:,} cases done"
     if missed:
         return Verdict(
-            "warning",
-            "Study complete",
-            f"In {missed:,} of {result.total:,} cases the solver did not converge.",
+            "warning", headline, f"{found} In {counted(missed, 'case')} the solver did not converge."
         )
-    return Verdict("good", "Study complete", f"{result.total:,} cases.")
+    return Verdict("good", headline, found)
 
 
 def _margins(result: Experiment, radius: float | None) -> Table:
@@ -142,7 +143,7 @@ def _margins(result: Experiment, radius: float | None) -> Table:
 def _errors(result: Experiment) -> Table:
     score = result.score
     rows = [
-        ["Spikes found", f"{score.found} of {score.expected}"],
+        ["Spikes found", f"{score.found} for {score.expected}"],
         ["Signs", "right" if score.signs_match else "not all"],
         ["Amplitude error", _short(score.amplitude_error)],
         ["Fisher–Rao error", _short(score.position_error)],
@@ -152,8 +153,4 @@ def _errors(result: Experiment) -> Table:
 
 
 def _short(value: float | None) -> str:
-    return (
-        "–"
-        if value is None or abs(value) == math.inf
-        else f"{value:.2g}".replace("e-0", "e-").replace("-", "−")
-    )
+    return "–" if value is None or abs(value) == math.inf else typeset(f"{value:.2g}")

@@ -10,7 +10,7 @@ from scipy import ndimage
 from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
-from psdviz.plots.theme import SKY
+from psdviz.plots.theme import BLUE, SKY
 from psdviz.spikes import Certificate, Operator
 from psdviz.spikes.measure import height
 from psdviz.spikes.operators.base import mesh
@@ -18,6 +18,7 @@ from psdviz.spikes.operators.base import mesh
 # Points for each unit of Fisher–Rao distance, and the fewest and most along an axis: for a curve, and a map.
 CURVE_POINTS, MAP_POINTS = (12, 500, 3000), (5, 120, 240)
 HEIGHTS = {"real": "Re η", "positive": "Re η", "complex": "|η|"}
+MAP_TOP = 1.5  # The end of a map's colour scale: an overshoot is darker than a spike, and marks stay legible.
 PADDING = 0.025  # Keeps a marker on the domain's edge whole, and within reach of the mouse.
 
 
@@ -83,7 +84,9 @@ class Canvas:
         u = mesh(pixels) @ np.linalg.inv(op.shear) if self.flat else op.to_chart(mesh(pixels))
         indices = (u - op.box[:, 0]) / np.diff(op.box).ravel() * (np.array(values.shape) - 1)
         image = ndimage.map_coordinates(values, indices.T, order=1, cval=np.nan).reshape(values.shape).T
-        scale, limits = ("signed", (-1, 1)) if certificate.kind == "real" else ("certificate", (0, 1))
+        scale, limits = (
+            ("signed", (-MAP_TOP, MAP_TOP)) if certificate.kind == "real" else ("certificate", (0, MAP_TOP))
+        )
         return marks.image(image, self.ranges[0], self.ranges[1], scale, limits, label)
 
     def neighbourhoods(self, centres: Array, span: Range = (0, 1)) -> Layer:
@@ -101,7 +104,7 @@ class Canvas:
             ]
         shown = [self.show(edge) for edge in edges]
         if op.dim == 2:
-            return marks.polygons(shown, "region", "Near", line_color=SKY, line_width=1.8, fill_alpha=0.12)
+            return marks.polygons(shown, "region", "Near", line_color=BLUE, line_width=1.5, fill_alpha=0.12)
         left, right = np.reshape(shown, (-1, 2)).T
         return bands(left, right, span)
 

@@ -10,6 +10,7 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
 from psdviz.plots.spikes.canvas import HEIGHTS, Canvas, bands
+from psdviz.plots.typeset import typeset
 from psdviz.spikes import Certificate
 from psdviz.spikes.certificate import Margins
 from psdviz.spikes.measure import height
@@ -22,8 +23,8 @@ TITLES = {
     "limit": "Limit precertificate η",
 }
 USUAL_TOP, HIGHEST_TOP = 1.25, 4.0  # The axis holds still while η stays near 1, and never loses sight of 1.
-MAP_CAPTION = "η may reach the end of its scale only at the spikes. Outlines are Fisher–Rao balls."
-REPLAY = "Each iteration adds spikes where η passes its limit, then slides them all."
+MAP_CAPTION = "η may reach a height of 1 only at the spikes. Outlines are Fisher–Rao balls."
+REPLAY = "Each iteration adds spikes where η’s height passes 1, then slides them all."
 ENVELOPE = "Envelope: 1 − ε₂d² near a spike, 1 − ε₀ beyond."
 DEFECT = {"marker": "circle_x", "size": 13, "line_width": 2, "fill_color": "white"}
 PROFILE_BINS, PROFILE_REACH = 80, 6.0
@@ -76,8 +77,9 @@ def curve_chart(certificate: Certificate, canvas: Canvas) -> Chart:
 
 def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
     """The greatest height at each distance from the spikes, which shows Definition 2 in any dimension."""
-    distances, margins = np.linspace(0, PROFILE_REACH, PROFILE_BINS), certificate.margins(canvas.radius)
-    op, axes = canvas.op, grid_axes(canvas.op)
+    op, axes, margins = canvas.op, grid_axes(canvas.op), certificate.margins(canvas.radius)
+    reach = min(PROFILE_REACH, float(np.linalg.norm(np.diff(op.box))))
+    distances = np.linspace(0, reach, PROFILE_BINS)
     heights = height(certificate.field.on_grid(axes, 0)[0], certificate.kind)
     apart = op.distances(mesh(axes), op.locate("spikes", certificate.spikes)).min(axis=1, initial=np.inf)
     bins = np.searchsorted(distances, apart).clip(max=PROFILE_BINS - 1)
@@ -91,11 +93,9 @@ def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
             [_ceiling(margins)] if sound else [], "other", "Envelope" if sound else "", line_width=1.6
         ),
         marks.horizontals(1, "guide", line_width=2),
-        marks.points(
-            apart[tops].clip(max=PROFILE_REACH), heights[tops], "certificate", marker="circle", size=4
-        ),
+        marks.points(apart[tops].clip(max=reach), heights[tops], "certificate", marker="circle", size=4),
     ]
-    x = Axis("Distance d to the nearest spike", (0, 1.02 * PROFILE_REACH))
+    x = Axis("Distance d to the nearest spike", (0, 1.02 * reach))
     return Chart(
         "Height of η",
         x,
@@ -107,26 +107,19 @@ def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
 
 def replay_chart(certificates: Sequence[Certificate], canvas: Canvas) -> Chart:
     """η_λ at each iteration, as frames."""
-    kind = certificates[0].kind
-    x = canvas.curve()
-    curves = [plotted(certificate, x) for certificate in certificates]
-    # η starts hundreds of times too high, so each frame that exceeds the axis is shrunk to fit it.
-    shrinking = [max(np.abs(curve).max() / (HIGHEST_TOP / 2), 1) for curve in curves]
+    kind, x = certificates[0].kind, canvas.curve()
+    # η starts hundreds of times too high, so the axis is linear up to 1 and logarithmic beyond.
+    curves = [np.arcsinh(2 * plotted(certificate, x)) for certificate in certificates]
+    top = 1.05 * max(np.abs(curves).max(), np.arcsinh(2 * USUAL_TOP))
+    powers = 10.0 ** np.arange(0, top / np.log(10), top // 8 + 1)
+    levels = np.r_[0, powers, -powers]
+    ticks = {float(np.arcsinh(2 * level)): typeset(f"{level:.3g}") for level in levels}
     layers = [
-        marks.frames(
-            [marks.horizontals(_limits(kind) / by, "guide", "Limit", line_width=2) for by in shrinking]
-        ),
-        marks.frames(
-            [
-                marks.line(canvas.show(x), curve / by, "certificate", "η")
-                for curve, by in zip(curves, shrinking, strict=True)
-            ]
-        ),
+        replace(limit_lines(kind), data={"y": np.arcsinh(2 * _limits(kind))}),
+        marks.frames([marks.line(canvas.show(x), curve, "certificate", "η") for curve in curves]),
     ]
-    span = value_range([np.array([HIGHEST_TOP / 2])], kind)
-    return Chart(
-        "Certificate η", canvas.axes[0], Axis(f"{HEIGHTS[kind]}, shrunk to fit", span), layers, REPLAY
-    )
+    y = Axis(f"{HEIGHTS[kind]}, arsinh scale", (0.0 if kind == "complex" else -top, top), ticks=ticks)
+    return Chart("Certificate η", canvas.axes[0], y, layers, REPLAY)
 
 
 def plotted(certificate: Certificate, x: Array) -> Array:

@@ -77,5 +77,5 @@ def _certificate_chart(fit: DecayFit, rate: Axis) -> Chart:
         marks.segments(ends[0], level, ends[1], level, "model"),
         marks.points(fit.rates, level, "model", "Rates"),
     ]
-    caption = "It dips to 0 at each term. Dots: rates ± 2 errors, in their Fisher–Rao neighbourhoods."
+    caption = "It dips to 0 at each rate that λ lets in. Dots: the refitted rates, in their Fisher–Rao balls."
     return Chart("Certificate", rate, Axis("1 − |η|", ROOM, log=True), layers, caption)

@@ -36,7 +36,7 @@ def experiment_charts(
     result: Experiment, *, flat: bool = False, radius: float | None = None, certificate: str = "empirical"
 ) -> list[Chart]:
     """`certificate` is "empirical" or "limit" for a precertificate, or "solution" for η_λ."""
-    shown = chosen_certificate(result, certificate)
+    shown = _chosen_certificate(result, certificate)
     return _charts(Canvas(result.op, flat, radius), result.recovery, result.truth, shown)
 
 
@@ -70,7 +70,7 @@ def measure_chart(spikes: Spikes) -> Chart:
     return Chart("Spikes", Axis("Position x"), Axis("Amplitude a"), layers)
 
 
-def chosen_certificate(result: Experiment, source: str) -> Certificate:
+def _chosen_certificate(result: Experiment, source: str) -> Certificate:
     if choice("certificate", source, ("empirical", "limit", "solution")) == "solution":
         return result.recovery.certificate
     return result.limit_precertificate if source == "limit" else result.precertificate
@@ -107,7 +107,7 @@ def spike_chart(canvas: Canvas, steps: Sequence[Iterate], truth: Spikes | None) 
 
     if canvas.op.dim == 2:
         x, y = places.T
-        words = [f"\u2003{amplitude_text(amplitude)}" for amplitude in true.amplitudes]
+        words = [f"\u2003{_amplitude_text(amplitude)}" for amplitude in true.amplitudes]
         layers = [
             canvas.neighbourhoods(centres),
             marks.text(x, y, words, "reference", text_align="left"),
@@ -137,6 +137,11 @@ def spike_chart(canvas: Canvas, steps: Sequence[Iterate], truth: Spikes | None) 
         _animated(steps, lambda step: marks.points(where(step), tops(step.spikes), "model", "Recovered")),
         marks.points(places, tops(true), "reference", true_label, **TRUTH_STYLE),
     ]
+    if phased:
+        angles = [
+            f"\u2003{np.angle(amplitude, deg=True):.0f}°".replace("-", "−") for amplitude in true.amplitudes
+        ]
+        layers.append(marks.text(places, tops(true), angles, "reference", text_align="left"))
     caption = f"Near regions reach {canvas.radius or canvas.op.radius:.2g} in Fisher–Rao distance d."
     return Chart(
         "Spikes", canvas.axes[0], Axis("Modulus |a|" if phased else "Amplitude a", span), layers, caption
@@ -172,7 +177,7 @@ def stem_heights(amplitudes: Array) -> Array:
     return np.abs(amplitudes) if amplitudes.imag.any() else amplitudes.real
 
 
-def amplitude_text(amplitude: complex) -> str:
+def _amplitude_text(amplitude: complex) -> str:
     text = (
         f"{abs(amplitude):.2g}∠{np.angle(amplitude, deg=True):.0f}°"
         if amplitude.imag

@@ -1,7 +1,6 @@
 """Charts of the spike studies. Each also draws a study that has few rows yet, or none."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,11 @@ from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
 from psdviz.plots.spikes.canvas import Canvas
 from psdviz.plots.spikes.recoveries import stem_heights
+from psdviz.plots.spikes.summaries import crossing, summarised
+from psdviz.plots.theme import INK
 from psdviz.spikes import Spikes
+from psdviz.spikes.solver import RecoveryPath
+from psdviz.spikes.studies import path_row
 
 LAMBDA = "Penalty λ"
 
@@ -21,13 +24,14 @@ LAMBDA = "Penalty λ"
 @draws("success_over_measurements")
 def measurement_charts(study: Study) -> list[Chart]:
     ms, counts = study.details["m"], study.details["spikes"]
-    rates = _table(study, "success", "spikes", "m")
+    rates = summarised(study, "success", "spikes", "m")
     layers = []
-    for share, role in ((0.95, "other"), (0.5, "model")):
-        needed = [_crossing(ms, row, share) for row in rates]
+    for share, role in ((0.9, "other"), (0.5, "model")):
+        needed = [crossing(ms, row, share) for row in rates]
         layers += _curve(counts, needed, role, f"{share:.0%} success")
-    axes = Axis("Spikes s", ticks={float(count): str(count) for count in counts}), Axis("Measurements m")
-    caption = "Read off the map. It grows about in proportion to s, as the theory says up to logarithms."
+    spikes = Axis("Spikes s", (0, counts[-1] + 0.5), ticks={float(count): str(count) for count in counts})
+    axes = spikes, Axis("Measurements m", (0, ms[-1]))
+    caption = "Read off the map. In theory it grows in proportion to s, up to logarithms."
     return [
         _success_map(
             study,
@@ -44,8 +48,8 @@ def measurement_charts(study: Study) -> list[Chart]:
 def separation_chart(study: Study) -> Chart:
     x = study.details["separation"]
     layers = [
-        marks.line(x, _table(study, "limit_success", "separation"), "reference", "Limit kernel"),
-        *_curve(x, _table(study, "success", "separation"), "model", "These measurements"),
+        marks.line(x, summarised(study, "limit_success", "separation"), "reference", "Limit kernel"),
+        *_curve(x, summarised(study, "success", "separation"), "model", "These measurements"),
     ]
     axes = Axis("Fisher–Rao separation", (0, 1.03 * max(x))), Axis("Share of successes", (-0.04, 1.04))
     return Chart("Success against separation", *axes, layers, _criterion(study), wide=True)
@@ -65,10 +69,13 @@ def region_chart(study: Study) -> Chart:
 def noise_chart(study: Study) -> Chart:
     x = study.details["noise"]
     layers = [
-        marks.line(x, _table(study, "rate", "noise"), "guide", "Rate of Theorem 1", line_width=2),
-        *_curve(x, _table(study, "amplitude_error", "noise", summary=np.median), "error", "Amplitudes"),
+        marks.line(x, summarised(study, "rate", "noise"), "guide", "Rate of Theorem 1", line_width=2),
+        *_curve(x, summarised(study, "amplitude_error", "noise", summary=np.median), "error", "Amplitudes"),
         *_curve(
-            x, _table(study, "position_error", "noise", summary=np.median), "other", "Positions (Fisher–Rao)"
+            x,
+            summarised(study, "position_error", "noise", summary=np.median),
+            "other",
+            "Positions (Fisher–Rao)",
         ),
     ]
     caption = (
@@ -81,7 +88,7 @@ def noise_chart(study: Study) -> Chart:
 
 @draws("certificate_convergence")
 def convergence_chart(study: Study) -> Chart:
-    m, medians = np.array(study.details["m"]), _table(study, "distance", "m", summary=np.median)
+    m, medians = np.array(study.details["m"]), summarised(study, "distance", "m", summary=np.median)
     layers = [
         marks.points(
             _column(study, "m"), _column(study, "distance"), "samples", "Trials", size=6, fill_alpha=0.5
@@ -92,6 +99,16 @@ def convergence_chart(study: Study) -> Chart:
     caption = "The largest difference from the limit precertificate, for fresh draws of m measurements."
     axes = _log_axis("Measurements m", m), Axis("Distance to the limit", log=True)
     return Chart("The precertificate nears its limit", *axes, layers, caption, wide=True)
+
+
+@draws(RecoveryPath)
+def recovery_path_charts(
+    path: RecoveryPath, *, truth: Spikes | None = None, flat: bool = False
+) -> list[Chart]:
+    details = {"op": path[0].op, "truth": truth, "lam": [result.lam for result in path]}
+    return path_charts(
+        Study("lambda_path", tuple(map(path_row, path)), len(path), len(path), details), flat=flat
+    )
 
 
 @draws("lambda_path")
@@ -142,7 +159,7 @@ def path_charts(study: Study, *, flat: bool = False) -> list[Chart]:
         Chart(
             "Number of spikes",
             x,
-            count_axis("Spikes", [*counts, len(truth)]),
+            _count_axis("Spikes", [*counts, len(truth)]),
             counted,
             "A large λ loses spikes. A λ below the noise invents them.",
             wide=canvas.op.dim == 1,
@@ -150,7 +167,7 @@ def path_charts(study: Study, *, flat: bool = False) -> list[Chart]:
     ]
 
 
-def count_axis(label: str, counts: Sequence[float]) -> Axis:
+def _count_axis(label: str, counts: Sequence[float]) -> Axis:
     most = int(max(*counts, 1))
     return Axis(
         label,
@@ -163,42 +180,25 @@ def _success_map(
     study: Study, title: str, x: tuple[str, str], y: tuple[str, str], caption: str, wide: bool = False
 ) -> Chart:
     """One cell for each pair of settings, whatever their spacing."""
-    rates = _table(study, "success", y[0], x[0])
+    rates = summarised(study, "success", y[0], x[0])
     spans = [(-0.5, size - 0.5) for size in rates.shape[::-1]]
     axes = [
         Axis(label, span, ticks={float(i): f"{level:.3g}" for i, level in enumerate(study.details[name])})
         for (name, label), span in zip((x, y), spans, strict=True)
     ]
-    layer = marks.image(rates, spans[0], spans[1], "model", (0, 1), "Success")
-    return Chart(title, axes[0], axes[1], [layer], caption, wide=wide)
+    layers = [marks.image(rates, spans[0], spans[1], "model", (0, 1), "Success")]
+    for shown, colour in ((rates <= 0.6, INK), (rates > 0.6, "white")):
+        rows, columns = np.nonzero(shown)
+        words = [f"{rate:.0%}" for rate in rates[shown]]
+        style: dict[str, Any] = {"text_color": colour, "text_align": "center", "text_baseline": "middle"}
+        layers.append(marks.text(columns, rows, words, "model", **style))
+    return Chart(title, axes[0], axes[1], layers, caption, wide=wide)
 
 
 def _criterion(study: Study) -> str:
     lam = study.details["lam"]
     test = "a nondegenerate precertificate" if lam is None else f"exact recovery at λ = {lam:g}"
     return f"Success is {test}, over fresh draws of the measurements."
-
-
-def _table(study: Study, column: str, *settings: str, summary: Callable[..., Any] = np.mean) -> Array:
-    """The `summary` of a column's trials, with one axis for each setting. NaN where there is none yet."""
-    levels, trials = [study.details[name] for name in settings], defaultdict(list)
-    for row in study.rows:
-        trials[tuple(known.index(row[name]) for name, known in zip(settings, levels, strict=True))].append(
-            row.get(column, np.nan)
-        )
-    table = np.full([len(known) for known in levels], np.nan)
-    for cell, values in trials.items():
-        table[cell] = summary(values)
-    return table
-
-
-def _crossing(x: Sequence[float], rates: Array, share: float) -> float:
-    """Where `rates` rise to `share` for the last time."""
-    below = np.flatnonzero(~(rates >= share))
-    if not len(below) or below[-1] == len(x) - 1:
-        return np.nan
-    pair = slice(below[-1], below[-1] + 2)
-    return float(np.interp(share, rates[pair], x[pair]))
 
 
 def _column(study: Study, name: str) -> Array:

@@ -1,8 +1,7 @@
 """Fit a sum of decaying exponentials, and choose how many."""
 
 import warnings
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,142 +10,36 @@ from scipy.optimize import least_squares
 from psdviz._core.checks import Array, ToleranceWarning, choice, count, finite_array
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
-from psdviz.spikes.certificate import Certificate
+from psdviz.spikes.data.decay_fit import EXACT, DecayFit, jacobian
 from psdviz.spikes.data.exponentials import Exponentials
 from psdviz.spikes.data.path import PathPoint, best
-from psdviz.spikes.measure import brief
-from psdviz.spikes.solver import Recovery, largest_lambda, recover, walk
+from psdviz.spikes.measure import Spikes
+from psdviz.spikes.solver import largest_lambda, recover, walk
 
 MAX_SAMPLES = 1_000_000
 DECADES, STEPS_PER_DECADE = 9, 4
 SPARE_TERMS = 3  # The path ends once it holds this many more terms than the best fit so far,
 BELOW_NOISE = 1e-3  # or once λ is this far below the noise.
-EXACT = 1e-9  # A relative residual this small is the features' own error, and no evidence of another term.
-RESOLVED = 3.0  # Standard errors between two rates that are told apart.
-NEIGHBOURHOOD = 0.2  # The near region's radius for the Laplace transform, which a decay samples.
 POLISH_STEPS = 8
-PATTERN = 4.0  # Standard errors of the residuals' serial correlation that show a wrong model.
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class DecayFit:
-    """y ≈ `offset` + Σ `amplitudes` exp(−`rates` t), with the rates in rising order.
+@dataclass(frozen=True)
+class _Criterion:
+    """The Bayesian information criterion. `unexplained` is the squared residual that no terms can remove."""
 
-    The standard errors come from the fit's Jacobian and the residuals' scatter, so `sigma` is relative.
-    `initial` holds each term's value at the first sample; the `amplitudes` refer to t = 0.
-    """
+    samples: int
+    unexplained: float
 
-    t: Array
-    y: Array
-    sigma: Array
-    rates: Array
-    initial: Array
-    offset: float | None
-    recovery: Recovery
-    path: tuple[PathPoint, ...]
+    def __call__(self, point: PathPoint) -> float:
+        samples, unknowns = self.samples, 2 * len(point.refit)
+        if unknowns >= samples:
+            return np.inf
+        # The last factor makes the criterion stricter as the unknowns approach the number of samples.
+        penalty = unknowns * np.log(samples) * samples / (samples - unknowns)
+        return samples * np.log(point.misfit + self.unexplained) + penalty
 
-    def __call__(self, t: ArrayLike) -> Array:
-        return self.terms(t).sum(axis=-1) + (self.offset or 0.0)
-
-    def terms(self, t: ArrayLike) -> Array:
-        """Each exponential at the times t, shape (n, k)."""
-        return self.initial * np.exp(-np.multiply.outer(finite_array("t", t) - self.t.min(), self.rates))
-
-    @property
-    def amplitudes(self) -> Array:
-        with np.errstate(over="ignore"):
-            return self.terms(0.0)
-
-    @property
-    def rate_errors(self) -> Array:
-        return self.rates * np.linalg.norm(self._spread[: len(self.rates)], axis=1)
-
-    @property
-    def amplitude_errors(self) -> Array:
-        logs, sizes = self._spread[: len(self.rates)], self._spread[len(self.rates) : 2 * len(self.rates)]
-        relative = sizes / self.initial[:, None] + self.t.min() * self.rates[:, None] * logs
-        return np.abs(self.amplitudes) * np.linalg.norm(relative, axis=1)
-
-    @property
-    def offset_error(self) -> float | None:
-        return None if self.offset is None else float(np.linalg.norm(self._spread[-1]))
-
-    @cached_property
-    def residuals(self) -> Array:
-        """(y − fit)/sigma."""
-        return (self.y - self(self.t)) / self.sigma
-
-    @property
-    def lam(self) -> float:
-        return self.recovery.lam
-
-    @property
-    def certificate(self) -> Certificate:
-        """η_λ, as a function of the rate."""
-        return self.recovery.certificate
-
-    @property
-    def neighbourhoods(self) -> Array:
-        """The ends of each rate's Fisher–Rao ball of `NEIGHBOURHOOD`, shape (k, 2)."""
-        return np.reshape([self.recovery.op.ball(rate, NEIGHBOURHOOD) for rate in self.rates], (-1, 2))
-
-    @cached_property
-    def cautions(self) -> tuple[str, ...]:
-        """Every reason found not to trust the fit."""
-        op, rates, found = self.recovery.op, self.rates, []
-        if not len(rates):
-            found.append("No decay stands out at this λ. Check the columns, or use a smaller λ.")
-        apart = op.distance(rates[:-1], rates[1:])
-        for slow, fast, distance, logs in zip(
-            rates, rates[1:], apart, np.diff(self._spread, axis=0), strict=False
-        ):
-            if not np.log(fast / slow) > RESOLVED * np.linalg.norm(logs) or distance < NEIGHBOURHOOD:
-                found.append(
-                    f"The rates {slow:.3g} and {fast:.3g} are too close to tell apart reliably (Fisher–Rao "
-                    f"distance {distance:.2g}). They may be one term, or a spread of rates."
-                )
-        if (rates < 1.01 * op.domain[0, 0]).any():
-            remedy = "Fit an offset, or record for longer" if self.offset is None else "Record for longer"
-            found.append(f"The slowest term does not decay within the record. {remedy}.")
-        if (rates > op.domain[0, 1] / 1.01).any():
-            found.append(
-                "The fastest term is over within the first samples, so its rate is only a lower limit."
-            )
-        if not np.isfinite(self.amplitudes).all():
-            found.append("The amplitudes overflow at t = 0. Measure t from the start of the decay.")
-        if self._patterned():
-            found.append(
-                "The residuals follow a pattern, so the model misses something and the errors are too small."
-            )
-        return (*found, *([] if self.recovery.converged else [self.recovery.message]))
-
-    def __repr__(self) -> str:
-        offset = "" if self.offset is None else f", offset={self.offset:.4g}"
-        return (
-            f"DecayFit(rates={brief(self.rates)} ± {brief(self.rate_errors)}, "
-            f"amplitudes={brief(self.amplitudes)}{offset}, lam={self.lam:.3g})"
-        )
-
-    @cached_property
-    def _spread(self) -> Array:
-        """A square root of the covariance of (log rates, initial values, offset)."""
-        jacobian = _jacobian(self.t - self.t.min(), self.rates, self.initial, self.offset is not None)
-        jacobian /= self.sigma[:, None]
-        rows, columns = jacobian.shape
-        if rows <= columns:
-            return np.full((columns, 1), np.nan)
-        scale = np.linalg.norm(jacobian, axis=0)
-        _, strengths, axes = np.linalg.svd(jacobian / scale, full_matrices=False)
-        scatter = np.linalg.norm(self.residuals) / np.sqrt(rows - columns)
-        return scatter * axes.T / np.maximum(strengths, 1e-16) / scale[:, None]
-
-    def _patterned(self) -> bool:
-        residuals = self.residuals[np.argsort(self.t, kind="stable")]
-        if np.linalg.norm(residuals) <= 1e3 * EXACT * np.linalg.norm(self.y / self.sigma):
-            return False
-        return residuals[1:] @ residuals[:-1] > min(PATTERN / np.sqrt(len(residuals)), 0.7) * (
-            residuals @ residuals
-        )
+    def noise(self, point: PathPoint) -> float:
+        return np.sqrt((point.misfit + self.unexplained) / self.samples)
 
 
 @one_blas_thread
@@ -168,15 +61,21 @@ def fit_decay(
     """
     t, y, sigma = _checked(t, y, sigma, offset)
     choice("kind", kind, ("real", "positive"))
-    elapsed = t - t.min()
+    elapsed, level = t - t.min(), float(np.median(y)) if offset else 0.0
+    signal = y - level  # A large offset would hide the decay in its rounding error.
     with reporting(progress) as report:
-        op = Exponentials(elapsed, y, 1 / sigma, offset, part(report, 0, 0.5))
-        floor = (EXACT * np.linalg.norm(y / sigma)) ** 2 or 1.0
-        path, scores = _walk(op, kind, len(t) - bool(offset), floor, part(report, 0.5, 1))
-        chosen = best(path, scores) if lam is None else PathPoint.of(recover(op, op.y, lam, kind))
-    rates, linear = _polish(elapsed, y, sigma, chosen.refit.positions.ravel(), offset, op.domain[0])
-    constant = float(linear[-1]) if offset else None
-    fit = DecayFit(t, y, sigma, rates, linear[: len(rates)], constant, chosen.recovery, tuple(path))
+        op = Exponentials(elapsed, signal, 1 / sigma, offset, part(report, 0, 0.5))
+        floor = (EXACT * np.linalg.norm(signal / sigma)) ** 2
+        floor = floor + np.linalg.norm(np.spacing(y) / sigma) ** 2 or 1.0
+        criterion = _Criterion(len(t) - bool(offset), op.outside + floor)
+        path = _walk(op, kind, criterion, floor, part(report, 0.5, 1))
+        if lam is None:
+            chosen = _pruned(best(path, criterion), criterion)
+        else:
+            chosen = PathPoint.of(recover(op, op.y, lam, kind))
+    rates, linear = _polish(elapsed, signal, sigma, chosen.refit.positions.ravel(), offset, op.domain[0])
+    constant = level + float(linear[-1]) if offset else None
+    fit = DecayFit(chosen.recovery, tuple(path), t, y, sigma, rates, linear[: len(rates)], constant)
     for caution in fit.cautions:
         warnings.warn(caution, ToleranceWarning, stacklevel=3)
     return fit
@@ -198,27 +97,41 @@ def _checked(t: ArrayLike, y: ArrayLike, sigma: ArrayLike | None, offset: bool) 
 
 
 def _walk(
-    op: Exponentials, kind: str, samples: int, floor: float, report: Report
-) -> tuple[list[PathPoint], list[float]]:
-    """The path, from no terms until it fits only noise, with each point's information criterion."""
+    op: Exponentials, kind: str, criterion: _Criterion, floor: float, report: Report
+) -> list[PathPoint]:
+    """The path, from no terms until it fits only noise, or fits to within the squared residual `floor`."""
     largest = max(largest_lambda(op, op.y, kind=kind), np.sqrt(floor))
     lams = largest * np.logspace(0.01, -DECADES, DECADES * STEPS_PER_DECADE + 1)
     path: list[PathPoint] = []
-    scores: list[float] = []
     for recovery in walk(op, op.y, lams, kind, report):
-        path.append(point := PathPoint.of(recovery))
-        squares, unknowns = point.misfit + op.outside + floor, 2 * len(point.refit)
-        # The second factor makes the criterion stricter as the unknowns approach the number of samples.
-        penalty = (
-            unknowns * np.log(samples) * samples / (samples - unknowns) if samples > unknowns else np.inf
-        )
-        scores.append(samples * np.log(squares) + penalty)
-        leader = path[int(np.argmin(scores))]
-        noise = np.sqrt((leader.misfit + op.outside + floor) / samples)
+        moved = bool(path) and _same_terms(recovery.spikes, path[-1].refit)
+        path.append(replace(path[-1], recovery=recovery) if moved else PathPoint.of(recovery))
+        leader = min(path, key=criterion)
         crowded = len(recovery.spikes) > len(leader.refit) + SPARE_TERMS
-        if crowded or recovery.lam < BELOW_NOISE * noise or leader.misfit + op.outside < floor:
+        if (
+            crowded
+            or recovery.lam < BELOW_NOISE * criterion.noise(leader)
+            or leader.misfit + op.outside < floor
+        ):
             break
-    return path, scores
+    return path
+
+
+def _same_terms(spikes: Spikes, refit: Spikes) -> bool:
+    """Whether the spikes have only moved since the last λ, and so would slide to its `refit`."""
+    return np.array_equal(np.sign(spikes.amplitudes), np.sign(refit.amplitudes))
+
+
+def _pruned(point: PathPoint, criterion: _Criterion) -> PathPoint:
+    """Without the terms that fit only noise. They can enter the path before the last real one."""
+    while len(point.refit) > 1:
+        rates, sizes = point.refit.positions, point.refit.amplitudes
+        fewer = (Spikes(np.delete(rates, i, axis=0), np.delete(sizes, i)) for i in range(len(sizes)))
+        simpler = min((PathPoint.of(point.recovery, start) for start in fewer), key=criterion)
+        if criterion(simpler) >= criterion(point):
+            break
+        point = simpler
+    return point
 
 
 def _polish(
@@ -228,7 +141,7 @@ def _polish(
     terms = len(rates)
 
     def linear_fit(logs: Array) -> tuple[Array, Array]:
-        design = _jacobian(elapsed, np.exp(logs), np.ones(terms), offset)[:, terms:] / sigma[:, None]
+        design = jacobian(elapsed, np.exp(logs), np.ones(terms), offset)[:, terms:] / sigma[:, None]
         linear = np.linalg.lstsq(design, y / sigma)[0]
         return linear, (design @ linear - y / sigma) / (np.linalg.norm(y / sigma) or 1.0)
 
@@ -241,9 +154,3 @@ def _polish(
         ).x
     logs = np.sort(logs)
     return np.exp(logs), linear_fit(logs)[0]
-
-
-def _jacobian(elapsed: Array, rates: Array, initial: Array, offset: bool) -> Array:
-    exponents = np.outer(elapsed, rates)
-    decays = np.exp(-exponents)
-    return np.c_[-initial * exponents * decays, decays, np.ones((len(elapsed), int(offset)))]

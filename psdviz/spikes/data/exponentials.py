@@ -5,6 +5,7 @@ dimensions, however many samples there are, so the data are projected onto those
 """
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy.interpolate import BarycentricInterpolator, CubicSpline, make_interp_spline
 from scipy.linalg import qr
 
@@ -14,9 +15,7 @@ from psdviz.spikes.operators.base import Jet, Operator
 
 SLOWEST = 1e-3  # Rate × the record's length. Anything slower is a constant, or a straight line.
 FASTEST = 8.0  # Rate × the first gap between samples. Anything faster shows in the first sample alone.
-LEAST_GAP = (
-    0.04  # A first gap below this share of the second counts as that share: it is a repeat with jitter.
-)
+LEAST_GAP = 0.04  # A first gap counts as at least this share of the second: less is a repeat with jitter.
 MAX_LOG_RANGE = 35.0
 NODES_PER_LOG = 9  # exp(−e^ρ t) is bounded for |Im ρ| < π/2, so Chebyshev interpolation reaches 1e-12.
 RANK_TOLERANCE = 1e-13
@@ -24,6 +23,7 @@ TABLE_STEP = 0.004  # In log r, for the arc length.
 SPLINE_STEP = 0.01  # In arc length, for a quintic spline of the features that is good to 1e-11.
 LEAST_ARC = 1e-9
 ROWS_AT_ONCE = 4096
+DEGREE = 20  # Each degree gains a factor of 3 + √8 on an octave, so this reaches rounding error.
 
 
 class Exponentials(Operator):
@@ -63,9 +63,8 @@ class Exponentials(Operator):
         self._spline = make_interp_spline(
             knots, unit(CubicSpline(self._arcs, logs)(knots).clip(low, high)), k=5
         )
-        self._third = np.abs(self._spline.derivative(3).c).max(
-            axis=0
-        )  # A spline lies within its coefficients.
+        # A spline lies within its coefficients.
+        self._third = np.abs(self._spline.derivative(3).c).max(axis=0)
 
     def to_chart(self, x: Array) -> Array:
         return np.interp(np.log(x), self._logs, self._arcs)
@@ -85,12 +84,30 @@ class Exponentials(Operator):
 
 def _triangle(elapsed: Array, y: Array, weights: Array, rates: Array, report: Report) -> Array:
     """R in the QR factorisation of the weighted columns [1, exp(−r t) for each rate, y], block by block."""
-    triangle = np.zeros((0, len(rates) + 2))
+    triangle, order = np.zeros((0, len(rates) + 2)), np.argsort(elapsed)
     for start in range(0, len(y), ROWS_AT_ONCE):
         report(start / len(y), "Projecting the samples")
-        rows = slice(start, start + ROWS_AT_ONCE)
-        # The floor keeps subnormal numbers, which are slow, out of the factorisation.
-        decays = np.exp(-np.minimum(np.outer(elapsed[rows], np.r_[0, rates]), 100))
-        block = np.r_[triangle, weights[rows, None] * np.c_[decays, y[rows]]]
-        triangle = qr(block, mode="r", check_finite=False)[0][: block.shape[1]]
+        rows = order[start : start + ROWS_AT_ONCE]
+        triangle = _upper(np.r_[triangle, _block(elapsed[rows], y[rows], weights[rows], np.r_[0, rates])])
     return triangle
+
+
+def _block(times: Array, y: Array, weights: Array, rates: Array) -> Array:
+    """The weighted columns at these rising times, or a few rows with the same inner products."""
+    middle, half = (times[-1] + times[0]) / 2, (times[-1] - times[0]) / 2
+    if not 0 < 2 * half <= times[0]:
+        return weights[:, None] * np.c_[_decays(times, rates), y]
+    # Within an octave of time, every decay is a polynomial of low degree.
+    nodes = chebyshev.chebpts1(DEGREE + 1)
+    coefficients = chebyshev.chebfit(nodes, _decays(middle + half * nodes, rates), DEGREE)
+    short = _upper(weights[:, None] * np.c_[chebyshev.chebvander((times - middle) / half, DEGREE), y])
+    return np.c_[short[:, :-1] @ coefficients, short[:, -1]]
+
+
+def _decays(times: Array, rates: Array) -> Array:
+    # The floor keeps subnormal numbers, which are slow, out of the factorisation.
+    return np.exp(-np.minimum(np.outer(times, rates), 100))
+
+
+def _upper(matrix: Array) -> Array:
+    return qr(matrix, mode="r", check_finite=False)[0][: matrix.shape[1]]

@@ -1,10 +1,9 @@
 """The λ path of a fit to data: each support is refitted without the penalty, then scored."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
+from psdviz.spikes.certificate import Certificate
 from psdviz.spikes.measure import Spikes, counted
 from psdviz.spikes.solver import Recovery, without_penalty
 
@@ -20,8 +19,9 @@ class PathPoint:
     misfit: float
 
     @classmethod
-    def of(cls, recovery: Recovery) -> "PathPoint":
-        refit = without_penalty(recovery)
+    def of(cls, recovery: Recovery, start: Spikes | None = None) -> "PathPoint":
+        """The refit slides from `start`, or else from the recovery's own spikes."""
+        refit = without_penalty(recovery, recovery.spikes if start is None else start)
         return cls(recovery, refit.spikes, 2 * refit.objective)
 
     @property
@@ -32,9 +32,27 @@ class PathPoint:
         return f"PathPoint(lam={self.lam:.3g}, {counted(len(self.refit), 'component')})"
 
 
-def best(path: Sequence[PathPoint], scores: Sequence[float]) -> PathPoint:
+@dataclass(frozen=True, repr=False, eq=False)
+class PathFit:
+    """A fit whose terms were proposed by `recovery`, the BLASSO's solution at one λ of its `path`."""
+
+    recovery: Recovery
+    path: tuple[PathPoint, ...]
+
+    @property
+    def lam(self) -> float:
+        return self.recovery.lam
+
+    @property
+    def certificate(self) -> Certificate:
+        """η_λ, as a function of a rate or a mean."""
+        return self.recovery.certificate
+
+
+def best(path: Sequence[PathPoint], score: Callable[[PathPoint], float]) -> PathPoint:
     """Of the points that tie for the lowest score, the middle one among those with the fewest spikes."""
-    tied = [point for point, score in zip(path, scores, strict=True) if score <= np.min(scores) + SAME_SCORE]
+    lowest = min(map(score, path))
+    tied = [point for point in path if score(point) <= lowest + SAME_SCORE]
     fewest = min(len(point.recovery.spikes) for point in tied)
     tied = [point for point in tied if len(point.recovery.spikes) == fewest]
     return tied[len(tied) // 2]

@@ -3,25 +3,25 @@
 The sketch needs it before it can draw its frequencies, so this step uses expectation–maximisation.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree, ward
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.spatial.distance import cdist, pdist
 
 from psdviz._core.checks import Array
-from psdviz._core.progress import Report, part
+from psdviz._core.progress import Report
+from psdviz.spikes.data.modes import count_peaks
+from psdviz.spikes.data.sample import whitened
 
 MAX_COMPONENTS = 24
-SEED_POINTS = 600  # Ward's clustering starts each fit. It is quadratic in the points, and needs no restarts.
+SEED_POINTS = 600  # For Ward's clustering, which is quadratic in the points.
 ROUGH_STEPS, EM_STEPS, EM_TOLERANCE = 3, 60, 1e-4
 FENCE = 20.0  # Interquartile ranges from the median. Points beyond are heavy tails, and are set aside.
-BACKGROUND = 0.01  # The starting weight of a uniform component that takes up stray points.
+BACKGROUND, MOST_BACKGROUND = 0.01, 0.05  # The first and the largest weight of the stray points.
+DISTINCT = 3.0  # Standard deviations. Components that only shape one cluster are nearer each other.
 RIDGE = 1e-9
-VALLEY = 0.8  # Two components are separate modes if the density between them falls below this share.
-VALLEY_SAMPLES = 13
+LEVELS = 6  # A column with this many values or more, most of them repeated, is taken to be rounded.
 ENOUGH_GAIN = 0.5  # A skewed mode takes many Gaussians to fit, so half the gain in likelihood will do.
 
 
@@ -48,37 +48,69 @@ def estimate_covariance(sample: Array, report: Report) -> tuple[Array, int]:
             "cov cannot be estimated: data has too few rows, a constant column, or a column that follows "
             "from the others. Leave that column out, or give cov."
         )
-    points = (sample - median) / scale
-    most = min(MAX_COMPONENTS, max(rows // (2 * dim + 2), 1))
-    partitions = cut_tree(ward(points[:SEED_POINTS]), range(1, most + 1)).T
+    points = _unrounded((sample - median) / scale)
 
     def best_of(fits: list[_Fit]) -> _Fit:
         return max(
             fits, key=lambda fit: rows * fit.likelihood - (dim + 1) * len(fit.means) * np.log(rows) / 2
         )
 
-    def fitted(sizes: int, steps: int, report: Report) -> Iterator[_Fit]:
-        for size, labels in enumerate(partitions[:sizes]):
-            report(size / sizes, "Estimating the components' covariance")
-            yield _fit(points, labels, steps)
-
-    # Many like clusters gain nothing until each has its component, so every size gets a rough look.
-    rough = best_of(list(fitted(most, ROUGH_STEPS, part(report, 0, 0.5))))
-    fits = list(fitted(len(rough.means) + 2, EM_STEPS, part(report, 0.5, 1)))
-    finest = best_of(fits)
-    enough = fits[0].likelihood + ENOUGH_GAIN * (finest.likelihood - fits[0].likelihood)
-    modes = count_modes(finest.means, lambda x: _densities(finest, x).sum(axis=0))
-    chosen = next(fit for fit in fits[modes - 1 :] if fit.likelihood >= enough or fit is finest)
+    # Merging down from many components escapes the local optima that trap a start from few.
+    rough = [_improved(_seeded(points), points, 3 * ROUGH_STEPS)]
+    while len(rough[0].means) > 1:
+        report(0.5 - 0.5 * len(rough[0].means) / MAX_COMPONENTS, "Estimating the components' covariance")
+        rough.insert(0, _improved(_merged(rough[0]), points, ROUGH_STEPS))
+    fits, sizes = [], len(best_of(rough).means) + 1
+    for fit in rough[:sizes]:
+        report(0.5 + 0.5 * len(fit.means) / sizes, "Estimating the components' covariance")
+        fits.append(_improved(fit, points, EM_STEPS))
+    chosen = finest = best_of(fits)
+    if pdist(whitened(finest.means, finest.cov)).min(initial=np.inf) < DISTINCT:
+        enough = fits[0].likelihood + ENOUGH_GAIN * (finest.likelihood - fits[0].likelihood)
+        modes = count_peaks(finest.means, points, finest.cov)
+        chosen = next(fit for fit in fits[modes - 1 :] if fit.likelihood >= enough or fit is finest)
     return chosen.cov * np.outer(scale, scale), len(chosen.means)
 
 
-def _fit(points: Array, labels: Array, steps: int) -> _Fit:
-    """Expectation–maximisation from a partition of the first points."""
-    shares = (labels == np.arange(labels.max() + 1)[:, None]) * (1 - BACKGROUND)
-    fit, uniform = _maximise(points[: len(labels)], shares, -np.inf), 1 / np.ptp(points, axis=0).prod()
+def _unrounded(points: Array) -> Array:
+    """Rounded values spread over their step. Otherwise each repeated value would be a cluster of no width."""
+    steps = []
+    for column in points.T:
+        levels = np.unique(column)
+        steps.append(np.median(np.diff(levels)) if LEVELS <= len(levels) <= len(column) / 2 else 0.0)
+    return points + np.random.default_rng(0).uniform(-0.5, 0.5, points.shape) * steps
+
+
+def _seeded(points: Array) -> _Fit:
+    """As many components as the points allow, from Ward's clustering of the first of them."""
+    (rows, dim), first = points.shape, points[:SEED_POINTS]
+    most = min(MAX_COMPONENTS, max(rows // (2 * dim + 2), 1))
+    labels = fcluster(ward(whitened(first, np.atleast_2d(np.cov(points.T)))), most, "maxclust")
+    return _maximise(first, (labels == np.unique(labels)[:, None]) * (1 - BACKGROUND), -np.inf)
+
+
+def _merged(fit: _Fit) -> _Fit:
+    """One component fewer: the pair whose union widens the covariance least becomes one."""
+    first, second = np.triu_indices(len(fit.means), 1)
+    reduced = 1 / (1 / fit.weights[first] + 1 / fit.weights[second])
+    cheapest = (reduced * pdist(whitened(fit.means, fit.cov), "sqeuclidean")).argmin()
+    pair = [first[cheapest], second[cheapest]]
+    (gap,) = np.diff(fit.means[pair], axis=0)
+    return _Fit(
+        np.r_[np.delete(fit.weights, pair), fit.weights[pair].sum()],
+        np.r_[np.delete(fit.means, pair, axis=0), [np.average(fit.means[pair], 0, fit.weights[pair])]],
+        fit.cov + reduced[cheapest] * np.outer(gap, gap),
+        -np.inf,
+    )
+
+
+def _improved(fit: _Fit, points: Array, steps: int) -> _Fit:
+    """Expectation–maximisation. The weights leave a share to a uniform component."""
+    uniform = 1 / np.ptp(points, axis=0).prod()
     for _ in range(steps):
-        densities = _densities(fit, points)
-        total = densities.sum(axis=0) + max(1 - fit.weights.sum(), 1e-12) * uniform
+        background = np.clip(1 - fit.weights.sum(), 1e-12, MOST_BACKGROUND)
+        densities = _densities(fit, points) * ((1 - background) / fit.weights.sum())
+        total = densities.sum(axis=0) + background * uniform
         previous, fit = fit, _maximise(points, densities / total, np.log(total).mean())
         if fit.likelihood - previous.likelihood < EM_TOLERANCE:
             break
@@ -100,16 +132,5 @@ def _densities(fit: _Fit, points: Array) -> Array:
 
 def normal_densities(points: Array, means: Array, cov: Array) -> Array:
     """The density of N(mean, cov) for each mean and point, shape (k, n)."""
-    whitening = np.linalg.inv(np.linalg.cholesky(cov)).T
-    squares = cdist(means @ whitening, points @ whitening, "sqeuclidean")
-    return np.exp(-np.minimum(squares / 2, 500)) * np.diag(whitening).prod() / (2 * np.pi) ** (len(cov) / 2)
-
-
-def count_modes(means: Array, density: Callable[[Array], Array]) -> int:
-    """The number of groups of `means` with no valley of `density` between them."""
-    first, second = np.triu_indices(len(means), 1)
-    segments = np.linspace(means[first], means[second], VALLEY_SAMPLES)
-    along = np.array([density(points) for points in segments])
-    joined = np.eye(len(means), dtype=bool)
-    joined[first, second] = along.min(axis=0) >= VALLEY * np.minimum(along[0], along[-1])
-    return connected_components(joined)[0]
+    squares = cdist(whitened(means, cov), whitened(points, cov), "sqeuclidean")
+    return np.exp(-np.minimum(squares / 2, 500) - np.linalg.slogdet(2 * np.pi * cov)[1] / 2)

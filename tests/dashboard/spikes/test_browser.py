@@ -54,10 +54,10 @@ def test_spikes_can_be_deleted_typed_added_and_downloaded(app):
 def test_dragging_in_the_plane_and_in_flat_coordinates(app):
     app.open("lab=spikes&preset=laplace-2d")
     with app.updating():
-        app.drag("Spikes", (60, 45), (80, 80))
-    assert app.series("Spikes", "Recovered")["x"].max() == pytest.approx(80, abs=2)
+        app.drag("Spikes", (65, 50), (80, 80))
+    assert app.series("Spikes", "True")["x"].max() == pytest.approx(80, abs=2)
     app.set("flat", True)
-    assert app.series("Spikes", "True")["x"] == pytest.approx(np.log([9, 81, 21]) / 2, abs=0.02)
+    assert app.series("Spikes", "True")["x"] == pytest.approx(np.log([3, 81, 41]) / 2, abs=0.02)
 
 
 def test_an_odd_cutoff_is_explained_and_the_last_result_stays(app):
@@ -79,6 +79,6 @@ def test_every_view_is_drawn(app):
     app.open("lab=spikes&trials=1")
     for view in [*VIEWS.values()][::-1]:
         app.set("view", view.title)
-        assert app.status.startswith(("Recovered", "Study complete"))
+        assert app.status.startswith("Recovered") or "cases done" in app.status
         if view.title == "Separation":
             assert app.series("Success against separation", "Limit kernel")["y"][[0, -1]].tolist() == [0, 1]

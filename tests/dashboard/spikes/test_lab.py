@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -80,7 +82,16 @@ def test_an_error_goes_beside_its_cause(values, field):
     with pytest.raises(ValueError, match=r"\.") as caught:
         _ = lab.result
     assert lab.field_of(caught.value) == field
+    assert not re.search(r"\b(op|truth|kind|lam)\b", lab.explain(caught.value))
     assert field in {item.key for root in lab.controls() if root for item in root.walk()}
+
+
+@pytest.mark.parametrize(
+    ("view", "words"),
+    [("noise", "to the power 1.0"), ("limit", "to the power -0.5"), ("separation", "about 1.3")],
+)
+def test_a_study_says_what_it_found(view, words):
+    assert words in started(view=view, count=2, trials=5).scene.verdict.detail
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -44,6 +44,27 @@ def test_it_finds_the_number_of_terms_at_uneven_times(seed):
     assert (np.abs(fit.rates - rates) < 4 * fit.rate_errors).all()
 
 
+def test_a_term_that_fits_only_noise_is_dropped_though_it_entered_before_a_real_one():
+    t = np.linspace(0, 4, 900)
+    fit = fit_decay(t, signal(t, [1.3, 4.5, 11, 85], [1, 1, 1, 1], 1e-4), offset=True)
+    assert fit.rates == pytest.approx([1.3, 4.5, 11, 85], rel=0.03)
+
+
+def test_a_huge_offset_does_not_hide_the_decay():
+    assert fit_decay(T, Y + 1e9, offset=True).rates == pytest.approx(
+        fit_decay(T, Y, offset=True).rates, rel=1e-3
+    )
+
+
+def test_a_long_record_is_projected_without_loss():
+    t = np.random.default_rng(0).uniform(0, 5, 30_000)
+    fit = fit_decay(t, signal(t, [1, 5], [1, 1], 0.01))
+    projected = fit.path[-1].recovery.op.outside + min(
+        point.misfit for point in fit.path if len(point.refit) == 2
+    )
+    assert projected == pytest.approx(fit.residuals @ fit.residuals, rel=1e-7)
+
+
 def test_exact_data_give_exact_rates():
     t = np.linspace(0, 1.15, 24)
     assert fit_decay(t, signal(t, [1, 3, 5], [0.1, 0.9, 1.5])).rates == pytest.approx([1, 3, 5], rel=1e-6)
@@ -73,6 +94,9 @@ def test_lambda_can_be_overridden():
         (T, 0 * T, "No decay"),
         (T, signal(T, [1], [0], 1.0), "No decay"),
         (T + 1e9, Y, "overflow"),
+        (T, signal(T, [1], [1], 0.02 * signal(T, [1], [1])), "scatter is"),
+        (T, signal(T, [1], [1], 0.01) + 0.2 * np.eye(len(T))[60], "lies far from the fit"),
+        (np.arange(50.0), signal(np.arange(50), [0.1], [1], 0.01) + 0.3 * np.eye(50)[0], "first"),
         (np.arange(20.0), np.r_[5, np.zeros(19)], "lower limit"),
     ],
 )

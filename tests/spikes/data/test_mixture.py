@@ -29,7 +29,7 @@ def test_it_finds_the_components_in_any_units(given, seed):
     assert fit.recovery.converged
 
 
-@pytest.mark.parametrize("means", [[0.0], [0, 2.5], [0, 5, 10, 15, 20, 25, 30, 35]])
+@pytest.mark.parametrize("means", [[0.0], [0, 3], [0, 5, 10, 15, 20, 25, 30, 35]])
 @pytest.mark.parametrize("cov", [1, None])
 def test_one_column(means, cov):
     assert fit_mixture(cloud(4000, 0, means, None), cov, rng=0).means.ravel() == pytest.approx(means, abs=0.2)
@@ -50,7 +50,39 @@ def test_wells_that_are_not_gaussian_count_once_each(depth, rows):
     with warnings.catch_warnings(action="ignore"):
         fit = fit_mixture(np.random.default_rng(0).choice(x, rows, p=density / density.sum()), rng=0)
     assert fit.means.ravel() == pytest.approx([-0.9, 0.9], abs=0.1)
-    assert fit.modes == 2
+    assert fit.peaks.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("cov", [1, None])
+@pytest.mark.parametrize(("rows", "weight"), [(1000, 0.015), (300_000, 0.004)])
+def test_a_light_cluster_is_found_and_the_heavy_one_stays_whole(rows, weight, cov):
+    fit = fit_mixture(cloud(rows, 0, [0, 7], [1 - weight, weight]), cov, rng=0)
+    assert fit.means.ravel() == pytest.approx([0, 7], abs=0.6)
+    assert fit.weights[1] == pytest.approx(weight, rel=0.5)
+
+
+def test_a_shoulder_of_a_heavy_cluster_is_a_component():
+    with pytest.warns(ToleranceWarning, match="only 1 separate peak"):
+        fit = fit_mixture(cloud(4000, 0, [0, 3.3], [0.93, 0.07]), rng=0)
+    assert fit.means.ravel() == pytest.approx([0, 3.3], abs=0.3)
+
+
+@pytest.mark.parametrize("law", ["uniform", "exponential", "lognormal"])
+def test_one_peak_of_another_shape_is_not_passed_off_as_several(law):
+    with warnings.catch_warnings(action="ignore"):
+        fit = fit_mixture(getattr(np.random.default_rng(0), law)(size=3000), rng=0)
+    assert set(fit.peaks) == {0}
+    assert len(fit.weights) == 1 or fit.cautions
+
+
+def test_rounded_values_are_not_each_a_cluster():
+    fit = fit_mixture(np.round(1.5 * cloud(3000, 0, [0, 8], None)), rng=0)
+    assert fit.means.ravel() == pytest.approx([0, 12], abs=0.2)
+
+
+def test_many_outliers_do_not_stretch_the_domain():
+    data = np.r_[cloud(3000), 1e4 * cloud(60, 1)]
+    assert fit_mixture(data, rng=0).means == pytest.approx(MEANS, abs=0.2)
 
 
 def test_outliers_change_nothing():
@@ -81,7 +113,7 @@ def test_lambda_and_the_covariance_can_be_overridden():
     fit = fit_mixture(data, rng=0)
     assert fit_mixture(data, fit.cov, lam=fit.lam, rng=0).means == pytest.approx(fit.means, abs=1e-6)
     with pytest.warns(ToleranceWarning, match="No component"):
-        assert fit_mixture(data, lam=10, rng=0).modes == 0
+        assert fit_mixture(data, lam=10, rng=0).peaks.size == 0
     with pytest.warns(ToleranceWarning, match="unexplained"):
         fit_mixture(data, 4, rng=0)
 

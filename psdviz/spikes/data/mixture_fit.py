@@ -1,0 +1,79 @@
+"""A fitted mixture, and the reasons to doubt it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core.checks import Array, points
+from psdviz.spikes.data.modes import peak_labels
+from psdviz.spikes.data.path import PathFit
+from psdviz.spikes.data.spread import normal_densities
+from psdviz.spikes.measure import brief, counted
+
+POOR_FIT = 0.1  # A residual of this share of the sketch's norm, if above the noise, shows the wrong shape.
+RESOLVED = 2.0  # Standard deviations between two means. Any nearer, and the mixture has one mode for both.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class MixtureFit(PathFit):
+    """Σ `weights` N(`means`, `cov`), fitted to `rows` points, of which `sample` is a random few.
+
+    `misfit` is the sketch's squared residual. `searched` says that means were sought on the whole domain.
+    """
+
+    means: Array
+    weights: Array
+    cov: Array
+    cov_estimated: bool
+    rows: int
+    sample: Array
+    misfit: float
+    searched: bool
+
+    def pdf(self, x: ArrayLike) -> Array:
+        return self.weights @ normal_densities(points("x", x, len(self.cov)), self.means, self.cov)
+
+    @cached_property
+    def peaks(self) -> Array:
+        """The number of each component's peak, from 0. Between two peaks the rows thin out."""
+        return peak_labels(self.means, self.sample, self.cov)
+
+    @cached_property
+    def cautions(self) -> tuple[str, ...]:
+        """Every reason found not to trust the fit."""
+        if not len(self.weights):
+            return ("No component stands out at this λ. Use a smaller λ, or a wider covariance.",)
+        op, found = self.recovery.op, []
+        apart = op.distances(*[op.to_chart(self.means)] * 2) * np.sqrt(2 + op.dim)
+        if (closest := apart[np.triu_indices(len(apart), 1)].min(initial=np.inf)) < RESOLVED:
+            found.append(
+                f"Two means are only {closest:.2g} standard deviations apart, and may be one wider component."
+            )
+        elif self.cov_estimated and (peaks := len(set(self.peaks))) < len(self.weights):
+            found.append(
+                f"The rows show only {counted(peaks, 'separate peak')}, so some components may just describe "
+                "the shape of a cluster that is not Gaussian."
+            )
+        share = np.sqrt(self.misfit) / np.linalg.norm(self.recovery.y)
+        noise = (1 + 2 / op.dim) ** (
+            op.dim / 2
+        ) / self.rows  # Bounds the sketch's mean squared sampling error.
+        if share > POOR_FIT and self.misfit > 3 * noise:
+            found.append(
+                f"The fit leaves {share:.0%} of the sketch unexplained: the clusters are not Gaussian "
+                "with this covariance, or some are missing."
+            )
+        if not self.searched:
+            found.append("Means were sought only near the rows, so the fit is not proven optimal.")
+        elif not self.recovery.converged:
+            found.append(self.recovery.message)
+        return tuple(found)
+
+    def __repr__(self) -> str:
+        means = self.means[:, 0] if len(self.cov) == 1 else self.means
+        return (
+            f"MixtureFit({counted(len(self.weights), 'component')} from {self.rows:,} rows, "
+            f"means={brief(means)}, weights={brief(self.weights)}, lam={self.lam:.3g})"
+        )

@@ -1,0 +1,39 @@
+"""Which means belong to one peak of the data, judged by the rows between them."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from psdviz._core.checks import Array
+from psdviz.spikes.data.sample import whitened
+
+STATIONS = 12  # Along the line between two means.
+WINDOW = 0.4  # The width of a station's Gaussian window, in standard deviations of a component.
+TUBE = 4.0  # Times the dimension: the squared distance from that line within which rows are counted.
+SURE = 2.5  # Standard errors by which a valley lies below both means.
+EMPTY = 0.03  # A valley that holds this share of the lower mean's count is sure, however few the rows.
+
+
+def peak_labels(means: Array, sample: Array, cov: Array) -> Array:
+    """For each mean, the number of its peak, from 0."""
+    rows, centres = whitened(sample, cov).clip(-1e100, 1e100), whitened(means, cov)
+    joined = np.eye(len(means), dtype=bool)
+    for first, second in combinations(range(len(means)), 2):
+        joined[first, second] = not has_valley(rows, centres[first], centres[second])
+    return connected_components(joined)[1]
+
+
+def count_peaks(means: Array, sample: Array, cov: Array) -> int:
+    return len(set(peak_labels(means, sample, cov)))
+
+
+def has_valley(rows: Array, start: Array, end: Array, sure: float = SURE) -> bool:
+    """Whether the rows thin out between two points, by more than chance. All are whitened."""
+    offsets, length = rows - start, np.linalg.norm(end - start) or 1.0
+    along = offsets @ (end - start) / length
+    along = along[np.einsum("ni,ni->n", offsets, offsets) - along**2 < TUBE * len(start)]
+    squares = ((along - np.linspace(0, length, STATIONS)[:, None]) / WINDOW) ** 2
+    counts = np.exp(-np.minimum(squares, 50) / 2).sum(axis=1)
+    peak, valley = min(counts[0], counts[-1]), counts.min()
+    return peak - valley > sure * np.sqrt((peak + valley) / np.sqrt(2)) or valley < EMPTY * peak

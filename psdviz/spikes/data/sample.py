@@ -1,0 +1,58 @@
+"""A bounded random sample of a stream of rows, and where those rows lie."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from psdviz._core.checks import Array, count, generator
+
+MAX_COLUMNS = 10
+SAMPLE_ROWS = 4000
+NEIGHBOURS = 3  # A row without this many near it belongs to no cluster that could be found,
+LONELY_SHARE = 0.1  # but at most this share of the rows is set aside for that.
+MAX_LANDMARKS = 500
+
+
+class Reservoir:
+    """A uniform sample of the rows that pass, in random order: those with the smallest random keys."""
+
+    def __init__(self, seed: int) -> None:
+        self._rng, self._keys = generator(seed), np.zeros(0)
+        self.sample, self.rows = np.zeros((0, 0)), 0
+
+    def add(self, chunk: Array) -> None:
+        count("The number of columns in data", chunk.shape[1], most=MAX_COLUMNS)
+        keys = self._rng.random(len(chunk))
+        entering = keys < (self._keys[-1] if len(self._keys) == SAMPLE_ROWS else 1)
+        keys = np.r_[self._keys, keys[entering]]
+        kept = np.argsort(keys)[:SAMPLE_ROWS]
+        self._keys, self.rows = keys[kept], self.rows + len(chunk)
+        self.sample = np.r_[self.sample.reshape(-1, chunk.shape[1]), chunk[entering]][kept]
+
+
+def whitened(points: Array, cov: Array) -> Array:
+    """Coordinates in which `cov` is the identity."""
+    return points @ np.linalg.inv(np.linalg.cholesky(cov)).T
+
+
+def without_strays(sample: Array, cov: Array) -> Array:
+    """The rows that have company, so that outliers and heavy tails cannot stretch the domain."""
+    if len(sample) <= NEIGHBOURS:
+        return sample
+    points = whitened(sample - np.median(sample, axis=0), cov).clip(-1e100, 1e100)
+    reach = KDTree(points).query(points, [NEIGHBOURS + 1])[0][:, 0]
+    return sample[reach <= max(_pair_distance(cov), np.quantile(reach, 1 - LONELY_SHARE, method="lower"))]
+
+
+def landmarks(sample: Array, cov: Array) -> Array:
+    """A few rows, with one near every row. A small cluster gets its own as surely as a large one."""
+    points, waiting = whitened(sample - sample[0], cov), np.arange(len(sample))
+    chosen: list[int] = []
+    while len(waiting) and len(chosen) < MAX_LANDMARKS:
+        chosen.append(waiting[0])
+        waiting = waiting[np.linalg.norm(points[waiting] - points[waiting[0]], axis=1) > _pair_distance(cov)]
+    return sample[chosen]
+
+
+def _pair_distance(cov: Array) -> float:
+    """The usual distance between two rows of one component, in standard deviations."""
+    return np.sqrt(2 * len(cov))
