@@ -50,7 +50,7 @@ def served(code=SERVE):
         [sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE, text=True
     ) as process:
         try:
-            process.url = re.search(r"http://\S+", process.stdout.readline()).group()
+            process.url = next(filter(None, map(re.compile(r"http://\S+").search, process.stdout))).group()
             yield process
         finally:
             process.kill()

@@ -222,7 +222,8 @@ class Lab(pn.viewable.Viewer):
             return Verdict("warning", "Stopped", "What is shown is unfinished, or from earlier settings.")
         if news.value is None:
             return Verdict("info", "Working", news.message)
-        return replace(news.value.verdict, detail=typeset(news.value.verdict.detail))
+        verdict = news.value.verdict
+        return replace(verdict, detail=typeset(verdict.detail), facts=typeset(verdict.facts))
 
     def _draw_toolbar(self) -> None:
         tabs = {self.views[key].title: key for key in self.offered()}

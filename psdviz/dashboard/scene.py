@@ -16,6 +16,7 @@ class Verdict:
     level: Literal["good", "warning", "bad", "info"]
     headline: str
     detail: str = ""
+    facts: str = ""  # for experts, in fainter type
 
 
 @dataclass(frozen=True, eq=False)

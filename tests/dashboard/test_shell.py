@@ -40,6 +40,23 @@ def test_a_slider_answers_to_its_marks_and_to_the_keyboard(app):
     assert app.page.url.endswith("?height=2&count=4")
 
 
+def test_the_keyboard_reaches_and_works_the_menus(app):
+    page = app.open().page
+    page.get_by_text("Export", exact=True).focus()
+    for key in ("Enter", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("dialog pre")).to_have_text("print(1.0)")
+    page.keyboard.press("Escape")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Play")).to_be_focused()
+
+
+def test_a_plot_reads_out_the_point_under_the_pointer(app):
+    app.open().page.mouse.move(*app.pixel("Map", 0.25, 1.5))
+    reading = app.page.locator(".readout:not(:empty)").inner_text()
+    assert list(map(float, reading.split(","))) == pytest.approx([0.25, 1.5], abs=0.03)
+
+
 def test_the_player_works_in_the_browser_and_keeps_its_place(app):
     app.open().page.get_by_label("Time t").fill("3")
     np.testing.assert_allclose(wave(app), np.sin(6 * X + 0.3))
@@ -113,7 +130,7 @@ def test_a_figure_can_be_saved(app, entry, mark):
     assert mark in Path(download.value.path()).read_bytes()
 
 
-def test_work_stops_when_its_tab_closes(visit):
+def test_work_stops_when_its_tab_closes_and_a_lost_server_is_announced(visit):
     watch = (
         "import threading, time; from tests.dashboard.toy import main\n"
         "from psdviz.dashboard.worker import WORKER\n"
@@ -124,12 +141,15 @@ def test_work_stops_when_its_tab_closes(visit):
         "threading.Thread(target=watch, daemon=True).start(); main()"
     )
     with served(watch) as process:
-        tab = visit(process.url)
+        tab, other = visit(process.url), visit(process.url)
         tab.page.goto(f"{process.url}?view=endless")
         expect(tab.page.locator(".status")).to_contain_text("Filling in")
+        other.open()
+        expect(other.page.get_by_role("link", name="Reload")).to_be_hidden()
         assert process.poll() is None
         tab.page.close()
         assert process.wait(PATIENCE / 1000) == 7
+        expect(other.page.get_by_role("link", name="Reload")).to_be_visible()
 
 
 def test_a_lab_gives_its_result_without_a_browser():

@@ -9,6 +9,7 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Table
 from psdviz.plots.export import card_csv
 from psdviz.plots.live import LiveFigure
+from psdviz.plots.typeset import typeset
 
 
 def chart(*layers, log=False):
@@ -55,3 +56,15 @@ def test_csv_holds_the_numbers_and_no_formula():
 def test_what_has_no_plot_is_refused_by_name():
     with pytest.raises(ValueError, match=r"result is a list.*Solution"):
         psdviz.plot([1, 2])
+
+
+@pytest.mark.parametrize(
+    ("plain", "book"),
+    [
+        ("from -2.8e-04 to 1e+06.", "from −2.8×10⁻⁴ to 10⁶."),
+        ("(-1, 11e-3)", "(−1, 11×10⁻³)"),
+        ("a low-rank 2-D fit of x1e-3", "a low-rank 2-D fit of x1e-3"),
+    ],
+)
+def test_numbers_are_typeset_and_words_are_left(plain, book):
+    assert typeset(plain) == book

@@ -135,8 +135,9 @@ function upload(item, _, post) {
 }
 
 function status(_, send) {
-  const headline = h("b"), detail = h("span"), bar = h("div", {class: "bar"}), stop = h("button", {onclick: () => send()})
-  const element = h("div", {class: "status"}, h("p", {role: "status"}, headline, detail), stop, bar)
+  const headline = h("b"), detail = h("span"), facts = h("span", {class: "facts"})
+  const bar = h("div", {class: "bar"}), stop = h("button", {onclick: () => send()})
+  const element = h("div", {class: "status"}, h("p", {role: "status"}, headline, detail, " ", facts), stop, bar)
   return {element, update(item) {
     const busy = item.progress != null, stopped = item.headline === "Stopped"
     // A long verdict that gives way to "Working" would move the plots up, and down again.
@@ -144,6 +145,7 @@ function status(_, send) {
     Object.assign(element.dataset, {level: item.level, busy})
     headline.textContent = `${item.headline}. `
     detail.textContent = item.detail
+    facts.textContent = item.facts
     Object.assign(stop, {disabled: !busy && !stopped, textContent: stopped ? "Resume" : "Stop"})
     bar.hidden = !busy
     bar.style.width = `${Math.max(3, 100 * item.progress)}%`

@@ -20,11 +20,12 @@ function fillTrack(range) {
 
 // A drop-down that closes on a choice, on Escape, or when the focus leaves it.
 function dropDown(summary, list) {
-  const close = () => { menu.open = false }
-  const menu = h("details", {class: "menu", onkeydown: (event) => event.key === "Escape" && close()}, summary, list)
+  const menu = h("details", {class: "menu"}, summary, list)
+  const close = () => { summary.focus(); menu.open = false }
+  menu.onkeydown = (event) => { if (event.key === "Escape") close() }
   list.onclick = close
   list.onmousedown = (event) => event.preventDefault()
-  menu.addEventListener("focusout", (event) => menu.contains(event.relatedTarget) || close())
+  menu.addEventListener("focusout", (event) => { if (!menu.contains(event.relatedTarget)) menu.open = false })
   return menu
 }
 

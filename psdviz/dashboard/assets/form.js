@@ -1,6 +1,6 @@
 // Keeps the form's elements in step with its spec. An element that stays keeps its focus and its state.
 
-const CHANGING = ["value", "error", "refused", "children", "folded", "level", "headline", "detail", "progress", "text"]
+const CHANGING = ["value", "error", "refused", "children", "folded", "level", "headline", "detail", "facts", "progress", "text"]
 
 function shape(item) {
   const changing = item.kind === "button" ? [...CHANGING, "style"] : CHANGING

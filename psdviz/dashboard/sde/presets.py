@@ -58,13 +58,13 @@ PRESETS = {
         "2-D: limit cycle",
         _PLANE
         | {"drift": "x*(1 - x^2 - y^2) - w*y", "drift_y": "y*(1 - x^2 - y^2) + w*x", "parameters": {"w": 1}}
-        | {"sigma": 0.6, "sigma_y": 0.6, "mean": 1, "std": 0.3},
+        | {"sigma": 0.5, "sigma_y": 0.5, "mean": 1, "std": 0.3, "t_end": 3},
     ),
     "van-der-pol": Preset(
         "2-D: Van der Pol",
         _PLANE
-        | {"drift": "y", "drift_y": "c*(1 - x^2)*y - x", "parameters": {"c": 0.5}}
-        | {"sigma": 0.5, "sigma_y": 0.7, "mean": 1},
+        | {"drift": "y", "drift_y": "c*(1 - x^2)*y - x", "parameters": {"c": 0.7}}
+        | {"sigma": 0.5, "sigma_y": 0.6, "mean": 0, "std": 0.8, "t_end": 3},
     ),
     "rotating-ou": Preset(
         "2-D: rotating Ornstein–Uhlenbeck",

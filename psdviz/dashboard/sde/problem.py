@@ -103,9 +103,9 @@ def solve_options(settings: Any) -> dict[str, Any]:
 
 
 def reference_options(fit: Solution) -> dict[str, float]:
-    """A reference ten times as accurate as the fit should be. The library's default is slow in 2-D."""
+    """For a reference that is well within the fit's tolerance, and in 2-D no slower than it need be."""
     if fit.sde.dim > 1:
-        return {"tol": min(fit.tol / 10, 5e-4)}
+        return {"tol": min(fit.tol / 5, 1e-3)}
     return {"tol": fit.tol / 10} if fit.tol < 1e-4 else {}
 
 

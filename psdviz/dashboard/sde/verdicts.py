@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 
 from psdviz._core.study import Study
 from psdviz.dashboard.scene import Verdict
@@ -14,17 +15,11 @@ CONTROLS = {"eta": "η", "domain": "the centres' span", "tol": "the tolerance", 
 
 def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
     """With `errors` over time, the solver's own estimate is checked against the reference."""
-    estimate = f"The CDF error is about {_rough(fit.error_estimate)}"
-    if errors and errors.complete:
-        measured = max(row["cdf_distance"] for row in errors.rows)
-        estimate += f" ({_rough(measured)} against the {_reference(errors)})"
-        if fit.converged and measured > fit.tol + 3 * errors.details["reference_error"]:
-            doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
-            return Verdict("warning", "The reference disagrees", f"{doubt} {_facts(fit)}")
-    if fit.converged:
-        return Verdict("good", "Converged", f"{estimate}, within the tolerance of {fit.tol:g}. {_facts(fit)}")
-    remedy = re.sub(r"\w+", lambda word: CONTROLS.get(word[0], word[0]), fit.remedy)
-    return _missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy} {_facts(fit)}")
+    verdict = _trust(fit, errors if errors and errors.complete else None)
+    # Off a box the model is free to drift in scale, since each law is normalised.
+    lost = 1 - fit.mass(fit.t_end) if {"eta", "domain"} & fit.options.keys() else 0
+    loss = f" The model has lost {lost:.1%} of its mass by the end." if lost > NOTABLE_LOSS else ""
+    return replace(verdict, detail=verdict.detail + loss, facts=_facts(fit))
 
 
 def of_stationary(law: Law, tol: float) -> Verdict:
@@ -32,6 +27,20 @@ def of_stationary(law: Law, tol: float) -> Verdict:
     if law.converged:
         return Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
     return _missed(law.error_estimate, f"{detail}, above {tol:g}. Raise the tolerance, or use more noise.")
+
+
+def _trust(fit: Solution, errors: Study | None) -> Verdict:
+    estimate = f"The CDF error is about {_rough(fit.error_estimate)}"
+    if errors:
+        measured = max(row["cdf_distance"] for row in errors.rows)
+        estimate += f" ({_rough(measured)} against the {_reference(errors)})"
+        if fit.converged and measured > fit.tol + 3 * errors.details["reference_error"]:
+            doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
+            return Verdict("warning", "The reference disagrees", doubt)
+    if fit.converged:
+        return Verdict("good", "Converged", f"{estimate}, within the tolerance of {fit.tol:g}.")
+    remedy = re.sub(r"\w+", lambda word: CONTROLS.get(word[0], word[0]), fit.remedy)
+    return _missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}")
 
 
 def _missed(error: float, detail: str) -> Verdict:
@@ -53,7 +62,4 @@ def _facts(fit: Solution) -> str:
     count = len(fit.windows)
     model = f"{count} time windows of up to {size} centres" if count > 1 else f"{size} centres"
     proof = "a low-rank fit" if fit.gap is None else f"relative duality gap {fit.gap:.1g}"
-    # Elsewhere the model is free to drift in scale, since each law is normalised.
-    lost = 1 - fit.mass(fit.t_end) if {"eta", "domain"} & fit.options.keys() else 0
-    loss = f"The model has lost {lost:.1%} of its mass by the end. " if lost > NOTABLE_LOSS else ""
-    return f"{loss}Solved in {fit.seconds:.2f} s with {model}; {proof}."
+    return f"Solved in {fit.seconds:.2f} s with {model}; {proof}."

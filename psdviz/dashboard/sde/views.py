@@ -68,11 +68,7 @@ def quantities_view(settings: Settings, job: Job) -> Scene:
     fit = steps.solution(settings, job)
     film = steps.film(fit, job)
     cards = solutions.quantity_charts(fit, film, problem.interval(settings))
-    table = fit.moments(film.times[:: max(len(film.times) // 10, 1)])
-    columns = [name.replace("mean_", "Mean of ").replace("std_", "S.d. of ") for name in table]
-    rows = [[*row, float(fit.mass(row[0]))] for row in table.to_numpy().tolist()]
-    caption = "Mass is the model's integral before it is normalised."
-    return _scene(fit, [*cards, Table("Moments", [*columns, "Mass"], rows, caption)], film)
+    return _scene(fit, [*cards, solutions.moments_table(fit, film)], film)
 
 
 def stationary_view(settings: Settings, job: Job) -> Scene:

@@ -15,6 +15,7 @@ AXES = "xyz"
 FAINT = 0.006  # of a law's peak: a lower density cannot be told from zero on screen
 PROBES = 1 / (1 + np.exp(-np.linspace(-7.5, 7.5, 41)))  # quantiles, closer together in the tails
 SCOUTS = 9  # frames whose quantiles set the view; the frames between them differ little
+HEADROOM = 1.7  # above the peaks of the later frames
 POINTS = 130  # across the view, and as many again across each law, which may be far narrower
 
 
@@ -69,9 +70,9 @@ def visible(law: Any) -> Range:
     return float(shown[0] - margin), float(shown[-1] + margin)
 
 
-def ceiling(peaks: Array, headroom: float = 1.7) -> float:
+def ceiling(peaks: Array) -> float:
     """The top of a scale that is fixed over time. A start may be a spike, so later frames' peaks limit it."""
-    return float(min(np.nanmax(peaks), headroom * np.nanmax(peaks[len(peaks) // 2 :])))
+    return float(min(np.nanmax(peaks), HEADROOM * np.nanmax(peaks[len(peaks) // 2 :])))
 
 
 def animated(layers: Sequence[Layer]) -> Layer:

@@ -83,7 +83,8 @@ def plane(film: Film, pixels: int = PIXELS) -> tuple[Range, Range, Array]:
 def plane_chart(film: Film, samples: Sequence[Any] = (), sde: SDE | None = None) -> Chart:
     x, y, points = plane(film)
     values = np.array([law.pdf(points) for law in film.laws]).reshape(-1, PIXELS, PIXELS)
-    limits = 0, ceiling(values.max(axis=(1, 2)), headroom=1.15)
+    # The last frame is the one on show, so a sharper start must not leave it pale.
+    limits = 0, min(values.max(), 1.3 * values[-1].max())
     layers = [animated([marks.image(frame, x, y, "model", limits, "Density") for frame in values])]
     caption = "Darker is more likely."
     if sde:

@@ -7,7 +7,7 @@ import numpy as np
 
 from psdviz._core.checks import Array, Seed
 from psdviz.plots import marks
-from psdviz.plots.chart import Axis, Chart, Layer, Range
+from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.film import AXES, Film, animated, ceiling, cells
 from psdviz.plots.sde.laws import arrows, film_charts, plane
@@ -145,6 +145,18 @@ def moments_chart(solution: Solution, film: Film) -> Chart:
     if not finite:
         caption = "The true law has no finite variance, so the band runs between the quartiles."
     return Chart("Centre and spread", time_axis(film), Axis("State"), [*layers, cursor(film.times)], caption)
+
+
+def moments_table(solution: Solution, film: Film) -> Table:
+    """At about ten times, without the digits that are only the solver's error."""
+    table = solution.moments(film.times[:: max(len(film.times) // 10, 1)])
+    for name, part in zip(AXES, film.marginals, strict=False):
+        digits = 4 - int(np.floor(np.log10(np.ptp(part.spans, axis=1).min())))
+        table[f"mean_{name}"] = table[f"mean_{name}"].round(digits) + 0.0
+    table["Mass"] = [solution.mass(t) for t in table["t"]]
+    columns = [name.replace("mean_", "Mean of ").replace("std_", "S.d. of ") for name in table]
+    caption = "Mass is the model's integral before it is normalised."
+    return Table("Moments", columns, table.to_numpy().tolist(), caption)
 
 
 def probability_chart(film: Film, interval: Interval) -> Chart:

@@ -15,6 +15,17 @@ from tests.driver import PATIENCE, served
 
 expect.set_options(timeout=PATIENCE)
 
+# Panel's command logs its address, and with port 0 would not accept its own page's connection.
+PANEL_SERVE = """
+import logging, socket, sys
+from panel.command import main
+with socket.create_server(("127.0.0.1", 0)) as probe:
+    port = probe.getsockname()[1]
+logging.getLogger("bokeh.command").addHandler(logging.StreamHandler(sys.stdout))
+sys.argv = ["panel", "serve", "app.py", "--address", "127.0.0.1", "--port", str(port)]
+sys.argv += ["--allow-websocket-origin", f"127.0.0.1:{port}"]
+main()
+"""
 SIZES = [(1366, 768), (1920, 1080), (820, 1180)]
 CLIPPED = """(root) => [...root.querySelectorAll(".label, .segments, .tabs, .legend, h3, .status p")]
     .filter((part) => part.scrollWidth > part.clientWidth + 1).map((part) => part.textContent)"""
@@ -59,17 +70,17 @@ def test_a_bad_formula_keeps_the_last_result(app):
     assert app.error("drift")
     assert "Showing the last result" in app.status
     assert_plotted(app, spring(1, 2).pdf)
+    expect(app.control("preset").locator("option:checked")).to_have_text("Your own equation")
+    app.set("preset", "Double well")
+    assert "Converged" in app.status
 
 
-def test_the_time_slider_scrubs_without_the_server(visit):
-    with served() as process:
+def test_panel_serves_the_page_and_the_time_slider_scrubs_without_it(visit):
+    with served(PANEL_SERVE) as process:
         app = visit(process.url).open("drift=-x")
-        app.page.get_by_label("Time t", exact=True).evaluate(
-            "(range) => { range.value = 10; range.oninput() }"
-        )
-        assert_plotted(app, spring(1, 0.4).pdf)
-        assert "position" not in app.page.url
-        app.page.close()
+    slider = app.page.get_by_label("Time t", exact=True)
+    slider.evaluate("(range) => { range.value = 10; range.oninput() }")
+    assert_plotted(app, spring(1, 0.4).pdf)
 
 
 def test_cauchy_noise_gives_the_two_peaked_stationary_law(app):
@@ -133,12 +144,13 @@ def test_one_click_finds_the_metastable_states(app):
     expect(app.page.locator(".status")).to_contain_text("components")
 
 
-@pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("query", ["", "preset=stable-ou&mode=hand", "preset=rotating-ou", "lab=lessons"])
-def test_nothing_is_clipped_and_the_main_plots_fit(visit, server, size, query):
-    page = visit(server, size=size).open(query).page
-    for part in (".sidebar .root", ".toolbar .root", ".cards"):
-        assert page.locator(part).evaluate(CLIPPED) == []
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    if size[0] > 1000:
-        assert page.locator(".cards").evaluate("(cards) => cards.scrollHeight <= cards.clientHeight")
+def test_nothing_is_clipped_and_the_main_plots_fit(app, query):
+    page = app.open(query).page
+    for width, height in SIZES:
+        page.set_viewport_size({"width": width, "height": height})
+        for part in (".sidebar .root", ".toolbar .root", ".cards"):
+            assert page.locator(part).evaluate(CLIPPED) == []
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        if width > 1000:
+            assert page.locator(".cards").evaluate("(cards) => cards.scrollHeight <= cards.clientHeight")

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from psdviz.dashboard import SDELab
+from psdviz.dashboard.sde import verdicts
 from psdviz.dashboard.sde.presets import PRESETS
 from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.shell import Page
 from psdviz.plots.chart import Chart
+from psdviz.sde import reference, studies
 
 SPRING = {"preset": "ornstein-uhlenbeck", "t_end": 0.5}
 HAND = {"mode": "hand", "eta": 3, "low": -1, "high": 3.5}
@@ -120,8 +122,32 @@ def test_a_table_gives_the_drift_from_the_chosen_columns(tmp_path, monkeypatch):
 def test_a_box_under_jumps_reports_the_mass_that_it_loses():
     lab = SDELab(preset="stable-ou", alpha=1, mode="hand", m=24, eta=1, low=-8, high=8)
     assert not lab.result.converged
-    assert lab.scene.verdict.level == "warning"
+    assert lab.scene.verdict.level != "good"
     assert f"lost {1 - lab.result.mass(2):.1%} of its mass" in lab.scene.verdict.detail
+
+
+@pytest.mark.parametrize(("eta", "level"), [(2.2, "good"), (6, "warning"), (40, "bad")])
+def test_the_verdict_follows_the_measured_error(eta, level):
+    lab = SDELab(mode="hand", eta=eta, low=-2.8, high=2.4, tol=0.01)
+    measured = lab.studies["error_over_time"].table["cdf_distance"].max()
+    assert lab.scene.verdict.level == level == ["good", "warning", "bad"][np.digitize(measured, [0.01, 0.1])]
+    assert "eta" not in lab.scene.verdict.detail
+
+
+def test_a_fit_that_its_reference_contradicts_is_not_called_converged():
+    fit, other = SDELab(**SPRING).result, SDELab(**SPRING, sigma=1.2).result
+    errors = studies.error_over_time(fit, reference=reference(other.sde, 0.5))
+    assert verdicts.of_solution(fit).level == "good"
+    assert verdicts.of_solution(fit, errors).headline == "The reference disagrees"
+
+
+def test_every_control_has_help():
+    states = [{}, {"dim": 2}, {"noise": "stable", "view": "rates"}, {"noise": "state", "start": "mixture"}]
+    for values in (*states, {"source": "table", "view": "quantities"}, {"source": "saved"}, HAND):
+        items = [item for section in SDELab(**values).controls() if section for item in section.walk()]
+        assert [
+            item.key for item in items if item.handle and item.kind != "button" and not item.spec["help"]
+        ] == []
 
 
 def test_an_infinite_wasserstein_distance_is_named_and_replaced():
