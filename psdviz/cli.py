@@ -46,8 +46,8 @@ def _parser() -> argparse.ArgumentParser:
         "sample",
         help="solve an SDE and write i.i.d. samples to a file",
         description="Solve an SDE and write i.i.d. samples. Commas separate the numbers of several axes.",
-        epilog=f"Exit status: 0, {BAD_INPUT} for bad input, {MISSED_TOLERANCE} if the samples were written but the "
-        "tolerance was missed.",
+        epilog=f"Exit status: 0, {BAD_INPUT} for bad input, {MISSED_TOLERANCE} if the samples were written "
+        "but the tolerance was missed.",
         allow_abbrev=False,
     )
     drift = sample.add_mutually_exclusive_group(required=True)

@@ -3,8 +3,10 @@
 k(u, cᵢ) k(u, cⱼ) is a Gaussian at the midpoint of cᵢ and cⱼ, with standard deviation 1/(2√η).
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
@@ -66,7 +68,7 @@ class Expansion:
     def of_pairs(cls, centres: Array, eta: Array, matrix: Array) -> "Expansion":
         """One term per distinct midpoint."""
         scaled = centres * np.sqrt(eta)
-        distance = sum(np.subtract.outer(column, column) ** 2 for column in scaled.T)
+        distance: Any = sum(np.subtract.outer(column, column) ** 2 for column in scaled.T)
         first, second = np.nonzero(np.triu(distance < 2 * REACH**2))
         weights = (
             matrix[first, second] * np.exp(-distance[first, second] / 2) * np.where(first == second, 1, 2)
@@ -115,6 +117,8 @@ class Expansion:
 
     def interval_rows(self, axis: int, low: Array, high: Array) -> Array:
         """The mass of each term between `low` and `high` on one axis."""
+        if np.isneginf(low).all():
+            return ndtr(np.subtract.outer(high, self.midpoints[axis]) / self.std[axis])
         a, b = (np.subtract.outer(edge, self.midpoints[axis]) / self.std[axis] for edge in (low, high))
         # Mirror the right tail, where both values would round to 1.
         sign = np.where(a > 0, -1.0, 1.0)
@@ -143,7 +147,7 @@ class Expansion:
             return lambda u: (maps[axis](u) - mean[axis]) ** power
 
         cov = np.empty((self.dim, self.dim))
-        for a, b in zip(*np.triu_indices(self.dim), strict=True):
+        for a, b in itertools.combinations_with_replacement(range(self.dim), 2):
             factors = {a: centred(a, 2)} if a == b else {a: centred(a, 1), b: centred(b, 1)}
             cov[a, b] = cov[b, a] = self.expectation(factors)
         return mean, cov

@@ -30,9 +30,8 @@ def _subordinated(expansion: Expansion, points: Array, s: float) -> Array:
     """Unequal bandwidths have no ₁F₁ form: integrate τ⁻ˢ (−Δ) exp(τΔ) f / Γ(1 − s) over log τ instead."""
 
     def heated(tau: float) -> Array:
-        return -sum(
-            expansion.derivative(points, 2 * unit, 2 * tau) for unit in np.eye(expansion.dim, dtype=int)
-        )
+        orders = (2 * np.eye(expansion.dim, dtype=int)).tolist()
+        return -np.sum([expansion.derivative(points, order, 2 * tau) for order in orders], axis=0)
 
     if s == 1:
         return heated(0.0)

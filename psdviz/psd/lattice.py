@@ -1,7 +1,7 @@
 """A PSD model whose centres form an even lattice, so that every operation works one axis at a time."""
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -85,11 +85,12 @@ class LatticeModel(PSDModel):
         return LatticeModel(self.axes[:axis] + self.axes[axis + 1 :], np.delete(self.eta, axis), factor)
 
 
-def lattice_points(axes: Sequence[Array]) -> Array:
+def lattice_points(axes: Iterable[Array]) -> Array:
     """All points of a tensor grid, shape (n₁ ⋯ n_d, d), with the last axis running fastest."""
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    return points.reshape(-1, points.shape[-1])
 
 
 def _narrow(factor: Array) -> Array:
     """A factor of the same matrix with no more columns than rows."""
-    return np.linalg.qr(factor.T, mode="r").T if factor.shape[1] > len(factor) else factor
+    return np.transpose(np.linalg.qr(factor.T, mode="r")) if factor.shape[1] > len(factor) else factor

@@ -1,7 +1,5 @@
 """Distances between any two of: a model's law, a reference's law, and an array of samples."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +10,11 @@ from psdviz._core.checks import Array, Seed
 from psdviz.psd.lattice import lattice_points
 
 # Quantiles out to 1e-12, closest together where a CDF is steepest.
-_LEVELS = special.ndtr(
-    np.concatenate([np.linspace(-7, -3, 200), np.linspace(-3, 3, 801)[1:-1], np.linspace(3, 7, 200)])
-)
+_LEVELS = special.ndtr(np.r_[np.linspace(-7, -3, 80), np.linspace(-3, 3, 161)[1:-1], np.linspace(3, 7, 80)])
+# Even knots over the bulk, for the valleys between peaks, which quantiles skip.
+EVEN_KNOTS = 120
+# Against samples, a CDF is drawn as straight lines with this many to each gap, far below their noise.
+SUBDIVISION = 6
 PROJECTIONS = 32
 # Cells on each axis of the grid that stands for a law in a sliced distance, by dimension.
 SLICED_CELLS = {2: 72, 3: 24}
@@ -23,13 +23,7 @@ SLICED_CELLS = {2: 72, 3: 24}
 def cdf_distance(a: Any, b: Any) -> float:
     """The largest difference between the CDFs of any marginal. It has no unit and is always finite."""
     a, b = _checked(a, b)
-    worst = 0.0
-    for axis in range(_dim(a)):
-        x, first, second = _on_common_knots(a, b, axis)
-        # An empirical CDF jumps at its knots, so look at both sides.
-        sides = np.concatenate([x, np.nextafter(x, -np.inf)])
-        worst = max(worst, float(np.abs(first(sides) - second(sides)).max()))
-    return worst
+    return max(float(_cdf_gap(a, b, axis)[1].max()) for axis in range(_dim(a)))
 
 
 def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
@@ -39,9 +33,8 @@ def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
         return np.inf
     if _dim(a) > 1:
         return _sliced(a, b, checks.generator(rng))
-    x, first, second = _on_common_knots(a, b, 0)
-    middles = (x[1:] + x[:-1]) / 2
-    return float(np.abs(first(middles) - second(middles)) @ np.diff(x))
+    x, gap = _cdf_gap(a, b, 0)
+    return float(np.trapezoid(gap, x))
 
 
 def _checked(a: Any, b: Any) -> tuple[Any, Any]:
@@ -63,22 +56,27 @@ def _dim(one: Any) -> int:
     return one.shape[1] if isinstance(one, np.ndarray) else one.dim
 
 
-def _on_common_knots(
-    a: Any, b: Any, axis: int
-) -> tuple[Array, Callable[[Array], Array], Callable[[Array], Array]]:
-    def knots_and_cdf(one: Any) -> tuple[Array, Callable[[Array], Array]]:
-        if isinstance(one, np.ndarray):
-            ordered = np.sort(one[:, axis])
-            return ordered, lambda x: np.searchsorted(ordered, x, side="right") / len(ordered)
-        marginal = one.marginal(axis)
-        knots = marginal.ppf(_LEVELS)
-        if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
-            # Straight lines between these knots err by 2e-6, far below any sample's noise.
-            return knots, partial(np.interp, xp=knots, fp=marginal.cdf(knots))
-        return knots, marginal.cdf
+def _cdf_gap(a: Any, b: Any, axis: int) -> tuple[Array, Array]:
+    """Knots x and |F − G| there. An empirical CDF jumps, so with samples each knot comes from both sides."""
+    samples = [np.sort(one[:, axis]) for one in (a, b) if isinstance(one, np.ndarray)]
+    laws = [one.marginal(axis) for one in (a, b) if not isinstance(one, np.ndarray)]
+    knots = np.unique([_knots(law) for law in laws])
+    if not samples:
+        return knots, np.abs(laws[0].cdf(knots) - laws[1].cdf(knots))
+    if laws:
+        knots = np.interp(np.arange(0, len(knots) - 1, 1 / SUBDIVISION), np.arange(len(knots)), knots)
+    x = np.unique(np.concatenate([knots, *samples]))
+    cdfs = [np.interp(x, knots, law.cdf(knots)).repeat(2) for law in laws]
+    for ordered in samples:
+        counts = np.searchsorted(ordered, x, side="right")
+        cdfs.append(np.r_[0, counts.repeat(2)[:-1]] / len(ordered))
+    return x.repeat(2), np.abs(cdfs[0] - cdfs[1])
 
-    (first_knots, first), (second_knots, second) = knots_and_cdf(a), knots_and_cdf(b)
-    return np.union1d(first_knots, second_knots), first, second
+
+def _knots(law: Any) -> Array:
+    quantiles = law.ppf(_LEVELS)
+    low, high = np.interp([0.002, 0.998], _LEVELS, quantiles)
+    return np.r_[quantiles, np.linspace(low, high, EVEN_KNOTS)]
 
 
 def _sliced(a: Any, b: Any, rng: np.random.Generator) -> float:

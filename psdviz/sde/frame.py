@@ -45,7 +45,7 @@ def _horner(coefficients: Array, tau: Any) -> tuple[Any, Any]:
 
 @dataclass(frozen=True)
 class Frame:
-    """`centre` and `log_scale` hold, for each axis, a polynomial in (t − start) / span, lowest power first."""
+    """`centre` and `log_scale` hold a polynomial in (t − start) / span per axis, lowest power first."""
 
     centre: Array
     log_scale: Array

@@ -21,7 +21,7 @@ from psdviz.sde.initial import Start
 
 
 class Law(Start):
-    """A probability law with SciPy's methods. `solve` and `stationary` make it, and an `SDE` can start from it.
+    """A law with SciPy's methods. `solve` and `stationary` make it, and an `SDE` can start from it.
 
     `error_estimate` and `converged` are those of the solve that it came from. The true law has the moments of
     order below `tail_index`.
@@ -168,7 +168,8 @@ class Law(Start):
 
     def _has_moment(self, order: int, name: str) -> bool:
         if self.tail_index <= order:
-            message = f"The true law has no {name}: its tail probability falls as |x|^−{self.tail_index:.3g}. Use quantiles."
+            tail = f"its tail probability falls as |x|^−{self.tail_index:.3g}"
+            message = f"The true law has no {name}: {tail}. Use quantiles."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
         return self.tail_index > order
 

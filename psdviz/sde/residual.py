@@ -87,7 +87,7 @@ class Balance:
         return flux
 
     def _jump_term(self, power: float) -> Callable[[Array], Array]:
-        """x ↦ scale^α (−Δ)^power p, from a stretched grid that resolves the model and reaches far beyond it."""
+        """x ↦ scale^α (−Δ)^power p, from a stretched grid that resolves the model and reaches far out."""
         frame, grids = self._jump_mesh()
         density, volume, axes = 1.0, 1.0, []
         for axis, grid in enumerate(grids):

@@ -1,5 +1,6 @@
 """The result of `solve`: a law for every time, and how far to trust it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -127,13 +128,13 @@ class Solution:
         save(self, path)
 
     def __repr__(self) -> str:
-        largest = max((window.shape for window in self.windows), key=np.prod)
+        largest = " × ".join(map(str, max((window.shape for window in self.windows), key=math.prod)))
         gap = "" if self.gap is None else f", duality gap {self.gap:.0e}"
         count = f"{len(self.windows)} window{'s' * (len(self.windows) > 1)}"
         return (
             f"Solution for t in [{self.t_min:.4g}, {self.t_end:.4g}] of\n"
             + "".join(f"  {line}\n" for line in str(self.sde).splitlines())
-            + f"{count} of up to {' × '.join(map(str, largest))} centres; {self.method}{gap}; {self.seconds:.2f} s.\n"
+            + f"{count} of up to {largest} centres; {self.method}{gap}; {self.seconds:.2f} s.\n"
             + self.message
         )
 

@@ -117,5 +117,6 @@ def _remedy(sde: SDE, options: Options, model_at_fault: bool) -> str:
     if model_at_fault and options.in_user_units and sde.forcing.jumps:
         return "A box cannot hold power-law tails: leave out eta and domain."
     if model_at_fault and any(changes.values()):
-        return f"Try to {', '.join(name for name, given in changes.items() if given)}, or leave them to be chosen."
+        advice = ", ".join(name for name, given in changes.items() if given)
+        return f"Try to {advice}, or leave them to be chosen."
     return "The law has finer detail than the budget allows: raise tol, shorten t_end, or use more noise."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy
@@ -31,7 +32,7 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
     if sde.forcing.jumps or not (noise or singularities):
         return StateSpace()
     middle, size = _middle(sde.initial)
-    if noise and noise([np.float64(middle)], 0.0) == 0 and isinstance(sde.initial, Point):
+    if noise and noise([np.array(middle)], 0.0) == 0 and isinstance(sde.initial, Point):
         raise InputError(
             f"sigma is zero at the start, x = {middle:g}. Start where there is noise.", "initial"
         )
@@ -46,8 +47,9 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
             ends.append(HalfLine(zero, side))
             if _is_reached(sde, ends[-1], size):
                 raise InputError(
-                    f"The process reaches the end of its half-line, x = {zero:g}, where sigma vanishes (Feller's "
-                    "condition fails), and walls are not supported. Lower the noise or push harder away from it.",
+                    f"The process reaches the end of its half-line, x = {zero:g}, where sigma vanishes "
+                    "(Feller's condition fails), and walls are not supported. Lower the noise or push harder "
+                    "away from it.",
                     "sigma",
                 )
         elif pole is not None and not _is_reached(sde, HalfLine(pole, side), size):
@@ -55,8 +57,8 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
     bounds = (-np.inf if poles[0] is None else poles[0], np.inf if poles[1] is None else poles[1])
     if len(ends) == 2 and None not in zeros:
         raise InputError(
-            f"sigma vanishes at {zeros[0]:g} and at {zeros[1]:g}, so the law lives on an interval. Only lines "
-            "and half-lines are supported: write the equation for the logit of x.",
+            f"sigma vanishes at {zeros[0]:g} and at {zeros[1]:g}, so the law lives on an interval. Only "
+            "lines and half-lines are supported: write the equation for the logit of x.",
             "sigma",
         )
     if len(ends) != 1:
@@ -64,11 +66,11 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
     overhang = _mass_beyond(sde.initial, ends[0])
     if overhang <= OVERHANG * tol:
         return StateSpace(ends[0], overhang, bounds)
-    if noise and np.isfinite(noise([np.float64(ends[0].end - ends[0].side * size * 1e-6)], 0.0)):
+    if noise and np.isfinite(noise([np.array(ends[0].end - ends[0].side * size * 1e-6)], 0.0)):
         return StateSpace(poles=bounds)
     raise InputError(
-        f"The equation lives on one side of x = {ends[0].end:g}, but the start has {overhang:.2g} of its mass "
-        "on the other. Narrow the start, move it, or use a Point.",
+        f"The equation lives on one side of x = {ends[0].end:g}, but the start has {overhang:.2g} of its "
+        "mass on the other. Narrow the start, move it, or use a Point.",
         "initial",
     )
 
@@ -81,7 +83,7 @@ def _middle(initial: Start) -> tuple[float, float]:
 
 
 def _mass_beyond(initial: Start, half_line: HalfLine) -> float:
-    def mass(law: Point) -> float:
+    def mass(law: Any) -> float:
         if isinstance(law, Point):
             return float(half_line.side * (law.x[0] - half_line.end) <= 0)
         below = float(law.cdf(half_line.end))

@@ -1,5 +1,6 @@
 """Solutions as .npz files: a JSON header and plain arrays, without pickle. docs/formats.md has the layout."""
 
+import itertools
 import json
 import os
 import zipfile
@@ -175,7 +176,7 @@ class _Reader:
         )
         checks.count("The number of windows", len(header["windows"]), most=MAX_WINDOWS)
         windows = tuple(self.window(entry, sde.dim) for entry in header["windows"])
-        if any(first.end != second.start for first, second in zip(windows, windows[1:], strict=False)):
+        if any(first.end != second.start for first, second in itertools.pairwise(windows)):
             raise ValueError("its windows do not join up")
         options = {
             name: header["options"][name]
@@ -229,7 +230,9 @@ class _Reader:
         ]
         eta = [checks.positive("eta", value) for value, _ in zip(entry["eta"], sizes, strict=True)]
         return LatticeModel(
-            [np.linspace(*span, n) for span, n in zip(spans, sizes, strict=True)], np.array(eta), factor
+            [np.linspace(low, high, n) for (low, high), n in zip(spans, sizes, strict=True)],
+            np.array(eta),
+            factor,
         )
 
     def frame(self, entry: dict[str, Any], dim: int) -> Frame:

@@ -1,7 +1,7 @@
 """The coordinate for heavy tails: u = a + boost · tanh(a), with a = asinh(z).
 
-Far out u is a logarithm, in which a power law is an exponential. `boost` gives the core |z| < 1 more room, for
-laws with several narrow peaks.
+Far out u is a logarithm, in which a power law is an exponential. `boost` gives the core |z| < 1 more room,
+for laws with several narrow peaks.
 """
 
 from typing import Any

@@ -14,7 +14,7 @@ from psdviz.sde.frame import Frame
 from psdviz.sde.pilot.track import Pilot
 from psdviz.sde.problem import Problem
 
-# Shares of `tol`: what space and time may each add to a window's error, and the tail beyond the outer centres.
+# Shares of `tol`: what space and time may each add to a window's error, and the tail past the outer centres.
 # Heavy tails are what their users came to see, so they are followed further.
 SPACE_SHARE, TIME_SHARE, TAIL_SHARE, HEAVY_TAIL_SHARE = 0.3, 0.1, 0.1, 0.01
 # A box in the user's units cannot follow a heavy tail, and must not lose the core by trying.
@@ -28,7 +28,7 @@ AUTOMATIC_CONE_SIZE = 120
 
 
 class Designer:
-    """Each window starts from the sizes of the last. Clear `cone_allowed` to get low-rank fits from then on."""
+    """Each window starts from the sizes of the last. Clear `cone_allowed` for low-rank fits from then on."""
 
     def __init__(
         self,
@@ -48,13 +48,7 @@ class Designer:
 
     def design(self, start: float, end: float, may_shrink: bool) -> Target:
         """If `may_shrink`, a span that is too long comes back early, with a `time_excess` above 1."""
-        best = None
-        for frame, box in self._frames(start, end):
-            target = self._target(frame, np.vstack([box, [start, end]]), self.counts)
-            best = target if best is None or self._cost(target) < self._cost(best) else best
-            if self.time_excess(best) <= 1 and best.space_errors.max() <= self.space_goal:
-                break
-        assert best
+        best = self._in_best_frame(start, end)
         if may_shrink and self.time_excess(best) > 1:
             return best
         if not self.options.by_hand:
@@ -89,6 +83,15 @@ class Designer:
         higher = np.minimum(np.searchsorted(SIZES, target.layout.counts[:-1]) + rungs, len(SIZES) - 1)
         self.counts = tuple(min(SIZES[rung], limit, MAX_CENTRES[self.dim]) for rung in higher)
         return None if self.counts == target.layout.counts[:-1] else self.resized(target, self.counts)
+
+    def _in_best_frame(self, start: float, end: float) -> Target:
+        """The first frame that meets the goals at the present sizes, or else the cheapest."""
+        targets = []
+        for frame, box in self._frames(start, end):
+            targets.append(self._target(frame, np.vstack([box, [start, end]]), self.counts))
+            if self.time_excess(targets[-1]) <= 1 and targets[-1].space_errors.max() <= self.space_goal:
+                return targets[-1]
+        return min(targets, key=self._cost)
 
     def _with_enough_centres(self, target: Target) -> Target:
         """Climb the sizes on each axis until its error is within its share."""

@@ -66,6 +66,8 @@ class Layout:
 
     def model(self, factor: Array) -> LatticeModel:
         """From a factor in the orthonormal functions of each axis, with the rank last."""
-        axes = [np.linspace(*ends, count) for ends, count in zip(self.box, self.counts, strict=True)]
+        axes = [
+            np.linspace(low, high, count) for (low, high), count in zip(self.box, self.counts, strict=True)
+        ]
         raw = along([one.to_kernels for one in self.bases], factor)
         return LatticeModel(axes, np.array(self.gammas) / self.spacings**2, raw)

@@ -74,7 +74,9 @@ class Planner:
             return window
         if self.goal < window.error < 10 * self.goal and (larger := self.designer.enlarged(target)):
             target, window = larger, self._fit_once(larger)
-        if window.error <= self.goal or self.options.solver != "auto":
+        # Over a very long window, the least residual can be that of a model with almost no mass.
+        kept_mass = window.model._slice(1, window.end).integral() > 0.5
+        if (window.error <= self.goal and kept_mass) or self.options.solver != "auto":
             return window
         # The least residual is not the least error: over a barrier or a kink the two can be far apart.
         self._spend(FAILURE_COST)

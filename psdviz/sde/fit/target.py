@@ -25,7 +25,7 @@ class Target:
         self._missing = 1 - self._mass(values)
 
     def error(self, values: Array) -> float:
-        """Of a model's values, once normalised. Mass outside the grid counts as if it were all on one side."""
+        """Of a model's values, once normalised. Mass outside the grid counts as all on one side."""
         with np.errstate(all="ignore"):
             shape = values * ((1 - self._missing) / self._mass(values))
         error = cdf_distance_on(shape - self.values, self.grids) + np.abs(self._missing).max()

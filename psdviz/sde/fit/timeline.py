@@ -23,7 +23,7 @@ class Timeline:
         return 1 - self.steps_left(t) / self.steps_left(self.t_min)
 
     def check_times(self, start: float, end: float, count: int, extra: int) -> Array:
-        """`count` Chebyshev points, and the middles of up to `extra` pilot steps that could hide between them."""
+        """`count` Chebyshev points, and the middles of up to `extra` pilot steps, lest one hide."""
         times = start + (end - start) * (1 - np.cos(np.linspace(0, np.pi, count))) / 2
         times[-1] = end
         breaks = self.breaks[(self.breaks > start) & (self.breaks < end)]

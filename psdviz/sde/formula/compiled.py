@@ -22,7 +22,7 @@ Node = float | Callable[[Mapping[str, Any]], Any]
 
 
 @contextmanager
-def _blaming(argument: str, text: object) -> Iterator[None]:
+def _reading(argument: str, text: object) -> Iterator[None]:
     try:
         yield
     except FormulaError as error:
@@ -44,7 +44,7 @@ def free_parameters(formulas: str | Sequence[str], dim: int | None = None) -> li
     texts = [formulas] if isinstance(formulas, str) else list(formulas)
     names: list[str] = []
     for text in texts:
-        with _blaming("drift", text):
+        with _reading("drift", text):
             names += _names(_parsed(text, dim or len(texts), frozenset()).expression)
     return [name for name in dict.fromkeys(names) if name not in (*AXES, "t")]
 
@@ -54,7 +54,7 @@ class Formula:
 
     def __init__(self, source: str, dim: int, parameters: Mapping[str, float], argument: str) -> None:
         self.source, self.dim, self.parameters, self.argument = source, dim, parameters, argument
-        with _blaming(argument, source):
+        with _reading(argument, source):
             parsed = _parsed(source, dim, frozenset(parameters))
             self.expression, self.text = parsed.expression, parsed.text
             self.variables = [name for name in _names(self.expression) if name not in parameters]

@@ -26,7 +26,7 @@ class Parsed:
 
 
 def parse(text: str, dim: int, declared: Collection[str]) -> Parsed:
-    """Read a formula in the first `dim` axes, t and parameters. `declared` names override the built-in ones."""
+    """Read a formula in the first `dim` axes, t and parameters. `declared` names override built-in ones."""
     parser = _Parser(tokenise(text), dim, declared)
     result = parser.sum()
     parser.expect("")

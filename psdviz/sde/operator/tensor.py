@@ -1,11 +1,12 @@
 """The operator in two and three dimensions, applied one axis at a time."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.psd.expansion import on_axis
+from psdviz.psd.expansion import along, on_axis
 from psdviz.sde.frame import Frame
 from psdviz.sde.noise import Forcing
 from psdviz.sde.operator.coefficients import Coefficients
@@ -18,20 +19,37 @@ REACH = 10
 FIRST_RADIUS, SECOND_RADIUS = 2.3, 8.0
 
 
+class Differences(NamedTuple):
+    """At unit spacing. `damping` gives a flux at the faces, and `divergence` takes it back to the cells."""
+
+    first: Array
+    second: Array
+    damping: Array
+    divergence: Array
+
+
+class Rates(NamedTuple):
+    """In cells: the velocity of each axis, the diffusion of each pair of axes, and the jumps' symbol."""
+
+    velocity: Array
+    diffusion: dict[tuple[int, int], Array]
+    symbol: Array
+
+
 @lru_cache(maxsize=32)
-def differences(size: int) -> tuple[Array, Array, Array, Array]:
-    """At unit spacing: the first and second derivative, the damping flux, and the divergence of a flux."""
+def differences(size: int, dtype: type[np.floating]) -> Differences:
     rule = stencil(REACH)
     divergence = np.eye(size, size - 1) - np.eye(size, size - 1, -1)
     first, second = (divergence @ rule.to_faces(weights, size) for weights in (rule.average, rule.gradient))
-    return first, second, rule.to_faces(rule.damping, size), divergence
+    matrices = first, second, rule.to_faces(rule.damping, size), divergence
+    return Differences(*(matrix.astype(dtype) for matrix in matrices))
 
 
 class TensorOperator:
-    """The operator at any blend of the times at which `field` is given.
+    """The operator at any blend of the times at which `field` is given, as `transport` plus `damping`.
 
-    Speeds above `speed_limit`, in cells per unit time, are cut to it: an explicit step can then be as long as
-    the occupied cells allow.
+    Speeds, in cells per unit time, level off at `speed_limit`: an explicit step can then be as long as the
+    occupied cells allow.
     """
 
     def __init__(
@@ -42,69 +60,75 @@ class TensorOperator:
         grids: tuple[Array, ...],
         times: Array,
         speed_limit: float = np.inf,
+        dtype: type[np.floating] = np.float64,
     ) -> None:
-        self.dim, steps = len(grids), [spacing(grid) for grid in grids]
-        self.differences = [differences(len(grid)) for grid in grids]
+        self.dim, self.dtype, steps = len(grids), dtype, [spacing(grid) for grid in grids]
+        self.differences = [differences(len(grid), dtype) for grid in grids]
         speed = speeds(field, grids)
-        brake = np.minimum(1.0, speed_limit / np.maximum(speed, 1e-300))
-        self.velocity = np.stack(
-            [v * (brake / h) for v, h in zip(field.velocity, steps, strict=True)], axis=1
-        )
+        brake = braking(speed, speed_limit)
+        velocity = np.stack([v * (brake / h) for v, h in zip(field.velocity, steps, strict=True)], axis=1)
         every_time = np.ones((len(times),) + (1,) * self.dim)
-        self.diffusion = {
+        diffusion = {
             (a, b): value * every_time * (1 if a == b else 2) / (steps[a] * steps[b])
             for (a, b), value in field.diffusion.items()
             if a <= b
         }
-        self.face_speed, self.drains = [], np.zeros((self.dim, 2, *speed.shape))
+        self.face_speed, self.drains = [], np.zeros((self.dim, 2, *speed.shape), dtype)
         for axis in range(self.dim):
-            along_axis = np.moveaxis(self.velocity[:, axis], axis + 1, 1)
+            along_axis = np.moveaxis(velocity[:, axis], axis + 1, 1)
             at_faces = np.abs(along_axis[:, 1:] + along_axis[:, :-1]).max(axis=0) / 2
-            self.face_speed.append(np.ascontiguousarray(np.moveaxis(at_faces, 0, axis)))
+            self.face_speed.append(np.ascontiguousarray(np.moveaxis(at_faces, 0, axis), dtype))
             for side, outward in ((0, -1), (-1, 1)):
                 drain = np.moveaxis(self.drains[axis, side], axis, 0)
                 drain[side] = np.maximum(outward * along_axis[:, side], 0).max(axis=0)
         self.drain = self.drains.sum(axis=(0, 1))
-        self.laplacian = StretchedLaplacian(grids, frame.boost) if forcing.jumps else None
-        self.symbols = np.zeros((len(times), 1))
-        if self.laplacian:
-            scales = [
-                np.array([frame.place(a, t)[1] for a in range(self.dim)]) / forcing.jump_scale for t in times
-            ]
-            self.symbols = np.stack([self.laplacian.symbol(scale, forcing.alpha / 2) for scale in scales])
-        spread = sum(np.abs(value).max() * (1 if a == b else 0.3) for (a, b), value in self.diffusion.items())
+        self.modes, symbols = None, np.zeros((len(times), 1))
+        if forcing.jumps:
+            laplacian = StretchedLaplacian(grids, frame.boost)
+            self.modes = [[m.astype(dtype) for m in way] for way in (laplacian.analysis, laplacian.synthesis)]
+            scales = [np.array([frame.place(a, t)[1] for a in range(self.dim)]) for t in times]
+            symbols = np.stack([laplacian.symbol(s / forcing.jump_scale, forcing.alpha / 2) for s in scales])
+        spread = sum(np.abs(value).max() * (1 if a == b else 0.3) for (a, b), value in diffusion.items())
         # An estimate of the largest eigenvalue's size.
         self.radius = float(
-            np.hypot(
-                FIRST_RADIUS * min(speed.max(), speed_limit), SECOND_RADIUS * spread + self.symbols.max()
-            )
+            np.hypot(FIRST_RADIUS * (speed * brake).max(), SECOND_RADIUS * spread + symbols.max())
+        )
+        self.rates = Rates(
+            velocity.astype(dtype),
+            {pair: value.astype(dtype) for pair, value in diffusion.items()},
+            symbols.astype(dtype),
         )
 
-    def blended(self, weights: Array) -> tuple[Array, dict[tuple[int, int], Array], Array]:
+    def blended(self, weights: Array) -> Rates:
+        weights = weights.astype(self.dtype)
+
         def blend(values: Array) -> Array:
             return (weights @ values.reshape(len(weights), -1)).reshape(values.shape[1:])
 
-        return (
-            blend(self.velocity),
-            {key: blend(value) for key, value in self.diffusion.items()},
-            blend(self.symbols),
+        velocity, diffusion, symbol = self.rates
+        return Rates(
+            blend(velocity), {pair: blend(value) for pair, value in diffusion.items()}, blend(symbol)
         )
 
-    def apply(self, density: Array, blended: tuple[Array, dict[tuple[int, int], Array], Array]) -> Array:
-        velocity, diffusion, symbol = blended
-        loss = self.drain * density
-        for axis, (first, _, damping, divergence) in enumerate(self.differences):
-            loss += on_axis(first, velocity[axis] * density, axis)
-            loss += on_axis(divergence, self.face_speed[axis] * on_axis(damping, density, axis), axis)
-        for (a, b), value in diffusion.items():
+    def transport(self, density: Array, rates: Rates) -> Array:
+        """The rate of change by drift, diffusion and jumps."""
+        loss, matrices = self.drain * density, self.differences
+        for axis, velocity in enumerate(rates.velocity):
+            loss += on_axis(matrices[axis].first, velocity * density, axis)
+        for (a, b), value in rates.diffusion.items():
             if a == b:
-                loss -= on_axis(self.differences[a][1], value * density, a)
+                loss -= on_axis(matrices[a].second, value * density, a)
             else:
-                loss -= on_axis(
-                    self.differences[a][0], on_axis(self.differences[b][0], value * density, b), a
-                )
-        if self.laplacian:
-            loss += self.laplacian.apply(density, symbol)
+                loss -= on_axis(matrices[a].first, on_axis(matrices[b].first, value * density, b), a)
+        if self.modes:
+            loss += along(self.modes[1], rates.symbol * along(self.modes[0], density))
+        return np.negative(loss, out=loss)
+
+    def damping(self, density: Array) -> Array:
+        """The rate of change by upwinding, which acts only on what the grid cannot resolve."""
+        loss = np.zeros_like(density)
+        for axis, (matrices, speed) in enumerate(zip(self.differences, self.face_speed, strict=True)):
+            loss += on_axis(matrices.divergence, speed * on_axis(matrices.damping, density, axis), axis)
         return np.negative(loss, out=loss)
 
 
@@ -113,3 +137,9 @@ def speeds(field: Coefficients, grids: tuple[Array, ...]) -> Array:
     return np.sum(
         [np.abs(v) / spacing(grid) for v, grid in zip(field.velocity, grids, strict=True)], axis=0
     ).max(axis=0)
+
+
+def braking(speed: Array, limit: float) -> Array:
+    """The factor on the velocity. A kink in it would put one in the density, and ask for a finer grid."""
+    squared = np.square(np.minimum(speed / limit, 1e30))
+    return (1 + np.square(np.square(squared))) ** -0.125

@@ -1,6 +1,9 @@
 """Notice when the law goes where the equation ends: to infinity, or to where it is undefined."""
 
+import itertools
+
 import numpy as np
+import scipy
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
@@ -11,12 +14,14 @@ from psdviz.sde.pilot.mesh import Mesh
 from psdviz.sde.pilot.step import NODES, Step
 
 _OUTWARD = np.geomspace(1, 1e6, 61)
+BLOW_UP_STEPS = 2000
+REMEDY = "Add a term that pulls back, or shorten t_end."
 
 
 def flees(sde: SDE, mesh: Mesh, density: Array, axis: int, side: int, t: float, t_end: float) -> bool:
     """Whether the drift takes what leaves through this side to infinity before `t_end`."""
     rim = np.take(density, -side, axis=axis)
-    cell = list(np.unravel_index(np.argmax(rim), np.shape(rim)))
+    cell = [int(index) for index in np.unravel_index(np.argmax(rim), np.shape(rim))]
     cell.insert(axis, -side)
     centre = np.array([mesh.frame.to_state(a, 0.0, t) for a in range(sde.dim)])
     point = np.array([mesh.frame.to_state(a, grid[cell[a]], t) for a, grid in enumerate(mesh.grids)])
@@ -34,10 +39,37 @@ def flees(sde: SDE, mesh: Mesh, density: Array, axis: int, side: int, t: float, 
         return bool(outruns_noise and delays[-1] < 1e-3 * delays.sum() and delays.sum() < t_end - t)
 
 
+def require_no_blow_up(sde: SDE, mesh: Mesh, density: Array, t: float, t_end: float) -> None:
+    """Follow the drift from the law's outermost points. This finds a blow-up along a curve, too."""
+    cells = np.argwhere(density > 1e-3 * density.max())
+    points = np.column_stack(
+        [mesh.frame.to_state(a, grid[cells[:, a]], t) for a, grid in enumerate(mesh.grids)]
+    )
+    size = np.abs(points).max(axis=0)
+    ways = np.array(list(itertools.product((-1, 1), repeat=sde.dim)))
+
+    def drift(time: float, x: Array) -> Array:
+        return np.nan_to_num(sde.drift_at(np.nan_to_num(x), time)[0])
+
+    for start in points[np.unique((points / size @ ways.T).argmax(axis=0))]:
+        solver = scipy.integrate.LSODA(drift, t, start, t_end, rtol=1e-4, atol=1e-6 * size)
+        for _ in range(BLOW_UP_STEPS):
+            solver.step()
+            reach = np.abs(solver.y / size).max()
+            if solver.status != "running" or reach > 1e12:
+                break
+        # Exponential growth takes as long for its last decade as for any other.
+        if reach > 1e6 and np.abs(drift(solver.t, solver.y) / size).max() * (solver.t - t) > 1e3 * reach:
+            raise InputError(
+                f"The drift explodes: it takes part of the law to infinity by t = {solver.t:.3g}. {REMEDY}",
+                "drift",
+            )
+
+
 def explosion(t: float, mass: float) -> InputError:
     return InputError(
         f"The drift explodes: by t = {t:.3g}, a probability of {mass:.1g} is on its way to infinity. "
-        "Add a term that pulls back, or shorten t_end.",
+        + REMEDY,
         "drift",
     )
 
@@ -59,7 +91,7 @@ def require_defined(sde: SDE, mesh: Mesh, step: Step, poles: tuple[float, float]
     t, cell = times[late.argmax()], np.unravel_index(masses[late.argmax()].argmax(), undefined.shape[1:])
     point = np.array([frame.to_state(axis, grid[cell[axis]], t) for axis, grid in enumerate(mesh.grids)])
     noise = sde.forcing.formula
-    culprit = "sigma" if noise and not np.isfinite(noise(point, 0.0)) else "drift"
+    culprit = "sigma" if noise and not np.isfinite(noise(list(point), 0.0)) else "drift"
     for pole in filter(np.isfinite, poles):
         if abs(frame.to_model(0, pole, t)[0] - mesh.grids[0][cell[0]]) < 8 * spacing(mesh.grids[0]):
             point[0] = pole

@@ -56,6 +56,13 @@ class March:
         self.density = density_on(law, self.mesh, 0.0)
 
     def run(self) -> Track:
+        try:
+            return self._march()
+        except OverBudget:
+            escape.require_no_blow_up(self.sde, self.mesh, self.density, self.t, self.problem.t_end)
+            raise
+
+    def _march(self) -> Track:
         motion, span = self._first_motion()
         t_end = self.problem.t_end
         while self.t < t_end:
@@ -79,7 +86,7 @@ class March:
                 continue
             if error <= 1:
                 self._accept(mesh, step, review, exits)
-                motion = Motion.observed(mesh, step.values)
+                motion = Motion.observed(mesh, step.values, self.accuracy)
             span *= factor
         return Track(self.slabs, self.shortfall + self.escaped)
 

@@ -16,11 +16,13 @@ from psdviz.sde.stretch import stretch, unstretch
 MIN_CELLS = 20
 # Per axis, by dimension. Jumps fill the matrix of one dimension, which is otherwise banded.
 MAX_CELLS = {1: 12_000, 2: 320, 3: 88}
-MAX_CELLS_WITH_JUMPS = 560
+MAX_CELLS_WITH_JUMPS = 1000
 # The outer share of an axis that must stay almost empty.
 RIM = 0.05
-# From the L¹ norm of the high-pass filter to a CDF error.
-ROUGHNESS_TO_ERROR = 0.1
+# From the L¹ norm of the high-pass filter to a CDF error, by dimension. Across the other axes much cancels.
+ROUGHNESS_TO_ERROR = {1: 0.1, 2: 0.02, 3: 0.02}
+# A new grid aims at this share of the accuracy. In several dimensions a step that must be redone costs most.
+ROUGHNESS_AIM = {1: 0.25, 2: 0.15, 3: 0.15}
 BOOSTS = [0.0, 2.0, 6.0, 15.0, 35.0, 80.0]
 # The cell width in u that the stretch itself needs.
 WIDEST_STRETCHED = 0.25
@@ -69,7 +71,7 @@ class Review:
         self.profiles = []
         for axis in range(sde.dim):
             high = np.abs(correlate1d(some, self.rule.high_pass, axis + 1, mode="constant"))
-            profiles = marginals(high, grids)[axis] * ROUGHNESS_TO_ERROR
+            profiles = marginals(high, grids)[axis] * ROUGHNESS_TO_ERROR[sde.dim]
             self.profiles.append(profiles[profiles.sum(axis=1).argmax()])
         self.roughness = np.array([profile.sum() for profile in self.profiles])
         full = np.array([len(grid) >= max_cells(sde) for grid in grids])
@@ -98,14 +100,17 @@ class Review:
         return np.array(ends)
 
     def _spacing_factor(self, axis: int) -> float:
-        ideal = (self.accuracy / 4 / max(self.roughness[axis], 1e-300)) ** (0.5 / self.rule.reach)
+        aim = ROUGHNESS_AIM[self.sde.dim] * self.accuracy
+        # Real spectra fall more slowly than the order of the widest stencils suggests.
+        ideal = (aim / max(self.roughness[axis], 1e-300)) ** (0.5 / min(self.rule.reach, 6))
         return float(np.clip(ideal, 0.5, 0.85 if self.too_coarse[axis] else 1.3))
 
     def _flat(self, axis: int, retry: bool) -> tuple[float, float, Array]:
         grid, (low, high) = self.grids[axis], self._ends(axis, retry)
         factor = self._spacing_factor(axis)
         # An unchanged spacing keeps the cells where they are, and the density exact.
-        factor = 1.0 if self.roughness[axis] < self.accuracy / 2 and (retry or factor < 1.1) else factor
+        smooth = self.roughness[axis] < 2 * ROUGHNESS_AIM[self.sde.dim] * self.accuracy
+        factor = 1.0 if smooth and (retry or factor < 1.1) else factor
         weights = np.maximum(self.final[axis], 0)
         mean = np.average(grid, weights=weights)
         std = np.sqrt(np.average((grid - mean) ** 2, weights=weights)) + spacing(grid)
@@ -115,18 +120,14 @@ class Review:
         """Of some nearby anchors and boosts, the one that is expected to need the fewest cells."""
         grid, weights = self.grids[axis], self.profiles[axis] / max(self.roughness[axis], 1e-300) + 1e-100
         (z, widths, _), ends = unstretch(grid, boost), unstretch(self._ends(axis, retry), boost)[0]
-        low, median, high = np.interp([0.25, 0.5, 0.75], np.cumsum(np.maximum(self.final[axis], 0)), z)
+        # Where a long jump is folded to decides which well it ends in, so a line counts small wells as core.
+        tail = 0.005 if self.sde.dim == 1 else 0.25
+        low, median, high = np.interp([tail, 0.5, 1 - tail], np.cumsum(np.maximum(self.final[axis], 0)), z)
         if self.sde.forcing.jumps:
             reach = jump_reach(self.sde, self.accuracy) * (high - low) / 2
             ends = np.array([min(ends[0], median - reach), max(ends[1], median + reach)])
-        rough = np.interp([0.05, 0.95], np.cumsum(weights), z).mean()
-        index = BOOSTS.index(boost)
-        nearby = (
-            [boost, *BOOSTS[max(index - 1, 0) : index + 2]]
-            if self.sde.dim == 1 and len(grid) > 80
-            else [boost]
-        )
-        options = np.array(list(itertools.product([0, median, rough, rough / 2], [1, 0.6, 1.6, 2.5], nearby)))
+        rough = np.interp([0.05, 0.95], np.cumsum(weights), z)
+        options = _anchors(median, rough, boost, may_boost=self.sde.dim == 1 and len(grid) > 80)
         shifts, factors, boosts = options.T[..., None]
         # The roughness of each cell grows with its width to the order of the differences.
         order, step = 2 * self.rule.reach, self._spacing_factor(axis) * spacing(grid)
@@ -135,13 +136,26 @@ class Review:
         spans = stretch((ends - shifts) / factors, boosts)[0]
         # Predictions are rough, so the present choice stays unless another is clearly better.
         best = int(np.argmin(np.ptp(spans, axis=1) / steps * np.where(np.arange(len(steps)), 1.2, 1.0)))
-        return (*options[best].tolist(), self._grid(*spans[best], steps[best]))
+        shift, factor, boost = options[best].tolist()
+        return shift, factor, boost, self._grid(spans[best, 0], spans[best, 1], steps[best])
 
     def _grid(self, low: float, high: float, step: float) -> Array:
         count = int(np.ceil((high - low) / step - 1e-6)) + 1
         if MIN_CELLS <= count <= max_cells(self.sde):
             return low + step * np.arange(count)
         return np.linspace(low, high, int(np.clip(count, MIN_CELLS, max_cells(self.sde))))
+
+
+def _anchors(median: float, rough: Array, boost: float, may_boost: bool) -> Array:
+    """Rows of shift, scale factor and boost, beginning with no change. `rough` spans the finest detail."""
+    index = BOOSTS.index(boost)
+    boosts = [boost, *BOOSTS[max(index - 1, 0) : index + 2]] if may_boost else [boost]
+    options = list(itertools.product([0, median, rough.mean(), rough.mean() / 2], [1, 0.6, 1.6, 2.5], boosts))
+    low, high = min(median, rough[0]), max(median, rough[1])
+    if may_boost and high - low > 2:
+        # Jumps can fill a well far from the first, and then the core must cover both.
+        options += itertools.product([(low + high) / 2], (high - low) * np.array([0.35, 0.5, 0.8]), BOOSTS)
+    return np.array(options)
 
 
 def jump_reach(sde: SDE, accuracy: float) -> float:

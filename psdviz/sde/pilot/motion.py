@@ -31,7 +31,7 @@ class Motion:
         return cls(np.array([-2.0, -1.0, 0.0]), rates, frame.centre[:, 0])
 
     @classmethod
-    def observed(cls, mesh: Mesh, values: Array) -> "Motion":
+    def observed(cls, mesh: Mesh, values: Array, accuracy: float) -> "Motion":
         """By least squares: the extra shift and growth that would have cancelled most of ∂q/∂t."""
         frame, times = mesh.frame, mesh.frame.start + mesh.frame.span * _SAMPLED
         rates, origin = np.empty((2, len(mesh.grids), 3)), np.empty(len(mesh.grids))
@@ -42,6 +42,10 @@ class Motion:
                 12 * spacing(grid)
             )
             change = (_SAMPLE_RATE @ masses)[:, 2:-2, None] / frame.span
+            if len(mesh.grids) > 1 and not frame.stretched:
+                # Explicit steps gain little from following the bulk, and lose much if an edge is left behind.
+                weights = 1 / (np.abs(_SAMPLE @ masses)[:, 2:-2] + max(10 * accuracy, 1e-4))
+                modes, change = modes * weights[:, None], change * weights[..., None]
             normal = modes @ modes.transpose(0, 2, 1) + 1e-200 * np.eye(2)
             shift, growth = -np.linalg.solve(normal, modes @ change)[..., 0].T
             _, scale, speed, rate = frame.place(axis, times)

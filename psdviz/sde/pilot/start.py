@@ -79,7 +79,7 @@ def blurred(sde: SDE, point: Point, t_min: float, accuracy: float) -> Normal:
 def _short_time_spread(sde: SDE, x: Array, t: float) -> Array:
     """By linearisation, up to the time at which the drift starts to squeeze or stretch the law."""
     forcing, diffusion = sde.forcing, np.zeros((sde.dim, sde.dim))
-    for pair, value in forcing.diffusion(x).items():
+    for pair, value in forcing.diffusion(list(x)).items():
         diffusion[pair] = value
     if not np.isfinite(diffusion).all():
         raise InputError(f"sigma is undefined at the start, x = {x[0]:g}.", "sigma")

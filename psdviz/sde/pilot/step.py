@@ -13,6 +13,7 @@ from psdviz.sde.frame import Frame
 from psdviz.sde.operator import line, tensor
 from psdviz.sde.operator.coefficients import Coefficients, on_grid
 from psdviz.sde.operator.stencil import Stencil, cell_volume, spacing, stencil
+from psdviz.sde.pilot import dense
 
 STAGES = 5
 NODES = np.append(0.0, (np.sort(legendre.legroots([0] * (STAGES - 1) + [1, -1])) + 1) / 2).clip(0, 1)
@@ -22,6 +23,11 @@ QUADRATURE = TO_LEGENDRE[0]
 _TO_POWERS = np.linalg.inv(np.vander(2 * NODES - 1))
 # The classical Runge–Kutta method is stable on a half-disc of this radius.
 STABLE_RADIUS = 2.55
+# Explicit steps that need no more accuracy than this run in single precision, which is twice as fast.
+SINGLE_PRECISION = 3e-6
+# The speed limit is this margin above the speed of all but so much mass, in units of the accuracy. Far out in
+# a heavy tail, when the mass arrives matters less.
+SPEED_MARGIN, BRAKED_MASS, BRAKED_HEAVY_MASS = 1.5, 3.0, 10.0
 
 
 def blend(fractions: Array) -> Array:
@@ -55,38 +61,36 @@ def advance(
     field = on_grid(sde, frame, grids, times)
     with np.errstate(all="ignore"):
         if sde.dim == 1:
-            return _collocated(sde, frame, grids[0], density, field, spend)
+            return _collocated(sde, frame, grids[0], density, field, accuracy, spend)
         return _explicit(sde, frame, grids, density, field, accuracy, spend)
 
 
 def _collocated(
-    sde: SDE, frame: Frame, grid: Array, density: Array, field: Coefficients, spend: Spend
+    sde: SDE, frame: Frame, grid: Array, density: Array, field: Coefficients, accuracy: float, spend: Spend
 ) -> Step:
     """Radau IIA, which is stable however stiff the drift: one linear solve for all nodes."""
     size, rule, coupling = len(grid), rule_for(sde), DERIVATIVE[1:, 1:]
-    banded = frame.span * line.bands(field, grid, rule)[1:]
-    right_side = -np.outer(density, DERIVATIVE[1:, 0]).ravel()
+    banded = line.bands(field, grid, rule)[1:]
+    right_side = -np.outer(DERIVATIVE[1:, 0], density)
     if sde.forcing.jumps:
-        spend(2e-3 + 4e-9 * size**3)
-        dense = line.matrices(
-            banded / frame.span, sde.forcing, frame, grid, frame.start + frame.span * NODES[1:]
-        )
-        transposed = np.zeros((size, STAGES, size, STAGES))
-        transposed[np.arange(size), :, np.arange(size), :] = coupling.T
-        for stage in range(STAGES):
-            transposed[:, stage, :, stage] -= frame.span * dense[stage].T
-        stages = lapack.dgesv(transposed.reshape(size * STAGES, -1).T, right_side, overwrite_a=True)[2]
+        spend(2e-3 + 4e-7 * size**2 + 4e-10 * size**3)
+        times = frame.start + frame.span * NODES[1:]
+        matrices = frame.span * line.matrices(banded, sde.forcing, frame, grid, times)
+        if size < dense.ITERATE_FROM:
+            stages = dense.directly(coupling, matrices, right_side)
+        else:
+            stages = dense.iteratively(coupling, matrices, right_side, max(1e-4 * accuracy, 1e-13))
     else:
         spend(1e-3 + 4e-6 * size)
         half = rule.reach * STAGES
         columns = np.zeros((size, STAGES, 3 * half + 1))
-        columns[:, :, half::STAGES] = -banded.transpose(2, 0, 1)
+        columns[:, :, half::STAGES] = -frame.span * banded.transpose(2, 0, 1)
         for stage in range(STAGES):
             columns[:, stage, 2 * half - stage : 2 * half - stage + STAGES] += coupling[:, stage]
-        stages = lapack.dgbsv(
-            half, half, columns.reshape(size * STAGES, -1).T, right_side, overwrite_ab=True
-        )[2]
-    values = np.vstack([density, stages.reshape(size, STAGES).T])
+        system = columns.reshape(size * STAGES, -1).T
+        stages = lapack.dgbsv(half, half, system, right_side.T.ravel(), overwrite_ab=True)[2]
+        stages = stages.reshape(size, STAGES).T
+    values = np.vstack([density, stages])
     drained = line.outflow(field.velocity[0], spacing(grid)) * values[:, [0, -1]]
     return Step(values, frame.span * spacing(grid) * (QUADRATURE @ drained)[None], field)
 
@@ -102,39 +106,42 @@ def _explicit(
 ) -> Step:
     """Runge–Kutta substeps, with the speed limited in cells that hold almost no mass."""
     speed, volume = tensor.speeds(field, grids), cell_volume(grids)
-    fastest_first = np.argsort(speed, axis=None)[::-1]
-    occupancy = density
-    while True:
-        occupied = np.abs(np.cumsum(occupancy.ravel()[fastest_first])) * volume > accuracy
-        limit = 1.3 * speed.ravel()[fastest_first[occupied.argmax()]]
-        operator = tensor.TensorOperator(
-            field, sde.forcing, frame, grids, frame.start + frame.span * NODES, limit
-        )
+    fastest_first, times = np.argsort(speed, axis=None)[::-1], frame.start + frame.span * NODES
+    dtype = np.float32 if accuracy > SINGLE_PRECISION else np.float64
+    braked = accuracy * (BRAKED_HEAVY_MASS if sde.forcing.jumps else BRAKED_MASS)
+
+    def limit_for(occupancy: Array) -> float:
+        occupied = np.abs(np.cumsum(occupancy.ravel()[fastest_first])) * volume > braked
+        return max(SPEED_MARGIN * speed.ravel()[fastest_first[occupied.argmax()]], 1e-300)
+
+    limit = limit_for(density)
+    for _ in range(2):
+        operator = tensor.TensorOperator(field, sde.forcing, frame, grids, times, limit, dtype)
         values = _runge_kutta(operator, density, frame.span, spend)
-        if (
-            occupancy is not density
-            or not np.abs(values[:, speed > limit].sum(axis=1)).max() * volume > accuracy
-        ):
+        needed = max(limit_for(one) for one in values[2:])
+        if not needed > SPEED_MARGIN * limit or not np.isfinite(values).all():
             break
-        occupancy = values.max(axis=0)
+        limit = needed
     lost = operator.drains.reshape(sde.dim, 2, -1) @ (QUADRATURE @ values.reshape(len(NODES), -1))
     return Step(values, lost * frame.span * volume, field)
 
 
 def _runge_kutta(operator: tensor.TensorOperator, density: Array, span: float, spend: Spend) -> Array:
-    values = [density]
     counts = np.maximum(np.ceil(np.diff(NODES) * span * operator.radius / STABLE_RADIUS), 1)
-    spend(2e-3 + counts.sum() * (1.5e-4 + 2.5e-8 * operator.dim * density.size))
+    spend(2e-3 + counts.sum() * (1e-4 + 1.5e-9 * operator.drain.itemsize * operator.dim * density.size))
+    # The floor keeps the tails out of the denormal range, where arithmetic is slow.
+    values, density = [density], (density + 1e-18).astype(operator.dtype)
     for first, last, count in zip(NODES[:-1], NODES[1:], counts.astype(int), strict=True):
-        weights, dt = blend(np.linspace(first, last, 2 * count + 1)), (last - first) * span / count
+        weights, dt = blend(np.linspace(first, last, 2 * count + 1)), float((last - first) * span / count)
         end = operator.blended(weights[0])
         for index in range(count):
             spend(0.0)
             start, middle, end = end, *map(operator.blended, weights[2 * index + 1 : 2 * index + 3])
-            k1 = operator.apply(density, start)
-            k2 = operator.apply(density + dt / 2 * k1, middle)
-            k3 = operator.apply(density + dt / 2 * k2, middle)
-            k4 = operator.apply(density + dt * k3, end)
+            k1 = operator.transport(density, start)
+            k2 = operator.transport(density + dt / 2 * k1, middle)
+            k3 = operator.transport(density + dt / 2 * k2, middle)
+            k4 = operator.transport(density + dt * k3, end)
             density = density + dt / 6 * (k1 + k4 + 2 * (k2 + k3))
+            density += dt * operator.damping(density)
         values.append(density)
     return np.stack(values)

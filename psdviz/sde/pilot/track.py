@@ -92,13 +92,11 @@ class Pilot:
 
     def sample(self, mesh: Mesh, times: Array) -> Array:
         """The density of the mesh's u at increasing times, shape (k, n₁, …, n_d)."""
-        return sum(
-            weight
-            * np.concatenate(
-                [transfer(slab.at(t), slab.mesh, mesh, t, self.rule) for slab, t in track.split(times)]
-            )
-            for weight, track in zip(self.weights, self.tracks, strict=True)
-        )
+        total = np.zeros((len(times), *map(len, mesh.grids)))
+        for weight, track in zip(self.weights, self.tracks, strict=True):
+            parts = [transfer(slab.at(t), slab.mesh, mesh, t, self.rule) for slab, t in track.split(times)]
+            total += weight * np.concatenate(parts)
+        return total
 
     def spans(self, times: Array, tails: Sequence[float]) -> Array:
         """Intervals (tails, k, d, 2) that leave at most each tail's probability on either side."""

@@ -14,10 +14,12 @@ from psdviz.sde.problem import Problem
 # counted, not timed, so that a result does not depend on the machine.
 BUDGET = {1: 20.0, 2: 90.0, 3: 240.0}
 # A pilot's local accuracy over `tol`, and the ratio to its coarser twin.
-ACCURACY_SHARE, TWIN_RATIO = 0.02, 6.0
+ACCURACY_SHARE, TWIN_RATIO = 0.02, {1: 6.0, 2: 4.0, 3: 4.0}
 COARSEST, FINEST = 2e-3, 1e-12
 # The share of `tol` by which the twins may differ.
 DISAGREEMENT = 0.5
+# After this share of its allowance, a run is given up if at its pace it would need so many allowances.
+TRIAL_SHARE, HOPELESS = 0.12, 2.5
 
 
 class Pilots:
@@ -25,32 +27,33 @@ class Pilots:
 
     def __init__(self, problem: Problem, report: Report) -> None:
         self.problem, self.report, self.left = problem, report, BUDGET[problem.sde.dim]
-        self.progress = 0.0
+        self.progress, self.ratio = 0.0, TWIN_RATIO[problem.sde.dim]
 
     def first(self) -> Pilot:
         """At the accuracy that `tol` needs, or a coarser one if that would take too long."""
-        accuracy = min(ACCURACY_SHARE * self.problem.tol, COARSEST / TWIN_RATIO)
+        accuracy = min(ACCURACY_SHARE * self.problem.tol, COARSEST / self.ratio)
         while True:
             try:
                 return self._run(accuracy, self.left * 0.6)
             except OverBudget as error:
-                if accuracy * TWIN_RATIO >= COARSEST:
+                if accuracy * self.ratio >= COARSEST:
                     raise ValueError(
-                        f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it changes "
-                        "too fast, grows too thin or explodes. Shorten t_end, add noise, or check the drift."
+                        f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it "
+                        "changes too fast or grows too thin, or the drift is singular there. Shorten t_end, "
+                        "add noise, or check the drift."
                     ) from None
-                accuracy = min(accuracy * 100, COARSEST / TWIN_RATIO)
+                accuracy = min(accuracy * 100, COARSEST / self.ratio)
 
     def verified(self, pilot: Pilot) -> tuple[Pilot, float]:
         """The best pilot, and an estimate of its error."""
         try:
-            difference = _difference(pilot, self._run(pilot.accuracy * TWIN_RATIO, self.left), self.problem)
+            difference = _difference(pilot, self._run(pilot.accuracy * self.ratio, self.left), self.problem)
         except OverBudget:
             return pilot, 1.0
         allowed = DISAGREEMENT * self.problem.tol
         while difference > allowed and pilot.accuracy > FINEST and pilot.shortfall < allowed:
             try:
-                finer = self._run(pilot.accuracy / np.clip(difference / allowed, TWIN_RATIO, 100), self.left)
+                finer = self._run(pilot.accuracy / np.clip(difference / allowed, self.ratio, 100), self.left)
             except OverBudget:
                 break
             pilot, difference = finer, _difference(finer, pilot, self.problem)
@@ -63,7 +66,8 @@ class Pilots:
         tracks: list = []
 
         def tick(t: float, work: float) -> None:
-            if self.left - work < floor:
+            used = 1 - (self.left - work - floor) / allowance
+            if used > min(1, max(TRIAL_SHARE, HOPELESS * (len(tracks) + t / problem.t_end) / len(laws))):
                 raise OverBudget(t)
             self.left -= work
             # Nobody knows how many runs there will be, so each takes a share of what is left of the bar.

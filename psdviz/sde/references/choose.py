@@ -54,9 +54,10 @@ class Reference:
 def reference(
     sde: SDE, t_end: float, *, method: str = "auto", tol: float | None = None, progress: Progress = None
 ) -> Reference:
-    """The law of `sde` by another method than `solve`'s: "closed form", "grid", or "auto" for the first that exists.
+    """The law of `sde` by another method than `solve`'s: "closed form", "grid", or "auto" for the first.
 
-    A grid is refined towards `tol` (1e-5 for 1-D Brownian noise, else 1.5e-4); `error_estimate` says how far it came.
+    A grid is refined towards `tol` (1e-5 for 1-D Brownian noise, else 1.5e-4), and `error_estimate` says how
+    far it came.
     """
     require_equation(sde)
     t_end, usual = checks.positive("t_end", t_end), 1e-5 if sde.dim == 1 and not sde.forcing.jumps else 1.5e-4

@@ -16,7 +16,7 @@ MAX_WORK = 4e8
 
 
 class FourierGrid:
-    """The noise is integrated exactly and the drift by Runge–Kutta steps. `core` holds nearly all the mass."""
+    """The noise is integrated exactly and the drift by Runge–Kutta steps. `core` holds the law."""
 
     def __init__(
         self, sde: SDE, t_end: float, box: Array, core: Array, cells: int, tick: Callable[[float], object]
@@ -42,7 +42,7 @@ class FourierGrid:
         self.longest_step = 1 / max(speed * np.pi / 2.4, 200 / t_end)
         if t_end / self.longest_step * len(self.points) > MAX_WORK:
             raise ValueError("A grid reference would take too long for this equation and horizon.")
-        start = sum(weight * law.pdf(self.points) for weight, law in sde.initial.parts())
+        start = np.sum([weight * law.pdf(self.points) for weight, law in sde.initial.parts()], axis=0)
         self.spectra = [fft.rfftn(start.reshape(self.shape))]
         for t in np.arange(CHECKPOINTS) * t_end / CHECKPOINTS:
             tick(t)

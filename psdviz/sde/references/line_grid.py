@@ -20,7 +20,7 @@ class LineGrid:
     def __init__(
         self, sde: SDE, t_end: float, frame: Frame, ends: Array, cells: int, tick: Callable[[float], object]
     ) -> None:
-        self.nodes, step = np.linspace(*ends, cells + 1, retstep=True)
+        self.nodes, step = np.linspace(ends[0], ends[1], cells + 1, retstep=True)
         x, slope, _, _ = frame.jet(0, self.nodes, 0.0)
         middles, middle_slope, _, _ = frame.jet(0, self.nodes[:-1] + step / 2, 0.0)
         inner = sparse.diags_array(np.r_[0, np.ones(cells - 1), 0])
@@ -58,7 +58,7 @@ class LineGrid:
             v = speed(t)
             return spread @ cdf - v * np.where(v > 0, from_left @ cdf, from_right @ cdf)
 
-        start = sum(weight * _start_cdf(law, frame, self.nodes, x) for weight, law in sde.initial.parts())
+        start = np.sum([w * _start_cdf(law, frame, self.nodes, x) for w, law in sde.initial.parts()], axis=0)
         start[0], start[-1] = 0, 1
         accuracy = min(1e-4, 3 / cells**3 + 1e-8)
         self.path = scipy.integrate.solve_ivp(

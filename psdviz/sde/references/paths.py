@@ -37,7 +37,7 @@ class Paths:
 
     def __repr__(self) -> str:
         times, paths, dim = self.values.shape
-        return f"Paths({paths:,} {self.scheme} paths in {dim}-D, at {times} times up to t = {self.times[-1]:.4g})"
+        return f"Paths({paths:,} {self.scheme} paths in {dim}-D, {times} times to t = {self.times[-1]:.4g})"
 
 
 def simulate(
@@ -122,13 +122,13 @@ class _Stepper:
         return (up + down - 2 * sigma) * shocks / 4 + (up - down) * (shocks**2 - dt) / (4 * np.sqrt(dt))
 
     def _flow(self, x: Array, t: float, dt: float) -> Array:
-        """Follow the drift alone. One whole step from far out under a cubic drift would overshoot for ever."""
+        """Follow the drift alone. From far out under a cubic drift, one whole step would overshoot."""
         x, active, left = x.copy(), np.arange(len(x)), np.full((len(x), 1), dt)
         for _ in range(MAX_SUBSTEPS if dt else 0):
             here = x[active]
             drift = self._drift(here, t + dt / 2)
-            room = np.abs(here - self.centre).max(axis=1, keepdims=True) + self.size
-            h = np.minimum(left, SUBSTEP * room / np.abs(drift).max(axis=1, keepdims=True))
+            room = np.abs(here - self.centre) + self.size
+            h = np.minimum(left, SUBSTEP * (room / np.abs(drift)).min(axis=1, keepdims=True))
             guess = here + h * drift
             x[active] = guess + h / 2 * (self._drift(guess, t + dt / 2) - drift) if self.heun else guess
             unfinished = (left - h)[:, 0] > 0

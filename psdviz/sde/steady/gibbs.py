@@ -37,7 +37,7 @@ def gibbs(sde: SDE, frame: Frame) -> Steady:
         ends = grid[[max(held[0] - 1, 0), min(held[-1] + 1, len(grid) - 1)]]
         if zoom == 1:
             frame, ends = _anchored(frame, grid, log_density, ends)
-        grid = np.linspace(*ends, CELLS * (8 if zoom < 2 else 1)) + 1e-7 * np.ptp(ends)
+        grid = np.linspace(ends[0], ends[1], CELLS * (8 if zoom < 2 else 1)) + 1e-7 * np.ptp(ends)
     fine, coarse = (
         np.exp(log - log.max()) for log in (_log_density(sde, frame, grid[::step]) for step in (1, 2))
     )

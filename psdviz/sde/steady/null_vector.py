@@ -1,10 +1,10 @@
 """The stationary density as the null vector of the operator: for jumps, and for two dimensions."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
-import scipy
-from scipy import linalg, sparse
+from scipy import linalg
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
@@ -16,43 +16,70 @@ from psdviz.sde.operator.tensor import TensorOperator
 from psdviz.sde.pilot.march import cdf_distance_on
 from psdviz.sde.pilot.mesh import Mesh, Review, normalised, transfer
 from psdviz.sde.pilot.step import rule_for
+from psdviz.sde.steady.attractors import around_attractors
 from psdviz.sde.steady.density import Steady, no_stationary_law
-from psdviz.sde.tails import pull_exponent, tail_index
+from psdviz.sde.tails import pull_exponent
 
 # The dense matrix then takes 0.4 GB.
 MAX_CELLS = 7000
 MAX_MESHES = 40
 # Factorisations, counted as that many of the largest.
-MAX_WORK = 4.0
-# The search for attractors starts this many times further out than the start, and takes this many steps.
-SEARCH_RADIUS, SEARCH_STEPS = 12.0, 1500
+MAX_WORK = 2.5
+# With this much mass in the rim of a flat grid, the law is far wider: the grid then grows by this factor.
+OVERFLOWING, WIDENING, MAX_WIDENINGS = 0.01, 4.0, 14
+# The first mesh's accuracy over `tol`, and the factor to each further one.
+FIRST_SHARE, TIGHTENING = 0.4, 5.0
+# With no second mesh to compare with, the error is taken as this multiple of roughness and rim mass.
+ERROR_PER_FLAW = 5.0
 
 
 def null_vector(sde: SDE, mesh: Mesh, tol: float, report: Report) -> Steady:
-    """`mesh` suits the start."""
-    if sde.dim == 1 and not pull_exponent(sde, 1.0) > 1 - sde.forcing.alpha:
+    """`mesh` suits the start. Grids are adapted, then tightened until two in a row agree."""
+    tail_index = _tail_index(sde)
+    if sde.dim == 1 and not tail_index > 0:
         raise no_stationary_law("far out, the drift does not pull back against the jumps")
-    mesh, work, accuracy = _around_attractors(sde, mesh), 0.0, tol / 10
-    previous: tuple[Mesh, Array] | None = None
+    mesh, work, accuracy, widenings = _affordable(around_attractors(sde, mesh)), 0.0, FIRST_SHARE * tol, 0
+    previous: Steady | None = None
     for attempt in range(MAX_MESHES):
         report(1 - 0.85**attempt, "Solving for the stationary density")
         density = _solved(sde, mesh)
         work += (density.size / MAX_CELLS) ** 3
         review = Review(sde, density[None], mesh.grids, accuracy, np.ones((sde.dim, 2)))
-        resolved = not review.too_coarse.any() and not review.crowded.any()
-        change = 1.0
-        if previous and (resolved or work > MAX_WORK):
-            before = transfer(previous[1][None], previous[0], mesh, np.zeros(1), rule_for(sde))
-            change = cdf_distance_on(density - before, mesh.grids)
-        if change < tol / 2 or work > MAX_WORK:
-            error = change / 2 + (0 if resolved else review.roughness.max() + review.rim_mass.max())
-            return Steady(mesh, density, min(error, 1.0), tail_index(sde, 1.0))
-        previous = mesh, density
-        if resolved:
-            accuracy /= 10
+        rough, rim = review.roughness.max(), review.rim_mass.max(axis=1)
+        if previous and rough + rim.max() > 30 * previous.error:
+            # Far enough out in a very heavy tail, rounding wins.
+            return previous
+        if rim.max() > max(OVERFLOWING, rough) and not mesh.frame.stretched:
+            log_scale = mesh.frame.log_scale + np.log(WIDENING) * (rim > OVERFLOWING)[:, None]
+            mesh, widenings = Mesh(replace(mesh.frame, log_scale=log_scale), mesh.grids), widenings + 1
+            if widenings > MAX_WIDENINGS:
+                break
+            continue
+        if work > MAX_WORK and rim.max() > max(OVERFLOWING / 10, rough):
+            break
+        if work > MAX_WORK or not (review.too_coarse.any() or review.crowded.any()):
+            error = ERROR_PER_FLAW * (rough + rim.max())
+            if previous:
+                before = transfer(previous.density[None], previous.mesh, mesh, np.zeros(1), rule_for(sde))
+                error = cdf_distance_on(density - before, mesh.grids) / 2 + rough + rim.max()
+            steady = Steady(mesh, density, min(error, 1.0), tail_index)
+            if work > MAX_WORK or (previous and error < tol / 2):
+                return steady
+            previous, accuracy = steady, accuracy / TIGHTENING
             review = Review(sde, density[None], mesh.grids, accuracy, np.ones((sde.dim, 2)))
         mesh = _affordable(review.next_mesh(mesh.frame, retry=bool(review.crowded.any())))
+    if previous:
+        return previous
     raise no_stationary_law("the law keeps spreading, or collapses onto a point or a curve")
+
+
+def _tail_index(sde: SDE) -> float:
+    """Jumps fill the tail as r^−α, and a pull like r^γ empties it at the rate r^(γ−1)."""
+    if not sde.forcing.jumps:
+        return np.inf
+    pull = pull_exponent(sde, 1.0)
+    # In the plane, an oscillator is pulled back only on average over its turns.
+    return sde.forcing.alpha - 1 + (1.0 if sde.dim > 1 and pull == -np.inf else pull)
 
 
 def _affordable(mesh: Mesh) -> Mesh:
@@ -74,11 +101,14 @@ def _solved(sde: SDE, mesh: Mesh) -> Array:
     else:
         operator = TensorOperator(field, sde.forcing, mesh.frame, mesh.grids, times)
         operator.drain[...] = 0
-        columns, blended = np.eye(np.prod(shape)), operator.blended(np.ones(1))
+        columns, blended = np.eye(math.prod(shape)), operator.blended(np.ones(1))
         for column in columns:
-            column[:] = operator.apply(column.reshape(shape), blended).ravel()
+            cell = column.reshape(shape)
+            column[:] = (operator.transport(cell, blended) + operator.damping(cell)).ravel()
     source = np.zeros(len(columns))
-    source[np.abs(columns.diagonal()).argmin()] = np.median(np.abs(columns.diagonal()))
+    # Rounding enters where this source is, so it sits in the core, from where nothing takes long to return.
+    middle = np.ravel_multi_index([np.abs(grid).argmin() for grid in mesh.grids], shape)
+    source[middle] = np.median(np.abs(columns.diagonal()))
     columns += source
     density = linalg.lu_solve(
         linalg.lu_factor(columns.T, overwrite_a=True, check_finite=False), source, check_finite=False
@@ -86,36 +116,3 @@ def _solved(sde: SDE, mesh: Mesh) -> Array:
     if not np.isfinite(density).all():
         raise no_stationary_law("the noise does not reach everywhere, so there are many or none")
     return normalised(density.reshape(1, *shape), mesh.grids)[0]
-
-
-def _around_attractors(sde: SDE, mesh: Mesh) -> Mesh:
-    """A mesh over everywhere that the drift takes points to, since one well can hide another."""
-    frame, dim = mesh.frame, sde.dim
-    centre, scale = frame.centre[:, 0], np.exp(frame.log_scale[:, 0])
-    radius = SEARCH_RADIUS * (np.abs(centre) + scale)
-    # A fixed scatter over radii and directions; it is no random choice of the user's.
-    scatter = np.random.default_rng(0).standard_normal((60, dim)) * np.geomspace(0.03, 1, 60)[:, None]
-    cloud = centre + radius * scatter
-
-    def flow(t: float, flat: Array) -> Array:
-        return np.nan_to_num(sde.drift_at(np.nan_to_num(flat).reshape(-1, dim))).ravel()
-
-    pace = np.median(np.abs(flow(0, cloud) / np.tile(radius, len(cloud))).reshape(-1, dim).max(axis=1))
-    if pace == 0:
-        raise no_stationary_law("nothing pulls the law back")
-    pattern = sparse.kron(sparse.eye_array(len(cloud)), np.ones((dim, dim)), format="csc")
-    atol = np.tile(scale, len(cloud)) * 1e-2
-    solver = scipy.integrate.BDF(
-        flow, 0, cloud.ravel(), 1e6 / pace, rtol=1e-2, atol=atol, jac_sparsity=pattern
-    )
-    for _ in range(SEARCH_STEPS):
-        solver.step()
-        cloud = solver.y.reshape(-1, dim)
-        if solver.status == "failed" or (np.abs(cloud - centre) > 1e6 * radius).any():
-            raise no_stationary_law("the drift carries some of the law away to infinity")
-        if solver.status == "finished":
-            break
-    low, high = cloud.min(axis=0), cloud.max(axis=0)
-    half = (high - low) / 2 + (scale if frame.stretched else 3 * scale)
-    moved = replace(frame, centre=((low + high) / 2)[:, None], log_scale=np.log(half)[:, None])
-    return _affordable(Mesh(moved, mesh.grids if frame.stretched else (np.linspace(-1.49, 1.51, 32),) * dim))

@@ -48,7 +48,7 @@ def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law
         (window,) = Planner(problem, _standing(steady, problem), options, part(report, 0.9, 1)).run()
     error = min(window.error + steady.error, 1.0)
     if error > problem.tol:
-        message = f"The CDF error is about {error:.1e}, above the tolerance of {tol:g}. Raise tol, or use more noise."
+        message = f"The CDF error is about {error:.1e}, above the tolerance of {tol:g}. Raise tol."
         warnings.warn(message, ToleranceWarning, stacklevel=2)
     return Law(
         window.model._slice(sde.dim, 0.5),

@@ -1,7 +1,7 @@
 """Sweeps that show how the error depends on each choice. Each returns a `Study`, which `psdviz.plot` draws.
 
-All take `executor` (any `concurrent.futures` executor), `progress`, and `on_update(study so far)`. The columns
-`wasserstein` and `cdf_distance` compare with `reference`.
+All take `executor` (any `concurrent.futures` executor), `progress`, and `on_update(study so far)`. The
+columns `wasserstein` and `cdf_distance` compare with `reference`; `seconds` is the thread's CPU time.
 """
 
 from psdviz.sde.studies.methods import error_against_work, laplacian_estimators, linear_against_psd

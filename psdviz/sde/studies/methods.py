@@ -31,14 +31,14 @@ PATHS, STEPS = (1_000, 8_000, 64_000, 256_000), {"heun": (16, 24, 40, 64), "eule
 
 
 def error_against_work(sde: SDE, t_end: float, *, rng: Seed = 0, **running: Unpack[Running]) -> Study:
-    """The error at `t_end` against the time spent. Columns method, setting, seconds, wasserstein, cdf_distance."""
+    """The error at `t_end` against the time spent. Columns method, setting, seconds, and the errors."""
     require_equation(sde)
     easy = sde.dim == 1 and not sde.forcing.jumps
     truth = references.reference(sde, t_end, tol=1e-7) if easy else reference_for(sde, t_end, None, running)
     tolerances = [
         tol for tol in (3e-2, 1e-2, 1e-3, 1e-4, 1e-5) if tol > truth.error_estimate and (easy or tol > 1e-5)
     ]
-    settings = [
+    settings: list[list[Any]] = [
         [("PSD", tol) for tol in tolerances],
         [("grid", level) for level in range(3 if easy else 1)],
         *([(name, level) for level in range(len(PATHS))] for name in SCHEMES),
@@ -56,7 +56,7 @@ def error_against_work(sde: SDE, t_end: float, *, rng: Seed = 0, **running: Unpa
 
 
 def _timed(sde: SDE, truth: Reference, case: tuple[str, Any, int], report: Report) -> list[Row]:
-    (method, level, seed), t_end, started = case, truth.t_end, time.perf_counter()
+    (method, level, seed), t_end, started = case, truth.t_end, time.thread_time()
     result: Any
     try:
         if method == "PSD":
@@ -75,7 +75,7 @@ def _timed(sde: SDE, truth: Reference, case: tuple[str, Any, int], report: Repor
     except ValueError:
         # Too few steps can blow up, and not every equation has a grid solution: such a run has no point.
         return []
-    seconds = time.perf_counter() - started
+    seconds = time.thread_time() - started
     return [{"method": method, "setting": setting, "seconds": seconds, **errors(result, truth.at(t_end))}]
 
 
@@ -84,7 +84,7 @@ def laplacian_estimators(
 ) -> Study:
     """Both Monte Carlo estimators of (−Δ)ˢ, along the first axis through the model's mean.
 
-    Columns method, draws, error (root mean square, over that of the closed form), and the arrays x and estimate.
+    Columns method, draws, error (relative root mean square), and the arrays x and estimate.
     """
     counts = [
         checks.count("draws", n, most=MAX_DRAWS)
@@ -124,7 +124,7 @@ def linear_against_psd(
     t: float | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """One objective and one set of Gaussians, minimised with and without the cone, at time `t` or else `t_end`.
+    """One objective over one set of Gaussians, with and without the cone, at time `t` or else `t_end`.
 
     Columns method ("linear" or "PSD"), negative_mass, and the arrays x and density.
     """
@@ -148,7 +148,7 @@ def _with_and_without_cone(
     start = np.sum(
         [weight * density_on(part, layout.mesh, 0.0) for weight, part in sde.initial.parts()], axis=0
     )
-    (space, clock), x = layout.bases, np.linspace(*layout.points(0)[[0, -1]], 400)
+    (space, clock), x = layout.bases, np.linspace(layout.points(0)[0], layout.points(0)[-1], 400)
     in_space = space.cardinal((x - layout.box[0, 0]) / layout.spacings[0])[0]
     in_time = clock.cardinal(layout.time_position(np.array([t])))[0][0]
     linear = in_space @ cone_problem(sde, layout, start).target.reshape(-1, len(in_time)) @ in_time

@@ -29,6 +29,10 @@ TIME_CENTRES = 6
 RATE_PROBLEMS = {"smooth": "0.8*sqrt(1 + x^2) - 0.8 - 1.5x", "rough": "0.8*abs(x) - 1.5x"}
 
 
+# Wide enough that the tails beyond it do not limit the largest model.
+RATE_DOMAIN = [(-4.6, 5.4)]
+
+
 def error_over_time(
     solution: Solution,
     times: ArrayLike | None = None,
@@ -64,7 +68,7 @@ def error_against_size(
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Columns centres (per space axis), m (all of a window), residual (L²), and the largest errors over time."""
+    """Columns centres (per space axis), m (of a whole window), residual (L²), and the worst errors."""
     require_equation(sde)
     counts = sweep("sizes", sizes, (4, 6, 8, 10, 12, 15, 18, 22))
     cases = [
@@ -86,7 +90,7 @@ def error_against_bandwidth(
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """As `error_against_size`, with the column eta: the bandwidth in space. By default it spans two decades."""
+    """As `error_against_size`, with the column eta, the bandwidth in space; by default over two decades."""
     require_equation(sde)
     truth = reference_for(sde, t_end, reference, running)
     fixed = Options.checked(sde.dim, m, None, domain, windows, "auto")
@@ -112,8 +116,9 @@ def convergence_rates(
     Columns as in `error_against_size`, and problem. The paper's rate is m^(−(β − 2s)/(d + 1)).
     """
     noise = Brownian(np.sqrt(2)) if alpha == 2 else Stable(alpha)
-    counts = sweep("sizes", sizes, (6, 9, 12, 15, 18, 22, 26) if alpha == 2 else (9, 12, 16, 20, 26, 32))
-    options = [Options.checked(1, (n, max(round(n / 3), 2)), None, None, 1, "auto") for n in counts]
+    counts = sweep("sizes", sizes, (6, 9, 12, 15, 18, 21, 24) if alpha == 2 else (9, 12, 16, 20, 26, 32))
+    domain = RATE_DOMAIN if alpha == 2 else None
+    options = [Options.checked(1, (n, max(round(n / 3), 2)), None, domain, 1, "auto") for n in counts]
     cases = []
     for name, drift in RATE_PROBLEMS.items():
         sde = SDE(drift, noise, Normal(0.5, 0.8))
@@ -141,7 +146,7 @@ def _by_hand(sde: SDE, truth: Reference, t_end: float, options: Options, report:
 
 def _residual_norm(solution: Solution) -> float:
     """The L² norm over space and time, by Gauss–Legendre in time."""
-    nodes, weights = np.polynomial.legendre.leggauss(12 if solution.sde.dim == 1 else 4)
+    nodes, weights = np.polynomial.legendre.leggauss(8 if solution.sde.dim == 1 else 4)
     length, total = solution.t_end - solution.t_min, 0.0
     for t, weight in zip(solution.t_min + (nodes + 1) / 2 * length, weights / 2 * length, strict=True):
         law = solution.at(t)
@@ -185,7 +190,8 @@ def _from_table(
     sde: SDE, truth: Reference, t_end: float, noise: float, case: tuple[int, int], report: Report
 ) -> list[Row]:
     count, seed = case
-    x = np.linspace(*_occupied(truth, 1, t_end)[0], count)
+    low, high = _occupied(truth, 1, t_end)[0]
+    x = np.linspace(low, high, count)
     table = fit_drift(x, sde.drift_at(x)[:, 0] + noise * np.random.default_rng(seed).standard_normal(count))
     approximate = SDE(table, sde.noise, sde.initial, parameters=sde.parameters)
     law, exact = fit(approximate, t_end, 1e-4, Options(solver="low-rank"), report).at(t_end), truth.at(t_end)

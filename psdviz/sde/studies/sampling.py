@@ -94,8 +94,8 @@ def sampling_precision(
 
 def _at_precision(law: Law, size: int, case: tuple[float, int], report: Report) -> list[Row]:
     precision, expansion = case[0], law.model._expansion
-    started = time.perf_counter()
+    started = time.thread_time()
     draws = law.rvs(size, rng=case[1], precision=precision)
-    seconds = time.perf_counter() - started
+    seconds = time.thread_time() - started
     levels = len(bisection.halvings(expansion, expansion.support(), size, precision))
     return [{"precision": precision, "levels": levels, "seconds": seconds, **errors(draws, law)}]
