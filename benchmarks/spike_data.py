@@ -24,18 +24,20 @@ def decay(rows):
     return t, np.exp(-t) + np.exp(-6 * t) + np.random.default_rng(0).normal(0, 0.01, rows)
 
 
-def against_em(rows):
+def against_em(rows, repeats):
     data = cloud(rows)
     em = GaussianMixture(len(MEANS), covariance_type="tied", n_init=3, random_state=0)
     with one_blas_thread:
-        baseline = seconds(lambda: em.fit(data), 3)
+        baseline = seconds(lambda: em.fit(data), repeats)
+    fits = []
+    time = seconds(lambda: fits.append(fit_mixture(data, rng=0)), repeats)
     ours, theirs = (
         np.linalg.norm(means[:, None] - MEANS, axis=2).min(axis=0).max()
-        for means in (fit_mixture(data, rng=0).means, em.means_)
+        for means in (fits[0].means, em.means_)
     )
     return Row(
         f"Mixture of 4 in 2-D, {rows:,} rows",
-        seconds(lambda: fit_mixture(data, rng=0), 3),
+        time,
         "scikit-learn EM, 3 starts, told there are 4",
         baseline,
         note=f"largest error of a mean {ours:.3f} σ against {theirs:.3f} σ",
@@ -47,7 +49,7 @@ def tenfold(what, prepare, rows):
     note = f"peak memory {peak_megabytes(large):.0f} MB against {peak_megabytes(small):.0f} MB"
     return Row(
         f"{what}, {10 * rows:,} rows",
-        seconds(large, 3),
+        seconds(large, 1),
         f"{rows:,} rows",
         seconds(small, 3),
         "about 10× the time",
@@ -56,13 +58,13 @@ def tenfold(what, prepare, rows):
 
 
 def rows():
-    yield against_em(10_000)
-    yield against_em(1_000_000)
-    yield tenfold("fit_mixture", lambda n: partial(fit_mixture, cloud(n), 1.0, rng=0), 200_000)
-    yield tenfold("fit_decay", lambda n: partial(fit_decay, *decay(n)), 20_000)
+    yield against_em(10_000, repeats=3)
+    yield against_em(1_000_000, repeats=1)
+    yield tenfold("fit_mixture", lambda n: partial(fit_mixture, cloud(n), 1.0, rng=0), 100_000)
+    yield tenfold("fit_decay", lambda n: partial(fit_decay, *decay(n)), 100_000)
 
     def reading(n):
         file = csv_text(dict(zip("ty", decay(n), strict=True))).encode()
         return lambda: read_table(file).columns(["t", "y"])
 
-    yield tenfold("Reading a CSV file", reading, 50_000)
+    yield tenfold("Reading a CSV file", reading, 20_000)

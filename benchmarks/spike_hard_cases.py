@@ -5,11 +5,14 @@ Each result's gap is recomputed from the operator's features alone, on a fine gr
 
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 from scipy import ndimage, optimize
 
 from benchmarks.table import Row
+from psdviz._core.threads import one_blas_thread
 from psdviz.spikes import Fejer, GaussianFourier, Laplace, MixtureSketch, Spikes, blasso
 
 CASES = 1000
@@ -59,22 +62,22 @@ def independent_gap(op, y, lam, kind, spikes):
     return (primal - dual) / primal if primal else 0.0
 
 
-def outcomes(seeds):
-    """For each seed: the result, its time, and its independent gap."""
-    for seed in seeds:
-        op, y, lam, kind = hard_case(seed)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            started = time.perf_counter()
-            result = blasso(op, y, lam, kind=kind)
-            seconds = time.perf_counter() - started
-        yield result, seconds, independent_gap(op, y, lam, kind, result.spikes)
+def outcome(seed):
+    """Whether the solver converged, the gap that it claims, the independent gap, and its processor time."""
+    op, y, lam, kind = hard_case(seed)
+    with warnings.catch_warnings(action="ignore"), one_blas_thread:
+        started = time.process_time()
+        result = blasso(op, y, lam, kind=kind)
+        seconds = time.process_time() - started
+        return result.converged, result.gap, independent_gap(op, y, lam, kind, result.spikes), seconds
 
 
 def rows():
-    results, times, gaps = zip(*outcomes(range(CASES)), strict=True)
-    converged = np.array([result.converged for result in results])
-    false = (converged & (np.array(gaps) > 1e-6)).sum()
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        converged, _, gaps, times = map(
+            np.array, zip(*pool.map(outcome, range(CASES), chunksize=5), strict=True)
+        )
+    false = (converged & (gaps > 1e-6)).sum()
     yield Row(
         f"BLASSO on {CASES:,} hard cases, median",
         float(np.median(times)),

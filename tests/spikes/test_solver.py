@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from benchmarks.spike_hard_cases import outcomes
+from benchmarks.spike_hard_cases import outcome
 from psdviz._core.checks import ToleranceWarning
 from psdviz.spikes import (
     Fejer,
@@ -54,9 +54,9 @@ def test_the_objective_is_just_below_a_fine_grid_lasso(op, step, kind):
 
 
 def test_hard_cases_are_never_falsely_converged():
-    found = list(outcomes(range(60)))
-    assert all(gap <= result.gap + 1e-8 for result, _, gap in found)
-    assert sum(result.converged for result, _, _ in found) >= 57
+    converged, claimed, independent, _ = np.transpose([outcome(seed) for seed in range(60)])
+    assert (independent <= claimed + 1e-8).all()
+    assert converged.sum() >= 57
 
 
 def test_one_spike_shrinks_by_lambda():

@@ -1,16 +1,13 @@
 """What each tab of the Data lab computes and shows."""
 
-import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from psdviz._core.checks import ToleranceWarning
-from psdviz.dashboard.data import sources
+from psdviz.dashboard.data import sources, tables
 from psdviz.dashboard.data.sources import File, Sheet
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.state import Settings
@@ -24,8 +21,6 @@ from psdviz.spikes.measure import counted
 # The status line shows a fit's cautions, so the server's log and the notebook need not.
 warnings.filterwarnings("ignore", category=ToleranceWarning, module=__name__)
 
-PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_LETTERS = 20, 30, 24
-
 
 def decay(settings: Settings, job: Job) -> Scene:
     with _previewed(settings, job) as sheet:
@@ -35,7 +30,7 @@ def decay(settings: Settings, job: Job) -> Scene:
         t, y, *sigma = sheet.columns(names, skip_missing=settings.skip_missing).T
         fit = fit_decay(t, y, sigma=sigma[0] if sigma else None, **options(settings), progress=job.progress)
     first, *others = decay_charts(fit, labels=(names[0], names[1]))
-    return _scene(fit, first, _decay_table(fit), others, counted(len(fit.rates), "rate"), settings, sheet)
+    return _scene(fit, first, tables.terms(fit), others, counted(len(fit.rates), "rate"), settings, sheet)
 
 
 def mixture(settings: Settings, job: Job) -> Scene:
@@ -48,7 +43,7 @@ def mixture(settings: Settings, job: Job) -> Scene:
     found = counted(len(fit.weights), "component") + f" in {counted(peaks, 'peak')}" * (
         peaks < len(fit.weights)
     )
-    return _scene(fit, first, _mixture_table(fit, names), others, found, settings, sheet)
+    return _scene(fit, first, tables.components(fit, names), others, found, settings, sheet)
 
 
 VIEWS = {
@@ -83,7 +78,7 @@ def _previewed(settings: Settings, job: Job) -> Iterator[Sheet]:
         yield sheet
     except ValueError as error:
         if isinstance(source, File) and not str(error).startswith(("cov must", "lam")):
-            preview = replace(_preview(source, sheet), wide=True)
+            preview = replace(tables.preview(source, sheet), wide=True)
             job.show(Scene(None, [preview], Verdict("bad", "No fit"), extras=_origin(settings, sheet)))
         raise
 
@@ -100,7 +95,7 @@ def _scene(
     source = sources.source_of(settings)
     cards: list[Chart | Table] = [first, terms, *others]
     if isinstance(source, File):
-        cards.insert(2, _preview(source, sheet))
+        cards.insert(2, tables.preview(source, sheet))
     origin = "Simulated data. " if isinstance(source, str) else ""
     penalty = f"λ = {fit.lam:.3g} was {'chosen automatically' if settings.lam is None else 'set by hand'}."
     detail = " ".join([*fit.cautions, origin + penalty])
@@ -114,51 +109,3 @@ def _scene(
 
 def _origin(settings: Settings, sheet: Sheet) -> dict[str, Any]:
     return {"source": sources.source_of(settings), "sheet": sheet, "columns": used_columns(settings, sheet)}
-
-
-def _preview(file: File, sheet: Sheet) -> Table:
-    head = sheet.cells.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
-    rows = [[cell[:PREVIEW_LETTERS] for cell in row] for row in head.to_numpy().tolist()]
-    caption = " ".join([f"The first {len(rows)} of {len(sheet.cells):,} rows.", *sheet.notes])
-    return Table(file.name, list(head.columns), rows, caption)
-
-
-def _decay_table(fit: DecayFit) -> Table:
-    rows = [
-        [_with_error(rate, rate_error), f"{1 / rate:.3g}", _with_error(amplitude, error)]
-        for rate, rate_error, amplitude, error in zip(
-            fit.rates, fit.rate_errors, fit.amplitudes, fit.amplitude_errors, strict=True
-        )
-    ]
-    if fit.offset is not None:
-        rows.append(["Offset", "", _with_error(fit.offset, fit.offset_error or 0.0)])
-    caption = "y ≈ Σ a exp(−r t), ± one standard error. Rates are per unit of the time column."
-    return Table("Terms", ["Rate r", "Lifetime", "Amplitude a"], rows, caption)
-
-
-def _mixture_table(fit: MixtureFit, names: Sequence[str]) -> Table:
-    spreads = np.sqrt(np.diag(fit.cov))
-    rows = [
-        [f"{weight:.1%}", *map(_to_digits_of, mean, spreads / 10)]
-        for weight, mean in zip(fit.weights, fit.means, strict=True)
-    ]
-    origin = "estimated" if fit.cov_estimated else "given"
-    caption = f"Each has the {origin} standard deviation {', '.join(f'{spread:.3g}' for spread in spreads)}."
-    columns = ["Weight", *(f"Mean {name}" for name in names)]
-    if len(set(fit.peaks)) < len(rows):
-        columns, rows = (
-            [*columns, "Peak"],
-            [[*row, str(peak + 1)] for row, peak in zip(rows, fit.peaks, strict=True)],
-        )
-    return Table("Components", columns, rows, caption)
-
-
-def _with_error(value: float, error: float) -> str:
-    return f"{_to_digits_of(value, error)} ± {error:.2g}"
-
-
-def _to_digits_of(value: float, error: float) -> str:
-    """`value`, down to the second digit of its `error`."""
-    known = value and error and math.isfinite(value) and math.isfinite(error)
-    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2 if known else 4
-    return f"{value:#.{min(max(digits, 2), 10)}g}".rstrip(".").replace("-", "−")

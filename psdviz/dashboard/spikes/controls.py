@@ -72,7 +72,20 @@ def _layout_controls(lab: Lab) -> list[Item | None]:
     layout = form.control(state.param["layout"], state.layout, choose, style="menu")
     if state.layout == "custom":
         return [layout]
-    return [form.row(layout, field("signs", style="menu")), field("count"), field("separation")]
+    return [
+        form.row(layout, field("signs", style="menu")),
+        field("count"),
+        field("separation"),
+        _squeezed(lab),
+    ]
+
+
+def _squeezed(lab: Lab) -> Item | None:
+    try:
+        used = recipes.separation(lab.settings())
+    except ValueError:
+        return None  # The operator is at fault, and the worker says so.
+    return form.note(f"Lowered to {used:g}, so that the spikes fit.") if used < lab.state.separation else None
 
 
 def _table(lab: Lab) -> Item | None:

@@ -1,6 +1,7 @@
 """The library calls that the Spike lab's settings stand for."""
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from psdviz.dashboard.state import Settings
 from psdviz.spikes import studies
 from psdviz.spikes.layouts import kind_for
 
+SQUEEZE = 0.9
 ROOM_TO_SPARE = 1.3  # A random layout that barely fits is a lattice on a line, and may jam in the plane.
 
 
@@ -36,7 +38,7 @@ def operator(settings: Settings) -> Call:
 
 def truth(settings: Settings) -> Call:
     if settings.layout != "custom":
-        options = {"count": settings.count, "separation": settings.separation, "signs": settings.signs}
+        options = {"count": settings.count, "separation": separation(settings), "signs": settings.signs}
         return Call(
             "truth", spikes.layout, operator(settings), settings.layout, **options, rng=settings.seed + 1
         )
@@ -49,6 +51,16 @@ def truth(settings: Settings) -> Call:
         row[dim] * (complex(np.exp(1j * np.radians(row[-1]))) if _phased(settings) else 1) for row in rows
     ]
     return Call("truth", spikes.Spikes, [list(row[:dim]) for row in rows], amplitudes)
+
+
+def separation(settings: Settings) -> float:
+    """The separation asked for, or a smaller one at which the layout fits, so that no slider can break it."""
+    op, level = operator(settings).run(), settings.separation
+    while not _fits(op, settings.layout, settings.count, level, settings.seed + 1):
+        level = _rounded(
+            min(SQUEEZE * level, 2 * (np.diff(op.box).prod() / settings.count) ** (1 / op.dim)), 2
+        )
+    return level
 
 
 def kind(settings: Settings) -> str:
@@ -70,22 +82,15 @@ def study(settings: Settings) -> Call:
     """The study of the current view."""
     op, repeats = operator(settings), {"trials": settings.trials, "rng": settings.seed}
     if settings.view == "measurements":
-        separation = settings.separation
-        counts = _fitting(op, "random", studies.COUNTS, lambda count: (count, ROOM_TO_SPARE * separation))
-        options = {"counts": counts, "separation": separation, "signs": settings.signs}
+        built, apart = op.run(), settings.separation
+        counts = _fitting(studies.COUNTS, lambda count: _fits(built, "random", count, ROOM_TO_SPARE * apart))
+        options = {"counts": counts, "separation": apart, "signs": settings.signs}
         return Call("result", studies.success_over_measurements, op, **options, **repeats)
     if settings.view == "separation":
-        count = max(settings.count, 2)
-        separations = _fitting(op, "even", studies.SEPARATIONS, lambda separation: (count, separation))
-        return Call(
-            "result",
-            studies.success_against_separation,
-            op,
-            separations,
-            count=count,
-            signs=settings.signs,
-            **repeats,
-        )
+        built, count = op.run(), max(settings.count, 2)
+        levels = _fitting(studies.SEPARATIONS, lambda level: _fits(built, "even", count, level))
+        options = {"count": count, "signs": settings.signs}
+        return Call("result", studies.success_against_separation, op, levels, **options, **repeats)
     if settings.view == "path":
         y = Call("y", getattr, Call("recovery", getattr, experiment(settings, "trial"), "recovery"), "y")
         return Call("result", studies.lambda_path, op, y, kind=kind(settings), truth=truth(settings))
@@ -113,19 +118,17 @@ def _phased(settings: Settings) -> bool:
     return any(any(row[settings.dim + 1 :]) for row in settings.spikes)
 
 
-def _fitting(
-    op: Call, name: str, levels: Sequence[Any], arranged: Callable[[Any], tuple[int, float]]
-) -> list[Any]:
-    """The levels of a study whose (count, separation) fits the domain, or else the first, to be refused."""
-    built, fitting = op.run(), []
-    for level in levels:
-        count, separation = arranged(level)
-        try:
-            spikes.layout(built, name, count=count, separation=separation, rng=0)
-        except ValueError:
-            break
-        fitting.append(level)
-    return fitting or [levels[0]]
+def _fits(op: spikes.Operator, name: str, count: int, separation: float, seed: int = 0) -> bool:
+    try:
+        spikes.layout(op, name, count=count, separation=separation, rng=seed)
+    except ValueError:
+        return False
+    return True
+
+
+def _fitting(levels: Sequence[Any], fits: Callable[[Any], bool]) -> list[Any]:
+    """The levels of a study that fit the domain, or else the first, to be refused."""
+    return list(takewhile(fits, levels)) or [levels[0]]
 
 
 def _rounded(values: Any, digits: int) -> Any:

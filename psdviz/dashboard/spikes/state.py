@@ -7,12 +7,7 @@ import param
 from psdviz.dashboard.state import Log, Preset, Rows, State
 
 MAX_SPIKES = 40
-OPERATORS = {
-    "Gaussian Fourier": "gaussian",
-    "Fejér (Fourier series)": "fejer",
-    "Laplace transform": "laplace",
-    "Mixture sketch": "mixture",
-}
+OPERATORS = {"Gaussian": "gaussian", "Fejér": "fejer", "Laplace": "laplace", "Mixture sketch": "mixture"}
 
 _PAIR = {"width": 0.05, "layout": "pair", "count": 2, "separation": 1.1, "lam": 0.001, "noise": 0.0001}
 _PLANE = {"dim": 2, "m": 200, "count": 6, "layout": "random", "separation": 4}
@@ -78,8 +73,8 @@ class SpikeState(State):
     certificate: Any = param.Selector(
         objects={
             "Precertificate": "empirical",
-            "Limit precertificate": "limit",
-            "The solution’s certificate": "solution",
+            "Its limit": "limit",
+            "The solution’s": "solution",
         },
         label="Certificate shown",
         doc="The precertificate predicts success from the true spikes. Its limit is for infinitely "
@@ -87,7 +82,10 @@ class SpikeState(State):
     )
 
     operator: Any = param.Selector(
-        objects=OPERATORS, label="Operator Φ", doc="What is measured of the spikes."
+        objects=OPERATORS,
+        label="Operator Φ",
+        doc="What is measured of the spikes: random Fourier frequencies, a Fourier series, a Laplace "
+        "transform, or the sketch of a Gaussian mixture.",
     )
     dim: Any = param.Selector(
         objects={"1-D": 1, "2-D": 2}, label="Dimension", doc="Spikes on a line or in a plane."

@@ -1,6 +1,7 @@
 """What each tab of the Spike lab computes and shows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed
 from psdviz.plots.typeset import typeset
-from psdviz.spikes import Experiment
+from psdviz.spikes import Certificate, Experiment
 from psdviz.spikes.measure import counted
 
 SINGLE = ("recovery", "iterations")  # The views of one experiment.
@@ -32,12 +33,16 @@ REDRAWS = 25  # Of a study as it fills in: each one costs the browser as much as
 def recovery(settings: Settings, job: Job) -> Scene:
     result = _experiment(settings, job)
     spikes, certificate, measurements = experiment_charts(result, **style(settings))
-    job.progress(1, "Measuring the margins")
-    margins, errors = _margins(result, settings.radius), _errors(result)
+    draggable, errors = _draggable(spikes), _errors(result)
     if result.op.dim == 2:
-        return Scene(
-            result, [_draggable(spikes), certificate, measurements, margins, errors], _verdict(result)
-        )
+
+        def scene(margins: Table) -> Scene:
+            return Scene(result, [draggable, certificate, measurements, margins, errors], _verdict(result))
+
+        # In the plane the limit's margins take as long as all else, so the plots go ahead of them.
+        job.show(scene(_margins([result.precertificate], settings.radius)))
+        return scene(_margins([result.precertificate, result.limit_precertificate], settings.radius))
+    margins = _margins([result.precertificate, result.limit_precertificate], settings.radius)
     # The certificate goes under the spikes, so that their positions align.
     both = replace(
         margins,
@@ -45,7 +50,7 @@ def recovery(settings: Settings, job: Job) -> Scene:
         columns=[*margins.columns, *errors.columns],
         rows=[[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)],
     )
-    return Scene(result, [_draggable(spikes), measurements, certificate, both], _verdict(result))
+    return Scene(result, [draggable, measurements, certificate, both], _verdict(result))
 
 
 def iterations(settings: Settings, job: Job) -> Scene:
@@ -127,8 +132,8 @@ def _study_verdict(result: Study) -> Verdict:
     return Verdict("good", headline, found)
 
 
-def _margins(result: Experiment, radius: float | None) -> Table:
-    certificates = result.precertificate, result.limit_precertificate
+def _margins(certificates: Sequence[Certificate], radius: float | None) -> Table:
+    """Of the empirical precertificate and, if it is given too, of the limit one."""
     margins = [certificate.margins(radius) for certificate in certificates]
     rows = [
         ["Nondegenerate", *("yes" if certificate.nondegenerate else "no" for certificate in certificates)],
@@ -137,13 +142,14 @@ def _margins(result: Experiment, radius: float | None) -> Table:
     beyond = margins[0].promised_beyond or math.inf
     reach = f"at a separation of {beyond:.3g} or more" if beyond < math.inf else "on a wider domain than this"
     caption = f"The paper’s Theorems 2 and 3 make their promise {reach}."
-    return Table("Margins", ["Precertificate", f"m = {result.op.m:,}", "Limit"], rows, caption)
+    columns = ["Precertificate", f"m = {certificates[0].op.m:,}", "Limit"]
+    return Table("Margins", columns, [[*row, "…"][:3] for row in rows], caption)
 
 
 def _errors(result: Experiment) -> Table:
     score = result.score
     rows = [
-        ["Spikes found", f"{score.found} for {score.expected}"],
+        ["Found / true", f"{score.found} / {score.expected}"],
         ["Signs", "right" if score.signs_match else "not all"],
         ["Amplitude error", _short(score.amplitude_error)],
         ["Fisher–Rao error", _short(score.position_error)],

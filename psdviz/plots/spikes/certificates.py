@@ -77,7 +77,11 @@ def curve_chart(certificate: Certificate, canvas: Canvas) -> Chart:
 
 def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
     """The greatest height at each distance from the spikes, which shows Definition 2 in any dimension."""
-    op, axes, margins = canvas.op, grid_axes(canvas.op), certificate.margins(canvas.radius)
+    op, margins = canvas.op, certificate.margins(canvas.radius)
+    axes = [
+        np.linspace(*ends, max(len(axis), PROFILE_BINS))
+        for ends, axis in zip(op.box, grid_axes(op), strict=True)
+    ]
     reach = min(PROFILE_REACH, float(np.linalg.norm(np.diff(op.box))))
     distances = np.linspace(0, reach, PROFILE_BINS)
     heights = height(certificate.field.on_grid(axes, 0)[0], certificate.kind)

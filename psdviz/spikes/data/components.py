@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
 from psdviz._core.checks import Array
-from psdviz.spikes.data.modes import count_peaks, has_valley
 from psdviz.spikes.data.path import PathPoint, best
+from psdviz.spikes.data.peaks import count_peaks, has_valley
 from psdviz.spikes.data.sample import Reservoir, whitened
 from psdviz.spikes.data.spread import normal_densities
 from psdviz.spikes.measure import Spikes

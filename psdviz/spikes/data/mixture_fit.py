@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, points
-from psdviz.spikes.data.modes import peak_labels
 from psdviz.spikes.data.path import PathFit
+from psdviz.spikes.data.peaks import peak_labels
 from psdviz.spikes.data.spread import normal_densities
 from psdviz.spikes.measure import brief, counted
 

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
-from psdviz.spikes.data.modes import count_peaks
+from psdviz.spikes.data.peaks import count_peaks
 from psdviz.spikes.data.sample import whitened
 
 MAX_COMPONENTS = 24

@@ -3,6 +3,7 @@ import pytest
 
 from psdviz.dashboard.data import DataLab
 from psdviz.dashboard.data.sources import File
+from psdviz.dashboard.data.tables import with_error
 from psdviz.spikes import simulated_data
 from psdviz.tables import csv_text
 
@@ -38,6 +39,19 @@ def test_examples_are_labelled_simulated_and_their_scripts_reproduce_them(
     assert "Simulated" in verdict.detail
     exec(lab.script(), names)
     assert repr(names["result"]) == repr(result)
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (0.5079, 0.0072, "0.508 ± 0.007"),
+        (-20, 0.26, "−20.00 ± 0.26"),
+        (1.23456e-9, 4e-13, "(1.2346 ± 0.0004)×10⁻⁹"),
+        (np.inf, np.nan, "∞"),
+    ],
+)
+def test_a_value_is_shown_to_the_digits_of_its_error(value, error, text):
+    assert with_error(value, error).replace("\xa0", " ") == text
 
 
 def test_the_script_reads_the_uploaded_file(tmp_path, monkeypatch):

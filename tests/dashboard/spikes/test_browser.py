@@ -62,7 +62,7 @@ def test_dragging_in_the_plane_and_in_flat_coordinates(app):
 
 def test_an_odd_cutoff_is_explained_and_the_last_result_stays(app):
     app.open("lab=spikes")
-    app.set("operator", "Fejér (Fourier series)")
+    app.set("operator", "Fejér")
     app.enter("cutoff", 31)
     assert "must be even" in app.error("cutoff")
     assert len(app.series("Spikes", "Recovered")["x"]) == 4

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from psdviz.dashboard.spikes import SpikeLab
+from psdviz.dashboard.spikes import SpikeLab, recipes
 from psdviz.dashboard.spikes.state import OPERATORS, PRESETS, preset_for
 from psdviz.dashboard.spikes.views import SINGLE, VIEWS
 
@@ -52,6 +52,16 @@ def test_the_script_reproduces_the_result(values, tmp_path, monkeypatch):
     assert (tmp_path / "psdviz_view.html").stat().st_size > 0
 
 
+@pytest.mark.parametrize("layout", ["even", "pair", "cluster", "random"])
+@pytest.mark.parametrize("preset", ["gaussian", "fejer-2d", "laplace"])
+def test_a_layout_that_would_not_fit_is_squeezed_and_says_so(preset, layout):
+    lab = SpikeLab(preset=preset, layout=layout, count=12, separation=15)
+    truth, used = recipes.truth(lab.settings()).run(), recipes.separation(lab.settings())
+    assert len(truth) == 12
+    assert recipes.operator(lab.settings()).run().separation(truth) >= 0.999 * used
+    assert any(f"Lowered to {used:g}" in item.key for root in lab.controls() for item in root.walk())
+
+
 def test_editing_in_the_plane_keeps_each_spikes_amplitude():
     lab = started(preset="gaussian-2d", layout="custom", spikes="0.2,0.2,1;0.5,0.5,-2;0.8,0.3,3")
     lab.edited(np.array([0.2, 0.8]), np.array([0.2, 0.3]))
@@ -70,7 +80,7 @@ def test_editing_in_flat_coordinates_keeps_phases():
     ("values", "field"),
     [
         ({"operator": "fejer", "cutoff": 31}, "cutoff"),
-        ({"count": 12}, "separation"),
+        ({"view": "separation", "preset": "laplace", "count": 40}, "count"),
         ({"kind": "positive"}, "kind"),
         ({"layout": "custom", "spikes": "2,1"}, "spikes"),
         ({"layout": "custom", "spikes": "0.5"}, "spikes"),
