@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from psdviz import tables
-from psdviz.tables import csv_text, read_table
+from psdviz.tables import csv_text, read_table, reading
 
 VALUES = [[0, 2.5], [0.05, -1366.4], [12.5, 1.125]]
 CLEAN = "t,y\n0,2.5\n0.05,-1366.4\n12.5,1.125\n"
@@ -95,7 +94,7 @@ def test_rows_with_gaps_can_be_skipped():
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS"])
 def test_limits(limit, monkeypatch):
-    monkeypatch.setattr(tables, limit, 1)
+    monkeypatch.setattr(reading, limit, 1)
     with pytest.raises(ValueError, match="limit"):
         read_table(CLEAN.encode())
 
@@ -122,3 +121,25 @@ def test_any_text_gives_finite_numbers_or_a_value_error(text):
         assert str(error).startswith(("The ", "Line ", "A line"))  # noqa: PT017
     else:
         assert np.isfinite(numbers).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("t;y\n1;1.234\n2;998\n", "Line 2 of column 'y' holds '1.234'"),
+        ("t,y\n0,1,234\n1,998\n2,500\n", "Line 2 has more numbers"),
+        ("t,y\n0,5,1,5\n1,5,2,5\n", "Line 2 has more numbers"),
+    ],
+)
+def test_a_mark_that_could_split_or_scale_a_number_is_not_guessed(text, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(text.encode()).column("y")
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [("# made by a script\n# t y", ("t", "y")), ("time (s)  signal (V)", ("column 1", "column 2"))],
+)
+def test_words_name_columns_between_spaces_only_if_there_is_one_for_each(header, names):
+    table = read_table(f"{header}\n0 1\n1 2\n".encode())
+    assert table.names == table.numeric == names

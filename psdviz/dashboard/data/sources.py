@@ -14,6 +14,7 @@ from psdviz.spikes import simulated_data
 from psdviz.tables import Table, read_table
 
 ERROR_NAME = re.compile(r"σ|sigma|err(or)?\b|std|sd\b|uncertainty", re.IGNORECASE)
+INDEX_NAME = re.compile(r"column 1|index|id|no\.?|row|rownames|#", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,23 @@ def read(source: Source, decimal: str | None, job: Job) -> Sheet:
 
 def decay_columns(settings: Settings, numeric: Sequence[str]) -> dict[str, str]:
     """The column for each of t, y and sigma: the one chosen, or a guess. sigma may be ""."""
-    errors = next((name for name in numeric[2:] if ERROR_NAME.match(name)), "")
-    guesses = {"t": numeric[0], "y": numeric[:2][-1], "sigma": errors}
+    likely = _without_index(numeric)
+    errors = next((name for name in likely[2:] if ERROR_NAME.match(name)), "")
+    guesses = {"t": likely[0], "y": likely[:2][-1], "sigma": errors}
     return guesses | {role: name for role, name in settings.roles if name in (*numeric, "")}
 
 
 def cloud_columns(settings: Settings, numeric: Sequence[str]) -> list[str]:
     chosen = [name for name in numeric if name in (settings.columns or ())]
-    return chosen or list(numeric if isinstance(source_of(settings), Samples) else numeric[:2])
+    return chosen or list(
+        numeric if isinstance(source_of(settings), Samples) else _without_index(numeric)[:2]
+    )
+
+
+def _without_index(numeric: Sequence[str]) -> Sequence[str]:
+    """Less a first column of row numbers, which pandas and R leave unnamed."""
+    numbered = len(numeric) > 2 and INDEX_NAME.fullmatch(numeric[0]) and numeric[1] != "column 2"
+    return numeric[1:] if numbered else numeric
 
 
 def loading(settings: Settings, names: Sequence[str]) -> list[str]:

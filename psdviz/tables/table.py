@@ -1,0 +1,67 @@
+"""A table of text, and its columns as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from psdviz._core.checks import Array
+from psdviz.tables.spelling import MISSING, VOTERS, decimal_mark, number
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Table:
+    """A file's cells as text, indexed by line number. `notes` says which lines were left out."""
+
+    cells: pd.DataFrame
+    numeric: tuple[str, ...]
+    notes: tuple[str, ...]
+    decimal: str | None
+    separator: str
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.cells.columns)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def __repr__(self) -> str:
+        return f"Table({len(self):,} rows: {', '.join(self.names)})"
+
+    def column(self, name: str) -> Array:
+        return self.columns([name])[:, 0]
+
+    def columns(self, names: Sequence[str], *, skip_missing: bool = False) -> Array:
+        """Finite numbers, shape (rows, len(names)). `skip_missing` leaves out rows with a gap in them."""
+        if not len(names):
+            raise ValueError(f"No column is chosen. Choose from: {', '.join(self.names)}.")
+        chosen = [self.cells[self._find(name)] for name in names]
+        if skip_missing:
+            complete = ~np.any([cells.str.fullmatch(MISSING) for cells in chosen], axis=0)
+            chosen = [cells[complete] for cells in chosen]
+        return np.column_stack([self._numbers(cells) for cells in chosen])
+
+    def _find(self, name: str) -> str:
+        alike = [known for known in self.names if known.casefold() == str(name).strip().casefold()]
+        if name not in self.names and len(alike) != 1:
+            raise ValueError(f"The table has no column {name!r}. Its columns are: {', '.join(self.names)}.")
+        return name if name in self.names else alike[0]
+
+    def _numbers(self, cells: pd.Series) -> Array:
+        mark = self.decimal or decimal_mark(cells) or decimal_mark(self.cells.head(VOTERS).to_numpy().flat)
+        values = np.array([number(cell, mark or ".") for cell in cells.tolist()], dtype=float)
+        # Semicolons come from lands where a point separates thousands.
+        doubtful = "[,.]" if self.separator == ";" else ","
+        bad = ~np.isfinite(values) | (cells.str.contains(doubtful).to_numpy(bool) if mark is None else False)
+        if not bad.any():
+            return values
+        line, cell = cells.index[bad.argmax()], cells.iloc[bad.argmax()]
+        if MISSING.fullmatch(cell):
+            cause = f"has no value{f' ({cell})' if cell else ''}. Fill it in, or skip the rows with gaps"
+        elif np.isfinite(values[bad.argmax()]):
+            cause = f"holds {cell!r}, which may have decimals or thousands. Choose the decimal mark"
+        else:
+            cause = f"holds {cell[:40]!r}, which is not a finite number like -12{mark or '.'}5. Correct it"
+        raise ValueError(f"Line {line} of column {cells.name!r} {cause}.")
