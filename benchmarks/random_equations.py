@@ -1,6 +1,6 @@
 """Seeded random equations against the grid reference: how often `solve` converges, and how truthfully.
 
-`python -m benchmarks.random_equations [FIRST [COUNT]]` lists each case.
+`python -m benchmarks.random_equations [[FIRST] END]` lists each case.
 """
 
 import sys
@@ -87,7 +87,4 @@ def rows(seeds=range(COUNT), verbose=False):
 
 
 if __name__ == "__main__":
-    first, count = (
-        (*map(int, sys.argv[1:]), 0, COUNT)[:2] if len(sys.argv) != 2 else (int(sys.argv[1]), COUNT)
-    )
-    print(*rows(range(first, first + count), verbose=True))
+    print(*rows(range(*map(int, sys.argv[1:] or [COUNT])), verbose=True))

@@ -2,7 +2,10 @@
 
 import statistics
 import time
+import tracemalloc
 from dataclasses import dataclass
+
+HEADER = "| What | psdviz | Baseline | Ratio | Target | Note |\n|---|---|---|---|---|---|"
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,30 @@ class Row:
     baseline: float | None = None
     target: str = ""
     note: str = ""
+
+    def __str__(self):
+        """A line of a Markdown table."""
+        baseline = ratio = ""
+        if self.baseline is not None:
+            baseline, gain = f"{self.against}: {duration(self.baseline)}", self.baseline / self.ours
+            factor = max(gain, 1 / gain)
+            ratio = f"{factor:,.{1 if factor < 20 else 0}f}× {'faster' if gain >= 1 else 'slower'}"
+        cells = [self.what, duration(self.ours), baseline, ratio, self.target, self.note]
+        return f"| {' | '.join(cells)} |"
+
+
+def duration(value):
+    return f"{value:.3g} s" if value >= 0.9995 else f"{1000 * value:.3g} ms"
+
+
+def peak_megabytes(call):
+    """The most memory that Python and NumPy held for `call` at once."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
 
 
 def seconds(call, repeats=5):

@@ -14,7 +14,7 @@ from psdviz.sde.drift_table import TableDrift
 from psdviz.sde.errors import InputError, blaming
 from psdviz.sde.formula import AXES, Formula, canonical_name
 from psdviz.sde.initial import Start
-from psdviz.sde.noise import Brownian, Stable
+from psdviz.sde.noise import Noise
 
 Drift = str | Sequence[str] | Callable[[Array, float], Array]
 
@@ -28,12 +28,12 @@ class SDE:
     def __init__(
         self,
         drift: Drift,
-        noise: Brownian | Stable,
+        noise: Noise,
         initial: Start,
         *,
         parameters: Mapping[str, float] | None = None,
     ) -> None:
-        if not isinstance(noise, Brownian | Stable):
+        if not isinstance(noise, Noise):
             raise InputError(f"noise must be Brownian(sigma) or Stable(alpha), not {noise!r:.60}.", "noise")
         if not isinstance(initial, Start):
             raise InputError(

@@ -1,5 +1,6 @@
 """The noise of an equation, as users state it and as the solvers see it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,7 +19,7 @@ _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 @dataclass(frozen=True)
 class Forcing:
-    """Noise for a given dimension: a constant `matrix` (d, k) or a `formula` times dW, or stable jumps."""
+    """Noise for a given dimension: a constant `matrix` (d, k) or a `formula` times dW, plus any jumps."""
 
     matrix: Array
     formula: Formula | None = None
@@ -48,13 +49,20 @@ class Forcing:
 
         if self.formula:
             return f" + ({self.formula.text}) dW   (Itô)"
-        if self.jumps:
-            return f" + {self.jump_scale:.4g} dL{index(axis)}"
         terms = [(column, value) for column, value in enumerate(self.matrix[axis]) if value]
-        return "".join(f" {'+' if value > 0 else '−'} {abs(value):.4g} dW{index(k)}" for k, value in terms)
+        text = "".join(f" {'+' if value > 0 else '−'} {abs(value):.4g} dW{index(k)}" for k, value in terms)
+        return text + (f" + {self.jump_scale:.4g} dL{index(axis)}" if self.jumps else "")
 
 
-class Brownian:
+class Noise(ABC):
+    """A kind of noise. Its attributes are its constructor's arguments, which is how a file stores it."""
+
+    @abstractmethod
+    def forcing(self, dim: int, parameters: Mapping[str, float]) -> Forcing:
+        """The terms that the solvers see."""
+
+
+class Brownian(Noise):
     """Itô noise σ dW. `sigma` is a number, one per axis, a matrix, or in 1-D a formula in x."""
 
     def __init__(self, sigma: ArrayLike | str) -> None:
@@ -87,7 +95,7 @@ class Brownian:
         return f"Brownian({self.sigma!r})"
 
 
-class Stable:
+class Stable(Noise):
     """Isotropic α-stable noise: an increment over t has characteristic function exp(−t (scale ‖u‖)^α)."""
 
     def __init__(self, alpha: float, *, scale: float = 1) -> None:

@@ -19,7 +19,9 @@ from psdviz.sde.operator.stencil import on_its_axis, spacing
 DIFFERENCE = 3e-4
 # The cells on each axis of the grid for the jump term, at most, by dimension.
 MAX_JUMP_CELLS = {1: 1500, 2: 400, 3: 120}
-# That grid reaches at least sinh of this many core widths.
+# Its spacing, in kernel widths.
+JUMP_STEP = {1: 0.1, 2: 0.2, 3: 0.25}
+# It reaches at least sinh of this many core widths.
 JUMP_REACH = 8.0
 
 
@@ -121,7 +123,8 @@ class Balance:
         # Round sizes, so that the grids' factorisations are reused.
         reaches = np.ceil(reaches)
         cells = np.minimum(
-            32 * np.ceil(reaches / np.minimum(0.25 * widths, 0.2) / 16), MAX_JUMP_CELLS[len(box)]
+            32 * np.ceil(reaches / np.minimum(JUMP_STEP[len(box)] * widths, 0.2) / 16),
+            MAX_JUMP_CELLS[len(box)],
         )
         return frame, tuple(
             np.linspace(-reach, reach, int(n)) for reach, n in zip(reaches, cells, strict=True)

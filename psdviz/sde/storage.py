@@ -1,5 +1,6 @@
 """Solutions as .npz files: a JSON header and plain arrays, without pickle. docs/formats.md has the layout."""
 
+import inspect
 import itertools
 import json
 import os
@@ -24,7 +25,7 @@ from psdviz.sde.fit.window import Window
 from psdviz.sde.frame import Frame, HalfLine
 from psdviz.sde.initial import Mixture, Normal, Point, Start
 from psdviz.sde.law import Law
-from psdviz.sde.noise import Brownian, Stable
+from psdviz.sde.noise import Noise
 from psdviz.sde.solution import Solution
 
 FORMAT, VERSION = "psdviz solution", 1
@@ -108,14 +109,11 @@ class _Writer:
 
     def solution(self, solution: Solution) -> dict[str, Any]:
         sde = solution.sde
-        noise = sde.noise
         return {
             "format": FORMAT,
             "version": VERSION,
             "drift": self.drift(sde),
-            "noise": {"sigma": noise.sigma}
-            if isinstance(noise, Brownian)
-            else {"alpha": noise.alpha, "scale": noise.scale},
+            "noise": vars(sde.noise),
             "initial": self.start(sde.initial),
             "parameters": dict(sde.parameters),
             "windows": [self.window(window) for window in solution.windows],
@@ -170,7 +168,8 @@ class _Reader:
         return checks.finite_array(name, self.arrays[name])
 
     def solution(self, header: dict[str, Any]) -> Solution:
-        noise = Brownian(**header["noise"]) if "sigma" in header["noise"] else Stable(**header["noise"])
+        kinds = {frozenset(inspect.signature(kind).parameters): kind for kind in Noise.__subclasses__()}
+        noise = kinds[frozenset(header["noise"])](**header["noise"])  # type: ignore[abstract]
         sde = SDE(
             self.drift(header["drift"]), noise, self.start(header["initial"]), parameters=header["parameters"]
         )

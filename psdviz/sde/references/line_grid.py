@@ -25,12 +25,11 @@ class LineGrid:
         middles, middle_slope, _, _ = frame.jet(0, self.nodes[:-1] + step / 2, 0.0)
         inner = sparse.diags_array(np.r_[0, np.ones(cells - 1), 0])
         to_density = sparse.diags_array(1 / (middle_slope * step + 0 * middles)) @ _difference(cells)
+        diffusion = np.nan_to_num(sde.forcing.diffusion([middles]).get((0, 0), 0.0) + 0 * middles)
+        to_nodes = -sparse.diags_array(1 / (slope * step + 0 * x)) @ _difference(cells).T
+        spread = inner @ to_nodes @ sparse.diags_array(diffusion) @ to_density
         if sde.forcing.jumps:
-            spread = inner @ _jump_current(sde, x, middles) @ to_density
-        else:
-            diffusion = np.nan_to_num(sde.forcing.diffusion([middles]).get((0, 0), 0.0) + 0 * middles)
-            to_nodes = -sparse.diags_array(1 / (slope * step + 0 * x)) @ _difference(cells).T
-            spread = inner @ to_nodes @ sparse.diags_array(diffusion) @ to_density
+            spread = spread + inner @ _jump_current(sde, x, middles) @ to_density
         from_left = inner @ _upwind(cells)
         from_right = -from_left.tocsr()[::-1][:, ::-1]
         # A drift that jumps is averaged over the cell, or the jump would sit at the nearest node.

@@ -15,7 +15,8 @@ from psdviz.sde.state_space import state_space
 MAX_PATHS, MAX_STEPS, MAX_STORED = 10_000_000, 1_000_000, 100_000_000
 # After a long jump the drift is followed in substeps that each cover at most this share of the way back.
 SUBSTEP = 0.25
-MAX_SUBSTEPS = 400
+# Enough to return from 1e12 widths. A path that needs more lags behind, but stays finite.
+MAX_SUBSTEPS = 120
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -104,8 +105,10 @@ class _Stepper:
         if self.forcing.jumps:
             alpha, before = self.forcing.alpha, dt / 2 if self.heun else dt
             jump = self.forcing.jump_scale * dt ** (1 / alpha) * stable_increments(alpha, x.shape, self.rng)
+            if self.forcing.matrix.any():
+                jump += self._shocks(len(x), dt) @ self.forcing.matrix.T
             return self._flow(self._flow(x, t, before) + jump, t + before, dt - before)
-        shocks = np.sqrt(dt) * self.rng.standard_normal((len(x), self.forcing.matrix.shape[1]))
+        shocks = self._shocks(len(x), dt)
         drift, formula = self._drift(x, t), self.forcing.formula
         drifted = x + dt * drift
         result = drifted + (formula([x], t) * shocks if formula else shocks @ self.forcing.matrix.T)
@@ -114,6 +117,9 @@ class _Stepper:
             if formula:
                 result += self._platen_terms(formula, x, drifted, shocks, dt)
         return self._inside(result)
+
+    def _shocks(self, count: int, dt: float) -> Array:
+        return np.sqrt(dt) * self.rng.standard_normal((count, self.forcing.matrix.shape[1]))
 
     def _platen_terms(self, formula: Formula, x: Array, drifted: Array, shocks: Array, dt: float) -> Array:
         """What keeps Heun's scheme Itô and of weak order 2 when the noise depends on x (Platen's scheme)."""

@@ -1,0 +1,28 @@
+"""Print the benchmark table: `python -m benchmarks [MODULE ...]`."""
+
+import subprocess
+import sys
+
+from benchmarks.table import HEADER
+
+MODULES = [
+    "sde_targets",
+    "sde_cases",
+    "sde_rivals",
+    "sde_growth",
+    "spikes",
+    "spike_data",
+    "interface",
+    "classroom",
+    "random_equations",
+    "spike_hard_cases",
+]
+
+chosen = sys.argv[1:] or MODULES
+if not set(chosen) <= set(MODULES):
+    sys.exit(f"Choose from {', '.join(MODULES)}.")
+print(HEADER, flush=True)
+for name in chosen:
+    # A process for each, so that none inherits another's imports, caches or memory.
+    script = f"from benchmarks.{name} import rows\nfor row in rows(): print(row, flush=True)"
+    subprocess.run([sys.executable, "-c", script], check=True)

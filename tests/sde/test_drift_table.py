@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from psdviz import SDE, Brownian, Normal, fit_drift, solve
+from psdviz.sde import cdf_distance, reference
+from tests.sde.laws import double_well
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e6])
+def test_an_uneven_unsorted_table_in_any_unit(unit):
+    x, between = np.random.default_rng(0).uniform(-3, 3, 40), np.linspace(-2.5, 2.5, 50)
+    drift = fit_drift(unit * (x + 100), np.sin(2 * x) / unit)
+    np.testing.assert_allclose(drift(unit * (between + 100)) * unit, np.sin(2 * between), atol=2e-3)
+
+
+def test_noise_is_smoothed_and_estimated():
+    x = np.linspace(-2, 2, 400)
+    drift = fit_drift(x, x - x**3 + 0.3 * np.random.default_rng(0).standard_normal(400))
+    assert np.std(drift(x) - (x - x**3)) < 0.08
+    assert drift.error_estimate == pytest.approx(0.3, rel=0.15)
+
+
+def test_a_table_gives_the_law_of_its_formula():
+    x = np.linspace(-3, 3, 25)
+    solution = solve(SDE(fit_drift(x, x - x**3), Brownian(1), Normal(-1, 0.4)), 2)
+    assert cdf_distance(solution.at(2), reference(double_well(), 2).at(2)) < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("x", "values", "cause"),
+    [
+        ([1, 2, 3, 3], [1] * 4, "at least 4"),
+        ([1, 2, 3, 4], [1], "must match"),
+        ([1, 2, 3, 4], [1, 2, np.nan, 4], "NaN"),
+    ],
+)
+def test_bad_tables_are_refused(x, values, cause):
+    with pytest.raises(ValueError, match=cause):
+        fit_drift(x, values)

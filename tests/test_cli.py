@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from psdviz.cli import main
+from psdviz.sde.fit.options import MAX_CENTRES
+from tests.sde.laws import ornstein_uhlenbeck
+
+
+def sample(flags, output):
+    return main(["sample", "--t-end", "1", "--seed", "0", "-o", str(output), *flags.split()])
+
+
+def test_csv_and_npy_hold_the_same_samples_of_the_law(tmp_path, capsys):
+    flags = "--drift -k*x --parameter k=2 --sigma 0.5 --start -1 --std 0.4 -n 150000"
+    assert sample(flags, tmp_path / "a.csv") == sample(flags, tmp_path / "a.npy") == 0
+    draws = np.load(tmp_path / "a.npy")
+    np.testing.assert_array_equal(np.loadtxt(tmp_path / "a.csv", skiprows=1), draws)
+    assert stats.kstest(draws, ornstein_uhlenbeck(1, rate=2, sigma=0.5).cdf).statistic < 0.005
+    messages = capsys.readouterr().err
+    assert "100%" in messages
+    assert "within the tolerance" in messages
+
+
+def test_two_axes(tmp_path, capsys):
+    assert sample("--drift y --drift -x --sigma 0,0.3 --start 0,1 --std 0.2 --quiet", tmp_path / "a.csv") == 0
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "a.csv").mean()[["x", "y"]], [np.sin(1), np.cos(1)], atol=0.02
+    )
+    assert not capsys.readouterr().err
+
+
+def test_stable_noise_with_a_drift_table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "drift.csv").write_text(
+        "x;drift\r\n-1,5;1,5\r\n-0,5;0,5\r\n0,5;-0,5\r\n2;-2\r\n", "utf-8-sig"
+    )
+    assert sample("--drift-table drift.csv --alpha 1 --scale 2", "a.npy") == 0
+    assert stats.kstest(np.load("a.npy"), stats.cauchy(0, 2 - 2 / np.e).cdf).pvalue > 1e-3
+
+
+def test_a_missed_tolerance_writes_the_samples_and_fails(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(MAX_CENTRES, 1, 8)
+    assert sample("--drift 4x-x^3 --std 1 --quiet", tmp_path / "a.npy") == 3
+    assert "above the tolerance" in capsys.readouterr().err
+    assert len(np.load(tmp_path / "a.npy")) == 10_000
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--drift k*x", "k has no value"),
+        ("--drift x^3 --start 2", "explodes"),
+        ("--drift -x --start 0,5", "decimals with a point"),
+        ("--drift -x --scale 2", "Give --alpha"),
+        ("--drift -x -n 1e12", "above the limit"),
+        ("--drift-table missing.csv", "missing.csv"),
+    ],
+)
+def test_bad_input_keeps_the_old_file(flags, cause, tmp_path, capsys):
+    output = tmp_path / "a.csv"
+    output.write_text("old")
+    assert sample(flags, output) == 2
+    assert cause in capsys.readouterr().err
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
