@@ -1,11 +1,12 @@
 """How long a user waits, measured in Chromium against a real server. No timed request is in the cache."""
 
+import compileall
 import statistics
 import time
 
 from benchmarks.table import Row
 from psdviz.dashboard.sde.presets import PRESETS
-from tests.driver import App, launched, served
+from tests.driver import ROOT, App, launched, served
 
 BROWNIAN = ["double-well", "ornstein-uhlenbeck", "driven-well", "washboard", "two-bumps", "point-start"]
 MOVES = 3
@@ -92,6 +93,7 @@ def start_up(browser):
 
 
 def rows():
+    compileall.compile_dir(ROOT / "psdviz", quiet=1)  # as pip does when it installs
     with launched() as browser:
         cold, warm = map(statistics.median, zip(*(start_up(browser) for _ in range(3)), strict=True))
         yield Row("Command to first plot", cold, target="4 s")

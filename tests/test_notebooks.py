@@ -16,8 +16,9 @@ from tests.driver import PATIENCE, ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 CELLS = [
+    "import psdviz\npsdviz.plot(psdviz.PSDModel([[0.0]], 1.0, [[1.0]]))",
     "from psdviz.dashboard import SDELab\nlab = SDELab(preset='ornstein-uhlenbeck')\nlab",
-    "import psdviz\nprint('k is', lab.result.sde.parameters['k'])\npsdviz.plot(lab.result.at(1))",
+    "print('k is', lab.result.sde.parameters['k'])",
 ]
 JUPYTER_OPTIONS = [
     "--no-browser",
@@ -65,24 +66,26 @@ def jupyterlab(tmp_path):
             process.terminate()
 
 
-def test_a_lab_works_offline_in_jupyterlab(jupyterlab, visit):
-    tab = visit(jupyterlab, size=(1500, 1500))
-    page = tab.page
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["figure first", "lab first"])
+def test_figures_and_labs_work_offline_in_jupyterlab(jupyterlab, visit, order):
+    """Whichever comes first has to load the scripts, and the second must not break it."""
+    tab = visit(jupyterlab, size=(1500, 1700))
+    page, cells = tab.page, tab.page.locator(".jp-Cell")
     page.goto(jupyterlab)
     page.get_by_text("| Idle").wait_for()
 
     def run(index):
-        page.locator(".jp-Cell .cm-content").nth(index).click()
+        cells.nth(index).locator(".cm-content").click()
         page.keyboard.press("Control+Enter")
 
-    run(0)
+    for index in order:
+        run(index)
+        cells.nth(index).locator("canvas").first.wait_for()
     tab.settle()
     tab.set("parameter:k", 2)
     curve = tab.series("Density", "PSD model")
     decay = np.exp(-2 * 2)
     exact = stats.norm(2 * decay, np.sqrt(0.3**2 * decay**2 + (1 - decay**2) / 4))
     np.testing.assert_allclose(curve["y"], exact.pdf(curve["x"]), atol=0.01)
-    run(1)
-    second = page.locator(".jp-Cell").nth(1)
-    expect(second).to_contain_text("k is 2.0", timeout=PATIENCE)
-    second.locator("canvas").first.wait_for()
+    run(2)
+    expect(cells.nth(2)).to_contain_text("k is 2.0", timeout=PATIENCE)

@@ -14,7 +14,8 @@ from psdviz.dashboard.pane import ChartPane, OnEdit
 from psdviz.dashboard.scene import Scene
 from psdviz.plots.chart import Chart, Layer, Table
 from psdviz.plots.export import card_csv
-from psdviz.plots.live import outline, slide
+from psdviz.plots.live import outline
+from psdviz.plots.slide import slide
 from psdviz.plots.theme import SCALES
 from psdviz.plots.typeset import typeset
 

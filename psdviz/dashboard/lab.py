@@ -1,10 +1,8 @@
 """What every lab shares: state in, work on the worker, and the scene, verdict and errors out."""
 
 import logging
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any, ClassVar
 
 import panel as pn
@@ -18,6 +16,7 @@ from psdviz.dashboard.form import Form, Item
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.state import Settings, State
 from psdviz.dashboard.worker import Job, News
+from psdviz.plots import notebook
 from psdviz.plots.typeset import typeset
 
 
@@ -133,9 +132,9 @@ class Lab(pn.viewable.Viewer):
         return self.scene and self.scene.result
 
     def __panel__(self) -> pn.Column:
+        notebook.prepare()
         self.start()
         if not self._channel.served:
-            _prepare_notebook()
             # Updates that are sent before a cell's output is drawn would be lost.
             self._channel.wait()
         return self._layout
@@ -250,9 +249,3 @@ class Lab(pn.viewable.Viewer):
                 else None,
             ]
         )
-
-
-@cache
-def _prepare_notebook() -> None:
-    if "ipykernel" in sys.modules:
-        pn.extension(inline=True)  # inline resources keep a notebook working offline

@@ -2,14 +2,11 @@
 
 from typing import Any
 
-import bokeh.models
 import numpy as np
 
 from psdviz.plots.chart import Chart, Layer, Range
-from psdviz.plots.theme import FONT, GRID, GUIDE, INK, MUTED, SCALES
-from psdviz.plots.ticks import tidy
-
-models: Any = bokeh.models  # its stubs lack legends, colour bars and renderers
+from psdviz.plots.dress import dress, models
+from psdviz.plots.theme import FONT, GRID, SCALES
 
 GLYPHS = {
     "line": models.Line,
@@ -23,7 +20,6 @@ GLYPHS = {
     "image": models.Image,
 }
 STEADY = 0.7  # an axis stays put while the new range fits inside it and fills this much of it
-SLIDE = (1280, 720)
 
 
 def outline(chart: Chart) -> tuple[bool, ...]:
@@ -89,62 +85,6 @@ class LiveFigure:
         self._ranges[name] = chart.title + axis.label, wanted
         start, end = wanted
         getattr(self.figure, f"{name}_range").update(start=start, end=end, reset_start=start, reset_end=end)
-
-
-def slide(chart: Chart, frame: int = -1) -> Any:
-    """A figure that stands alone on a 16:9 slide, with its title, legend and large type."""
-    live = LiveFigure(
-        chart.at(frame), width=SLIDE[0], height=SLIDE[1], title=chart.title, output_backend="svg"
-    )
-    items = {
-        layer.label: drawn for layer, drawn in zip(chart.layers, live.renderers, strict=True) if layer.label
-    }
-    legend = models.Legend(orientation="horizontal", glyph_width=40, spacing=16, location="left")
-    for label, renderer in items.items():
-        if isinstance(renderer.glyph, models.Image):
-            bar = models.ColorBar(color_mapper=renderer.glyph.color_mapper, title=label)
-            live.figure.add_layout(bar, "right")
-        else:
-            legend.items.append(models.LegendItem(label={"value": label}, renderers=[renderer]))
-    live.figure.add_layout(legend, "above")
-    dress(live.figure, size=22)
-    live.figure.min_border = 30
-    return live.figure
-
-
-def dress(figure: Any, size: int = 12) -> None:
-    """Apply the theme's type and lines."""
-    figure.update(outline_line_color=None, min_border_right=14, min_border_top=6)
-    if figure.title is not None:
-        figure.title.update(text_font=FONT, text_color=INK, text_font_size=f"{1.2 * size:.0f}px")
-    for part in (*figure.below, *figure.left, *figure.above, *figure.right, *figure.center):
-        if isinstance(part, models.Axis):
-            if not isinstance(part.ticker, models.FixedTicker):
-                tidy(part, log=isinstance(part, models.LogAxis))
-            part.update(axis_line_color=GUIDE, major_tick_line_color=GUIDE, minor_tick_line_color=None)
-            part.update(major_tick_in=0, major_tick_out=4, axis_label_standoff=size // 4)
-            part.update(
-                axis_label_text_font_style="normal",
-                **_type("axis_label", size),
-                **_type("major_label", size - 1),
-            )
-        elif isinstance(part, models.Grid):
-            part.update(grid_line_color=GRID, level="image")
-        elif isinstance(part, models.ColorBar):
-            part.update(
-                width=size, bar_line_color=GRID, major_tick_line_color=None, title_text_font_style="normal"
-            )
-            part.update(**_type("title", size), **_type("major_label", size - 1))
-        elif isinstance(part, models.Legend):
-            part.update(border_line_color=None, padding=2, margin=2, **_type("label", size))
-
-
-def _type(prefix: str, size: int) -> dict[str, str]:
-    return {
-        f"{prefix}_text_font": FONT,
-        f"{prefix}_text_color": MUTED,
-        f"{prefix}_text_font_size": f"{size}px",
-    }
 
 
 def _range(chart: Chart) -> Any:

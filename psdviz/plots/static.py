@@ -1,18 +1,18 @@
 """Charts as HoloViews objects, for notebooks and scripts."""
 
-import sys
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 from typing import Any
 
 import holoviews as hv
 import panel as pn
 
+from psdviz.plots import notebook
 from psdviz.plots.chart import Chart, Layer
-from psdviz.plots.live import dress
+from psdviz.plots.dress import dress
 from psdviz.plots.theme import SCALES
 
-WIDTH, HEIGHT = 470, 350  # two fit side by side in JupyterLab
+WIDTH, HEIGHT = 450, 350  # two fit side by side in JupyterLab
 ELEMENTS = {
     "line": hv.Curve,
     "scatter": hv.Scatter,
@@ -25,21 +25,19 @@ ELEMENTS = {
 
 
 def figure(charts: Sequence[Chart]) -> hv.Overlay | hv.Layout:
+    in_notebook = notebook.prepare()
     hv.renderer("bokeh").webgl = False
     overlays = [_overlay(chart.at(-1)) for chart in charts]
     result = overlays[0] if len(overlays) == 1 else hv.Layout(overlays).cols(2).opts(shared_axes=False)
-    if "ipykernel" in sys.modules:
-        _load_extension()
+    if in_notebook:
         # HoloViews' own display fetches style sheets from the web even so. Panel's does not.
-        vars(result)["_repr_mimebundle_"] = lambda **options: pn.pane.HoloViews(result)._repr_mimebundle_(
-            **options
-        )
+        vars(result)["_repr_mimebundle_"] = partial(_display, result)
     return result
 
 
-@cache
-def _load_extension() -> None:
-    hv.extension("bokeh", inline=True, logo=False)  # inline resources keep a notebook working offline
+def _display(result: hv.Overlay | hv.Layout, **options: Any) -> Any:
+    notebook.prepare()
+    return pn.pane.HoloViews(result)._repr_mimebundle_(**options)
 
 
 def _overlay(chart: Chart) -> hv.Overlay:
