@@ -10,16 +10,21 @@ from psdviz.plots.chart import Table
 from psdviz.plots.typeset import typeset
 from psdviz.spikes import DecayFit, MixtureFit
 
-PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_LETTERS = 20, 30, 24
+PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_LETTERS = 20, 30, 13
 PLAIN_POWERS = range(-3, 6)  # Numbers of these powers of ten are written out.
 MAX_DIGITS = 12
 
 
 def preview(file: File, sheet: Sheet) -> Table:
     head = sheet.cells.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
-    rows = [[cell[:PREVIEW_LETTERS] for cell in row] for row in head.to_numpy().tolist()]
-    caption = " ".join([f"The first {len(rows)} of {len(sheet.cells):,} rows.", *sheet.notes])
+    rows = [[_shortened(cell) for cell in row] for row in head.to_numpy().tolist()]
+    caption = " ".join([f"Preview: {len(rows)} of {len(sheet.cells):,} rows.", *sheet.notes])
     return Table(file.name, list(head.columns), rows, caption)
+
+
+def _shortened(cell: str) -> str:
+    """The end stays, as it may hold an exponent."""
+    return cell if len(cell) <= PREVIEW_LETTERS else f"{cell[: PREVIEW_LETTERS - 5]}…{cell[-4:]}"
 
 
 def terms(fit: DecayFit) -> Table:
@@ -37,10 +42,10 @@ def terms(fit: DecayFit) -> Table:
 
 def components(fit: MixtureFit, names: Sequence[str]) -> Table:
     spreads = np.sqrt(np.diag(fit.cov))
-    digits = 3 + np.log10(np.abs(fit.means).max(axis=0, initial=0) / spreads + 1).astype(int)
+    steps = 10 ** np.floor(np.log10(spreads / 30))
     columns = {"Weight": [f"{weight:.1%}" for weight in fit.weights]} | {
-        f"Mean {name}": [typeset(f"{mean:.{shown}g}") for mean in means]
-        for name, means, shown in zip(names, fit.means.T, digits, strict=True)
+        f"Mean {name}": [typeset(f"{round(mean / step) * step:.{MAX_DIGITS}g}") for mean in means]
+        for name, means, step in zip(names, fit.means.T, steps, strict=True)
     }
     if len(set(fit.peaks)) < len(fit.weights):
         columns["Peak"] = [str(peak + 1) for peak in fit.peaks]

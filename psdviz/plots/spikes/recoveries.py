@@ -20,6 +20,7 @@ from psdviz.plots.spikes.certificates import (
     profile_chart,
     replay_chart,
 )
+from psdviz.plots.typeset import typeset
 from psdviz.spikes import Certificate, Experiment, Laplace, Spikes
 from psdviz.spikes.solver import Iterate, Recovery
 
@@ -138,10 +139,8 @@ def spike_chart(canvas: Canvas, steps: Sequence[Iterate], truth: Spikes | None) 
         marks.points(places, tops(true), "reference", true_label, **TRUTH_STYLE),
     ]
     if phased:
-        angles = [
-            f"\u2003{np.angle(amplitude, deg=True):.0f}°".replace("-", "−") for amplitude in true.amplitudes
-        ]
-        layers.append(marks.text(places, tops(true), angles, "reference", text_align="left"))
+        angles = [typeset(f"{angle:.0f}°") for angle in np.angle(true.amplitudes, deg=True)]
+        layers.append(marks.text(places, tops(true) + 0.09 * top, angles, "reference", text_align="center"))
     caption = f"Near regions reach {canvas.radius or canvas.op.radius:.2g} in Fisher–Rao distance d."
     return Chart(
         "Spikes", canvas.axes[0], Axis("Modulus |a|" if phased else "Amplitude a", span), layers, caption
@@ -183,7 +182,7 @@ def _amplitude_text(amplitude: complex) -> str:
         if amplitude.imag
         else f"{amplitude.real:+.2g}"
     )
-    return text.replace("-", "−")
+    return typeset(text)
 
 
 def _objective_chart(result: Recovery) -> Chart:

@@ -169,10 +169,11 @@ def path_charts(study: Study, *, flat: bool = False) -> list[Chart]:
 
 def _count_axis(label: str, counts: Sequence[float]) -> Axis:
     most = int(max(*counts, 1))
+    step = next(step for step in (1, 2, 5, 10, 20, 50, 100) if most <= 7 * step)
     return Axis(
         label,
         (-0.05 * most, 1.08 * most),
-        ticks={float(tick): str(tick) for tick in range(0, most + 1, most // 7 + 1)},
+        ticks={float(tick): str(tick) for tick in range(0, most + 1, step)},
     )
 
 
