@@ -1,5 +1,6 @@
 """The `progress` argument of long calls."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
@@ -20,9 +21,11 @@ def reporting(progress: Progress) -> Iterator[Report]:
     elif not progress:
         yield silent
     else:
-        from tqdm.auto import tqdm
+        from tqdm import tqdm
 
-        with tqdm(total=1.0, bar_format="{percentage:3.0f}% |{bar:20}| {desc}") as bar:
+        # A notebook paints the error stream red.
+        stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+        with tqdm(total=1.0, file=stream, bar_format="{percentage:3.0f}% |{bar:20}| {desc}") as bar:
 
             def draw(fraction: float, message: str) -> None:
                 bar.set_description_str(message, refresh=False)

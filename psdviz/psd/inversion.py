@@ -53,7 +53,7 @@ class Inverse:
         if size < 4 * CELLS:
             return self(rng.random(size))
         start, slope, curve = self._parabolas
-        draws = np.empty(size)
+        draws, places, levels = np.empty(size), [], []
         for offset in range(0, size, BATCH):
             out = draws[offset : offset + BATCH]
             position = rng.random(len(out))
@@ -66,7 +66,9 @@ class Inverse:
             out *= position
             out += start.take(cell, mode="wrap")
             slow = np.flatnonzero(np.isnan(out))
-            out[slow] = self((cell[slow] + position[slow]) / CELLS)
+            places.append(offset + slow)
+            levels.append((cell[slow] + position[slow]) / CELLS)
+        draws[np.concatenate(places)] = self(np.concatenate(levels))
         return draws
 
     @cached_property

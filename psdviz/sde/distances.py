@@ -94,15 +94,15 @@ def _sliced(a: Any, b: Any, rng: np.random.Generator) -> float:
         support, weights = (
             (one, np.ones(len(one))) if isinstance(one, np.ndarray) else (points, one.pdf(points) * volumes)
         )
-        clouds.append((support, weights / weights.sum()))
+        held = weights > 1e-9 * weights.max()
+        clouds.append((support[held], weights[held] / weights[held].sum()))
     directions = rng.standard_normal((dim, PROJECTIONS))
     directions /= np.linalg.norm(directions, axis=0)
     (first, first_weights), (second, second_weights) = clouds
-    # One direction at a time keeps the memory to that of the samples.
+    # For many samples, one direction at a time keeps the memory to that of the samples.
+    batches = np.hsplit(directions, 1 if len(first) + len(second) < 20_000 else PROJECTIONS)
     each = [
-        ot.sliced_wasserstein_distance(
-            first, second, first_weights, second_weights, p=1, projections=way[:, None]
-        )
-        for way in directions.T
+        ot.sliced_wasserstein_distance(first, second, first_weights, second_weights, p=1, projections=batch)
+        for batch in batches
     ]
     return float(np.mean(each))

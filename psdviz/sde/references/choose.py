@@ -14,6 +14,7 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation import SDE, require_equation
 from psdviz.sde.fit.frames import covering
 from psdviz.sde.frame import Frame, from_line, to_line
+from psdviz.sde.pilot.mesh import Mesh
 from psdviz.sde.pilot.track import Pilot
 from psdviz.sde.pilot.verified import Pilots
 from psdviz.sde.problem import Problem
@@ -109,9 +110,13 @@ def grid_solutions(sde: SDE, t_end: float, report: Report) -> Iterator[tuple[Law
     tail = 2e-3 if pilot.template.stretched else 2e-5
     core = covering(Frame.identity(sde.dim), pilot.spans(times, [tail])[0], times)
     box = core + np.ptp(core, axis=1, keepdims=True) * [-0.25, 0.25]
+
+    def occupancy(axes: tuple[Array, ...]) -> Array:
+        return pilot.sample(Mesh(Frame.identity(sde.dim), axes), times[::2]).max(axis=0).clip(min=0)
+
     for index, cells in enumerate(FOURIER_CELLS[sde.dim]):
         try:
-            grid = FourierGrid(sde, t_end, box, core, cells, tick)
+            grid = FourierGrid(sde, t_end, box, core, cells, occupancy, tick)
         except ValueError:
             if index < 2:
                 raise
