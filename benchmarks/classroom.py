@@ -10,7 +10,7 @@ from tests.driver import App, launched, served
 
 VISITORS = 30
 HEAVY = "preset=limit-cycle&tol=1e-5&t_end=20&view=errors"
-GRACE = 10  # seconds for the server to notice that the tabs have closed
+GRACE = 15  # seconds for the server to notice that the tabs have closed
 
 
 def answer(app, sigma):

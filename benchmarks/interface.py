@@ -3,6 +3,7 @@
 import compileall
 import statistics
 import time
+from functools import partial
 
 from benchmarks.table import Row
 from psdviz.dashboard.sde.presets import PRESETS
@@ -12,16 +13,17 @@ BROWNIAN = ["double-well", "ornstein-uhlenbeck", "driven-well", "washboard", "tw
 MOVES = 3
 COMMAND = "from psdviz.cli import main; main(['--port', '0', '--no-browser'])"
 
-# Resolves with the seconds from the next release of a control until a new scene has been through a paint.
+# Records the seconds from the next release of a control until a new scene has been through a paint.
 STOPWATCH = """(cards) => {
     const frame = () => new Promise(requestAnimationFrame)
     const before = cards.dataset.scene, root = cards.getRootNode()
-    window.stopwatch = new Promise((resolve) => addEventListener("pointerup", async ({timeStamp}) => {
+    window.elapsed = null
+    addEventListener("pointerup", async ({timeStamp}) => {
         while (root.querySelector(".cards").dataset.scene === before) await frame()
         await frame()
         await frame()
-        resolve((performance.now() - timeStamp) / 1000)
-    }, {once: true, capture: true}))
+        window.elapsed = (performance.now() - timeStamp) / 1000
+    }, {once: true, capture: true})
 }"""
 PAINTED = """() => window.Bokeh?.index && [...Bokeh.index.all_views()].some(
     (view) => view.model.type === "Plot" && view.has_finished() && view.frame.bbox.width > 0)"""
@@ -30,7 +32,7 @@ PAINTED = """() => window.Bokeh?.index && [...Bokeh.index.all_views()].some(
 def timed(app, act):
     app.page.locator(".cards").evaluate(STOPWATCH)
     act()
-    seconds = app.page.evaluate("window.stopwatch")
+    seconds = app.page.wait_for_function("window.elapsed", polling=100).json_value()
     app.settle()
     return seconds
 
@@ -56,12 +58,12 @@ def dragged_spike(browser, url):
     title = next(card.title for card in lab.result and lab.scene.cards if SpikeLab.editable in labels(card))
     app = App(browser, url).open("lab=spikes")
 
-    def nudge():
+    def stretch(factor):
         spikes = app.series(title, SpikeLab.editable)
         x, y = spikes["x"][0], spikes["y"][0]
-        app.drag(title, (x, y), (x, 0.85 * y))
+        app.drag(title, (x, y), (x, factor * y))
 
-    seconds = [timed(app, nudge) for _ in range(2 * MOVES + 1)]
+    seconds = [timed(app, partial(stretch, factor)) for factor in [0.5, 1.9] * MOVES]
     app.context.close()
     return statistics.median(seconds)
 

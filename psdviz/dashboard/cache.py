@@ -35,7 +35,11 @@ class Cache:
         with self._lock:
             self.bytes += size - self._entries.pop(key, (None, 0))[1]
             self._entries[key] = value, size
-            while self.bytes > self.max_bytes:
+        self.shrink(self.max_bytes)
+
+    def shrink(self, max_bytes: int) -> None:
+        with self._lock:
+            while self.bytes > max_bytes:
                 self.bytes -= self._entries.popitem(last=False)[1][1]
 
 

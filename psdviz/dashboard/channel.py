@@ -10,6 +10,7 @@ from typing import Any
 import panel as pn
 from panel.io.state import set_curdoc
 
+from psdviz.dashboard.batch import batch
 from psdviz.dashboard.worker import WORKER, Job, News
 
 PROGRESS_EVERY = 0.15  # seconds between reports that bring nothing to draw
@@ -87,5 +88,5 @@ class Channel:
             if self._document is None:
                 self._deliver(news)
             else:
-                with set_curdoc(self._document), pn.io.hold():
+                with set_curdoc(self._document), batch():
                     self._deliver(news)

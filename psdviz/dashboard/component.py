@@ -6,7 +6,8 @@ from importlib.resources import files
 from typing import Any
 
 from panel.custom import JSComponent
-from panel.io import hold
+
+from psdviz.dashboard.batch import batch
 
 
 def asset(*names: str) -> str:
@@ -37,7 +38,7 @@ class Component(JSComponent):
         self.tell("download", filename=filename, data=base64.b64encode(data).decode())
 
     def _handle_msg(self, data: Any) -> None:
-        with hold():
+        with batch():
             self.receive(json.loads(data))
 
     def receive(self, message: dict[str, Any]) -> None:

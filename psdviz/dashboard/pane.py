@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from bokeh.models import BoxZoomTool, PointDrawTool
-from panel.io import hold
 from panel.pane.base import Pane
 
 from psdviz._core.checks import Array
+from psdviz.dashboard.batch import batch
 from psdviz.plots.chart import Chart
 from psdviz.plots.live import LiveFigure
 
@@ -60,7 +60,7 @@ class ChartPane(Pane):
         shown = next(layer.data for layer in self.object[0].layers if layer.label == self._editable)
         x, y = (np.array(new[name], dtype=float) for name in "xy")
         if not self._writing and not (np.array_equal(x, shown["x"]) and np.array_equal(y, shown["y"])):
-            with hold():
+            with batch():
                 self._on_edit(x, y)
 
     def _cleanup(self, root: Any = None) -> None:

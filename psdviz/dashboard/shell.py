@@ -9,7 +9,7 @@ import panel as pn
 from bokeh.models import CustomJS
 
 from psdviz._core.checks import Array
-from psdviz.dashboard import form
+from psdviz.dashboard import attendance, form
 from psdviz.dashboard.catalogue import LABS, lab_type
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
@@ -39,6 +39,7 @@ class Page:
     def close(self) -> None:
         for lab in self._labs.values():
             lab.stop()
+        attendance.leave(self)
 
     def link(self) -> str:
         fields = {"lab": self.tab} if self.tab != "sde" else {}
@@ -112,6 +113,7 @@ def page() -> pn.Template:
     shown = Page({name: text for name, text in link.items() if not name.startswith("bokeh-")})
     document: Any = pn.state.curdoc
     if document and document.session_context:
+        attendance.arrive(shown)
         document.on_session_destroyed(lambda _: shown.close())
         document.js_on_event("connection_lost", CustomJS(code=SHOW_LOST))
         # Once the browser has connected, the session need not outlive its connection.

@@ -4,6 +4,7 @@ import time
 import numpy as np
 import pytest
 
+from psdviz.dashboard import attendance
 from psdviz.dashboard.cache import Cache, weigh
 from psdviz.dashboard.worker import Worker
 
@@ -95,6 +96,20 @@ def test_the_cache_forgets_what_was_used_longest_ago():
     for key in ("b", "huge"):
         with pytest.raises(KeyError):
             cache[key]
+
+
+def test_the_cache_shrinks_once_the_last_page_has_closed(monkeypatch):
+    worker = Worker()
+    monkeypatch.setattr(attendance, "WORKER", worker)
+    monkeypatch.setattr(attendance.threading.Timer, "start", lambda timer: timer.function())
+    for key in range(4):
+        worker.cache[key] = np.ones(10**6)
+    for page in "ab":
+        attendance.arrive(page)
+    attendance.leave("a")
+    assert worker.cache.bytes > 32e6
+    attendance.leave("b")
+    assert 8e6 < worker.cache.bytes <= attendance.IDLE_BYTES
 
 
 def test_weighing_follows_views_and_containers():

@@ -1,0 +1,35 @@
+"""Count the open pages, and give memory back when the last one closes."""
+
+import ctypes
+import gc
+import threading
+from contextlib import suppress
+
+from psdviz.dashboard.worker import WORKER
+
+IDLE_BYTES = 16 * 2**20  # of the cache, kept for the next visitor
+LINGER = 3.0  # seconds for cancelled work to stop, and for a page that reloads to come back
+
+_pages: set[object] = set()
+
+
+def arrive(page: object) -> None:
+    _pages.add(page)
+
+
+def leave(page: object) -> None:
+    _pages.discard(page)
+    if not _pages:
+        timer = threading.Timer(LINGER, _release)
+        timer.daemon = True
+        timer.start()
+
+
+def _release() -> None:
+    if _pages:
+        return
+    WORKER.cache.shrink(IDLE_BYTES)
+    gc.collect()
+    # glibc keeps freed memory until it is asked for it. Other systems have no such call.
+    with suppress(OSError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
