@@ -18,6 +18,7 @@ APART = 2.5  # Standard deviations from every other mean, for a light component 
 SAME = 0.5  # Standard deviations within which a component is one that was tried at a larger λ.
 SPLIT = 1.0  # Standard deviations within which two means only make up for an estimate that is too narrow.
 WIDENINGS = (1, 2, 4, 16, 64, 1024)  # Of the covariance. Mixed, they stand in for tails of any weight.
+SHOULDER = 2.0  # A component with no valley before it needs this many times the evidence.
 WEIGHT_STEPS = 25
 
 
@@ -67,9 +68,9 @@ def _with_light_clusters(
             if cdist(new, means).min() < APART or cdist(new, tried).min() < SAME:
                 continue
             tried = np.r_[tried, new]
-            # With an estimated covariance, a skewed tail must not pass for a cluster.
-            alone = not clusters or has_valley(rows, means[cdist(new, means).argmin()], new[0], sure=1.0)
-            if alone and _likelier(rows, means, new):
+            # With no valley it may be a skewed tail, and an estimated covariance already allows for that.
+            alone = has_valley(rows, means[cdist(new, means).argmin()], new[0], sure=1.0)
+            if (alone or not clusters) and _evidence(rows, means, new) > (1 if alone else SHOULDER):
                 kept, last = np.r_[kept, [mean]], point
     return chosen if last is chosen else PathPoint.of(last.recovery, Spikes(kept, np.ones(len(kept))))
 
@@ -94,13 +95,16 @@ def _without_splits(point: PathPoint, price: float, cov: Array, clusters: int) -
     return point
 
 
-def _likelier(rows: Array, means: Array, new: Array) -> bool:
-    """Whether a component at `new` explains the rows better than heavier tails would. All are whitened."""
+def _evidence(rows: Array, means: Array, new: Array) -> float:
+    """How much better a component at `new` explains the rows than heavier tails would. All are whitened.
+
+    The unit is a component's price in the Bayesian information criterion.
+    """
     count, dim = rows.shape
     tails = np.concatenate([normal_densities(rows, means, by * np.eye(dim)) for by in WIDENINGS])
     tails = np.r_[tails, np.full((1, count), 1 / (np.ptp(rows, axis=0) + 1).prod())]
     gain = _likelihood(np.r_[tails, normal_densities(rows, new, np.eye(dim))]) - _likelihood(tails)
-    return gain > (dim + 1) * np.log(count) / 2  # The Bayesian information criterion.
+    return gain / ((dim + 1) * np.log(count + 1) / 2)
 
 
 def _likelihood(densities: Array) -> float:
