@@ -55,7 +55,7 @@ def outcome(seed):
     with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
         solution = solve(sde, t_end, tol=TOL)
     seconds = time.perf_counter() - started
-    truth = reference(sde, t_end, method="grid")
+    truth = reference(sde, t_end, method="grid", tol=TOL / 30)
     error = max(cdf_distance(solution.at(t), truth.at(t)) for t in t_end * np.linspace(0.02, 1, 15))
     return solution, error, truth.error_estimate, seconds
 

@@ -87,3 +87,9 @@ def test_a_coarse_result_comes_first_and_says_so():
 def test_an_axis_that_noise_never_reaches_is_refused():
     with pytest.raises(ValueError, match="No noise reaches y"):
         solve(SDE(["-x", "-y"], Brownian([1, 0]), Point([0, 0])), 1)
+
+
+@pytest.mark.parametrize("drift", [["x^2", "-y"], ["y", "x^3"]], ids=["along an axis", "along a curve"])
+def test_an_explosion_is_named(drift):
+    with pytest.raises(ValueError, match="explodes"):
+        solve(SDE(drift, Brownian(0.5), Normal([1, 0], 0.3)), 3)

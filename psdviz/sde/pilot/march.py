@@ -27,6 +27,8 @@ DRIFT_SCANS = {"formula": 8000, "callable": 1000}
 JOINT_SLACK = 20
 # The share of `tol` that may escape to infinity, or be where the equation is undefined.
 STRAY_SHARE = 0.2
+# After this much work, in nominal seconds, a march checks whether it is chasing an explosion.
+SUSPICIOUS_WORK = 1.0
 
 
 class OverBudget(Exception):
@@ -50,19 +52,12 @@ class March:
         self, problem: Problem, law: Any, accuracy: float, tick: Callable[[float, float], None]
     ) -> None:
         self.problem, self.sde, self.law, self.accuracy, self.tick = problem, problem.sde, law, accuracy, tick
-        self.t = self.escaped = self.shortfall = self.stored = 0.0
+        self.t = self.escaped = self.shortfall = self.stored = self.work = 0.0
         self.slabs: list[Slab] = []
         self.mesh = first_mesh(self.sde, law, problem.space.half_line, accuracy)
         self.density = density_on(law, self.mesh, 0.0)
 
     def run(self) -> Track:
-        try:
-            return self._march()
-        except OverBudget:
-            escape.require_no_blow_up(self.sde, self.mesh, self.density, self.t, self.problem.t_end)
-            raise
-
-    def _march(self) -> Track:
         motion, span = self._first_motion()
         t_end = self.problem.t_end
         while self.t < t_end:
@@ -91,6 +86,9 @@ class March:
         return Track(self.slabs, self.shortfall + self.escaped)
 
     def _spend(self, work: float) -> None:
+        self.work += work
+        if self.work - work <= SUSPICIOUS_WORK < self.work:
+            escape.require_no_blow_up(self.sde, self.mesh, self.density, self.t, self.problem.t_end)
         self.tick(self.t, work)
 
     def _first_motion(self) -> tuple[Motion, float]:

@@ -128,7 +128,8 @@ def _explicit(
 
 def _runge_kutta(operator: tensor.TensorOperator, density: Array, span: float, spend: Spend) -> Array:
     counts = np.maximum(np.ceil(np.diff(NODES) * span * operator.radius / STABLE_RADIUS), 1)
-    spend(2e-3 + counts.sum() * (1e-4 + 1.5e-9 * operator.drain.itemsize * operator.dim * density.size))
+    per_byte = sum(2e-9 + 2e-11 * cells * (2 if operator.modes else 1) for cells in density.shape)
+    spend(2e-3 + counts.sum() * (1e-4 + per_byte * operator.drain.nbytes))
     # The floor keeps the tails out of the denormal range, where arithmetic is slow.
     values, density = [density], (density + 1e-18).astype(operator.dtype)
     for first, last, count in zip(NODES[:-1], NODES[1:], counts.astype(int), strict=True):
