@@ -162,13 +162,16 @@ def _fill_in(scene: Scene, settings: Settings, job: Job, stepwise: bool = True) 
 
     grown(found[planned[0].kind])
     for sweep in planned:
-        grown(job.once(_study, scene.result, replace(sweep, style=NOTHING), on_update=grown))
+        fit = scene.result if sweep.arguments else None  # a study of fixed problems serves every equation
+        grown(job.once(_study, fit, replace(sweep, style=NOTHING), on_update=grown))
     return so_far()
 
 
-def _study(fit: Solution, sweep: Sweep, job: Job, on_update: Any) -> Study:
-    law = fit.at(fit.t_end)
-    known = {"solution": fit, "sde": fit.sde, "t_end": fit.t_end, "law": law, "law.model": law.model}
+def _study(fit: Any, sweep: Sweep, job: Job, on_update: Any) -> Study:
+    known = {}
+    if fit:
+        law = fit.at(fit.t_end)
+        known = {"solution": fit, "sde": fit.sde, "t_end": fit.t_end, "law": law, "law.model": law.model}
     options = {**sweep.options, "progress": job.progress, "on_update": on_update}
     if sweep.referenced:
         options["reference"] = steps.truth(fit, job)

@@ -1,6 +1,7 @@
 """The SDE lab without a browser."""
 
 import io
+from functools import partial
 
 import holoviews as hv
 import numpy as np
@@ -44,6 +45,23 @@ def test_a_preset_converges_and_agrees_with_its_reference(preset):
     assert lab.state.link() == ({} if preset == "double-well" else {"preset": preset})
 
 
+@pytest.fixture
+def short_sweeps(monkeypatch):
+    """The studies have their own tests. Here only their wiring matters."""
+    for kind, few in {
+        "convergence_rates": {"sizes": (6, 9)},
+        "error_against_size": {"sizes": (4, 6)},
+        "error_against_bandwidth": {"etas": (2, 4)},
+        "error_against_samples": {"sizes": (10, 100)},
+        "drift_table_error": {"sizes": (4, 6)},
+        "laplacian_estimators": {"draws": (10, 100)},
+        "sampling_precision": {"size": 1000},
+    }.items():
+        monkeypatch.setattr(studies, kind, partial(getattr(studies, kind), **few))
+    monkeypatch.setattr(studies.methods, "PATHS", (1000,))
+
+
+@pytest.mark.usefixtures("short_sweeps")
 @pytest.mark.parametrize("view", VIEWS)
 def test_a_view_fills_its_charts_and_its_script_draws_them(view, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -59,6 +77,7 @@ def test_a_view_fills_its_charts_and_its_script_draws_them(view, tmp_path, monke
     assert (tmp_path / "psdviz_view.html").exists()
 
 
+@pytest.mark.usefixtures("short_sweeps")
 @pytest.mark.parametrize("view", ["paths", "quantities", "stationary", "sampler"])
 def test_a_view_works_in_two_dimensions(view):
     lab = SDELab(preset="rotating-ou", view=view, t_end=0.5)
@@ -73,7 +92,7 @@ def test_a_view_works_in_two_dimensions(view):
         ({"drift": "x +* 2"}, "drift", "*"),
         ({"drift": "__import__('os')"}, "drift", ""),
         ({"drift": "x^3"}, "drift", "explode"),
-        ({"drift": "sqrt(x)"}, "drift", "undefined"),
+        ({"drift": "sqrt(1 - x^2)"}, "drift", "undefined"),
         ({"dim": 2, "drift_y": "sin("}, "drift_y", ""),
         ({"noise": "state", "sigma_formula": "0.2*"}, "sigma_formula", ""),
         ({"start": "mixture", "components": [(1, 0, -1)]}, "start", "above 0"),
