@@ -79,8 +79,8 @@ def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
     """The greatest height at each distance from the spikes, which shows Definition 2 in any dimension."""
     op, margins = canvas.op, certificate.margins(canvas.radius)
     axes = [
-        np.linspace(*ends, max(len(axis), PROFILE_BINS))
-        for ends, axis in zip(op.box, grid_axes(op), strict=True)
+        np.linspace(low, high, max(len(axis), PROFILE_BINS))
+        for (low, high), axis in zip(op.box, grid_axes(op), strict=True)
     ]
     reach = min(PROFILE_REACH, float(np.linalg.norm(np.diff(op.box))))
     distances = np.linspace(0, reach, PROFILE_BINS)
