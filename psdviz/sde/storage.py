@@ -169,7 +169,7 @@ class _Reader:
 
     def solution(self, header: dict[str, Any]) -> Solution:
         kinds = {frozenset(inspect.signature(kind).parameters): kind for kind in Noise.__subclasses__()}
-        noise = kinds[frozenset(header["noise"])](**header["noise"])  # type: ignore[abstract]
+        noise = kinds[frozenset(header["noise"])](**header["noise"])
         sde = SDE(
             self.drift(header["drift"]), noise, self.start(header["initial"]), parameters=header["parameters"]
         )

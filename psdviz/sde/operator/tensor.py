@@ -1,7 +1,7 @@
 """The operator in two and three dimensions, applied one axis at a time."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Rates(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def differences(size: int, dtype: type[np.floating]) -> Differences:
+def differences(size: int, dtype: Any) -> Differences:
     rule = stencil(REACH)
     divergence = np.eye(size, size - 1) - np.eye(size, size - 1, -1)
     first, second = (divergence @ rule.to_faces(weights, size) for weights in (rule.average, rule.gradient))
@@ -60,7 +60,7 @@ class TensorOperator:
         grids: tuple[Array, ...],
         times: Array,
         speed_limit: float = np.inf,
-        dtype: type[np.floating] = np.float64,
+        dtype: Any = np.float64,
     ) -> None:
         self.dim, self.dtype, steps = len(grids), dtype, [spacing(grid) for grid in grids]
         self.differences = [differences(len(grid), dtype) for grid in grids]
