@@ -19,7 +19,8 @@ def prepare() -> bool:
 def _load(client: str | None, with_holoviews: bool) -> None:
     import panel as pn
 
-    pn.config.inline = True
+    config: Any = pn.config  # its stubs make the option read-only
+    config.inline = True
     if with_holoviews:
         import holoviews as hv
 
