@@ -94,7 +94,7 @@ def test_tails_fall_as_a_power_below_alpha_two():
 def test_every_level_of_bisection_gives_each_box_its_share():
     _, two, seven, plane = labs("bisection")
     for lab, level in ((two, 2), (seven, 7), (plane, 10)):
-        model = lab.result.at(2).model
+        model = lab.result.at(lab.result.t_end).model
         assert lab.scene.frames[round(lab.state.position * 10)].startswith(f"{level}:")
         boxes, counts = lab.scene.extras["levels"][level]
         expected = counts.sum() * np.array([model.integral(box) for box in boxes])
