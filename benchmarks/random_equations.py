@@ -49,12 +49,12 @@ def equation(seed):
 
 
 def outcome(seed):
-    """The solution, its true error, the reference's own error, and the seconds taken."""
+    """The solution, its true error, the reference's own error, and the CPU seconds."""
     sde, t_end = equation(seed)
-    started = time.perf_counter()
+    started = time.process_time()
     with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
         solution = solve(sde, t_end, tol=TOL)
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     truth = reference(sde, t_end, method="grid", tol=TOL / 30)
     error = max(cdf_distance(solution.at(t), truth.at(t)) for t in t_end * np.linspace(0.02, 1, 15))
     return solution, error, truth.error_estimate, seconds
@@ -79,7 +79,7 @@ def rows(seeds=range(COUNT), verbose=False):
                 flush=True,
             )
     yield Row(
-        f"{len(seeds)} random equations, median solve",
+        f"{len(seeds)} random equations, median CPU time",
         float(np.median(times)),
         target="95% converge, 98% of those within tol, none above 3× its estimate",
         note=f"{converged} converge, {within} within tol, {understated} above 3×; slowest {max(times):.1f} s",

@@ -63,6 +63,9 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
         )
     if len(ends) != 1:
         return StateSpace(poles=bounds)
+    if not np.isfinite(sde.drift_at([middle], 1.0)).all():
+        # The start is on the undefined side, which the pilot will report.
+        return StateSpace(poles=bounds)
     overhang = _mass_beyond(sde.initial, ends[0])
     if overhang <= OVERHANG * tol:
         return StateSpace(ends[0], overhang, bounds)

@@ -68,3 +68,8 @@ def test_stable_paths_stay_finite_under_a_cubic_drift(drift):
 def test_exploding_paths_are_refused():
     with pytest.raises(ValueError, match="explodes"):
         simulate(SDE("x^3", Brownian(1), Point(2)), 5, rng=0)
+
+
+def test_the_grid_covers_a_start_that_the_law_leaves_at_once():
+    law = reference(SDE("-x", Brownian(0.1), Point(3)), 200, method="grid", tol=1e-4).at(4)
+    assert cdf_error(law, ornstein_uhlenbeck(4, sigma=0.1, mean=3, std=0)) < 1e-3

@@ -14,6 +14,7 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation import SDE, require_equation
 from psdviz.sde.fit.frames import covering
 from psdviz.sde.frame import Frame, from_line, to_line
+from psdviz.sde.initial import Point
 from psdviz.sde.pilot.mesh import Mesh
 from psdviz.sde.pilot.track import Pilot
 from psdviz.sde.pilot.verified import Pilots
@@ -128,7 +129,12 @@ def _line_box(sde: SDE, pilot: Pilot, times: Array) -> tuple[Frame, Array]:
     """Even cells, or cells that widen away from where the law is narrowest if that saves many."""
     template, core = pilot.template, pilot.core(times[-1])
     bulk, outer = to_line(pilot.spans(times, [0.1, 2e-5]), template.half_line)[:, :, 0]
-    low, high = outer.min(), outer.max()
+    # The pilot is kept only from t_min, and by then the law may have left its start far behind.
+    starts = [
+        law.x if isinstance(law, Point) else law.ppf([2e-5, 1 - 2e-5]) for _, law in sde.initial.parts()
+    ]
+    outer = np.append(outer, to_line(np.concatenate(starts), template.half_line))
+    low, high = outer[np.isfinite(outer)].min(), outer[np.isfinite(outer)].max()
     narrowest = bulk[np.ptp(bulk, axis=1).argmin()]
     centre, scale = narrowest.mean(), max(2 * np.ptp(narrowest), abs(narrowest.mean() - bulk[-1].mean()) / 4)
     if sde.forcing.jumps:
