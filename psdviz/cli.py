@@ -1,7 +1,9 @@
 """The `psdviz` command: serve the dashboard, or draw samples without a browser."""
 
 import argparse
+import gc
 import sys
+
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -89,7 +91,12 @@ def _attach_values(arguments: Sequence[str]) -> list[str]:
 
 
 def _serve(options: argparse.Namespace) -> int:
-    from psdviz.dashboard import serve
+    # What the imports create lives for good, so collecting it only costs time, now and in every later pause.
+    gc.disable()
+    from psdviz.dashboard import SDELab, serve  # noqa: F401
+
+    gc.freeze()
+    gc.enable()
 
     if not 0 <= options.port < 2**16:
         raise ValueError(f"--port must be between 0 and 65535, not {options.port}.")

@@ -122,7 +122,8 @@ def _newton_step(
         return dual, (scaled.T * dual) @ scaled
 
     def eigenvalues(change: Array) -> Array:
-        return lapack.dsyevd(change * whiten, compute_v=False)[0]
+        # Single precision is enough for a step's length.
+        return lapack.ssyevd((change * whiten).astype(np.float32), compute_v=False)[0].astype(float)
 
     # Predictor: its two changes add up to −diag(spectrum), so one spectrum limits both.
     _, slack = direction(-values)
@@ -137,8 +138,12 @@ def _newton_step(
     centring.flat[:: len(spectrum) + 1] += shrink**2 * total / len(spectrum) / spectrum - spectrum
     dual, slack = direction(np.einsum("km,km->k", scaled @ centring, scaled))
     primal = centring - slack
-    lowest = min(eigenvalues(primal)[0], eigenvalues(slack)[0])
-    return STEP_FRACTION / max(STEP_FRACTION, -lowest), primal, slack, dual
+    limit = STEP_FRACTION
+    for change in (slack, primal):
+        # A Cholesky factorisation shows far more cheaply that this change does not limit the step.
+        if lapack.dpotrf(change + np.diag(limit * spectrum), lower=True, clean=False)[1]:
+            limit = max(limit, -eigenvalues(change)[0])
+    return STEP_FRACTION / limit, primal, slack, dual
 
 
 def with_cvxpy(

@@ -21,6 +21,8 @@ def over_time_chart(study: Study) -> Chart:
     t, tol = _column(study, "t"), study.details.get("tol", np.nan)
     name = y.label.removeprefix("Wasserstein ")
     layers = [marks.line(t, _column(study, column), "error", name)] if column == "wasserstein" else []
+    if layers and study.details.get("reference_cuts_tails"):
+        caption = "The reference’s box cuts off the heavy tails, which inflates W₁. Go by the CDF distance."
     layers.append(marks.line(t, _column(study, "cdf_distance"), "other", "CDF distance", line_width=1.6))
     layers.append(marks.horizontals(tol, "other", "Its tolerance", line_dash="dotted", line_width=1.4))
     x = Axis("Time t", (t[0], t[-1]) if study.complete else None)

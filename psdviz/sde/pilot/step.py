@@ -16,7 +16,7 @@ from psdviz.sde.operator.stencil import Stencil, cell_volume, spacing, stencil
 from psdviz.sde.pilot import dense
 
 STAGES = 5
-NODES = np.append(0.0, (np.sort(legendre.legroots([0] * (STAGES - 1) + [1, -1])) + 1) / 2).clip(0, 1)
+NODES = np.append(0.0, (np.sort(legendre.legroots([0] * (STAGES - 1) + [1, -1]).real) + 1) / 2).clip(0, 1)
 TO_LEGENDRE = np.linalg.inv(legendre.legvander(2 * NODES - 1, STAGES))
 DERIVATIVE = 2 * legendre.legvander(2 * NODES - 1, STAGES - 1) @ legendre.legder(TO_LEGENDRE)
 QUADRATURE = TO_LEGENDRE[0]

@@ -49,6 +49,7 @@ def error_over_time(
         "tol": solution.tol,
         "reference": truth.name,
         "reference_error": truth.error_estimate,
+        "reference_cuts_tails": solution.sde.dim > 1 and solution.sde.forcing.jumps,
     }
     return run_study("error_over_time", partial(_at_time, solution, truth), cases, details=details, **running)
 
