@@ -3,7 +3,6 @@
 import argparse
 import gc
 import sys
-
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version

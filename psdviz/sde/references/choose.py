@@ -20,7 +20,7 @@ from psdviz.sde.pilot.track import Pilot
 from psdviz.sde.pilot.verified import Pilots
 from psdviz.sde.problem import Problem
 from psdviz.sde.references.closed_form import closed_form
-from psdviz.sde.references.fourier_grid import FourierGrid
+from psdviz.sde.references.fourier_grid import SLOWED_MASS, FourierGrid
 from psdviz.sde.references.line_grid import LineGrid, extrapolated
 from psdviz.sde.tails import tail_index
 
@@ -85,7 +85,7 @@ def reference(
 
 
 def grid_solutions(sde: SDE, t_end: float, report: Report) -> Iterator[tuple[LawAt, float]]:
-    """Ever finer solutions, each with the error that its box causes."""
+    """Ever finer solutions, each with the error that no finer grid would remove."""
     problem = Problem.of(sde, t_end, 1e-3 if sde.dim == 1 else 3e-3)
     if sde.dim > 1 and problem.t_min:
         raise ValueError(
@@ -122,7 +122,7 @@ def grid_solutions(sde: SDE, t_end: float, report: Report) -> Iterator[tuple[Law
             if index < 2:
                 raise
             return
-        yield partial(grid.at, has_mean), tail if pilot.template.stretched else 0.0
+        yield partial(grid.at, has_mean), tail if pilot.template.stretched else SLOWED_MASS
 
 
 def _line_box(sde: SDE, pilot: Pilot, times: Array) -> tuple[Frame, Array]:
