@@ -20,6 +20,8 @@ OPERATORS = {
     "decay": Exponentials(TIMES, TIMES, np.ones(30), False, lambda *_: None),
 }
 
+ROUNDING = 1e-14  # One peak, summed in two orders.
+
 
 def fields():
     for name, op in OPERATORS.items():
@@ -52,8 +54,8 @@ def test_the_bound_brackets_the_highest_peak(field, kind):
         grid_peaks(field, kind, -np.inf)[0], samples[height(field.values(samples), kind).argmax(), None]
     ]
     top = climb(field, kind, starts)[1].max()
-    assert top >= height(field.values(samples), kind).max()
+    assert top + ROUNDING >= height(field.values(samples), kind).max()
     below = bound_height(field, kind, top - 1e-7)
     assert below.lower > top - 1e-7
-    assert below.upper >= top
-    assert top <= bound_height(field, kind, top + 1e-5).upper <= top + 1e-5
+    assert below.upper >= top - ROUNDING
+    assert top - ROUNDING <= bound_height(field, kind, top + 1e-5).upper <= top + 1e-5
