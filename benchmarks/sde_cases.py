@@ -1,4 +1,4 @@
-"""Solves with jumps and in several dimensions, beside a simulation with the same CDF error."""
+"""Solves with jumps and in several dimensions, beside a simulation of a million paths."""
 
 from functools import partial
 
