@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from benchmarks.spikes import peak_megabytes
-from benchmarks.table import Row, seconds
+from benchmarks.table import Row, peak_megabytes, seconds
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes import fit_decay, fit_mixture
 from psdviz.tables import csv_text, read_table

@@ -1,12 +1,11 @@
 """The BLASSO against a semidefinite program and a grid Lasso, and its growth with the measurements."""
 
-import tracemalloc
 from functools import partial
 
 import numpy as np
 from sklearn.linear_model import LassoLars
 
-from benchmarks.table import Row, seconds
+from benchmarks.table import Row, peak_megabytes, seconds
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes import Fejer, GaussianFourier, blasso, experiment, layout
 from tests.spikes.oracles import grid, sdp_objective
@@ -64,14 +63,6 @@ def growth(name, build, count, usual):
     return Row(
         f"BLASSO, {name}, m = {10 * usual:,}", solve_time(large), f"m = {usual}", solve_time(small), note=note
     )
-
-
-def peak_megabytes(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def rows():

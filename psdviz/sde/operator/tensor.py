@@ -1,5 +1,6 @@
 """The operator in two and three dimensions, applied one axis at a time."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from psdviz.sde.operator.stencil import spacing, stencil
 REACH = 10
 # The largest |symbol| of the first and second difference at this order.
 FIRST_RADIUS, SECOND_RADIUS = 2.3, 8.0
+# A speed limit is this far above the speed of the occupied cells.
+SPEED_MARGIN = 1.5
 
 
 class Differences(NamedTuple):
@@ -137,6 +140,17 @@ def speeds(field: Coefficients, grids: tuple[Array, ...]) -> Array:
     return np.sum(
         [np.abs(v) / spacing(grid) for v, grid in zip(field.velocity, grids, strict=True)], axis=0
     ).max(axis=0)
+
+
+def speed_limiter(speed: Array, negligible: float) -> Callable[[Array], float]:
+    """For a density on the cells, a limit that slows only cells which sum to a `negligible` part of it."""
+    fastest_first = np.argsort(speed, axis=None)[::-1]
+
+    def limit_for(density: Array) -> float:
+        occupied = np.abs(np.cumsum(density.ravel()[fastest_first])) > negligible
+        return max(SPEED_MARGIN * speed.ravel()[fastest_first[occupied.argmax()]], 1e-300)
+
+    return limit_for
 
 
 def braking(speed: Array, limit: float) -> Array:

@@ -25,9 +25,8 @@ _TO_POWERS = np.linalg.inv(np.vander(2 * NODES - 1))
 STABLE_RADIUS = 2.55
 # Explicit steps that need no more accuracy than this run in single precision, which is twice as fast.
 SINGLE_PRECISION = 3e-6
-# The speed limit is this margin above the speed of all but so much mass, in units of the accuracy. Far out in
-# a heavy tail, when the mass arrives matters less.
-SPEED_MARGIN, BRAKED_MASS, BRAKED_HEAVY_MASS = 1.5, 3.0, 10.0
+# The mass that may be slowed, in units of the accuracy. Far out in a heavy tail, its timing matters less.
+BRAKED_MASS, BRAKED_HEAVY_MASS = 3.0, 10.0
 
 
 def blend(fractions: Array) -> Array:
@@ -106,20 +105,16 @@ def _explicit(
 ) -> Step:
     """Runge–Kutta substeps, with the speed limited in cells that hold almost no mass."""
     speed, volume = tensor.speeds(field, grids), cell_volume(grids)
-    fastest_first, times = np.argsort(speed, axis=None)[::-1], frame.start + frame.span * NODES
+    times = frame.start + frame.span * NODES
     dtype = np.float32 if accuracy > SINGLE_PRECISION else np.float64
     braked = accuracy * (BRAKED_HEAVY_MASS if sde.forcing.jumps else BRAKED_MASS)
-
-    def limit_for(occupancy: Array) -> float:
-        occupied = np.abs(np.cumsum(occupancy.ravel()[fastest_first])) * volume > braked
-        return max(SPEED_MARGIN * speed.ravel()[fastest_first[occupied.argmax()]], 1e-300)
-
+    limit_for = tensor.speed_limiter(speed, braked / volume)
     limit = limit_for(density)
     for _ in range(2):
         operator = tensor.TensorOperator(field, sde.forcing, frame, grids, times, limit, dtype)
         values = _runge_kutta(operator, density, frame.span, spend)
         needed = max(limit_for(one) for one in values[2:])
-        if not needed > SPEED_MARGIN * limit or not np.isfinite(values).all():
+        if not needed > tensor.SPEED_MARGIN * limit or not np.isfinite(values).all():
             break
         limit = needed
     lost = operator.drains.reshape(sde.dim, 2, -1) @ (QUADRATURE @ values.reshape(len(NODES), -1))

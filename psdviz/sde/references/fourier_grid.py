@@ -8,7 +8,7 @@ from scipy import fft
 from psdviz._core.checks import Array
 from psdviz.psd.lattice import lattice_points
 from psdviz.sde.equation import SDE
-from psdviz.sde.operator.tensor import braking
+from psdviz.sde.operator.tensor import braking, speed_limiter
 from psdviz.sde.references.laws import PeriodicLaw
 
 CHECKPOINTS = 64
@@ -50,9 +50,7 @@ class FourierGrid:
         speed = np.max(
             [np.abs(self._drift(t)).sum(axis=0).ravel() for t in np.linspace(1e-9, 1, 17) * t_end], 0
         )
-        order = np.argsort(-speed)
-        occupied = np.cumsum(occupancy(axes).ravel()[order]) * self.steps.prod() > SLOWED_MASS
-        brake = braking(speed, max(1.5 * speed[order[occupied.argmax()]], 1e-300))
+        brake = braking(speed, speed_limiter(speed, SLOWED_MASS / self.steps.prod())(occupancy(axes)))
         self.fade *= brake.reshape(self.shape)
         self.longest_step = 1 / max((speed * brake).max() * np.pi / 2.4, 2 * CHECKPOINTS / t_end)
         if t_end / self.longest_step * len(points) > MAX_WORK:
