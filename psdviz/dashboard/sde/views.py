@@ -1,6 +1,5 @@
 """The SDE lab's views. Each runs on the worker, and shows what it has while the rest is computed."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,7 +17,6 @@ from psdviz.plots.sde.film import Film
 from psdviz.sde import Solution, TableDrift, simulate, studies
 
 COARSE_FRAMES = 6
-FIRST_PAINT = 0.1  # seconds left to the event loop, which would else send the density at half speed
 PLANE_SAMPLES = 2000  # drawn for each frame above one dimension, where a draw costs far more
 PATHS, PATH_STEPS = 8, 1000
 LEVELS, BISECTED = 10, 20_000  # of the sampler's demonstration
@@ -36,7 +34,6 @@ def solution_view(settings: Settings, job: Job) -> Scene:
     fit = steps.solution(settings, job, on_update=coarse)
     film = steps.film(fit, job)
     job.show(first := _first_look(fit, film))
-    time.sleep(FIRST_PAINT)
     count = settings.samples if film.dim == 1 else min(settings.samples, PLANE_SAMPLES)
     samples: list[Any] = []
     for law in film.laws:
