@@ -4,7 +4,7 @@ The dual variable is y = G (v − v*). It is feasible when S = Σ yₖ φₖ φ�
 ⟨A, S⟩ + ½ rᵀ G r, with r = v − v* − G⁻¹ y.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,8 +14,9 @@ from psdviz._core.checks import Array
 from psdviz.psd.model import square_root
 
 MAX_ITERATIONS = 60
-# The share of the way to the cone's boundary that one step takes.
-STEP_FRACTION = 0.98
+# Lengths to try, longest first. A step takes a share of the first one that stays inside the cone.
+STEPS, STEP_FRACTION = (1.02, 0.97, 0.9, 0.82, 0.72, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005), 0.97
+PREDICTOR_STEPS = (0.95, 0.8, 0.65, 0.5, 0.3, 0.1)
 # The starting A and y, relative to the sizes that v* and G suggest.
 PRIMAL_START, DUAL_START = 5.0, 3e-3
 
@@ -59,91 +60,92 @@ def regularised_cholesky(gram: Array) -> tuple[Array, Array]:
 def interior_point(
     problem: ConeProblem, gap_tolerance: float, tick: Callable[[], object]
 ) -> tuple[Array, SolverReport]:
-    """B with A = B Bᵀ, by a primal-dual method with Nesterov–Todd scaling and Mehrotra's corrector.
+    """B with A = B Bᵀ, by a primal-dual method with the dual HKM direction and Mehrotra's corrector.
 
-    The constraints have rank one, so the Newton matrix is G⁻¹ + (Φ W Φᵀ)∘(Φ W Φᵀ): one N × N Cholesky
-    factorisation per iteration. With W = R Rᵀ, both R⁻¹ A R⁻ᵀ and Rᵀ S R equal diag(spectrum).
+    The constraints have rank one, so the Newton matrix is G⁻¹ + (Φ A Φᵀ)∘(Φ S⁻¹ Φᵀ). Each iteration works
+    in the basis B, where A is the identity and the slack Bᵀ S B stays well conditioned. It needs Cholesky
+    factorisations alone, which at these sizes cost a thirtieth of an eigendecomposition.
     """
     features, target = problem.features, problem.target
-    size = features.shape[1]
+    identity = np.eye(features.shape[1])
     inverse, _ = lapack.dpotri(problem.cholesky, lower=True)
     primal_scale = max(np.abs(target).mean(), 1e-100)
     dual = np.full(len(target), DUAL_START * primal_scale / inverse.diagonal().mean())
-    scaling, spectrum = _rescale(np.eye(size) * PRIMAL_START * primal_scale, (features.T * dual) @ features)
-    best = (np.inf, np.inf, scaling, 0)
+    factor = identity * np.sqrt(PRIMAL_START * primal_scale)
+    slack = PRIMAL_START * primal_scale * (features.T * dual) @ features
+    best = (np.inf, np.inf, factor, 0)
     for iteration in range(MAX_ITERATIONS):
         tick()
-        scaled = features @ scaling
-        values = np.square(scaled) @ spectrum
+        scaled = features @ factor
+        values = np.einsum("km,km->k", scaled, scaled)
         misfit = values - target - blas.dsymv(1.0, inverse, dual, lower=True)
         objective = problem.objective(values)
-        gap = (spectrum @ spectrum + problem.energy(misfit)) / max(objective, 1e-300)
+        gap = (slack.trace() + problem.energy(misfit)) / max(objective, 1e-300)
         if objective * (1 + gap) < best[0] * (1 + best[1]):
-            best = (objective, gap, scaling * np.sqrt(spectrum), iteration)
+            best = (objective, gap, factor, iteration)
         if gap <= gap_tolerance:
             break
         try:
             step, primal_change, slack_change, dual_change = _newton_step(
-                scaled, spectrum, inverse, values, misfit
+                scaled, slack, inverse, values, misfit
             )
-            update, spectrum = _rescale(
-                *(np.diag(spectrum) + step * c for c in (primal_change, slack_change))
-            )
+            root = _cholesky(identity + step * primal_change)
         except np.linalg.LinAlgError:
             break
-        scaling, dual = scaling @ update, dual + step * dual_change
+        factor, dual = factor @ root, dual + step * dual_change
+        slack = root.T @ (slack + step * slack_change) @ root
     objective, gap, factor, iteration = best
     return factor, SolverReport("interior point", objective, gap, iteration, bool(gap <= gap_tolerance))
 
 
-def _rescale(primal: Array, slack: Array) -> tuple[Array, Array]:
-    """The Nesterov–Todd factor R of a primal-dual pair, and their common scaled spectrum."""
-    root, failed = lapack.dpotrf(primal, lower=True, clean=True)
-    squares, vectors, unconverged = lapack.dsyevd(root.T @ slack @ root)
-    if failed or unconverged or not squares[0] > 0:
-        raise np.linalg.LinAlgError("Rounding has left the cone.")
-    return root @ vectors / squares**0.25, np.sqrt(squares)
-
-
 def _newton_step(
-    scaled: Array, spectrum: Array, inverse: Array, values: Array, misfit: Array
+    scaled: Array, slack: Array, inverse: Array, values: Array, misfit: Array
 ) -> tuple[float, Array, Array, Array]:
     """The step length, and the changes of the scaled primal, the scaled slack and the dual."""
+    identity = np.eye(len(slack))
+    whiten, _ = lapack.dtrtri(_cholesky(np.array(slack, order="F")), lower=True, overwrite_c=True)
+    slack_inverse = whiten.T @ whiten
     newton = blas.dsyrk(1.0, scaled.T, trans=True, lower=True)
-    newton *= newton
+    newton *= blas.dsyrk(1.0, (scaled @ whiten.T).T, trans=True, lower=True)
     newton += inverse
-    factor, failed = lapack.dpotrf(newton, lower=True, overwrite_a=True, clean=False)
+    newton = _cholesky(newton)
+
+    def direction(aim: Array, aim_values: Array) -> tuple[Array, Array, Array]:
+        half = blas.dtrsv(newton, aim_values + misfit, lower=True)
+        dual_change = blas.dtrsv(newton, half, lower=True, trans=True)
+        slack_change = (scaled.T * dual_change) @ scaled
+        return aim - _symmetric(slack_inverse @ slack_change), slack_change, dual_change
+
+    def longest(steps: Sequence[float], primal_change: Array, slack_change: Array) -> float:
+        for point, change in ((slack, slack_change), (identity, primal_change)):
+            while steps and lapack.dpotrf(point + steps[0] * change, lower=True, clean=False)[1]:
+                steps = steps[1:]
+        return steps[0] if steps else 0.0
+
+    primal_change, slack_change, _ = direction(-identity, -values)
+    step, total = longest(PREDICTOR_STEPS, primal_change, slack_change), slack.trace()
+    # The boundary lies somewhere between this trial and the last.
+    step = min(1.08 * step, 1.0)
+    shrink = max(1 - step + step**2 * np.vdot(primal_change, slack_change) / total, 0.0)
+
+    aim = _symmetric((shrink**2 * total / len(slack) * identity - primal_change @ slack_change) @ slack_inverse)
+    aim -= identity
+    changes = direction(aim, np.einsum("km,km->k", scaled @ aim, scaled))
+    if not (step := STEP_FRACTION * longest(STEPS, *changes[:2])):
+        raise np.linalg.LinAlgError("No step stays in the cone.")
+    return step, *changes
+
+
+def _cholesky(matrix: Array) -> Array:
+    """The lower factor. It may overwrite `matrix`."""
+    factor, failed = lapack.dpotrf(matrix, lower=True, overwrite_a=True)
     if failed:
-        raise np.linalg.LinAlgError("The Newton matrix is singular.")
-    whiten = np.outer(spectrum**-0.5, spectrum**-0.5)
+        raise np.linalg.LinAlgError("Rounding has left the cone.")
+    return factor
 
-    def direction(centring: Array) -> tuple[Array, Array]:
-        dual, _ = lapack.dpotrs(factor, centring + misfit, lower=True)
-        return dual, (scaled.T * dual) @ scaled
 
-    def eigenvalues(change: Array) -> Array:
-        # Single precision is enough for a step's length.
-        return lapack.ssyevd((change * whiten).astype(np.float32), compute_v=False)[0].astype(float)
-
-    # Predictor: its two changes add up to −diag(spectrum), so one spectrum limits both.
-    _, slack = direction(-values)
-    primal = -np.diag(spectrum) - slack
-    extremes = eigenvalues(slack)
-    step = 1 / max(1.0, -extremes[0], 1 + extremes[-1])
-    total = spectrum @ spectrum
-    shrink = max(1 - step + step**2 * np.vdot(primal, slack) / total, 0.0)
-
-    product = primal @ slack
-    centring = -(product + product.T) / np.add.outer(spectrum, spectrum)
-    centring.flat[:: len(spectrum) + 1] += shrink**2 * total / len(spectrum) / spectrum - spectrum
-    dual, slack = direction(np.einsum("km,km->k", scaled @ centring, scaled))
-    primal = centring - slack
-    limit = STEP_FRACTION
-    for change in (slack, primal):
-        # A Cholesky factorisation shows far more cheaply that this change does not limit the step.
-        if lapack.dpotrf(change + np.diag(limit * spectrum), lower=True, clean=False)[1]:
-            limit = max(limit, -eigenvalues(change)[0])
-    return STEP_FRACTION / limit, primal, slack, dual
+def _symmetric(matrix: Array) -> Array:
+    return (matrix + matrix.T) / 2
 
 
 def with_cvxpy(
