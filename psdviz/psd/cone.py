@@ -128,8 +128,8 @@ def _newton_step(
     step = min(1.08 * step, 1.0)
     shrink = max(1 - step + step**2 * np.vdot(primal_change, slack_change) / total, 0.0)
 
-    aim = _symmetric((shrink**2 * total / len(slack) * identity - primal_change @ slack_change) @ slack_inverse)
-    aim -= identity
+    centring = shrink**2 * total / len(slack) * identity
+    aim = _symmetric((centring - primal_change @ slack_change) @ slack_inverse) - identity
     changes = direction(aim, np.einsum("km,km->k", scaled @ aim, scaled))
     if not (step := STEP_FRACTION * longest(STEPS, *changes[:2])):
         raise np.linalg.LinAlgError("No step stays in the cone.")

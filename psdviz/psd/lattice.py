@@ -48,12 +48,13 @@ class LatticeModel(PSDModel):
 
     @cached_property
     def _expansion(self) -> Expansion:
-        if self.dim == 1:
-            return Expansion.of_pairs(self.centres, self.eta, self.matrix)
-        # f lies in the span of the 2n − 1 midpoint Gaussians of each axis, so its values there give the
-        # weights without visiting the m² pairs.
         std = 0.5 / np.sqrt(self.eta)
         midpoints = tuple(np.linspace(axis[0], axis[-1], 2 * len(axis) - 1) for axis in self.axes)
+        if self.dim == 1:
+            index, pairs = np.arange(len(self.factor)), self.matrix * overlap(self.axes[0], self.eta[0])
+            return Expansion(midpoints, std, np.bincount(np.add.outer(index, index).ravel(), pairs.ravel()))
+        # f lies in the span of the 2n − 1 midpoint Gaussians of each axis, so its values there give the
+        # weights without visiting the m² pairs.
         grids, inverses = [], []
         for middle, width in zip(midpoints, std, strict=True):
             outer = width * np.linspace(0.7, 4.2, 6)

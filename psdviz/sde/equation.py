@@ -116,6 +116,17 @@ class SDE:
         return f"SDE({self.drift!r}, {self.noise!r}, {self.initial!r}{parameters})"
 
 
+def unsaved_drift(points: Array, t: float) -> Array:
+    """Stands in for a callable drift in a solution that was loaded."""
+    raise InputError(
+        "The drift was a Python function, which a file cannot hold. Solve again with it.", "drift"
+    )
+
+
+def has_drift(sde: SDE) -> bool:
+    return sde.drift is not unsaved_drift
+
+
 def require_equation(sde: object) -> None:
     if not isinstance(sde, SDE):
         raise ValueError(f"sde must be an SDE(drift, noise, initial), not {sde!r:.60}.")

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from psdviz._core.checks import Array
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.equation import SDE
 from psdviz.sde.fit.window import Window
 from psdviz.sde.frame import Frame
+from psdviz.sde.grids import on_its_axis, spacing
 from psdviz.sde.operator.coefficients import coefficients
 from psdviz.sde.operator.jumps import StretchedLaplacian
-from psdviz.sde.operator.stencil import on_its_axis, spacing
 
 # Central differences over this share of a kernel's width lose about as much to rounding as to truncation.
 DIFFERENCE = 3e-4
@@ -106,7 +106,7 @@ class Balance:
             cells = [
                 (frame.to_model(a, x[:, a])[0] - grid[0]) / spacing(grid) for a, grid in enumerate(grids)
             ]
-            return ndimage.map_coordinates(values, cells, order=5, mode="nearest")
+            return scipy.ndimage.map_coordinates(values, cells, order=5, mode="nearest")
 
         return interpolated
 

@@ -22,7 +22,8 @@ from psdviz.sde.problem import Problem, checked_tol
 from psdviz.sde.solution import Solution
 from psdviz.sde.tails import tail_index
 
-PREVIEW_TOL = 0.02
+# Of a coarse first result. For Brownian noise on a line, one that looks exact costs hardly more.
+PREVIEW_TOL, LINE_PREVIEW_TOL = 0.02, 3e-3
 
 
 def solve(
@@ -47,22 +48,17 @@ def solve(
     - `windows`: the number of time windows.
     - `solver`: "interior-point" or "cvxpy" over the whole cone (1-D), "low-rank", or "auto".
 
-    `progress(fraction, message)` may raise to stop the work; True shows a bar. Where the solve is slow,
-    `on_update` first gets a coarse solution. A result that misses `tol` says so, and warns.
+    `progress(fraction, message)` may raise to stop the work; True shows a bar. `on_update` may first
+    get a coarse solution. A result that misses `tol` says so, and warns.
     """
     require_equation(sde)
     t_end, tol = checks.positive("t_end", t_end), checked_tol(tol, sde.dim)
     given = {"m": m, "eta": eta, "domain": domain, "windows": windows}
     options = Options.checked(sde.dim, m, eta, domain, windows, solver)
     with reporting(progress) as report:
-        if (
-            on_update
-            and tol < PREVIEW_TOL
-            and (sde.dim > 1 or sde.forcing.jumps)
-            and not options.in_user_units
-        ):
+        if on_update and tol < (first_tol := _preview_tol(sde, options)):
             coarse = fit(
-                sde, t_end, PREVIEW_TOL, Options(solver="low-rank"), part(report, 0, 0.1), verify=False
+                sde, t_end, first_tol, Options(solver="low-rank"), part(report, 0, 0.1), verify=False
             )
             on_update(replace(coarse, tol=tol, remedy="It is a coarse first result."))
             report = part(report, 0.1, 1)
@@ -100,6 +96,13 @@ def fit(
     return Solution(
         sde, tuple(windows), tol, estimate, tail_index(sde, t_end), {}, remedy, time.perf_counter() - started
     )
+
+
+def _preview_tol(sde: SDE, options: Options) -> float:
+    """0 where a first result would not resemble the model that was asked for."""
+    if sde.dim > 1 or sde.forcing.jumps:
+        return 0 if options.in_user_units else PREVIEW_TOL
+    return 0 if options.in_user_units or options.by_hand else LINE_PREVIEW_TOL
 
 
 def _error(windows: list[Window]) -> float:

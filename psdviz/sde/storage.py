@@ -18,8 +18,7 @@ from psdviz._core.files import replacing
 from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.drift_table import TableDrift
-from psdviz.sde.equation import SDE
-from psdviz.sde.errors import InputError
+from psdviz.sde.equation import SDE, unsaved_drift
 from psdviz.sde.fit.options import MAX_CENTRES, MAX_TIME_CENTRES, MAX_WINDOWS, SOLVERS
 from psdviz.sde.fit.window import Window
 from psdviz.sde.frame import Frame, HalfLine
@@ -86,12 +85,6 @@ def load(path: Destination) -> Solution:
         raise ValueError(
             f"The file is damaged or is no psdviz solution ({cause:.200}). Save it again."
         ) from None
-
-
-def _unsaved_drift(points: Array, t: float) -> Array:
-    raise InputError(
-        "The drift was a Python function, which a file cannot hold. Solve again with it.", "drift"
-    )
 
 
 def _finite_or_none(value: float | None) -> float | None:
@@ -201,7 +194,7 @@ class _Reader:
             drift = TableDrift(**fields)
             drift(np.zeros(1))
             return drift
-        return entry.get("formulas", _unsaved_drift)
+        return entry.get("formulas", unsaved_drift)
 
     def start(self, entry: dict[str, Any]) -> Start:
         if "point" in entry:

@@ -19,6 +19,7 @@ MAX_CELLS = 300_000  # In one level of the bound. Only an η that is flat at its
 MAX_CELL_WORK = 2e8  # or more cells × measurements than this.
 MAX_LEVELS = 30
 CLIMB_STEPS = 6
+ARRIVED = 1e-8  # So short a step changes the height by less than its rounding.
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ def climb(field: Field, kind: str, u: Array) -> tuple[Array, Array]:
         free = ~field.op.leaving(u, jet[1])
         curvatures, axes = np.linalg.eigh(jet[2] * free[:, None] * free[:, :, None])
         along = np.einsum("nij,ni->nj", axes, jet[1] * free) / (np.abs(curvatures) + 1e-12)
+        if np.abs(along).max(initial=0) < ARRIVED:
+            break
         moved = field.op.confine(u + np.einsum("nij,nj->ni", axes, along.clip(-reach, reach)))
         trial = height_jet(field.jet(moved), kind)
         better = trial[0] > jet[0]

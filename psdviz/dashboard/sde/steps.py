@@ -10,8 +10,6 @@ from psdviz.dashboard.worker import Job
 from psdviz.plots.sde.film import Film
 from psdviz.sde import SDE, InputError, Law, Solution, load, reference, solve, stationary
 
-FRAMES = {1: 51, 2: 21, 3: 11}  # on the time slider, by dimension
-
 
 def equation(settings: Settings, job: Job) -> SDE:
     if settings.source == "saved":
@@ -71,7 +69,7 @@ def _stationary(sde: SDE, tol: float, job: Job) -> Law:
 
 
 def _film(fit: Solution, job: Job) -> Film:
-    return Film.of(fit, FRAMES[fit.sde.dim])
+    return Film.of(fit)
 
 
 def _reference(sde: SDE, t_end: float, options: Settings, job: Job) -> Any:

@@ -15,8 +15,10 @@ from psdviz.plots.registry import charts
 from psdviz.plots.sde import laws, models, solutions
 from psdviz.plots.sde.film import Film
 from psdviz.sde import Solution, TableDrift, simulate, studies
+from psdviz.sde.equation import has_drift
 
-COARSE_FRAMES = 6
+COARSE_FRAMES = {1: 21, 2: 6, 3: 6}  # by dimension
+WORTH_A_PREVIEW = 0.02  # seconds; after a quicker coarse solve, the result itself is about to come
 PLANE_SAMPLES = 2000  # drawn for each frame above one dimension, where a draw costs far more
 PATHS, PATH_STEPS = 8, 1000
 LEVELS, BISECTED = 10, 20_000  # of the sampler's demonstration
@@ -27,24 +29,29 @@ def solution_view(settings: Settings, job: Job) -> Scene:
     """The density comes first, then samples and the residual, then the reference and the errors."""
 
     def coarse(fit: Solution) -> None:
-        detail = f"Its CDF error is roughly {fit.error_estimate:.0e}."
-        scene = _first_look(fit, Film.of(fit, COARSE_FRAMES))
-        job.show(replace(scene, verdict=Verdict("info", "Coarse result, still refining", detail)))
+        if fit.seconds > WORTH_A_PREVIEW:
+            detail = f"Its CDF error is roughly {fit.error_estimate:.0e}."
+            scene = _first_look(fit, Film.of(fit, COARSE_FRAMES[fit.sde.dim]))
+            job.show(replace(scene, verdict=Verdict("info", "Coarse result, still refining", detail)))
 
     fit = steps.solution(settings, job, on_update=coarse)
     film = steps.film(fit, job)
     job.show(first := _first_look(fit, film))
     count = settings.samples if film.dim == 1 else min(settings.samples, PLANE_SAMPLES)
-    samples: list[Any] = []
-    for law in film.laws:
-        job.progress(len(samples) / len(film.laws), "Drawing samples")
-        samples.append(law.rvs(count, rng=settings.seed))
-    history = solutions.history_charts(fit, film)
+    samples = []
+    for frame in range(len(film.laws)):
+        job.progress(frame / len(film.laws), "Drawing samples")
+        samples.append(laws.Sampled.of(film, frame, count, settings.seed))
+    cards = {card.title: card for card in first.cards}
+    errors = cards.pop(first.cards[-1].title)
+    if solutions.has_residual_chart(fit):
+        cards["Residual"] = solutions.residual_chart(fit, film)
 
-    def with_references(references: Sequence[Any], *more: Any) -> Scene:
-        return replace(first, cards=[*laws.film_charts(film, references, samples, fit.sde), *history, *more])
+    def with_references(references: Sequence[Any], *more: Chart | Table) -> Scene:
+        cards.update({chart.title: chart for chart in laws.film_charts(film, references, samples, fit.sde)})
+        return replace(first, cards=[*cards.values(), *more])
 
-    job.show(with_references([None] * len(film.laws), first.cards[-1]))
+    job.show(with_references([None] * len(film.laws), errors))
     truth = steps.truth(fit, job)
     if truth is None:
         alone = replace(first.verdict, detail=first.verdict.detail + NO_REFERENCE)
@@ -54,13 +61,14 @@ def solution_view(settings: Settings, job: Job) -> Scene:
 
 def paths_view(settings: Settings, job: Job) -> Scene:
     fit = steps.solution(settings, job)
-    paths = simulate(
-        fit.sde, fit.t_end, paths=PATHS, steps=PATH_STEPS, rng=settings.seed, progress=job.progress
-    )
-    film, truth = steps.film(fit, job), steps.truth(fit, job)
-    references = [truth.at(t) for t in film.times] if truth else []
-    cards = [solutions.with_cursor(chart, film) for chart in charts(paths)]
-    cards.append(laws.tails_chart(film, references))
+    film, cards = steps.film(fit, job), []
+    if has_drift(fit.sde):
+        paths = simulate(
+            fit.sde, fit.t_end, paths=PATHS, steps=PATH_STEPS, rng=settings.seed, progress=job.progress
+        )
+        cards = [solutions.with_cursor(chart, film) for chart in charts(paths)]
+    truth = steps.truth(fit, job)
+    cards.append(laws.tails_chart(film, [truth.at(t) for t in film.times] if truth else []))
     return _scene(fit, [replace(card, wide=film.dim == 1) for card in cards], film)
 
 
@@ -138,10 +146,11 @@ def _scene(fit: Solution, cards: Sequence[Chart | Table], film: Film | None = No
 
 def _first_look(fit: Solution, film: Film) -> Scene:
     """The Solution view, with only what is quick to compute filled in."""
-    later = [None] * len(film.laws)
-    cards = laws.film_charts(film, later, later, fit.sde)
+    frames = len(film.laws)
+    cards = laws.film_charts(film, [None] * frames, [laws.Sampled.none(film.dim)] * frames, fit.sde)
     cards += [solutions.space_time_chart(film)] if film.dim == 1 else []
-    cards += [replace(cards[-1], title="Residual", layers=[], caption="")] if film.dim <= 2 else []
+    if solutions.has_residual_chart(fit):
+        cards.append(replace(cards[-1], title="Residual", layers=[], caption=""))
     return _scene(fit, [*cards, *charts(Study("error_over_time", (), 0, 1))], film)
 
 

@@ -11,7 +11,7 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Layer, Range
 from psdviz.sde import Solution
 
-AXES = "xyz"
+FRAMES = {1: 51, 2: 21, 3: 11}  # by dimension
 FAINT = 0.006  # of a law's peak: a lower density cannot be told from zero on screen
 PROBES = 1 / (1 + np.exp(-np.linspace(-7.5, 7.5, 41)))  # quantiles, closer together in the tails
 SCOUTS = 9  # frames whose quantiles set the view; the frames between them differ little
@@ -27,8 +27,8 @@ class Film:
         self.dim: int = laws[0].dim
 
     @classmethod
-    def of(cls, solution: Solution, frames: int) -> "Film":
-        times = np.linspace(solution.t_min, solution.t_end, frames)
+    def of(cls, solution: Solution, frames: int | None = None) -> "Film":
+        times = np.linspace(solution.t_min, solution.t_end, frames or FRAMES[solution.sde.dim])
         return cls([solution.at(t) for t in times], times)
 
     @cached_property

@@ -1,6 +1,7 @@
 """Charts of a law, or of a film of laws: densities, marginals and tails."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from psdviz._core.checks import Array, Seed
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
-from psdviz.plots.sde.film import AXES, Film, animated, ceiling, cells
+from psdviz.plots.sde.film import Film, animated, ceiling, cells
 from psdviz.sde import SDE, Law
+from psdviz.sde.equation import has_drift
+from psdviz.sde.formula import AXES
 
 PIXELS = 90  # on each side of a 2-D map
 ARROWS = 13  # on each side of the drift field
@@ -18,33 +21,54 @@ DOTS = 400  # samples on a 2-D map; more would hide the density
 RAREST = 1e-6  # the bottom of the tails' axis
 
 
+@dataclass(frozen=True)
+class Sampled:
+    """What the charts show of one frame's draws: a histogram for each axis, and the first few points."""
+
+    histograms: Sequence[Layer]
+    dots: Array
+
+    @classmethod
+    def of(cls, film: Film, frame: int, count: int, rng: Seed) -> "Sampled":
+        draws = film.laws[frame].rvs(count, rng=rng).reshape(count, film.dim)
+        spans = (part.spans[frame] for part in film.marginals)
+        return cls([*map(_histogram, draws.T, spans)], draws[:DOTS].copy())
+
+    @classmethod
+    def none(cls, dim: int) -> "Sampled":
+        """Holds the place of draws that are still to come."""
+        return cls([_histogram(np.empty(0), (0, 1))] * dim, np.empty((0, dim)))
+
+
 @draws(Law)
 def law_charts(law: Law, *, samples: int = 0, tails: bool = False, rng: Seed = 0) -> list[Chart]:
     """The density, and the marginals above one dimension. `samples` adds that many draws."""
     film = Film([law])
-    charts = film_charts(film, samples=[law.rvs(samples, rng=rng)] if samples else ())
+    charts = film_charts(film, samples=[Sampled.of(film, 0, samples, rng)] if samples else ())
     return [*charts, tails_chart(film)] if tails else charts
 
 
 def film_charts(
-    film: Film, references: Sequence[Any] = (), samples: Sequence[Any] = (), sde: SDE | None = None
+    film: Film, references: Sequence[Any] = (), samples: Sequence[Sampled] = (), sde: SDE | None = None
 ) -> list[Chart]:
-    """`references` and `samples` have an entry for each frame. None stands for one that is still to come."""
-    if film.dim == 1:
-        return [density_chart(film, references, samples)]
-    marginals = []
-    for axis, part in enumerate(film.marginals):
-        laws = [law and law.marginal(axis) for law in references]
-        columns = [None if draw is None else draw[:, axis] for draw in samples]
-        marginals.append(density_chart(part, laws, columns, AXES[axis]))
+    """`references` and `samples` have an entry for each frame. A reference that is None is still to come."""
+    marginals = [
+        density_chart(
+            part,
+            [law and law.marginal(axis) for law in references],
+            [sampled.histograms[axis] for sampled in samples],
+            AXES[axis] if film.dim > 1 else "",
+        )
+        for axis, part in enumerate(film.marginals)
+    ]
     return [plane_chart(film, samples, sde), *marginals] if film.dim == 2 else marginals
 
 
 def density_chart(
-    film: Film, references: Sequence[Any] = (), samples: Sequence[Any] = (), axis: str = ""
+    film: Film, references: Sequence[Any] = (), histograms: Sequence[Layer] = (), axis: str = ""
 ) -> Chart:
     """`axis` names the marginal that the film shows, if it is one."""
-    layers = [animated([*map(_histogram, samples, film.spans)])] if samples else []
+    layers = [animated(histograms)] if histograms else []
     curves = zip(film.grids, film.densities, strict=True)
     layers.append(animated([marks.line(x, density, "model", "PSD model") for x, density in curves]))
     if references:
@@ -64,10 +88,10 @@ def _reference(law: Any, x: Array) -> Layer:
     )
 
 
-def _histogram(draws: Array | None, span: Range) -> Layer:
+def _histogram(draws: Array, span: Range) -> Layer:
     """Scaled by all the draws, so that the bars match a density even where some fall outside the view."""
     edges = heights = np.empty(0)
-    if draws is not None:
+    if len(draws):
         counts, edges = np.histogram(draws, int(np.clip(3 * len(draws) ** (1 / 3), 10, 120)), span)
         heights = counts / (len(draws) * np.diff(edges))
     style = {"fill_alpha": 0.4, "line_color": "white", "line_width": 0.5}
@@ -80,19 +104,19 @@ def plane(film: Film, pixels: int = PIXELS) -> tuple[Range, Range, Array]:
     return x, y, np.stack(np.meshgrid(cells(x, pixels), cells(y, pixels)), axis=-1).reshape(-1, 2)
 
 
-def plane_chart(film: Film, samples: Sequence[Any] = (), sde: SDE | None = None) -> Chart:
+def plane_chart(film: Film, samples: Sequence[Sampled] = (), sde: SDE | None = None) -> Chart:
     x, y, points = plane(film)
     values = np.array([law.pdf(points) for law in film.laws]).reshape(-1, PIXELS, PIXELS)
     # The last frame is the one on show, so a sharper start must not leave it pale.
     limits = 0, min(values.max(), 1.3 * values[-1].max())
     layers = [animated([marks.image(frame, x, y, "model", limits, "Density") for frame in values])]
     caption = "Darker is more likely."
-    if sde:
+    if sde and has_drift(sde):
         layers.append(arrows(film, sde.drift_at, "Drift"))
         caption += " Arrows show where the drift pushes; longer is stronger."
     if samples:
         style = {"marker": "circle", "size": 3, "line_color": None, "fill_alpha": 0.85}
-        dots = (np.empty((2, 0)) if draw is None else draw[:DOTS].T for draw in samples)
+        dots = (sampled.dots.T for sampled in samples)
         layers.append(animated([marks.points(x, y, "samples", "Samples", **style) for x, y in dots]))
     return Chart("Density", Axis("State x", x), Axis("State y", y), layers, caption)
 

@@ -6,9 +6,9 @@ from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
-from psdviz.plots.sde.film import AXES
 from psdviz.plots.theme import DARK_ORANGE
 from psdviz.sde import Paths, TableDrift
+from psdviz.sde.formula import AXES
 
 JUMP = 15  # a step this many times the median step is a jump: ten standard deviations of a Brownian one
 

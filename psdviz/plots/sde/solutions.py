@@ -9,14 +9,15 @@ from psdviz._core.checks import Array, Seed
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
 from psdviz.plots.registry import draws
-from psdviz.plots.sde.film import AXES, Film, animated, ceiling, cells
-from psdviz.plots.sde.laws import arrows, film_charts, plane
+from psdviz.plots.sde.film import Film, animated, ceiling, cells
+from psdviz.plots.sde.laws import Sampled, arrows, film_charts, plane
 from psdviz.plots.theme import MUTED
 from psdviz.sde import Solution
+from psdviz.sde.equation import has_drift
+from psdviz.sde.formula import AXES
 
 Interval = tuple[float | None, float | None]
 
-FRAMES = 51
 ROWS, COLUMNS = 130, 151  # of a space-time map
 RESIDUAL_PIXELS = 48
 SATURATED = 0.995  # the quantile of |residual| where its colours end, so that one spot cannot hide the rest
@@ -38,32 +39,29 @@ def solution_charts(
     (low, high), the charts are instead its probability, the moments and the current.
     """
     t = solution.t_end if t is None else t
-    still, film = Film([solution.at(t)], [t]), Film.of(solution, FRAMES)
+    still, film = Film([solution.at(t)], [t]), Film.of(solution)
     if interval is not None:
-        over_time = [moments_chart(solution, film), probability_chart(film, interval)]
-        return [*map(_without_cursor, over_time), *_current_charts(solution, still)]
-    drawn = [still.laws[0].rvs(samples, rng=rng)] if samples else []
+        return [*map(_without_cursor, quantity_charts(solution, film, interval, still))]
+    drawn = [Sampled.of(still, 0, samples, rng)] if samples else []
     charts = film_charts(still, [reference.at(t)] if reference else [], drawn, solution.sde)
-    return [*charts, *map(_without_cursor, history_charts(solution, film if film.dim == 1 else still))]
-
-
-def history_charts(solution: Solution, film: Film) -> list[Chart]:
-    """Space-time maps in 1-D, and the residual's map in 2-D."""
     if film.dim == 1:
-        return [space_time_chart(film), residual_chart(solution, film)]
-    return [residual_chart(solution, film)] if film.dim == 2 else []
+        charts.append(_without_cursor(space_time_chart(film)))
+    if has_residual_chart(solution):
+        charts.append(residual_chart(solution, film if film.dim == 1 else still))
+    return charts
 
 
-def quantity_charts(solution: Solution, film: Film, interval: Interval) -> list[Chart]:
-    return [
-        moments_chart(solution, film),
-        probability_chart(film, interval),
-        *_current_charts(solution, film),
-    ]
+def has_residual_chart(solution: Solution) -> bool:
+    """Whether the terms of the equation can be drawn: its residual and its current."""
+    return solution.sde.dim <= 2 and has_drift(solution.sde)
 
 
-def _current_charts(solution: Solution, film: Film) -> list[Chart]:
-    return [current_chart(solution, film)] if film.dim <= 2 else []
+def quantity_charts(
+    solution: Solution, film: Film, interval: Interval, still: Film | None = None
+) -> list[Chart]:
+    """With `still`, the current is that of its one time."""
+    current = [current_chart(solution, still or film)] if has_residual_chart(solution) else []
+    return [moments_chart(solution, film), probability_chart(film, interval), *current]
 
 
 def _without_cursor(chart: Chart) -> Chart:

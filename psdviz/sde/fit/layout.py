@@ -11,7 +11,7 @@ from psdviz.psd.basis import Basis
 from psdviz.psd.expansion import along
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.frame import Frame
-from psdviz.sde.operator.stencil import spacing
+from psdviz.sde.grids import spacing
 from psdviz.sde.pilot.mesh import Mesh
 
 # γ = η · spacing². Flatter kernels approximate better, and are worse conditioned.

@@ -16,9 +16,10 @@ from psdviz.psd.expansion import in_chunks
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.equation import SDE
 from psdviz.sde.fit.layout import Layout
+from psdviz.sde.grids import spacing
 from psdviz.sde.operator import line
 from psdviz.sde.operator.coefficients import on_grid
-from psdviz.sde.operator.stencil import spacing, stencil
+from psdviz.sde.operator.stencil import stencil
 
 # w₀ · length. A residual of 1/length over the window does as much harm as a unit error at its start.
 START_WEIGHT = 10.0

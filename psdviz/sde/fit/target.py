@@ -9,8 +9,7 @@ from psdviz.psd.cone import SolverReport
 from psdviz.psd.expansion import along, on_axis
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.fit.layout import Layout
-from psdviz.sde.operator.stencil import cell_volume, marginals
-from psdviz.sde.pilot.march import cdf_distance_on
+from psdviz.sde.grids import cdf_distance_on, cell_volume, marginals
 
 # A model follows a tail while their probabilities differ by less than this share.
 TAIL_TOLERANCE = 0.25

@@ -10,7 +10,7 @@ from scipy.special import erf
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
 from psdviz.sde.frame import Frame
-from psdviz.sde.operator.stencil import on_its_axis
+from psdviz.sde.grids import on_its_axis
 
 # Larger rates act instantly anyway, and their squares must stay finite.
 FASTEST = 1e100

@@ -7,7 +7,8 @@ from scipy import linalg
 
 from psdviz._core.checks import Array
 from psdviz.psd.expansion import along
-from psdviz.sde.operator.stencil import on_its_axis, spacing, stencil
+from psdviz.sde.grids import on_its_axis, spacing
+from psdviz.sde.operator.stencil import stencil
 from psdviz.sde.stretch import unstretch
 
 REACH = 8

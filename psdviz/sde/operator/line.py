@@ -5,10 +5,11 @@ from numpy.lib.stride_tricks import as_strided
 
 from psdviz._core.checks import Array
 from psdviz.sde.frame import Frame
+from psdviz.sde.grids import spacing
 from psdviz.sde.noise import Forcing
 from psdviz.sde.operator.coefficients import Coefficients
 from psdviz.sde.operator.jumps import StretchedLaplacian, flat_laplacian
-from psdviz.sde.operator.stencil import Stencil, spacing
+from psdviz.sde.operator.stencil import Stencil
 
 
 def outflow(velocity: Array, step: float) -> Array:

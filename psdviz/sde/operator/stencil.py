@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import comb
 
 from psdviz._core.checks import Array
 from psdviz.psd.expansion import on_axis
+from psdviz.sde.grids import spacing
 
 # Half of a fully upwind scheme's damping: enough to stay stable without noise.
 UPWINDING = 0.5
@@ -53,6 +55,12 @@ class Stencil:
             np.prod(np.delete(odd, k) ** 2 / (np.delete(odd, k) ** 2 - o * o)) / o for k, o in enumerate(odd)
         ]
         return np.concatenate([-np.array(right[::-1]), right])
+
+    def roughness(self, values: Array, axis: int) -> Array:
+        """`values` through the high-pass filter along one axis, with zeros beyond its ends."""
+        rim = np.zeros_like(values, shape=(*values.shape[:axis], self.reach, *values.shape[axis + 1 :]))
+        padded = np.concatenate([rim, values, rim], axis)
+        return sliding_window_view(padded, len(self.high_pass), axis) @ self.high_pass
 
     def to_faces(self, weights: Array, size: int, mirrored: bool = False) -> Array:
         """The matrix from `size` cells to their inner faces. Beyond the ends the cells are 0, or mirrored."""
@@ -101,22 +109,3 @@ def _at_face(centred: Array, parity: int) -> Array:
     """Face weights whose difference is the centred stencil with this right half."""
     right = np.cumsum(centred[::-1])[::-1]
     return np.concatenate([parity * right[::-1], right])
-
-
-def spacing(grid: Array) -> float:
-    return float(grid[-1] - grid[0]) / (len(grid) - 1)
-
-
-def cell_volume(grids: tuple[Array, ...]) -> float:
-    return float(np.prod([spacing(grid) for grid in grids]))
-
-
-def on_its_axis(array: Array, axis: int, dim: int) -> Array:
-    """An array (n,) or (k, n), shaped to broadcast against (k, n₁, …, n_d)."""
-    return array.reshape(-1, *(1,) * axis, array.shape[-1], *(1,) * (dim - 1 - axis))
-
-
-def marginals(values: Array, grids: tuple[Array, ...]) -> list[Array]:
-    """For densities (k, n₁, …, n_d), the mass in each slice of each axis, shape (k, nₐ)."""
-    volume, axes = cell_volume(grids), range(1, values.ndim)
-    return [values.sum(axis=tuple(other for other in axes if other != axis)) * volume for axis in axes]

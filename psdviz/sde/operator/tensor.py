@@ -9,10 +9,11 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.psd.expansion import along, on_axis
 from psdviz.sde.frame import Frame
+from psdviz.sde.grids import spacing
 from psdviz.sde.noise import Forcing
 from psdviz.sde.operator.coefficients import Coefficients
 from psdviz.sde.operator.jumps import StretchedLaplacian
-from psdviz.sde.operator.stencil import spacing, stencil
+from psdviz.sde.operator.stencil import stencil
 
 # The matrices are dense anyway, so a high order costs nothing and saves cells.
 REACH = 10

@@ -9,7 +9,7 @@ from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
 from psdviz.sde.errors import InputError
 from psdviz.sde.formula import AXES
-from psdviz.sde.operator.stencil import cell_volume, spacing
+from psdviz.sde.grids import cell_volume, spacing
 from psdviz.sde.pilot.mesh import Mesh
 from psdviz.sde.pilot.step import NODES, Step
 

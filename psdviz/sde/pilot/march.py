@@ -7,10 +7,10 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.sde.frame import Frame
+from psdviz.sde.grids import cdf_distance_on, normalised, spacing
 from psdviz.sde.operator.coefficients import on_grid
-from psdviz.sde.operator.stencil import cell_volume, marginals, spacing
 from psdviz.sde.pilot import escape
-from psdviz.sde.pilot.mesh import RIM, Mesh, Review, normalised, transfer
+from psdviz.sde.pilot.mesh import RIM, Mesh, Review, transfer
 from psdviz.sde.pilot.motion import Motion
 from psdviz.sde.pilot.start import density_on, first_mesh
 from psdviz.sde.pilot.step import NODES, STAGES, TO_LEGENDRE, Step, advance, blend, rule_for
@@ -23,8 +23,6 @@ MAX_GROWTH = 4.0
 MAX_BYTES = 500e6
 # A drift is looked at this often over the horizon, so that no step jumps over a pulse.
 DRIFT_SCANS = {"formula": 8000, "callable": 1000}
-# The joint density's L¹ error may be this many times the CDF error.
-JOINT_SLACK = 20
 # The share of `tol` that may escape to infinity, or be where the equation is undefined.
 STRAY_SHARE = 0.2
 # After this much work, in nominal seconds, a march checks whether it is chasing an explosion.
@@ -36,13 +34,6 @@ class OverBudget(Exception):
 
     def __init__(self, t: float) -> None:
         self.t = t
-
-
-def cdf_distance_on(difference: Array, grids: tuple[Array, ...]) -> float:
-    """The size of a difference of densities (k, n₁, …) on the scale of `tol`."""
-    worst = max(np.abs(np.cumsum(mass, axis=1)).max() for mass in marginals(difference, grids))
-    joint = np.abs(difference).reshape(len(difference), -1).sum(axis=1).max() * cell_volume(grids)
-    return float(max(worst, joint / JOINT_SLACK))
 
 
 class March:

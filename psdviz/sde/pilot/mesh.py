@@ -4,12 +4,12 @@ import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import correlate1d
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
 from psdviz.sde.frame import Frame
-from psdviz.sde.operator.stencil import Stencil, cell_volume, marginals, on_its_axis, spacing
+from psdviz.sde.grids import marginals, on_its_axis, spacing
+from psdviz.sde.operator.stencil import Stencil
 from psdviz.sde.pilot.step import rule_for
 from psdviz.sde.stretch import stretch, unstretch
 
@@ -70,7 +70,7 @@ class Review:
         some = values[-1 :: -max(len(values) // 2, 1)]
         self.profiles = []
         for axis in range(sde.dim):
-            high = np.abs(correlate1d(some, self.rule.high_pass, axis + 1, mode="constant"))
+            high = np.abs(self.rule.roughness(some, axis + 1))
             profiles = marginals(high, grids)[axis] * ROUGHNESS_TO_ERROR[sde.dim]
             self.profiles.append(profiles[profiles.sum(axis=1).argmax()])
         self.roughness = np.array([profile.sum() for profile in self.profiles])
@@ -161,7 +161,3 @@ def _anchors(median: float, rough: Array, boost: float, may_boost: bool) -> Arra
 def jump_reach(sde: SDE, accuracy: float) -> float:
     """In core widths, how far a grid must go for the jumps that its ends fold back not to matter."""
     return accuracy ** (-1 / (sde.dim + sde.forcing.alpha))
-
-
-def normalised(values: Array, grids: tuple[Array, ...]) -> Array:
-    return values / (values.sum(axis=tuple(range(1, values.ndim)), keepdims=True) * cell_volume(grids))

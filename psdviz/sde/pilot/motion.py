@@ -6,7 +6,7 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.sde.frame import Frame
-from psdviz.sde.operator.stencil import marginals, spacing
+from psdviz.sde.grids import marginals, spacing
 from psdviz.sde.pilot.mesh import Mesh
 from psdviz.sde.pilot.step import DERIVATIVE, blend
 

@@ -11,8 +11,8 @@ from psdviz.sde.equation import SDE
 from psdviz.sde.errors import InputError
 from psdviz.sde.formula import AXES
 from psdviz.sde.frame import Frame, HalfLine, to_line
+from psdviz.sde.grids import on_its_axis
 from psdviz.sde.initial import Normal, Point
-from psdviz.sde.operator.stencil import on_its_axis
 from psdviz.sde.pilot.mesh import Mesh, jump_reach, max_cells
 
 # A law narrower than this share of its distance from 0 falls between floating-point numbers.

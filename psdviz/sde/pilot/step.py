@@ -10,9 +10,10 @@ from scipy.linalg import lapack
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
 from psdviz.sde.frame import Frame
+from psdviz.sde.grids import cell_volume, spacing
 from psdviz.sde.operator import line, tensor
 from psdviz.sde.operator.coefficients import Coefficients, on_grid
-from psdviz.sde.operator.stencil import Stencil, cell_volume, spacing, stencil
+from psdviz.sde.operator.stencil import Stencil, stencil
 from psdviz.sde.pilot import dense
 
 STAGES = 5

@@ -9,7 +9,8 @@ from scipy.special import ndtri
 
 from psdviz._core.checks import Array
 from psdviz.sde.frame import Frame
-from psdviz.sde.operator.stencil import Stencil, marginals, spacing
+from psdviz.sde.grids import marginals, spacing
+from psdviz.sde.operator.stencil import Stencil
 from psdviz.sde.pilot.mesh import BOOSTS, Mesh, transfer
 from psdviz.sde.pilot.step import blend
 

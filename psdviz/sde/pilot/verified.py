@@ -3,8 +3,9 @@
 import numpy as np
 
 from psdviz._core.progress import Report
+from psdviz.sde.grids import cdf_distance_on
 from psdviz.sde.initial import Point
-from psdviz.sde.pilot.march import March, OverBudget, cdf_distance_on
+from psdviz.sde.pilot.march import March, OverBudget
 from psdviz.sde.pilot.start import blurred
 from psdviz.sde.pilot.step import rule_for
 from psdviz.sde.pilot.track import Pilot

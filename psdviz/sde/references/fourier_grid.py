@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from psdviz._core.checks import Array
 from psdviz.psd.lattice import lattice_points
@@ -55,7 +55,7 @@ class FourierGrid:
         self.longest_step = 1 / max((speed * brake).max() * np.pi / 2.4, 2 * CHECKPOINTS / t_end)
         if t_end / self.longest_step * len(points) > MAX_WORK:
             raise ValueError("A grid reference would take too long for this equation and horizon.")
-        frequencies = [fft.fftfreq(cells)] * (sde.dim - 1) + [fft.rfftfreq(cells)]
+        frequencies = [scipy.fft.fftfreq(cells)] * (sde.dim - 1) + [scipy.fft.rfftfreq(cells)]
         per_cell = 2 * np.pi * np.array(np.meshgrid(*frequencies, indexing="ij"))
         waves, forcing = (per_cell.T / self.steps).T, sde.forcing
         self.minus_gradient = (-1j * per_cell).astype(np.complex64)
@@ -63,7 +63,7 @@ class FourierGrid:
         self.decay += (forcing.jump_scale * np.linalg.norm(waves, axis=0)) ** forcing.alpha
         self.fixed = None if sde.depends_on_time else self._drift(0.0)
         start = np.sum([weight * law.pdf(points) for weight, law in sde.initial.parts()], axis=0)
-        self.spectra = [fft.rfftn(start.reshape(self.shape) * self.steps.prod()).astype(np.complex64)]
+        self.spectra = [scipy.fft.rfftn(start.reshape(self.shape) * self.steps.prod()).astype(np.complex64)]
         for t in np.arange(CHECKPOINTS) * t_end / CHECKPOINTS:
             tick(t)
             self.spectra.append(self._advance(self.spectra[-1], t, t_end / CHECKPOINTS))
@@ -73,7 +73,7 @@ class FourierGrid:
         start = index * self.t_end / CHECKPOINTS
         spectrum = self._advance(self.spectra[index], start, t - start)
         return PeriodicLaw(
-            self.box, fft.irfftn(spectrum, self.shape).astype(float) / self.steps.prod(), has_mean
+            self.box, scipy.fft.irfftn(spectrum, self.shape).astype(float) / self.steps.prod(), has_mean
         )
 
     def _drift(self, t: float) -> Array:
@@ -87,8 +87,8 @@ class FourierGrid:
         return drift * self.fade
 
     def _rate(self, spectrum: Array, drift: Array) -> Array:
-        flux = drift * fft.irfftn(spectrum, self.shape)
-        return (self.minus_gradient * fft.rfftn(flux, axes=range(1, flux.ndim))).sum(axis=0)
+        flux = drift * scipy.fft.irfftn(spectrum, self.shape)
+        return (self.minus_gradient * scipy.fft.rfftn(flux, axes=range(1, flux.ndim))).sum(axis=0)
 
     def _advance(self, spectrum: Array, t: float, span: float) -> Array:
         count = int(np.ceil(span / self.longest_step))

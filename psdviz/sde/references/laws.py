@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
-from scipy import ndimage, special
+from scipy import special
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
@@ -66,12 +66,14 @@ class PeriodicLaw:
 
     @cached_property
     def _spline(self) -> Array:
-        return ndimage.spline_filter(self.density, order=5, mode="grid-wrap")
+        return scipy.ndimage.spline_filter(self.density, order=5, mode="grid-wrap")
 
     def pdf(self, x: ArrayLike) -> Array:
         share = (checks.points("x", x, self.dim) - self.box[:, 0]) / np.ptp(self.box, axis=1)
         cells = (share.clip(0, 1) * self.density.shape).T
-        values = ndimage.map_coordinates(self._spline, cells, order=5, mode="grid-wrap", prefilter=False)
+        values = scipy.ndimage.map_coordinates(
+            self._spline, cells, order=5, mode="grid-wrap", prefilter=False
+        )
         return np.maximum(values, 0) * ((share >= 0) & (share <= 1)).all(axis=1)
 
     def marginal(self, axis: int) -> TableLaw:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy
-from scipy import sparse, special
+from scipy import special
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
@@ -23,11 +23,11 @@ class LineGrid:
         self.nodes, step = np.linspace(ends[0], ends[1], cells + 1, retstep=True)
         x, slope, _, _ = frame.jet(0, self.nodes, 0.0)
         middles, middle_slope, _, _ = frame.jet(0, self.nodes[:-1] + step / 2, 0.0)
-        inner = sparse.diags_array(np.r_[0, np.ones(cells - 1), 0])
-        to_density = sparse.diags_array(1 / (middle_slope * step + 0 * middles)) @ _difference(cells)
+        inner = scipy.sparse.diags_array(np.r_[0, np.ones(cells - 1), 0])
+        to_density = scipy.sparse.diags_array(1 / (middle_slope * step + 0 * middles)) @ _difference(cells)
         diffusion = np.nan_to_num(sde.forcing.diffusion([middles]).get((0, 0), 0.0) + 0 * middles)
-        to_nodes = -sparse.diags_array(1 / (slope * step + 0 * x)) @ _difference(cells).T
-        spread = inner @ to_nodes @ sparse.diags_array(diffusion) @ to_density
+        to_nodes = -scipy.sparse.diags_array(1 / (slope * step + 0 * x)) @ _difference(cells).T
+        spread = inner @ to_nodes @ scipy.sparse.diags_array(diffusion) @ to_density
         if sde.forcing.jumps:
             spread = spread + inner @ _jump_current(sde, x, middles) @ to_density
         from_left = inner @ _upwind(cells)
@@ -44,7 +44,8 @@ class LineGrid:
         def matrix(t: float, cdf: Any = None) -> Any:
             v = speed(t)
             moved = (
-                sparse.diags_array(v.clip(min=0)) @ from_left + sparse.diags_array(v.clip(max=0)) @ from_right
+                scipy.sparse.diags_array(v.clip(min=0)) @ from_left
+                + scipy.sparse.diags_array(v.clip(max=0)) @ from_right
             )
             return spread - moved if sde.forcing.jumps else (spread - moved).tocsc()
 
@@ -88,12 +89,12 @@ def _start_cdf(law: Any, frame: Frame, nodes: Array, x: Array) -> Array:
 
 
 def _difference(cells: int) -> Any:
-    return sparse.diags_array([-1.0, 1.0], offsets=[0, 1], shape=(cells, cells + 1))
+    return scipy.sparse.diags_array([-1.0, 1.0], offsets=[0, 1], shape=(cells, cells + 1))
 
 
 def _upwind(cells: int) -> Any:
     """A third-order derivative at the nodes that leans to the left; first-order next to the ends."""
-    matrix = sparse.diags_array(
+    matrix = scipy.sparse.diags_array(
         [1 / 6, -1, 1 / 2, 1 / 3], offsets=[-2, -1, 0, 1], shape=(cells + 1,) * 2
     ).tolil()
     matrix[1, :3] = [-1, 1, 0]

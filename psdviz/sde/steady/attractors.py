@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import scipy
-from scipy import linalg, sparse
+from scipy import linalg
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
@@ -64,7 +64,7 @@ def _settled(sde: SDE, cloud: Array, radius: Array, scale: Array) -> Array:
     pace = np.median(np.abs(flow(0, cloud).reshape(cloud.shape) / radius).max(axis=1))
     if pace == 0:
         raise no_stationary_law("nothing pulls the law back")
-    pattern = sparse.kron(sparse.eye_array(len(cloud)), np.ones((sde.dim,) * 2), format="csc")
+    pattern = scipy.sparse.kron(scipy.sparse.eye_array(len(cloud)), np.ones((sde.dim,) * 2), format="csc")
     solver = scipy.integrate.BDF(
         flow, 0, cloud.ravel(), 1e6 / pace, rtol=1e-2, atol=np.tile(scale, POINTS) / 100, jac_sparsity=pattern
     )

@@ -9,8 +9,8 @@ from psdviz._core.checks import Array
 from psdviz.sde.equation import SDE
 from psdviz.sde.errors import InputError
 from psdviz.sde.frame import Frame
+from psdviz.sde.grids import spacing
 from psdviz.sde.operator.coefficients import on_grid
-from psdviz.sde.operator.stencil import spacing
 from psdviz.sde.pilot.mesh import Mesh
 from psdviz.sde.steady.density import Steady, no_stationary_law
 

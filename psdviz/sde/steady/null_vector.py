@@ -9,12 +9,11 @@ from scipy import linalg
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
 from psdviz.sde.equation import SDE
+from psdviz.sde.grids import cdf_distance_on, normalised, spacing
 from psdviz.sde.operator import line
 from psdviz.sde.operator.coefficients import on_grid
-from psdviz.sde.operator.stencil import spacing
 from psdviz.sde.operator.tensor import TensorOperator
-from psdviz.sde.pilot.march import cdf_distance_on
-from psdviz.sde.pilot.mesh import Mesh, Review, normalised, transfer
+from psdviz.sde.pilot.mesh import Mesh, Review, transfer
 from psdviz.sde.pilot.step import rule_for
 from psdviz.sde.steady.attractors import around_attractors
 from psdviz.sde.steady.density import Steady, no_stationary_law
