@@ -84,6 +84,7 @@ class App:
     def settle(self):
         """Wait until the status line says that no work is running, and the plots are drawn."""
         self.page.locator(".status[data-busy=false]").wait_for()
+        self.page.locator(".cards[data-scene]").wait_for()
         self.page.wait_for_function(
             "[...Bokeh.index.all_views()].every((view) => view.model.type !== 'Plot' || view.has_finished())"
         )

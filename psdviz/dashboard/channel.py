@@ -45,7 +45,12 @@ class Channel:
             self.cancel()
             self._delivered = None
             self.job = WORKER.join(self._notice, function, *args, keep=keep)
-            self._flush()
+            if self._loop and self.served and not self.job.news.done:
+                # A quick result then comes alone, with no "Working" to draw and to take down before it.
+                self._last = time.monotonic()
+                self._loop.call_later(PROGRESS_EVERY, self._schedule)
+            else:
+                self._flush()
 
     def cancel(self) -> None:
         if self.job:
@@ -59,13 +64,15 @@ class Channel:
 
     def _notice(self) -> None:
         job, seen = self.job, self._delivered
-        if job is None or self._scheduled:
+        if job is None:
             return
         quiet = not job.news.done and job.news.value is (seen and seen.value)
-        if quiet and time.monotonic() - self._last < PROGRESS_EVERY:
-            return
+        if not quiet or time.monotonic() - self._last >= PROGRESS_EVERY:
+            self._schedule()
+
+    def _schedule(self) -> None:
         # A plain script has no loop: it collects the news by calling `wait`.
-        if self._loop and not self._loop.is_closed():
+        if not self._scheduled and self._loop and not self._loop.is_closed():
             self._scheduled = True
             self._loop.call_soon_threadsafe(self._hand_over)
 

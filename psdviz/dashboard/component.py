@@ -24,11 +24,9 @@ class Component(JSComponent):
     def _linked_properties(self) -> tuple[str, ...]:
         return ()  # everything that the browser has to say comes as a message
 
-    @classmethod
-    def _patch_datamodel_ref(cls, props: Any, ref: str) -> None:
-        # Panel would search every figure for nested data models at each update, and there are none.
-        if (tag := f"__ref:{ref}") not in props.tags:
-            props.tags.append(tag)
+    def _get_properties(self, doc: Any) -> dict[str, Any]:
+        # Plain JavaScript needs no compiling in the browser, and Panel spares a bundle that.
+        return super()._get_properties(doc) | {"bundle": f"psdviz-{hash(self._esm)}"}
 
     def tell(self, kind: str, **message: Any) -> None:
         self._send_msg(json.dumps({"kind": kind, **message}))

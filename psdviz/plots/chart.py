@@ -1,4 +1,4 @@
-"""What a figure shows, as plain arrays. `static` draws it with HoloViews, and `live` updates it in place."""
+"""What a figure shows, as plain arrays. HoloViews draws it in a notebook, and BokehJS in a lab."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -6,10 +6,10 @@ from typing import Any
 
 import holoviews as hv
 import panel as pn
+from bokeh.models import Axis, CustomJSTicker, CustomJSTickFormatter, FixedTicker, LogAxis
 
-from psdviz.plots import notebook
+from psdviz.plots import dress, notebook, ticks
 from psdviz.plots.chart import Chart, Layer
-from psdviz.plots.dress import dress
 from psdviz.plots.theme import SCALES
 
 WIDTH, HEIGHT = 450, 350  # two fit side by side in JupyterLab
@@ -55,9 +55,23 @@ def _overlay(chart: Chart) -> hv.Overlay:
         show_grid=True,
         legend_position="top",
         legend_cols=3,
-        hooks=[lambda plot, _: dress(plot.state)],
+        hooks=[lambda plot, _: _dress(plot.state)],
         **axes,
     )
+
+
+def _dress(figure: Any) -> None:
+    properties = dress.properties(dress.SCREEN)
+    sides = (*figure.below, *figure.left, *figure.above, *figure.right, *figure.center)
+    for part in (figure, figure.title, *sides):
+        for kind in type(part).__mro__:
+            if kind.__name__ in properties:
+                part.update(**properties[kind.__name__])
+        if isinstance(part, Axis) and not isinstance(part.ticker, FixedTicker):
+            log = isinstance(part, LogAxis)
+            part.formatter = CustomJSTickFormatter(code=ticks.LABEL, args={"log": log})
+            if log:
+                part.ticker = CustomJSTicker(major_code=ticks.LOG_TICKS)
 
 
 def _element(layer: Layer) -> hv.Element:

@@ -1,8 +1,4 @@
-"""Ticks for any unit. Bokeh's own write 5.000e-5, and leave a short logarithmic axis almost bare."""
-
-from typing import Any
-
-from bokeh.models import CustomJSTicker, CustomJSTickFormatter
+"""JavaScript for ticks in any unit. Bokeh's own write 5.000e-5, and leave a short log axis almost bare."""
 
 # Powers of ten, with 2 and 5 or every digit between them when few powers are in view.
 LOG_TICKS = """
@@ -24,9 +20,3 @@ const [digits, power] = value.toExponential().split("e")
 const raised = [...String(Number(power))].map((sign) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[sign] ?? "⁻").join("")
 return `${digits === "1" ? "" : digits.replace("-", "−") + "×"}10${raised}`
 """
-
-
-def tidy(axis: Any, log: bool) -> None:
-    axis.formatter = CustomJSTickFormatter(code=LABEL, args={"log": log})
-    if log:
-        axis.ticker = CustomJSTicker(major_code=LOG_TICKS)

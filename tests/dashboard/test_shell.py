@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.toy import ToyLab, X
-from tests.driver import PATIENCE, served
+from tests.driver import FIND_PLOT, PATIENCE, served
 
 expect.set_options(timeout=PATIENCE)
 
@@ -29,6 +29,33 @@ def test_a_control_changes_the_plot_and_the_link(app, visit):
     other = visit(app.url)
     np.testing.assert_allclose(wave(other.open("height=3")), wave(app))
     np.testing.assert_allclose(wave(other.open()), np.sin(6 * X + 1))
+
+
+def test_a_figure_updates_in_place_and_its_axes_do_not_jump(app):
+    def plot():
+        return app.page.evaluate(f"(({{model}}) => [model.id, model.y_range.end])(({FIND_PLOT})('Waves'))")
+
+    app.open("height=10")
+    first, top = plot()
+    assert top == pytest.approx(11, abs=0.01)
+    for height, expected in ((9, top), (2, top / 5), (20, 2 * top)):
+        app.set("height", height)
+        assert plot() == [first, pytest.approx(expected)]
+
+
+def test_a_refused_drag_puts_the_points_back(app):
+    app.open("pins=0.2,0.5;0.4,0.5;0.6,0.5;0.8,0.5")
+    with app.updating():
+        app.page.mouse.click(*app.pixel("Waves", 0.5, -0.5))
+    assert "at most 4 rows" in app.page.locator(".notice").inner_text()
+    assert app.series("Waves", "Pins")["x"].tolist() == [0.2, 0.4, 0.6, 0.8]
+
+
+def test_figures_that_leave_the_page_are_let_go(app):
+    app.open().enter("view", "Endless")
+    app.series("Sweep", "Error")
+    app.set("view", "Waves")
+    assert app.page.evaluate("[Bokeh.documents.length, Bokeh.index.roots.length]") == [3, 3]
 
 
 def test_a_slider_answers_to_its_marks_and_to_the_keyboard(app):

@@ -8,7 +8,6 @@ import psdviz
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Table
 from psdviz.plots.export import card_csv
-from psdviz.plots.live import LiveFigure
 from psdviz.plots.typeset import typeset
 
 
@@ -31,18 +30,6 @@ def test_frames_of_different_lengths_are_padded():
     layer = marks.frames([marks.points(range(n), 1, "model") for n in (1, 3)])
     np.testing.assert_equal(layer.at(0).data["x"], [0, np.nan, np.nan])
     np.testing.assert_equal(layer.at(-1).data["x"], [0, 1, 2])
-
-
-def test_a_figure_updates_in_place_and_its_axes_do_not_jump():
-    live = LiveFigure(ramp(10))
-    (renderer,) = live.renderers
-    live.show(ramp(9))
-    assert live.figure.renderers == [renderer]
-    assert renderer.data_source.data["y"].tolist() == [0, 9]
-    assert live.figure.y_range.end == 10.5
-    for top in (2, 20):
-        live.show(ramp(top))
-        assert live.figure.y_range.end == pytest.approx(1.05 * top)
 
 
 def test_csv_holds_the_numbers_and_no_formula():

@@ -141,7 +141,8 @@ function status(_, send) {
   return {element, update(item) {
     const busy = item.progress != null, stopped = item.headline === "Stopped"
     // A long verdict that gives way to "Working" would move the plots up, and down again.
-    element.style.minHeight = busy && element.offsetHeight ? `${element.offsetHeight}px` : ""
+    if (busy) element.style.minHeight ||= `${element.getBoundingClientRect().height}px`
+    else element.style.minHeight = ""
     Object.assign(element.dataset, {level: item.level, busy})
     headline.textContent = `${item.headline}. `
     detail.textContent = item.detail

@@ -11,6 +11,12 @@ function h(tag, attributes = {}, ...children) {
   return element
 }
 
+// Leaves alone what is already right: the browser would lay it out and paint it again.
+function refill(element, ...children) {
+  const fresh = h("div", {}, ...children)
+  if (fresh.innerHTML !== element.innerHTML) element.replaceChildren(...fresh.childNodes)
+}
+
 let lastId = 0
 const newId = () => `control-${++lastId}`
 
@@ -52,7 +58,7 @@ async function copy(text, button) {
 }
 
 // Returns the function that sends a message to Python.
-function connect(model, view, handlers) {
+function connect(model, view, handlers = {}) {
   const download = ({filename, data}) => {
     const text = atob(data), bytes = new Uint8Array(text.length)
     for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)

@@ -1,27 +1,42 @@
-// Saves a figure that Python laid out for a slide: Bokeh draws it as SVG, out of sight.
+// Saves a chart that stands alone on a 16:9 slide, with its title, legend and large type. Bokeh draws it as
+// SVG, out of sight.
 
+const SLIDE = {width: 1280, height: 720}
 const PNG_SCALE = 2
 
-async function saveSlide({item, name, format}) {
-  const stage = h("div", {style: "position: fixed; top: 0; left: -5000px"})
+function slideOf({chart, numbers, frame, theme}, frameLabel) {
+  const dress = theme.slide, moves = frameLabel && chart.layers.some((layer) => frameCount(layer) > 1)
+  const title = make("Title", {...dress.Title, text: moves ? `${chart.title}, ${frameLabel}` : chart.title})
+  const slide = new Figure(chart, theme, dress, {...SLIDE, title, output_backend: "svg", min_border: 30})
+  slide.show(chart, numbers, frame)
+  const items = []
+  for (const [value, renderer] of new Map(chart.layers.map((layer, index) => [layer.label, slide.renderers[index]]))) {
+    const {color_mapper} = renderer.glyph
+    if (color_mapper) slide.plot.add_layout(make("ColorBar", {...dress.ColorBar, color_mapper, title: value}), "right")
+    else if (value) items.push(make("LegendItem", {label: {value}, renderers: [renderer]}))
+  }
+  const legend = make("Legend", {...dress.Legend, items, orientation: "horizontal", glyph_width: 40, location: "left"})
+  slide.plot.add_layout(legend, "above")
+  return slide
+}
+
+async function saveSlide(figure, frameLabel, filename) {
+  const stage = h("div", {style: "position: fixed; top: 0; left: -5000px"}), slide = slideOf(figure, frameLabel)
   document.body.append(stage)
-  const views = await Bokeh.embed.embed_item(item, stage)
-  const [plot] = views.roots
-  await plot.ready
-  while (!plot.is_idle) await new Promise(requestAnimationFrame)
+  const view = await slide.attach(stage)
+  await view.ready
+  while (!view.is_idle) await new Promise(requestAnimationFrame)
   // The legend has its true size only once it has been painted.
-  plot.invalidate_layout()
+  view.invalidate_layout()
   for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame)
-  const svg = new Blob([plot.export("svg").ctx.get_serialized_svg(true)], {type: "image/svg+xml"})
-  const {width, height} = plot.model
-  Bokeh.documents.splice(Bokeh.documents.indexOf(plot.model.document), 1)
-  plot.remove()
+  const svg = new Blob([view.export("svg").ctx.get_serialized_svg(true)], {type: "image/svg+xml"})
+  await slide.remove()
   stage.remove()
-  if (format === "svg") return save(`${name}.svg`, svg)
+  if (filename.endsWith(".svg")) return save(filename, svg)
   const image = h("img", {src: URL.createObjectURL(svg)})
   await image.decode()
-  const canvas = h("canvas", {width: PNG_SCALE * width, height: PNG_SCALE * height})
+  const canvas = h("canvas", {width: PNG_SCALE * SLIDE.width, height: PNG_SCALE * SLIDE.height})
   canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height)
   URL.revokeObjectURL(image.src)
-  canvas.toBlob((png) => save(`${name}.png`, png))
+  canvas.toBlob((png) => save(filename, png))
 }

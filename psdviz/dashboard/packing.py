@@ -1,0 +1,77 @@
+"""Cards as the browser takes them: a description in JSON, and all their numbers in one buffer.
+
+The browser builds the Bokeh models. Mirroring each one in Python, with a message for each column, would
+take longer than most solves.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.plots import dress, ticks
+from psdviz.plots.chart import Chart, Layer, Table
+from psdviz.plots.theme import FONT, GRID, SCALES
+from psdviz.plots.typeset import typeset
+
+ALIGNMENT = 8  # bytes, so that a typed array can start at any column
+THEME = {
+    "screen": dress.properties(dress.SCREEN),
+    "slide": dress.properties(dress.SLIDE),
+    "font": FONT,
+    "missing": GRID,
+    "scales": {name: list(colours) for name, colours in SCALES.items()},
+    "tick_label": ticks.LABEL,
+    "log_ticks": ticks.LOG_TICKS,
+}
+
+
+def pack(card: Chart | Table, numbers: bytearray) -> dict[str, Any]:
+    """The card's description. Its columns are appended to `numbers`."""
+    spec: dict[str, Any] = {"title": card.title, "caption": typeset(card.caption), "wide": card.wide}
+    if isinstance(card, Table):
+        return spec | {"columns": list(card.columns), "rows": [list(map(_cell, row)) for row in card.rows]}
+    axes = {name: _axis(card, name) for name in "xy"}
+    return spec | axes | {"equal": card.equal, "layers": [_layer(layer, numbers) for layer in card.layers]}
+
+
+def sealed(spec: dict[str, Any], numbers: bytes) -> bytes:
+    """Both as one value, so that they cannot arrive apart. JSON never holds the zero byte between them."""
+    return json.dumps(spec, default=float).encode() + b"\0" + numbers
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return typeset(f"{value:.5g}").replace("inf", "∞").replace("nan", "none")
+
+
+def _axis(chart: Chart, name: str) -> dict[str, Any]:
+    axis = getattr(chart, name)
+    fixed = [[float(place), label] for place, label in (axis.ticks or {}).items()]
+    return {"label": axis.label, "log": axis.log, "range": _finite(chart.range(name)), "ticks": fixed}
+
+
+def _layer(layer: Layer, numbers: bytearray) -> dict[str, Any]:
+    spec = {"glyph": layer.glyph, "name": layer.label, "label": typeset(layer.label), "style": layer.style}
+    if layer.scale:
+        name, *limits = layer.scale
+        ends = [typeset(f"{end:.2g}") for end in limits]
+        spec["scale"] = {"name": name, "limits": _finite(limits), "ends": ends}
+    # A still layer travels as a film of one frame.
+    films = {name: column if layer.framed else column[None] for name, column in layer.data.items()}
+    return spec | {"columns": {name: _column(film, numbers) for name, film in films.items()}}
+
+
+def _column(film: Array, numbers: bytearray) -> dict[str, Any]:
+    if film.dtype == object:
+        return {"words": [[word if isinstance(word, str) else "" for word in frame] for frame in film]}
+    offset = len(numbers)
+    numbers += film.tobytes() + bytes(-film.nbytes % ALIGNMENT)
+    return {"offset": offset, "shape": film.shape, "dtype": film.dtype.name}
+
+
+def _finite(values: Any) -> list[float]:
+    """JSON has no NaN and no infinity."""
+    return list(np.nan_to_num(values).tolist())
