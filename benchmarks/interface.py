@@ -1,40 +1,55 @@
 """How long a user waits, measured in Chromium against a real server. No timed request is in the cache."""
 
 import compileall
-import statistics
 import time
 from functools import partial
+
+import numpy as np
 
 from benchmarks.table import Row
 from psdviz.dashboard.sde.presets import PRESETS
 from tests.driver import ROOT, App, launched, served
 
 BROWNIAN = ["double-well", "ornstein-uhlenbeck", "driven-well", "washboard", "two-bumps", "point-start"]
-MOVES = 3
+MOVES, STARTS = 5, 5
 COMMAND = "from psdviz.cli import main; main(['--port', '0', '--no-browser'])"
+BARE, BARE_COMMAND = "a bare Panel app", "from benchmarks.bare_app import main; main()"
+BROWSER_START = 3  # seconds for a new window to finish its own work
 
-# Records the seconds from the next release of a control until a new scene has been through a paint.
-STOPWATCH = """(cards) => {
+# From the next release of a control, the seconds until a new scene has been through a paint, and until one
+# has whose verdict is more than "still working".
+STOPWATCH = """([board, status]) => {
     const frame = () => new Promise(requestAnimationFrame)
-    const before = cards.dataset.scene, root = cards.getRootNode()
     window.elapsed = null
-    addEventListener("pointerup", async ({timeStamp}) => {
-        while (root.querySelector(".cards").dataset.scene === before) await frame()
-        await frame()
-        await frame()
-        window.elapsed = (performance.now() - timeStamp) / 1000
+    addEventListener("pointerup", ({timeStamp}) => {
+        const times = [], observer = new MutationObserver(async () => {
+            const judged = status?.dataset.level !== "info"
+            if (judged) observer.disconnect()
+            for (let count = 0; count < 3; count++) await frame()
+            times.push((performance.now() - timeStamp) / 1000)
+            if (judged) window.elapsed = [times[0], times.at(-1)]
+        })
+        observer.observe(board, {attributeFilter: ["data-scene"]})
     }, {once: true, capture: true})
 }"""
 PAINTED = """() => window.Bokeh?.index && [...Bokeh.index.all_views()].some(
-    (view) => view.model.type === "Plot" && view.has_finished() && view.frame.bbox.width > 0)"""
+    (view) => /Plot|Figure/.test(view.model.type) && view.has_finished() && view.frame.bbox.width > 0)"""
 
 
-def timed(app, act):
-    app.page.locator(".cards").evaluate(STOPWATCH)
+def timed(page, act, *watched):
+    page.evaluate(STOPWATCH, [page.query_selector(selector) for selector in watched])
     act()
-    seconds = app.page.wait_for_function("window.elapsed", polling=100).json_value()
-    app.settle()
-    return seconds
+    return page.wait_for_function("window.elapsed", polling=100).json_value()
+
+
+def moves(app, acts):
+    """The median seconds to the first paint, and to the first with a verdict."""
+    seconds = []
+    for act in acts:
+        seconds.append(timed(app.page, act, ".cards", ".status"))
+        app.settle()
+    app.context.close()
+    return np.median(seconds, axis=0)
 
 
 def slide(app, key, pixels):
@@ -44,32 +59,32 @@ def slide(app, key, pixels):
     slider.click(position={"x": 7 + share * (box["width"] - 14) - pixels, "y": box["height"] / 2})
 
 
-def release_to_paint(browser, url, preset):
+def moved_slider(browser, url, preset):
     app = App(browser, url).open(f"preset={preset}")
-    seconds = [timed(app, lambda: slide(app, "t_end", 9)) for _ in range(MOVES)]
-    app.context.close()
-    return statistics.median(seconds)
+    return moves(app, [partial(slide, app, "t_end", 9)] * MOVES)
 
 
 def dragged_spike(browser, url):
-    from psdviz.dashboard import SpikeLab
-
-    lab = SpikeLab()
-    title = next(card.title for card in lab.result and lab.scene.cards if SpikeLab.editable in labels(card))
     app = App(browser, url).open("lab=spikes")
 
     def stretch(factor):
-        spikes = app.series(title, SpikeLab.editable)
+        spikes = app.series("Spikes", "True")
         x, y = spikes["x"][0], spikes["y"][0]
-        app.drag(title, (x, y), (x, factor * y))
+        app.drag("Spikes", (x, y), (x, factor * y))
 
-    seconds = [timed(app, partial(stretch, factor)) for factor in [0.5, 1.9] * MOVES]
-    app.context.close()
-    return statistics.median(seconds)
+    return moves(app, [partial(stretch, factor) for factor in [0.5, 1.9] * MOVES])[0]
 
 
-def labels(card):
-    return [layer.label for layer in getattr(card, "layers", ())]
+def bare_slider(browser):
+    with served(BARE_COMMAND) as server:
+        app = App(browser, server.url)
+        first_plot(app)
+        track, seconds = app.page.locator(".noUi-base"), []
+        for x in [50, 200] * MOVES:
+            time.sleep(1)  # the slider ignores a click while its thumb is gliding
+            seconds.append(timed(app.page, partial(track.click, position={"x": x, "y": 3}), "body")[0])
+        app.context.close()
+    return np.median(seconds)
 
 
 def first_plot(app):
@@ -77,15 +92,17 @@ def first_plot(app):
     app.page.wait_for_function(PAINTED, polling=50)
 
 
-def start_up(browser):
+def start_up(browser, command):
     """Seconds from the command to the first plot, and for a later visit with an empty browser cache."""
     first, later = App(browser, ""), App(browser, "")
+    time.sleep(BROWSER_START)
     started = time.perf_counter()
-    with served(COMMAND) as server:
+    with served(command) as server:
         first.url = later.url = server.url
         first_plot(first)
         cold = time.perf_counter() - started
-        first.settle()
+        if command == COMMAND:
+            first.settle()
         started = time.perf_counter()
         first_plot(later)
         warm = time.perf_counter() - started
@@ -94,25 +111,28 @@ def start_up(browser):
     return cold, warm
 
 
-def rows():
+def start_up_rows(browser):
     compileall.compile_dir(ROOT / "psdviz", quiet=1)  # as pip does when it installs
+    runs = [[start_up(browser, command) for command in (COMMAND, BARE_COMMAND)] for _ in range(STARTS)]
+    (cold, warm), (bare_cold, bare_warm) = np.median(runs, axis=0)
+    yield Row("Command to first plot", cold, BARE, bare_cold, "4 s")
+    yield Row("A later visit, to first plot", warm, BARE, bare_warm, "1.5 s", "empty browser cache")
+
+
+def release_rows(browser):
+    bare, others = bare_slider(browser), [preset for preset in PRESETS if preset not in BROWNIAN]
+    with served(COMMAND) as server:
+        for what, presets, target in (("1-D Brownian", BROWNIAN, "400 ms"), ("other presets", others, "1 s")):
+            first, judged = np.transpose([moved_slider(browser, server.url, preset) for preset in presets])
+            for event, seconds, aim in (("first plot", first, target), ("plot and verdict", judged, "")):
+                slowest = f"slowest {presets[seconds.argmax()]}, {seconds.max():.2f} s"
+                note = f"median of {len(presets)} presets; {slowest}"
+                yield Row(f"Control released to {event}, {what}", np.median(seconds), BARE, bare, aim, note)
+        spike = dragged_spike(browser, server.url)
+        yield Row("Spike released to plot and verdict", spike, BARE, bare, "200 ms")
+
+
+def rows():
     with launched() as browser:
-        cold, warm = map(statistics.median, zip(*(start_up(browser) for _ in range(3)), strict=True))
-        yield Row("Command to first plot", cold, target="4 s")
-        yield Row("A later visit, to first plot", warm, target="1.5 s", note="empty browser cache")
-        with served() as server:
-            others = [preset for preset in PRESETS if preset not in BROWNIAN]
-            for what, presets, target in (
-                ("1-D Brownian", BROWNIAN, "400 ms"),
-                ("other SDE presets", others, "1 s"),
-            ):
-                seconds = {preset: release_to_paint(browser, server.url, preset) for preset in presets}
-                slowest = max(seconds, key=seconds.get)
-                note = f"median of {len(presets)} presets; slowest {slowest}, {seconds[slowest]:.2f} s"
-                yield Row(
-                    f"Control released to plot painted, {what}",
-                    statistics.median(seconds.values()),
-                    target=target,
-                    note=note,
-                )
-            yield Row("Spike released to plot painted", dragged_spike(browser, server.url), target="200 ms")
+        yield from start_up_rows(browser)
+        yield from release_rows(browser)

@@ -1,11 +1,13 @@
 """Solve, sample and see SDEs with PSD models; recover spikes off the grid."""
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from psdviz._core.checks import ToleranceWarning
-from psdviz._core.study import Study
-from psdviz.psd import PSDModel
-from psdviz.sde import SDE, Brownian, Mixture, Normal, Point, Stable, fit_drift, load, solve, stationary
+if TYPE_CHECKING:
+    from psdviz._core.checks import ToleranceWarning
+    from psdviz._core.study import Study
+    from psdviz.psd import PSDModel
+    from psdviz.sde import SDE, Brownian, Mixture, Normal, Point, Stable, fit_drift, load, solve, stationary
 
 __all__ = [
     "SDE",
@@ -23,6 +25,21 @@ __all__ = [
     "solve",
     "stationary",
 ]
+# SciPy and SymPy take a second to load, so each name loads on first use. The others live in `sde`.
+_HOMES = {"PSDModel": "psd", "Study": "_core.study", "ToleranceWarning": "_core.checks"}
+_PACKAGES = ("psd", "sde", "spikes", "tables")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"psdviz.{name}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"psdviz.{_HOMES.get(name, 'sde')}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, *_PACKAGES})
 
 
 def plot(result: Any, **options: Any) -> Any:

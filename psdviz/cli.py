@@ -3,14 +3,12 @@
 import argparse
 import gc
 import sys
-import warnings
+import threading
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, BinaryIO
 
 BAD_INPUT, MISSED_TOLERANCE, INTERRUPTED = 2, 3, 130
-ROWS_AT_ONCE = 100_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -90,15 +88,20 @@ def _attach_values(arguments: Sequence[str]) -> list[str]:
 
 
 def _serve(options: argparse.Namespace) -> int:
-    # What the imports create lives for good, so collecting it only costs time, now and in every later pause.
-    gc.disable()
-    from psdviz.dashboard import SDELab, serve  # noqa: F401
-
-    gc.freeze()
-    gc.enable()
-
     if not 0 <= options.port < 2**16:
         raise ValueError(f"--port must be between 0 and 65535, not {options.port}.")
+    # What the imports create lives for good, so collecting it only costs time, now and in every later pause.
+    gc.disable()
+    from psdviz.dashboard import lab_type, serve
+
+    def load_first_lab() -> None:
+        try:
+            lab_type("sde")
+        finally:
+            gc.freeze()
+            gc.enable()
+
+    threading.Thread(target=load_first_lab, daemon=True).start()
     try:
         serve(
             port=options.port,
@@ -112,83 +115,6 @@ def _serve(options: argparse.Namespace) -> int:
 
 
 def _sample(options: argparse.Namespace) -> int:
-    from psdviz import ToleranceWarning, solve
-    from psdviz._core import checks
-    from psdviz._core.files import replacing
-    from psdviz._core.progress import part, reporting
-    from psdviz.psd.model import MAX_SAMPLES
+    from psdviz._sample_command import write_samples
 
-    suffix = checks.choice("The ending of --output", options.output.suffix.lower(), (".csv", ".npy"))
-    count, rng = checks.count("--samples", options.samples, most=MAX_SAMPLES), checks.generator(options.seed)
-    sde = _equation(options)
-    with replacing(options.output) as file, reporting(not options.quiet) as report:
-        with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
-            solution = solve(sde, options.t_end, tol=options.tol, progress=part(report, 0, 0.7))
-        report(0.7, "Sampling")
-        draws = solution.at(options.t_end).rvs(count, rng=rng)
-        _write(draws, file, suffix, part(report, 0.8, 1))
-    if not options.quiet:
-        print(f"{solution}\nWrote {count:,} samples to {options.output}.", file=sys.stderr)
-    elif not solution.converged:
-        print(f"psdviz: {solution.message}", file=sys.stderr)
-    return 0 if solution.converged else MISSED_TOLERANCE
-
-
-def _equation(options: argparse.Namespace) -> Any:
-    from psdviz import SDE, Brownian, Normal, Point, Stable, fit_drift
-
-    if options.drift_table:
-        from psdviz.tables import read_table
-
-        table = read_table(options.drift_table)
-        if len(table.numeric) != 2:
-            raise ValueError(
-                f"--drift-table needs two columns of numbers, x then drift, not {len(table.numeric)}."
-            )
-        drift, dim = fit_drift(*table.columns(table.numeric).T), 1
-    else:
-        drift, dim = options.drift, len(options.drift)
-    if options.scale is not None and options.alpha is None:
-        raise ValueError("--scale belongs to stable noise. Give --alpha too, or use --sigma.")
-    noise: Any
-    if options.alpha is not None:
-        noise = Stable(options.alpha, scale=1 if options.scale is None else options.scale)
-    else:
-        noise = Brownian(
-            _numbers("--sigma", options.sigma, dim) if dim > 1 and "," in options.sigma else options.sigma
-        )
-    start = _numbers("--start", options.start or "0", dim)
-    initial = Point(start) if options.std is None else Normal(start, _numbers("--std", options.std, dim))
-    parameters = {}
-    for pair in options.parameter:
-        name, _, value = pair.partition("=")
-        (parameters[name.strip()],) = _numbers(f"--parameter {name}=", value, 1)
-    return SDE(drift, noise, initial, parameters=parameters)
-
-
-def _numbers(flag: str, text: str, dim: int) -> list[float]:
-    """One number for each axis; a single one stands for all."""
-    try:
-        values = [float(part) for part in text.replace("−", "-").split(",")]
-    except ValueError:
-        values = []
-    if len(values) not in (1, dim):
-        wanted = "one number" if dim == 1 else f"one number, or {dim} with commas between"
-        raise ValueError(f"{flag} needs {wanted}, not “{text}”. Write decimals with a point.")
-    return values * (dim // len(values))
-
-
-def _write(draws: Any, file: BinaryIO, suffix: str, report: Any) -> None:
-    import numpy as np
-
-    if suffix == ".npy":
-        np.save(file, draws)
-    else:
-        import pandas as pd
-
-        rows = draws.reshape(len(draws), -1)
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            report(start / len(rows), "Writing")
-            block = pd.DataFrame(rows[start : start + ROWS_AT_ONCE], columns=list("xyz"[: rows.shape[1]]))
-            block.to_csv(file, header=not start, index=False)
-    report(1, "Done")
+    return 0 if write_samples(options) else MISSED_TOLERANCE

@@ -10,7 +10,7 @@ from bokeh.models import CustomJS
 
 from psdviz._core.checks import Array
 from psdviz.dashboard import attendance, form
-from psdviz.dashboard.catalogue import LABS, lab_type
+from psdviz.dashboard.catalogue import LABS, importing, lab_type
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
 from psdviz.dashboard.lab import Lab
@@ -24,13 +24,14 @@ SHOW_LOST = "setTimeout(() => { document.getElementById('lost').hidden = false }
 class Page:
     """A lab is built when its tab is first opened, and works only while it is shown."""
 
-    def __init__(self, link: Mapping[str, str]) -> None:
+    def __init__(self, link: Mapping[str, str] | None = None) -> None:
         self.tab, self.lesson = "sde", next(iter(LESSONS))
         self.lab: Lab | None = None
         self._labs: dict[str, Lab] = {}
         self._header = Form(css_classes=["header"])
         self.layout = pn.Column(self._header, sizing_mode="stretch_width", margin=0)
-        self._follow(dict(link))
+        if link is not None:
+            self.follow(link)
 
     def open(self, tab: str, lesson: str | None = None) -> None:
         self.tab, self.lesson = tab, lesson or self.lesson
@@ -47,8 +48,8 @@ class Page:
             fields["lesson"] = self.lesson
         return urlencode(fields | self._build().state.link(self._base()), safe=",;:*/()")
 
-    def _follow(self, link: dict[str, str]) -> None:
-        problems = []
+    def follow(self, fields: Mapping[str, str]) -> None:
+        link, problems = dict(fields), []
         for name, attribute, known in (
             ("lab", "tab", [*LABS, "lessons"]),
             ("lesson", "lesson", list(LESSONS)),
@@ -109,8 +110,16 @@ class Page:
 def page() -> pn.Template:
     """The page for the session that is being opened."""
     arguments = pn.state.session_args or {}
-    link = {name: values[-1].decode(errors="replace") for name, values in arguments.items()}
-    shown = Page({name: text for name, text in link.items() if not name.startswith("bokeh-")})
+    fields = {name: values[-1].decode(errors="replace") for name, values in arguments.items()}
+    link = {name: text for name, text in fields.items() if not name.startswith("bokeh-")}
+    shown = Page()
+    # While the page is still empty, because Panel spells out all that a template is given.
+    template = pn.Template(asset("page.html"), items={"page": shown.layout})
+    if importing.locked():
+        # The browser loads its scripts meanwhile.
+        pn.state.onload(partial(shown.follow, link))
+    else:
+        shown.follow(link)
     document: Any = pn.state.curdoc
     if document and document.session_context:
         attendance.arrive(shown)
@@ -118,4 +127,4 @@ def page() -> pn.Template:
         document.js_on_event("connection_lost", CustomJS(code=SHOW_LOST))
         # Once the browser has connected, the session need not outlive its connection.
         document.on_event("document_ready", lambda _: document.session_context.session.request_expiration())
-    return pn.Template(asset("page.html"), items={"page": shown.layout})
+    return template
