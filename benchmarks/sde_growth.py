@@ -4,15 +4,10 @@ import warnings
 from functools import partial
 
 from benchmarks.sde_problems import DOUBLE_WELL, DUFFING, MILLION, T_END
-from benchmarks.table import Row, peak_megabytes, seconds
+from benchmarks.table import tenfold
 from psdviz import SDE, Brownian, Normal, ToleranceWarning, solve
 
 DRIVEN = SDE("x - x^3 + sin(3t)", Brownian(1), Normal(-1, 0.4))
-
-
-def tenfold(what, usual, large, target=""):
-    note = f"{peak_megabytes(large):.0f} MB against {peak_megabytes(usual):.0f} MB"
-    return Row(what, seconds(large, 3), "a tenth of it", seconds(usual), target, note)
 
 
 def rows():

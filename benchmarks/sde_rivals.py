@@ -10,7 +10,7 @@ from scipy import fft, linalg
 from benchmarks.sde_problems import DOUBLE_WELL, DUFFING, T_END
 from benchmarks.table import Row, seconds
 from psdviz import solve
-from psdviz.psd.lattice import lattice_points
+from psdviz._core.lattice import lattice_points
 from psdviz.sde import cdf_distance, reference
 from psdviz.sde.references.laws import PeriodicLaw
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from benchmarks.table import Row, peak_megabytes, seconds
+from benchmarks.table import Row, seconds, tenfold
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes import fit_decay, fit_mixture
 from psdviz.tables import csv_text, read_table
@@ -43,27 +43,18 @@ def against_em(rows, repeats):
     )
 
 
-def tenfold(what, prepare, rows):
-    small, large = prepare(rows), prepare(10 * rows)
-    note = f"peak memory {peak_megabytes(large):.0f} MB against {peak_megabytes(small):.0f} MB"
-    return Row(
-        f"{what}, {10 * rows:,} rows",
-        seconds(large, 1),
-        f"{rows:,} rows",
-        seconds(small, 3),
-        "about 10× the time",
-        note,
-    )
+def more_rows(what, prepare, rows):
+    return tenfold(f"{what}, {10 * rows:,} rows", prepare(rows), prepare(10 * rows), "about 10× slower")
 
 
 def rows():
     yield against_em(10_000, repeats=3)
     yield against_em(1_000_000, repeats=1)
-    yield tenfold("fit_mixture", lambda n: partial(fit_mixture, cloud(n), 1.0, rng=0), 100_000)
-    yield tenfold("fit_decay", lambda n: partial(fit_decay, *decay(n)), 100_000)
+    yield more_rows("fit_mixture", lambda n: partial(fit_mixture, cloud(n), 1.0, rng=0), 100_000)
+    yield more_rows("fit_decay", lambda n: partial(fit_decay, *decay(n)), 100_000)
 
     def reading(n):
         file = csv_text(dict(zip("ty", decay(n), strict=True))).encode()
         return lambda: read_table(file).columns(["t", "y"])
 
-    yield tenfold("Reading a CSV file", reading, 20_000)
+    yield more_rows("Reading a CSV file", reading, 20_000)

@@ -54,3 +54,9 @@ def seconds(call, repeats=5):
         call()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def tenfold(what, usual, large, target=""):
+    """The cost of `large`, which is ten times the size of `usual`."""
+    note = f"peak memory {peak_megabytes(large):.0f} MB against {peak_megabytes(usual):.0f} MB"
+    return Row(what, seconds(large, 3), "a tenth of it", seconds(usual), target, note)

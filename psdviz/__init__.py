@@ -25,7 +25,7 @@ __all__ = [
     "solve",
     "stationary",
 ]
-# SciPy and SymPy take a second to load, so each name loads on first use. The others live in `sde`.
+# SciPy and SymPy take a second to load, so the names load when one is first used. Most live in `sde`.
 _HOMES = {"PSDModel": "psd", "Study": "_core.study", "ToleranceWarning": "_core.checks"}
 _PACKAGES = ("psd", "sde", "spikes", "tables")
 
@@ -35,7 +35,9 @@ def __getattr__(name: str) -> Any:
         return import_module(f"psdviz.{name}")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"psdviz.{_HOMES.get(name, 'sde')}"), name)
+    for public in set(__all__) - globals().keys():
+        globals()[public] = getattr(import_module(f"psdviz.{_HOMES.get(public, 'sde')}"), public)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

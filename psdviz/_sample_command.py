@@ -54,9 +54,7 @@ def _equation(options: argparse.Namespace) -> SDE:
     if options.alpha is not None:
         noise = Stable(options.alpha, scale=1 if options.scale is None else options.scale)
     else:
-        noise = Brownian(
-            _numbers("--sigma", options.sigma, dim) if dim > 1 and "," in options.sigma else options.sigma
-        )
+        noise = Brownian(_sigma(options.sigma, dim))
     start = _numbers("--start", options.start or "0", dim)
     initial = Point(start) if options.std is None else Normal(start, _numbers("--std", options.std, dim))
     parameters = {}
@@ -64,6 +62,16 @@ def _equation(options: argparse.Namespace) -> SDE:
         name, _, value = pair.partition("=")
         (parameters[name.strip()],) = _numbers(f"--parameter {name}=", value, 1)
     return SDE(drift, noise, initial, parameters=parameters)
+
+
+def _sigma(text: str, dim: int) -> Any:
+    """Numbers, or else a formula."""
+    if dim > 1 and "," in text:
+        return _numbers("--sigma", text, dim)
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def _numbers(flag: str, text: str, dim: int) -> list[float]:

@@ -53,6 +53,7 @@ def test_a_missed_tolerance_writes_the_samples_and_fails(tmp_path, capsys, monke
         ("--drift k*x", "k has no value"),
         ("--drift x^3 --start 2", "explodes"),
         ("--drift -x --start 0,5", "decimals with a point"),
+        ("--drift -x --sigma -1", "must not be negative"),
         ("--drift -x --scale 2", "Give --alpha"),
         ("--drift -x -n 1e12", "above the limit"),
         ("--drift-table missing.csv", "missing.csv"),

@@ -21,7 +21,9 @@ def test_the_library_loads_no_plotting_and_no_cvxpy():
 
 @pytest.mark.parametrize("module", ["psdviz", "psdviz.sde", "psdviz.sde.studies", "psdviz.spikes"])
 def test_every_public_name_is_in_the_manual(module):
-    words = {word for page in ROOT.glob("docs/*.md") for word in re.findall(r"\w+", page.read_text("utf-8"))}
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    code = re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL)
+    words = set(re.findall(r"\w+", " ".join(code)))
     assert set(importlib.import_module(module).__all__) - words == set()
 
 
@@ -29,3 +31,12 @@ def test_the_conda_environment_has_every_dependency():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     listed = re.findall(r"- (\S+)", (ROOT / "environment.yml").read_text("utf-8"))
     assert set(project["dependencies"]) <= set(listed)
+
+
+def test_names_and_packages_load_on_first_use():
+    script = (
+        "import sys, psdviz.cli, psdviz; assert 'scipy' not in sys.modules;"
+        "assert psdviz.sde.solve is psdviz.solve and 'SDE' in dir(psdviz) and not hasattr(psdviz, 'nothing');"
+        "from psdviz import *; print(Study.__name__, PSDModel.__name__)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["Study", "PSDModel"]

@@ -85,6 +85,8 @@ def test_an_option_settles_the_decimal_mark():
     assert read_table(data, decimal=",").column("y").tolist() == [1.234, 2.5]
     assert read_table(data, decimal=".").column("y").tolist() == [1234, 2500]
     assert read_table(b"y\n1,5\n2,5\n", decimal=",").column("y").tolist() == [1.5, 2.5]
+    with pytest.raises(ValueError, match="decimal must be"):
+        read_table(data, decimal=".,")
 
 
 def test_rows_with_gaps_can_be_skipped():

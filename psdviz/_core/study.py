@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
 
 from psdviz._core.progress import Progress, Report, reporting, silent
 
@@ -39,6 +39,14 @@ class Study:
     def __repr__(self) -> str:
         columns = ", ".join(self.rows[0]) if self.rows else "no rows"
         return f"Study({self.kind!r}, {self.done} of {self.total} cases: {columns})"
+
+
+class Running(TypedDict, total=False):
+    """How to run a study."""
+
+    executor: Executor | None
+    progress: Progress
+    on_update: Callable[[Study], object] | None
 
 
 def run_study(

@@ -1,7 +1,9 @@
-"""A library call, described once for both the worker and "Copy as Python"."""
+"""A call of `psdviz.spikes`, described once for both the worker and "Copy as Python"."""
 
 from collections.abc import Callable
 from typing import Any
+
+from psdviz._core.text import keywords
 
 FOOTER = 'hv.save(figure, "psdviz_view.html", resources="inline")'
 
@@ -36,10 +38,9 @@ class Call:
 
 def script(lines: list[str], **style: Any) -> str:
     """A script of `lines`, which leave their outcome in `result`, that prints and draws it."""
-    options = "".join(f", {key}={value!r}" for key, value in style.items())
     header = ["import holoviews as hv", "", "import psdviz", "from psdviz import spikes", ""]
     return "\n".join(
-        [*header, *lines, "print(result)", "", f"figure = psdviz.plot(result{options})", FOOTER, ""]
+        [*header, *lines, "print(result)", "", f"figure = psdviz.plot(result{keywords(style)})", FOOTER, ""]
     )
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import param
 
 from psdviz.dashboard.component import Component, asset
-from psdviz.dashboard.state import Log, Rows
+from psdviz.dashboard.fields import Log, Rows
 
 SEGMENT_LETTERS = 30  # choices that are this short in all sit side by side; longer ones get a menu
 
@@ -46,7 +46,7 @@ def row(*items: Item | None, widths: str = "") -> Item:
 
 
 def note(text: str, style: str = "hint") -> Item:
-    """Plain text. Styles: hint, prose, formula, heading, warning."""
+    """Plain text. Styles: hint, prose, formula, heading, outcome."""
     return Item("note", f"note:{style}:{text}", {"text": text, "style": style})
 
 
@@ -60,12 +60,16 @@ def menu(label: str, *items: Item | None) -> Item:
     return Item("menu", f"menu:{label}", {"label": label}, children=_present(items))
 
 
-def upload(
-    label: str, on_file: Callable[[str, bytes], object], *, accept: str, max_bytes: int, help: str = ""
-) -> Item:
-    """`on_file` gets the file's name and content."""
-    spec = {"label": label, "help": help, "accept": accept, "max_bytes": max_bytes}
-    return Item("upload", f"upload:{label}", spec, on_file)
+def upload(label: str, on_file: Callable[[str, bytes], object], key: str = "", **spec: Any) -> Item:
+    """`on_file` gets the file's name and content.
+
+    `spec` sets accept and max_bytes, and may set help, and value: the name of the file in use.
+    """
+    return Item("upload", key or f"upload:{label}", {"label": label, **spec}, on_file)
+
+
+def switch(key: str, label: str, value: bool, on_change: Callable[[bool], object], help: str) -> Item:
+    return Item("switch", key, {"label": label, "value": value, "help": help}, lambda on: on_change(bool(on)))
 
 
 def choice(

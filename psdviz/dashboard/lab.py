@@ -42,7 +42,7 @@ class Lab(pn.viewable.Viewer):
         self._notice = ""
         self._active = self._stopped = False
         self._channel, self._errands = Channel(self._arrived), Channel(self._errand_done)
-        self._on_errand: Callable[[Any], object] = print
+        self._on_errand: Callable[[Any], object] | None = None
         self._sidebar, self._toolbar = Form(css_classes=["sidebar"]), Form(css_classes=["toolbar"])
         self._board = Board(self.editable, self._edited, css_classes=["board"])
         self._layout = pn.Column(
@@ -191,7 +191,7 @@ class Lab(pn.viewable.Viewer):
             return
         self._errands.cancel()
         self._notice = str(news.error or "")
-        if not news.error:
+        if self._on_errand and not news.error:
             self._on_errand(news.value)
         self.redraw()
 

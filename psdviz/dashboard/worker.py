@@ -44,7 +44,7 @@ class Job:
         self.listeners: list[Callable[[], object]] = []
         self.served = 0.0
         self._worker = worker
-        self._since = time.monotonic()
+        self.since = time.monotonic()
 
     def progress(self, fraction: float, message: str) -> None:
         """Pass this as a library call's `progress`. It raises once the job is cancelled."""
@@ -77,18 +77,17 @@ class Job:
 
     def _checkpoint(self) -> None:
         now = time.monotonic()
-        self.served, self._since = self.served + now - self._since, now
+        self.served, self.since = self.served + now - self.since, now
         if not self.listeners or any(
             other.served + SLICE < self.served for other in list(self._worker.waiting)
         ):
             self._worker.give_turn(self)
             self._worker.take_turn(self)
-            self._since = time.monotonic()
 
 
 class Worker:
-    def __init__(self, turns: int = TURNS, cache: Cache | None = None) -> None:
-        self.cache = cache or Cache()
+    def __init__(self, turns: int = TURNS) -> None:
+        self.cache = Cache()
         self.claimed: set[Hashable] = set()
         self.waiting: list[Job] = []
         self.jobs: dict[Hashable, Job] = {}
@@ -142,6 +141,7 @@ class Worker:
             if not job.listeners:
                 raise Cancelled
             self._running.add(job)
+            job.since = time.monotonic()  # waiting is not being served
 
     def give_turn(self, job: Job) -> None:
         with self._changed:

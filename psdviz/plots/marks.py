@@ -79,7 +79,9 @@ def image(values: ArrayLike, x: Range, y: Range, scale: str, limits: Range, labe
 
 
 def frames(layers: Sequence[Layer]) -> Layer:
-    """One layer that a player steps through. Shorter frames are padded with NaN."""
+    """One layer that a player steps through. Shorter frames are padded with NaN; one alone is still."""
+    if len(layers) == 1:
+        return layers[0]
     length = max(len(column) for layer in layers for column in layer.data.values())
 
     def stacked(name: str) -> Array:

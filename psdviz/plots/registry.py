@@ -23,7 +23,7 @@ def draws(*subjects: type | str) -> Callable[[Drawer], Drawer]:
 
 
 def charts(result: Any, **options: Any) -> list[Chart]:
-    if isinstance(result, Chart):
+    if isinstance(result, Chart):  # one of a lab's cards
         return [result]
     subjects = (result.kind,) if isinstance(result, Study) else type(result).__mro__
     # Importing a package registers its functions, and is put off until those at hand have no match.
@@ -33,6 +33,8 @@ def charts(result: Any, **options: Any) -> list[Chart]:
             if subject in _drawers:
                 drawn = _drawers[subject](result, **options)
                 return [drawn] if isinstance(drawn, Chart) else drawn
+    if isinstance(result, Study):
+        raise ValueError(f"result is a study of the kind {result.kind!r}, which has no plot. Use its table.")
     known = ", ".join(sorted(subject.__name__ for subject in _drawers if isinstance(subject, type)))
     raise ValueError(
         f"result is a {type(result).__name__}, which has no plot. Pass a Study or one of: {known}."

@@ -43,6 +43,5 @@ def _ramp(*stops: str) -> tuple[str, ...]:
 SCALES = {
     "model": _ramp("#FFFFFF", "#C9E3F4", "#6FB7E3", BLUE, "#06345C"),
     "certificate": _ramp("#FFFFFF", "#D3EFE4", "#7FD0B4", GREEN, "#004D38"),
-    "error": _ramp("#FFFFFF", "#FBE0C8", "#F0A266", VERMILION, "#6E2C00"),
     "signed": _ramp("#4B2D83", "#A795CC", "#FFFFFF", "#F0A266", "#A84300"),
 }

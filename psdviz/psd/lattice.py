@@ -1,12 +1,13 @@
 """A PSD model whose centres form an even lattice, so that every operation works one axis at a time."""
 
 import builtins
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz._core.lattice import lattice_points
 from psdviz.psd.expansion import Expansion, along, in_chunks, on_axis, pointwise
 from psdviz.psd.model import PSDModel, kernel, overlap, square_root
 
@@ -84,12 +85,6 @@ class LatticeModel(PSDModel):
         weights = kernel(np.array([value]), self.axes[axis], self.eta[axis])
         factor = on_axis(weights, self.factor, axis).squeeze(axis)
         return LatticeModel(self.axes[:axis] + self.axes[axis + 1 :], np.delete(self.eta, axis), factor)
-
-
-def lattice_points(axes: Iterable[Array]) -> Array:
-    """All points of a tensor grid, shape (n₁ ⋯ n_d, d), with the last axis running fastest."""
-    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-    return points.reshape(-1, points.shape[-1])
 
 
 def _narrow(factor: Array) -> Array:

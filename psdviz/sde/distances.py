@@ -7,7 +7,7 @@ from scipy import special
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
-from psdviz.psd.lattice import lattice_points
+from psdviz._core.lattice import lattice_points
 
 # Quantiles out to 1e-12, closest together where a CDF is steepest.
 _LEVELS = special.ndtr(np.r_[np.linspace(-7, -3, 80), np.linspace(-3, 3, 161)[1:-1], np.linspace(3, 7, 80)])

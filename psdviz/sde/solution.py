@@ -1,6 +1,5 @@
 """The result of `solve`: a law for every time, and how far to trust it."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
+from psdviz._core.text import counted
 from psdviz.sde.equation import SDE
-from psdviz.sde.fit.window import Window
+from psdviz.sde.fit.window import Window, largest_shape
 from psdviz.sde.formula import AXES
 from psdviz.sde.law import Law
 from psdviz.sde.residual import Balance
@@ -128,9 +128,9 @@ class Solution:
         save(self, path)
 
     def __repr__(self) -> str:
-        largest = " × ".join(map(str, max((window.shape for window in self.windows), key=math.prod)))
+        largest = " × ".join(map(str, largest_shape(self.windows)))
         gap = "" if self.gap is None else f", duality gap {self.gap:.0e}"
-        count = f"{len(self.windows)} window{'s' * (len(self.windows) > 1)}"
+        count = counted(len(self.windows), "window")
         return (
             f"Solution for t in [{self.t_min:.4g}, {self.t_end:.4g}] of\n"
             + "".join(f"  {line}\n" for line in str(self.sde).splitlines())

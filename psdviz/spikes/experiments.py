@@ -8,9 +8,10 @@ import numpy as np
 
 from psdviz._core.checks import Array, Seed, generator, number
 from psdviz._core.progress import Progress, reporting
+from psdviz._core.text import counted
 from psdviz.spikes.certificate import Certificate
 from psdviz.spikes.interpolation import precertificate
-from psdviz.spikes.measure import Spikes, counted, require_kind
+from psdviz.spikes.measure import Spikes, require_kind
 from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.scoring import Score, score
 from psdviz.spikes.solver import Recovery, checked_measurements, recover

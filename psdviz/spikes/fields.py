@@ -8,8 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz._core.lattice import lattice_points
 from psdviz.spikes.measure import sign
-from psdviz.spikes.operators.base import Jet, Operator, in_blocks, mesh, shifted
+from psdviz.spikes.operators.base import Jet, Operator, in_blocks, shifted
 from psdviz.spikes.operators.separable import assemble_jet, pick
 
 
@@ -62,7 +63,7 @@ class KernelField:
         return self._evaluate(u if shifts is None else shifted(u, shifts), 2)
 
     def on_grid(self, axes: Sequence[Array], order: int) -> Jet:
-        return self._evaluate(mesh(axes), order)
+        return self._evaluate(lattice_points(axes), order)
 
     def remainder(self, centres: Array, half: Array, hessians: Array) -> float:
         reach = np.sqrt(half @ np.abs(self.op.shear @ self.op.shear.T) @ half)

@@ -6,8 +6,9 @@ import numpy as np
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed, choice, generator, positive
+from psdviz._core.lattice import lattice_points
 from psdviz.spikes.measure import MAX_SPIKES, Spikes
-from psdviz.spikes.operators.base import Operator, mesh, require_operator, scatter
+from psdviz.spikes.operators.base import Operator, require_operator, scatter
 
 EDGE_MARGIN = 0.05  # The share of each axis left free at either end, where a peak would be cut off.
 TRIES = 400  # Random proposals for each spike.
@@ -64,14 +65,14 @@ def _even(op: Operator, count: int, separation: float, rng: np.random.Generator)
     sides = np.ones(op.dim, int)
     while sides.prod() < count:
         sides[(np.diff(op.box).ravel() / sides).argmax()] += 1
-    cells = mesh([np.arange(side) for side in sides[::-1]])[:count, ::-1].copy()
+    cells = lattice_points([np.arange(side) for side in sides[::-1]])[:count, ::-1].copy()
     if op.dim > 1:  # Every other row runs backwards, so that alternating signs make a chequerboard.
         cells[:, 0] = np.where(cells[:, 1] % 2, sides[0] - 1 - cells[:, 0], cells[:, 0])
-    return _centred(op, separation * cells @ np.linalg.inv(op.shear))
+    return _centred(op, separation * cells @ op.unshear)
 
 
 def _pair(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
-    u = _centred(op, separation * np.eye(2, op.dim, -1)[:count] @ np.linalg.inv(op.shear))
+    u = _centred(op, separation * np.eye(2, op.dim, -1)[:count] @ op.unshear)
     proposals = scatter(_room(op), TRIES * op.dim, rng)
     clearance = op.distances(proposals, u).min(axis=1)
     while len(u) < count:
@@ -93,7 +94,7 @@ def _cluster(op: Operator, count: int, separation: float, rng: np.random.Generat
             1 - ROUNDING / 2
         )
         flat = np.r_[flat, min(proposals[clear][:8], key=np.linalg.norm)[None]]
-    return _centred(op, flat[np.argsort(flat[:, 0])] @ np.linalg.inv(op.shear))
+    return _centred(op, flat[np.argsort(flat[:, 0])] @ op.unshear)
 
 
 def _random(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:

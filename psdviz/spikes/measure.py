@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, finite_array
+from psdviz._core.text import brief
 
 KINDS = ("real", "complex", "positive")
 MAX_SPIKES = 500
@@ -64,19 +65,3 @@ def sign(values: Array, kind: str) -> Array:
     if kind == "complex":
         return np.exp(1j * np.angle(values))
     return np.where((values.real < 0) & (kind == "real"), -1.0, 1.0)
-
-
-def brief(values: Array) -> str:
-    """An array on one line, to four digits, with the middle of a long one left out."""
-    formatter: Any = {"all": "{:.4g}".format}
-    return " ".join(
-        np.array2string(values, separator=", ", threshold=12, edgeitems=2, formatter=formatter).split()
-    )
-
-
-def place(point: Array) -> str:
-    return brief(point).strip("[]") if len(point) == 1 else f"({brief(point)[1:-1]})"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import ndimage
 
 from psdviz._core.checks import Array
+from psdviz._core.lattice import lattice_points
 from psdviz._core.progress import Report, silent
 from psdviz.spikes.fields import Field, height_jet
 from psdviz.spikes.measure import height
-from psdviz.spikes.operators.base import Jet, Operator, mesh, shifted
+from psdviz.spikes.operators.base import Jet, Operator, shifted
 
 GRID_STEPS = (0.1, 0.25, 0.5)  # In 1-D, in 2-D and beyond. A peak is about 1 wide in the chart.
 MAX_GRID_POINTS = 2_000_000
@@ -105,9 +106,9 @@ def bound_height(
         low + width * np.arange(1, 2 * cells, 2)
         for low, width, cells in zip(op.box[:, 0], half, shape, strict=True)
     ]
-    centres, jet = mesh(axes), field.on_grid(axes, 2)
+    centres, jet = lattice_points(axes), field.on_grid(axes, 2)
     parts = 8 if op.dim == 1 else 2  # In 1-D a level costs little more than Python's overhead.
-    children = mesh([np.arange(1.0 - parts, parts, 2)] * op.dim)
+    children = lattice_points([np.arange(1.0 - parts, parts, 2)] * op.dim)
     lower, point, settled = -np.inf, centres[0], -np.inf
     for _ in range(MAX_LEVELS):
         extra = handicap(centres) if handicap else 0.0

@@ -12,11 +12,12 @@ from scipy.linalg import norm
 
 from psdviz._core.checks import Array, ToleranceWarning, choice, count, finite_array, positive
 from psdviz._core.progress import Progress, Report, part, reporting, silent
+from psdviz._core.text import brief, counted
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.certificate import Certificate
 from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.frank_wolfe import FrankWolfe
-from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, brief, counted, finite_vector, sign
+from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, finite_vector, sign
 from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.search import climb, grid_peaks, require_budget
 from psdviz.spikes.slide import Problem, State, settle

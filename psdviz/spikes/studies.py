@@ -6,18 +6,17 @@ the numbers are the same on any executor, and the curves are smoother than indep
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
 from functools import partial
 from itertools import product
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed, finite_array, generator, positive
-from psdviz._core.progress import Progress, Report
-from psdviz._core.study import MAX_CASES, Row, Study, run_study
+from psdviz._core.progress import Report
+from psdviz._core.study import MAX_CASES, Row, Running, Study, run_study
 from psdviz.spikes.experiments import run_experiment
 from psdviz.spikes.interpolation import precertificate
 from psdviz.spikes.layouts import kind_for, layout
@@ -39,12 +38,6 @@ COUNTS = (1, 2, 3, 4, 6, 8)
 SEPARATIONS = tuple(step / 5 for step in range(1, 16))
 REGION_LEVELS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 NOISES = (1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
-
-
-class Running(TypedDict, total=False):
-    executor: Executor | None
-    progress: Progress
-    on_update: Callable[[Study], object] | None
 
 
 def success_over_measurements(

@@ -34,7 +34,7 @@ def read_table(
     The separator, the header and the `decimal` mark ("." or ",") are read from the file itself.
     """
     if decimal is not None:
-        choice("decimal", decimal, ".,")
+        choice("decimal", decimal, (".", ","))
     text = _text(source, encoding)
     head = text.split("\n", HEAD_LINES)[:HEAD_LINES]
     separator = _separator(head, decimal)

@@ -1,5 +1,4 @@
 import threading
-import time
 
 import numpy as np
 import pytest
@@ -49,6 +48,7 @@ def test_a_job_stops_when_its_last_listener_leaves():
     job = worker.join(one, until, never)
     worker.join(other, until, never)
     worker.leave(job, one)
+    assert list(worker.jobs.values()) == [job]
     assert not job.finished.wait(0.1)
     worker.leave(job, other)
     assert not finished(job).done
@@ -73,8 +73,10 @@ def test_a_shared_step_is_taken_over_when_its_job_is_cancelled():
 
     first = worker.join(leaver, lambda job: job.once(step))
     assert started.wait(PATIENCE)
+    asked, claim = threading.Event(), worker.claim
+    worker.claim = lambda key: claim(key) or asked.set()
     second = worker.join(listener(), lambda job: job.once(step))
-    time.sleep(0.05)
+    assert asked.wait(PATIENCE)
     worker.leave(first, leaver)
     finished(first)
     release.set()

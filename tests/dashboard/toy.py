@@ -6,9 +6,10 @@ import numpy as np
 import param
 
 from psdviz.dashboard import catalogue, form, serve
+from psdviz.dashboard.fields import Log, Named, Rows, Text
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import Scene, Verdict, View
-from psdviz.dashboard.state import Log, Named, Preset, Rows, State, Text
+from psdviz.dashboard.state import Preset, State
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Table
 

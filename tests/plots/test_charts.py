@@ -40,9 +40,22 @@ def test_csv_holds_the_numbers_and_no_formula():
     assert b"'=1+1,-2" in card_csv(Table("Title", ["a", "b"], [["=1+1", -2.0]]))
 
 
+def test_csv_holds_a_curve_that_has_no_legend_entry_once():
+    curve = [marks.line([1, 2], [3, 4], "error"), marks.points([1, 2], [3, 4], "error")]
+    extras = [marks.verticals(1.5, "model", "Yours"), marks.line([1, 2], [9, 9], "guide")]
+    table = pd.read_csv(io.BytesIO(card_csv(chart(*curve, *extras))))
+    assert table.fillna(0).to_numpy().tolist() == [["Yours", 1.5, 0], ["Height", 1, 3], ["Height", 2, 4]]
+
+
+def test_a_card_of_a_lab_can_be_plotted():
+    assert psdviz.plot(ramp(3)).range(1) == (0, 3)
+
+
 def test_what_has_no_plot_is_refused_by_name():
     with pytest.raises(ValueError, match=r"result is a list.*Solution"):
         psdviz.plot([1, 2])
+    with pytest.raises(ValueError, match="kind 'mine'"):
+        psdviz.plot(psdviz.Study("mine", (), 0, 0))
 
 
 @pytest.mark.parametrize(

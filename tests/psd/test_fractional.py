@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from psdviz import PSDModel
-from psdviz.psd.lattice import lattice_points
+from psdviz._core.lattice import lattice_points
 
 MATRIX = [[1, -0.6], [-0.6, 0.8]]
 LINE = PSDModel([-0.5, 0.7], 1.3, MATRIX)

@@ -5,7 +5,8 @@ import pytest
 from scipy import integrate
 
 from psdviz import PSDModel
-from psdviz.psd.lattice import LatticeModel, lattice_points
+from psdviz._core.lattice import lattice_points
+from psdviz.psd.lattice import LatticeModel
 
 
 def scattered(dim, seed=0):

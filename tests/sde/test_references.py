@@ -73,3 +73,8 @@ def test_exploding_paths_are_refused():
 def test_the_grid_covers_a_start_that_the_law_leaves_at_once():
     law = reference(SDE("-x", Brownian(0.1), Point(3)), 200, method="grid", tol=1e-4).at(4)
     assert cdf_error(law, ornstein_uhlenbeck(4, sigma=0.1, mean=3, std=0)) < 1e-3
+
+
+def test_a_point_start_has_no_closed_form_at_the_start():
+    with pytest.raises(ValueError, match="no density at t = 0"):
+        reference(SDE("-x", Brownian(1), Point(0)), 1).at(0)

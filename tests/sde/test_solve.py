@@ -149,3 +149,13 @@ def test_times_outside_the_solution_are_refused():
 def test_an_impossible_drift_is_refused_by_its_cause(drift, cause):
     with pytest.raises(ValueError, match=cause):
         solve(SDE(drift, Brownian(1), Normal(0.5, 0.3)), 5)
+
+
+def test_a_coarse_result_comes_first_and_leaves_the_final_one_as_it_is():
+    updates, sde = [], double_well("-x")
+    final = solve(sde, 2, on_update=updates.append)
+    (coarse,) = updates
+    assert cdf_error(coarse.at(2), ornstein_uhlenbeck(2)) < 3e-3
+    assert final.objective == solve(sde, 2).objective
+    solve(sde, 2, m=16, on_update=updates.append)
+    assert updates == [coarse]

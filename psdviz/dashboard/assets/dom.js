@@ -74,5 +74,9 @@ function connect(model, view, handlers = {}) {
     ;({download, ...handlers})[message.kind](message)
   }
   model.on("msg:custom", view.listener)
-  return (message) => model.send_msg(JSON.stringify(message))
+  return (message) => {
+    // BokehJS counts models that came in a patch as its own, and would send them all back with this message.
+    view.model.document.create_json_patch([])
+    model.send_msg(JSON.stringify(message))
+  }
 }

@@ -4,6 +4,7 @@ const GLYPHS = {
   line: "Line", patch: "Patch", scatter: "Scatter", quad: "Quad", segment: "Segment",
   vspan: "VSpan", hspan: "HSpan", text: "Text", image: "Image",
 }
+const DASHES = {dashed: [6, 4], dotted: [2, 3]}
 const STEADY = 0.7 // an axis stays put while the new range fits inside it and fills this much of it
 
 const make = (type, properties) => new Bokeh.Models[type](properties)
@@ -105,6 +106,7 @@ class Figure {
 
   #renderer({glyph, columns, style, scale}) {
     const properties = {...Object.fromEntries(Object.keys(columns).map((field) => [field, {field}])), ...style}
+    if (style.line_dash in DASHES) properties.line_dash = {value: DASHES[style.line_dash]}
     if (glyph === "text") properties.text_font = {value: this.theme.font}
     if (scale) {
       properties.color_mapper = make("LinearColorMapper", {palette: this.theme.scales[scale.name], nan_color: this.theme.missing})

@@ -7,11 +7,9 @@ const MARKERS = {
   triangle: "M10 2l4.5 8h-9z",
   inverted_triangle: "M10 10l4.5-8h-9z",
   hex: "M8 2.5h4l2 3.5-2 3.5H8L6 6z",
-  cross: "M10 2v8M6 6h8",
-  x: "M7 3l6 6M13 3l-6 6",
+  circle_x: "M6 6a4 4 0 1 0 8 0a4 4 0 1 0-8 0M7 3l6 6M13 3l-6 6",
 }
 const SHAPES = {patch: "M3 1h14v10H3z", quad: "M3 1h14v10H3z", vspan: "M10 0v12"}
-const DASHES = {dashed: "5 3", dotted: "2 2"}
 
 const RAMP_STOPS = 16 // every so many colours of a scale
 
@@ -24,7 +22,7 @@ function swatch({glyph, label, style, scale}, scales) {
   const d = glyph === "scatter" ? (MARKERS[style.marker] ?? MARKERS.circle) : (SHAPES[glyph] ?? "M1 6h18")
   const path = h("path", {
     d, fill: style.fill_color ?? "none", "fill-opacity": style.fill_alpha, stroke: style.line_color,
-    "stroke-width": style.line_width, "stroke-dasharray": DASHES[style.line_dash],
+    "stroke-width": style.line_width, "stroke-dasharray": DASHES[style.line_dash]?.join(" "),
   })
   return h("span", {}, h("svg", {viewBox: "0 0 20 12", width: 20, height: 12}, path), label)
 }

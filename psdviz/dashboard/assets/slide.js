@@ -36,7 +36,9 @@ async function saveSlide(figure, frameLabel, filename) {
   const image = h("img", {src: URL.createObjectURL(svg)})
   await image.decode()
   const canvas = h("canvas", {width: PNG_SCALE * SLIDE.width, height: PNG_SCALE * SLIDE.height})
-  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height)
+  const context = Object.assign(canvas.getContext("2d"), {fillStyle: "white"})
+  context.fillRect(0, 0, canvas.width, canvas.height) // the SVG leaves a clear rim
+  context.drawImage(image, 0, 0, canvas.width, canvas.height)
   URL.revokeObjectURL(image.src)
   canvas.toBlob((png) => save(filename, png))
 }

@@ -1,6 +1,5 @@
 """The Data lab's sidebar."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,9 +8,9 @@ import numpy as np
 from psdviz.dashboard import form
 from psdviz.dashboard.data import sources
 from psdviz.dashboard.data.sources import File
+from psdviz.dashboard.fields import number
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.state import number
 from psdviz.spikes import DecayFit, MixtureFit
 from psdviz.tables import MAX_BYTES
 
@@ -85,7 +84,7 @@ def _source(lab: Lab) -> list[Item | None]:
             lambda mark: state.set(decimal=mark),
             help="Needed only where 1,500 could be read either way.",
         ),
-        _switch(
+        form.switch(
             "skip_missing",
             "Skip rows with gaps",
             state.skip_missing,
@@ -126,7 +125,7 @@ def _cloud_columns(lab: Lab) -> list[Item]:
         lab.state.set(**FOR_NEW_DATA | {"columns": columns})
 
     return [
-        _switch(
+        form.switch(
             f"column:{name}", name, name in chosen, partial(toggle, name), "Use this column as a coordinate."
         )
         for name in _numeric(lab)
@@ -140,7 +139,7 @@ def _penalty(lab: Lab) -> list[Item | None]:
     span, shown = (fit.path[-1].lam, fit.path[0].lam), state.lam or float(f"{fit.lam:.3g}")
     if span[0] == span[1]:
         span = (span[0] / 1e3, span[1])
-    automatic = _switch(
+    automatic = form.switch(
         "automatic",
         "Choose λ automatically",
         state.lam is None,
@@ -170,7 +169,7 @@ def _covariance(lab: Lab) -> list[Item | None]:
     if len(names) != len(shown[0]):
         names = [f"Column {index + 1}" for index in range(len(shown[0]))]
     return [
-        _switch(
+        form.switch(
             "estimate",
             "Estimate the covariance",
             not state.cov,
@@ -185,7 +184,3 @@ def shown_fit(lab: Lab) -> Any:
     """The fit on screen, if it is of the current view's kind."""
     fit = lab.scene and lab.scene.result
     return fit if isinstance(fit, DecayFit if lab.state.view == "decay" else MixtureFit) else None
-
-
-def _switch(key: str, label: str, value: bool, on_change: Callable[[bool], object], help: str) -> Item:
-    return Item("switch", key, {"label": label, "value": value, "help": help}, lambda on: on_change(bool(on)))

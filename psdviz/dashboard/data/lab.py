@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from psdviz._core.checks import Array
+from psdviz._core.text import keywords
 from psdviz.dashboard import calls, form
 from psdviz.dashboard.data import controls, sources, views
 from psdviz.dashboard.data.sources import Samples
@@ -84,12 +85,12 @@ class DataLab(Lab):
             return "# There is no fit yet."
         settings = self.settings()
         names = views.used_columns(settings, self.scene.extras["sheet"])
-        keywords = "".join(f", {key}={value!r}" for key, value in views.options(settings).items())
+        options = keywords(views.options(settings))
         if settings.view == "mixture":
-            fit = f"spikes.fit_mixture(data{keywords})"
+            fit = f"spikes.fit_mixture(data{options})"
         else:
             fit = (
-                f"spikes.fit_decay(data[:, 0], data[:, 1]{', sigma=data[:, 2]' * (len(names) > 2)}{keywords})"
+                f"spikes.fit_decay(data[:, 0], data[:, 1]{', sigma=data[:, 2]' * (len(names) > 2)}{options})"
             )
         labels = tuple(names[:2] if settings.view == "decay" else names)
         return calls.script([*sources.loading(settings, names), f"result = {fit}"], labels=labels)

@@ -4,7 +4,8 @@ from typing import Any
 
 import param
 
-from psdviz.dashboard.state import Log, Rows, State
+from psdviz.dashboard.fields import Log, Rows
+from psdviz.dashboard.state import State
 from psdviz.spikes.data.sample import MAX_COLUMNS
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from psdviz._core.checks import ToleranceWarning
+from psdviz._core.text import counted
 from psdviz.dashboard.data import sources, tables
 from psdviz.dashboard.data.sources import File, Sheet
 from psdviz.dashboard.scene import Scene, Verdict, View
@@ -16,7 +17,6 @@ from psdviz.plots.chart import Chart, Table
 from psdviz.plots.spikes.decays import decay_charts
 from psdviz.plots.spikes.mixtures import mixture_charts
 from psdviz.spikes import DecayFit, MixtureFit, fit_decay, fit_mixture
-from psdviz.spikes.measure import counted
 
 # The status line shows a fit's cautions, so the server's log and the notebook need not.
 warnings.filterwarnings("ignore", category=ToleranceWarning, module=__name__)

@@ -1,4 +1,4 @@
-"""Lessons are the TOML files in this folder, in the order of their names. See docs/classroom.md."""
+"""Lessons are the TOML files in this folder, in the order of their numbers. See docs/classroom.md."""
 
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ from psdviz.dashboard.state import State
 
 
 @dataclass(frozen=True)
-class Experiment:
+class Try:
     """`settings` are changes to the lesson's own. `outcome` is shown once they are in place."""
 
     label: str
@@ -29,18 +29,23 @@ class Lesson:
     text: str
     formula: str
     settings: Mapping[str, Any]
-    tries: Sequence[Experiment]
+    tries: Sequence[Try]
     controls: Sequence[str] = ()
 
 
 def _read(name: str) -> Lesson:
     fields = tomllib.loads((files(__name__) / name).read_text("utf-8"))
-    tries = [Experiment(**entry) for entry in fields.pop("try")]
+    tries = [Try(**entry) for entry in fields.pop("try")]
     return Lesson(key=name.removesuffix(".toml").partition("-")[2], tries=tries, **fields)
 
 
-_names = sorted(path.name for path in files(__name__).iterdir() if path.name.endswith(".toml"))
-LESSONS = {lesson.key: lesson for lesson in map(_read, _names)}
+def _place(name: str) -> tuple[int, str]:
+    """So that 10 comes after 9."""
+    return len(name.partition("-")[0]), name
+
+
+_names = [path.name for path in files(__name__).iterdir() if path.name.endswith(".toml")]
+LESSONS = {lesson.key: lesson for lesson in map(_read, sorted(_names, key=_place))}
 
 
 def sidebar(

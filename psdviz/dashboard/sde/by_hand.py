@@ -7,7 +7,8 @@ import numpy as np
 from psdviz.plots.sde.film import Film
 from psdviz.sde import Solution
 
-USUAL_OVERLAP = 0.5  # η × spacing²
+# η × spacing², as the lessons teach it: rounder than the solver's own choice, and nearly as good.
+USUAL_OVERLAP = 0.5
 
 
 def usual_bandwidths(fit: Solution) -> tuple[float, float]:

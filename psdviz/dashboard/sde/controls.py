@@ -121,10 +121,8 @@ def _upload(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
     def store(name: str, content: bytes) -> None:
         lab.state.set(**{field: (name, content)})
 
-    item = form.upload(label, store, accept=accept, max_bytes=MAX_UPLOAD, help=help)
-    item.key = field
-    item.spec["value"] = (getattr(lab.state, field) or ("",))[0]
-    return item
+    chosen = (getattr(lab.state, field) or ("",))[0]
+    return form.upload(label, store, accept=accept, max_bytes=MAX_UPLOAD, help=help, key=field, value=chosen)
 
 
 def _noise(lab: Lab) -> list[Item | None]:
@@ -177,7 +175,7 @@ def _fit(lab: Any) -> list[Item | None]:
     return [
         mode,
         lab.field("m"),
-        lab.field("eta", span=space, marks={"0.5/spacing²": float(f"{usual[0]:.2g}")}),
+        lab.field("eta", span=space, marks={f"{by_hand.USUAL_OVERLAP}/spacing²": float(f"{usual[0]:.2g}")}),
         lab.field("m_time"),
         lab.field("eta_time", span=time) if lab.state.eta is not None else None,
         form.row(lab.field("low", placeholder="auto"), lab.field("high", placeholder="auto")),

@@ -11,7 +11,7 @@ _EXAMPLE_ROWS = [f"{x},{x - x**3:.2f}" for x in (step / 4 for step in range(-12,
 EXAMPLE = ("example.csv", "\n".join(["x,drift", *_EXAMPLE_ROWS]).encode())
 
 
-def read(file: tuple[str, bytes] | None, job: Job) -> Any:
+def read(file: tuple[str, bytes] | None, job: Job | None = None) -> Any:
     """The uploaded table, or the example."""
     from psdviz.tables import read_table
 

@@ -1,6 +1,5 @@
 """From the lab's settings to the library's arguments."""
 
-import re
 from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl
@@ -8,6 +7,7 @@ from urllib.parse import parse_qsl
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.state import Settings
 from psdviz.sde import SDE, Brownian, InputError, Mixture, Normal, Point, Solution, Stable, free_parameters
+from psdviz.sde.formula.compiled import names_in
 
 NEW_PARAMETER = 1.0  # the value of a name when it first appears in a formula
 MAX_CONTINUATIONS = 8
@@ -55,8 +55,11 @@ def parameters(settings: Any) -> dict[str, float]:
 
 
 def depends_on_time(settings: Any) -> bool:
-    """Whether the typed drift mentions t. It need not be a valid formula."""
-    return settings.source == "formula" and "t" in re.findall(r"[^\W\d]\w*", settings.drift)
+    """Whether the typed drift of x is a valid formula with t in it."""
+    try:
+        return settings.source == "formula" and "t" in names_in(settings.drift, settings.dim)
+    except InputError:
+        return False
 
 
 @lru_cache(256)

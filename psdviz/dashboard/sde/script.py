@@ -1,8 +1,8 @@
 """The Python that reproduces a view of the SDE lab. Users' text enters it only through `repr`."""
 
 from collections.abc import Mapping
-from typing import Any
 
+from psdviz._core.text import keywords
 from psdviz.dashboard.sde import drift_table, problem, views
 from psdviz.dashboard.sde.sweeps import sweeps
 from psdviz.dashboard.state import Settings
@@ -30,22 +30,22 @@ def script(settings: Settings, position: float, reference: Mapping[str, float] |
     planned = [] if tabulated or reference is None else sweeps(settings)
     truth = ", reference=truth" * any(sweep.referenced for sweep in planned)
     if truth:
-        lines.append(f"truth = reference(sde, t_end{_keywords(reference or {})})")
+        lines.append(f"truth = reference(sde, t_end{keywords(reference or {})})")
     figures = {
-        "solution": [f"solution, t=t{_keywords(drawn)}{truth}"],
+        "solution": [f"solution, t=t{keywords(drawn)}{truth}"],
         "paths": [
             f"simulate(sde, t_end, paths={views.PATHS}, steps={views.PATH_STEPS}, rng={seed})",
             "law, tails=True",
         ],
         "quantities": [f"solution, t=t, interval={settings.above, settings.below}"],
-        "stationary": [f"law, tails=True{_keywords(drawn)}"],
+        "stationary": [f"law, tails=True{keywords(drawn)}"],
         "sampler": [f"law.model, levels={views.LEVELS}, samples={views.BISECTED}, rng={seed}"],
         "table": ["sde.drift", "law"] * tabulated,
     }.get(view, [])
     for sweep in planned:
-        call = f"{', '.join(sweep.arguments)}{_keywords(sweep.options)}{truth * sweep.referenced}"
+        call = f"{', '.join(sweep.arguments)}{keywords(sweep.options)}{truth * sweep.referenced}"
         lines.append(f"{sweep.kind} = studies.{sweep.kind}({call.removeprefix(', ')})")
-        figures.append(sweep.kind + _keywords(sweep.style))
+        figures.append(sweep.kind + keywords(sweep.style))
     return "\n".join(
         [*lines, "", "figures = [", *(f"    psdviz.plot({call})," for call in figures), "]", FOOTER, ""]
     )
@@ -66,18 +66,19 @@ def _solve(settings: Settings, solved: bool = True) -> list[str]:
     else:
         lines.append(f"drift = {problem.drift(settings)!r}")
     values = problem.parameters(settings)
-    named = _keywords({"parameters": values} if values else {})
+    named = keywords({"parameters": values} if values else {})
     lines.append(f"sde = SDE(drift, {problem.noise(settings)!r}, start{named})")
     solve = [
         f"t_end = {settings.t_end!r}",
-        f"solution = psdviz.solve(sde, t_end{_keywords(problem.solve_options(settings))})",
+        f"solution = psdviz.solve(sde, t_end{keywords(problem.solve_options(settings))})",
     ]
     return lines + solve if solved else lines
 
 
 def _table(settings: Settings) -> list[str]:
     name, content = settings.table or drift_table.EXAMPLE
-    x, drift = drift_table.chosen_columns(settings, drift_table.known_columns(settings.table))
+    names = drift_table.known_columns(settings.table) or drift_table.read(settings.table).numeric
+    x, drift = drift_table.chosen_columns(settings, names)
     return [
         "from psdviz.tables import read_table",
         f"table = read_table({name if settings.table else content!r})",
@@ -87,7 +88,3 @@ def _table(settings: Settings) -> list[str]:
 
 def _time(position: float) -> str:
     return "t_end" if position == 1 else f"solution.t_min + {position!r} * (t_end - solution.t_min)"
-
-
-def _keywords(options: Mapping[str, Any]) -> str:
-    return "".join(f", {name}={value!r}" for name, value in options.items())

@@ -4,12 +4,13 @@ from typing import Any
 
 import param
 
+from psdviz.dashboard.fields import Log, Named, Rows, Text
 from psdviz.dashboard.sde.presets import PRESETS
-from psdviz.dashboard.state import Log, Named, Rows, State, Text
+from psdviz.dashboard.state import State
 
 HUGE = 1e30  # any physical unit fits
 ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
-VIEWS = [
+VIEW_KEYS = [
     "solution",
     "errors",
     "paths",
@@ -33,7 +34,7 @@ class SDEState(State):
         label="Preset",
         doc="An equation to start from. Choosing one resets the other controls.",
     )
-    view: Any = param.Selector(objects=VIEWS, label="View")
+    view: Any = param.Selector(objects=VIEW_KEYS, label="View")
     position = param.Number(1.0, bounds=(0, 1), label="Position of the time slider")
 
     source: Any = param.Selector(

@@ -1,12 +1,12 @@
 """Whether to trust a solution, in the words of the lab's controls."""
 
-import math
 import re
 from dataclasses import replace
 
 from psdviz._core.study import Study
 from psdviz.dashboard.scene import Verdict
 from psdviz.sde import Law, Solution
+from psdviz.sde.fit.window import largest_shape
 
 NOTABLE_LOSS = 0.005  # of the mass: less is lost in the error itself
 USELESS = 0.1  # a CDF error at which the picture itself is wrong
@@ -58,7 +58,7 @@ def _reference(errors: Study) -> str:
 
 
 def _facts(fit: Solution) -> str:
-    size = " × ".join(map(str, max((window.shape for window in fit.windows), key=math.prod)))
+    size = " × ".join(map(str, largest_shape(fit.windows)))
     count = len(fit.windows)
     model = f"{count} time windows of up to {size} centres" if count > 1 else f"{size} centres"
     proof = "a low-rank fit" if fit.gap is None else f"relative duality gap {fit.gap:.1g}"

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from psdviz._core.study import Study
+from psdviz._core.text import counted
 from psdviz.plots.spikes.summaries import crossing, summarised
-from psdviz.spikes.measure import counted
 
 
 def finding(study: Study) -> str:

@@ -4,7 +4,8 @@ from typing import Any
 
 import param
 
-from psdviz.dashboard.state import Log, Preset, Rows, State
+from psdviz.dashboard.fields import Log, Rows
+from psdviz.dashboard.state import Preset, State
 
 MAX_SPIKES = 40
 OPERATORS = {"Gaussian": "gaussian", "Fejér": "fejer", "Laplace": "laplace", "Mixture sketch": "mixture"}

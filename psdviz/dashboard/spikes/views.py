@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from psdviz._core.study import Study
+from psdviz._core.text import counted
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.spikes import recipes
 from psdviz.dashboard.spikes.findings import finding
@@ -16,7 +17,6 @@ from psdviz.plots.registry import charts
 from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed
 from psdviz.plots.typeset import typeset
 from psdviz.spikes import Certificate, Experiment
-from psdviz.spikes.measure import counted
 
 SINGLE = ("recovery", "iterations")  # The views of one experiment.
 OWN_LAYOUT = ("measurements", "separation")  # The views that place their own spikes.

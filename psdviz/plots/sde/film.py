@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.plots import marks
-from psdviz.plots.chart import Layer, Range
+from psdviz.plots.chart import Range
 from psdviz.sde import Solution
 
 FRAMES = {1: 51, 2: 21, 3: 11}  # by dimension
@@ -73,12 +72,3 @@ def visible(law: Any) -> Range:
 def ceiling(peaks: Array) -> float:
     """The top of a scale that is fixed over time. A start may be a spike, so later frames' peaks limit it."""
     return float(min(np.nanmax(peaks), HEADROOM * np.nanmax(peaks[len(peaks) // 2 :])))
-
-
-def animated(layers: Sequence[Layer]) -> Layer:
-    return layers[0] if len(layers) == 1 else marks.frames(layers)
-
-
-def cells(view: Range, count: int) -> Array:
-    """The centres of `count` equal cells."""
-    return view[0] + (np.arange(count) + 0.5) * (view[1] - view[0]) / count

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array, Seed
+from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
-from psdviz.plots.sde.film import Film, animated, ceiling, cells
+from psdviz.plots.sde.film import Film, ceiling
 from psdviz.sde import SDE, Law
 from psdviz.sde.equation import has_drift
 from psdviz.sde.formula import AXES
@@ -68,11 +69,11 @@ def density_chart(
     film: Film, references: Sequence[Any] = (), histograms: Sequence[Layer] = (), axis: str = ""
 ) -> Chart:
     """`axis` names the marginal that the film shows, if it is one."""
-    layers = [animated(histograms)] if histograms else []
+    layers = [marks.frames(histograms)] if histograms else []
     curves = zip(film.grids, film.densities, strict=True)
-    layers.append(animated([marks.line(x, density, "model", "PSD model") for x, density in curves]))
+    layers.append(marks.frames([marks.line(x, density, "model", "PSD model") for x, density in curves]))
     if references:
-        layers.append(animated([*map(_reference, references, film.grids)]))
+        layers.append(marks.frames([*map(_reference, references, film.grids)]))
     top = 1.2 * ceiling(film.densities.max(axis=1))
     if axis:
         title, caption = f"Marginal of {axis}", f"The law of {axis} alone."
@@ -101,7 +102,11 @@ def _histogram(draws: Array, span: Range) -> Layer:
 def plane(film: Film, pixels: int = PIXELS) -> tuple[Range, Range, Array]:
     """The view of a 2-D film, and the centres of its pixels, row by row."""
     x, y = (part.view for part in film.marginals)
-    return x, y, np.stack(np.meshgrid(cells(x, pixels), cells(y, pixels)), axis=-1).reshape(-1, 2)
+    return (
+        x,
+        y,
+        np.stack(np.meshgrid(cell_centres(*x, pixels), cell_centres(*y, pixels)), axis=-1).reshape(-1, 2),
+    )
 
 
 def plane_chart(film: Film, samples: Sequence[Sampled] = (), sde: SDE | None = None) -> Chart:
@@ -109,7 +114,7 @@ def plane_chart(film: Film, samples: Sequence[Sampled] = (), sde: SDE | None = N
     values = np.array([law.pdf(points) for law in film.laws]).reshape(-1, PIXELS, PIXELS)
     # The last frame is the one on show, so a sharper start must not leave it pale.
     limits = 0, min(values.max(), 1.3 * values[-1].max())
-    layers = [animated([marks.image(frame, x, y, "model", limits, "Density") for frame in values])]
+    layers = [marks.frames([marks.image(frame, x, y, "model", limits, "Density") for frame in values])]
     caption = "Darker is more likely."
     if sde and has_drift(sde):
         layers.append(arrows(film, sde.drift_at, "Drift"))
@@ -117,7 +122,7 @@ def plane_chart(film: Film, samples: Sequence[Sampled] = (), sde: SDE | None = N
     if samples:
         style = {"marker": "circle", "size": 3, "line_color": None, "fill_alpha": 0.85}
         dots = (sampled.dots.T for sampled in samples)
-        layers.append(animated([marks.points(x, y, "samples", "Samples", **style) for x, y in dots]))
+        layers.append(marks.frames([marks.points(x, y, "samples", "Samples", **style) for x, y in dots]))
     return Chart("Density", Axis("State x", x), Axis("State y", y), layers, caption)
 
 
@@ -134,7 +139,7 @@ def arrows(film: Film, field: Callable[[Array, float], Array], label: str) -> La
         outline = arrow[:, None] * np.array([-0.5, 0.5, 0.2 + 0.17j, 0.5, 0.2 - 0.17j])
         paths = points[:, None] + np.stack([outline.real, outline.imag], axis=-1) * cell
         frames.append(marks.lines(paths, "guide", label, line_dash="solid", line_width=1))
-    return animated(frames)
+    return marks.frames(frames)
 
 
 def tails_chart(whole: Film, references: Sequence[Any] = ()) -> Chart:
@@ -148,7 +153,9 @@ def tails_chart(whole: Film, references: Sequence[Any] = ()) -> Chart:
 
     def tails(laws: Sequence[Any], role: str, label: str) -> Layer:
         beyond = [law.cdf(c - r) + 1 - law.cdf(c + r) for law, c in zip(laws, medians, strict=True)]
-        return animated([marks.line(r, np.where(p > RAREST / 100, p, np.nan), role, label) for p in beyond])
+        return marks.frames(
+            [marks.line(r, np.where(p > RAREST / 100, p, np.nan), role, label) for p in beyond]
+        )
 
     layers = [tails(film.laws, "model", "PSD model")]
     if references:

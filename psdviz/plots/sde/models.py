@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from psdviz._core.checks import Array, Seed
+from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
-from psdviz.plots.sde.film import animated, cells
 from psdviz.plots.theme import DARK_ORANGE
 from psdviz.psd import PSDModel
 
@@ -52,7 +52,7 @@ def bisection_chart(model: PSDModel, levels: Sequence[tuple[Array, Array]]) -> C
             "line_alpha": 0.55,
         }
         frames.append(marks.boxes(left, right, bottom, top, "samples", "Boxes with samples", **style))
-    layers = [animated(frames), _function(model, model.integral())][:: 1 if model.dim == 1 else -1]
+    layers = [marks.frames(frames), _function(model, model.integral())][:: 1 if model.dim == 1 else -1]
     x, y = _axes(model)
     caption = "Each level halves every box, and shares its samples between the halves by their exact masses."
     if model.dim == 1:
@@ -76,6 +76,6 @@ def _function(model: PSDModel, mass: float) -> Layer:
         u = np.linspace(*_span(model, 0), 400)
         return marks.line(u, model(u) / mass, "model", "PSD model")
     spans = _span(model, 0), _span(model, 1)
-    points = np.stack(np.meshgrid(*(cells(span, PIXELS) for span in spans)), axis=-1)
+    points = np.stack(np.meshgrid(*(cell_centres(*span, PIXELS) for span in spans)), axis=-1)
     values = model(points.reshape(-1, 2)).reshape(PIXELS, PIXELS) / mass
     return marks.image(values, *spans, "model", (0, values.max()), "PSD model")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array, Seed
+from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
 from psdviz.plots.registry import draws
-from psdviz.plots.sde.film import Film, animated, ceiling, cells
+from psdviz.plots.sde.film import Film, ceiling
 from psdviz.plots.sde.laws import Sampled, arrows, film_charts, plane
 from psdviz.plots.theme import MUTED
 from psdviz.sde import Solution
@@ -73,7 +74,7 @@ def time_axis(film: Film) -> Axis:
 
 
 def cursor(times: Array) -> Layer:
-    return animated(
+    return marks.frames(
         [marks.verticals(t, "reference", line_dash="solid", line_width=1, line_alpha=0.6) for t in times]
     )
 
@@ -85,7 +86,7 @@ def with_cursor(chart: Chart, film: Film) -> Chart:
 
 
 def space_time_chart(film: Film) -> Chart:
-    x = cells(film.view, ROWS)
+    x = cell_centres(*film.view, ROWS)
     values = np.array([np.interp(x, *curve) for curve in zip(film.grids, film.densities, strict=True)])
     # Columns between the frames, so that a moving law looks smooth.
     times = np.linspace(film.times[0], film.times[-1], COLUMNS)
@@ -99,7 +100,7 @@ def space_time_chart(film: Film) -> Chart:
 
 def residual_chart(solution: Solution, film: Film) -> Chart:
     if film.dim == 1:
-        values = np.array([solution.residual(cells(film.view, ROWS), t) for t in film.times])
+        values = np.array([solution.residual(cell_centres(*film.view, ROWS), t) for t in film.times])
         centres = np.vstack([window.centres for window in solution.windows])
         edges = [window.start for window in solution.windows[1:]]
         layers = [
@@ -114,7 +115,7 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
         -1, RESIDUAL_PIXELS, RESIDUAL_PIXELS
     )
     limits = _symmetric(values)
-    images = animated([marks.image(frame, x, y, "signed", limits, "Residual") for frame in values])
+    images = marks.frames([marks.image(frame, x, y, "signed", limits, "Residual") for frame in values])
     return Chart(
         "Residual",
         Axis("State x", x),
@@ -181,7 +182,7 @@ def current_chart(solution: Solution, film: Film) -> Chart:
         bottom, top = -ceiling(-np.minimum(values, 0).min(axis=1)), ceiling(np.maximum(values, 0).max(axis=1))
         view = bottom - (top - bottom) / 20, top + (top - bottom) / 20
         curves = [marks.line(x, flow, "model", "Current") for x, flow in zip(film.grids, values, strict=True)]
-        layers = [marks.horizontals(0, "guide"), animated(curves)]
+        layers = [marks.horizontals(0, "guide"), marks.frames(curves)]
         caption = "The probability that crosses x in unit time; positive is to the right."
         return Chart(
             "Probability current",
@@ -198,7 +199,7 @@ def current_chart(solution: Solution, film: Film) -> Chart:
     ]
     flow = arrows(film, solution.current, "Direction")
     caption = "J is the flow of probability: darker is stronger, and arrows show its direction."
-    layers = [animated(images), flow]
+    layers = [marks.frames(images), flow]
     return Chart("Probability current", Axis("State x", x), Axis("State y", y), layers, caption)
 
 

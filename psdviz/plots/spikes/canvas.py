@@ -8,12 +8,12 @@ import numpy as np
 from scipy import ndimage
 
 from psdviz._core.checks import Array
+from psdviz._core.lattice import cell_centres, lattice_points
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.theme import BLUE, SKY
 from psdviz.spikes import Certificate, Operator
 from psdviz.spikes.measure import height
-from psdviz.spikes.operators.base import mesh
 
 # Points for each unit of Fisher–Rao distance, and the fewest and most along an axis: for a curve, and a map.
 CURVE_POINTS, MAP_POINTS = (12, 500, 3000), (5, 120, 240)
@@ -46,7 +46,7 @@ class Canvas:
 
     @cached_property
     def ranges(self) -> list[Range]:
-        corners = self.show(mesh(list(self.op.domain)))
+        corners = self.show(lattice_points(list(self.op.domain)))
         return list(zip(corners.min(axis=0).tolist(), corners.max(axis=0).tolist(), strict=True))
 
     @property
@@ -78,10 +78,8 @@ class Canvas:
             if shrunk
             else (values, HEIGHTS[certificate.kind])
         )
-        pixels = [
-            np.linspace(*span, 2 * len(axis) + 1)[1::2] for span, axis in zip(self.ranges, axes, strict=True)
-        ]
-        u = mesh(pixels) @ np.linalg.inv(op.shear) if self.flat else op.to_chart(mesh(pixels))
+        pixels = [cell_centres(*span, len(axis)) for span, axis in zip(self.ranges, axes, strict=True)]
+        u = lattice_points(pixels) @ op.unshear if self.flat else op.to_chart(lattice_points(pixels))
         indices = (u - op.box[:, 0]) / np.diff(op.box).ravel() * (np.array(values.shape) - 1)
         image = ndimage.map_coordinates(values, indices.T, order=1, cval=np.nan).reshape(values.shape).T
         scale, limits = (
@@ -97,7 +95,7 @@ class Canvas:
             copies = (
                 edge + shift
                 for edge in edges
-                for shift in mesh([np.r_[-1, 0, 1]] * op.dim) * np.diff(op.domain).T
+                for shift in lattice_points([np.r_[-1, 0, 1]] * op.dim) * np.diff(op.domain).T
             )
             edges = [
                 edge for edge in (copy.clip(*op.domain.T) for copy in copies) if np.ptp(edge, axis=0).all()
@@ -112,7 +110,10 @@ class Canvas:
         """A chart of the plane, with the domain's border."""
         x, y = self.axes
         border = marks.lines(
-            [self.show(mesh(list(self.op.domain))[[0, 1, 3, 2, 0]])], "guide", line_dash="solid", line_width=1
+            [self.show(lattice_points(list(self.op.domain))[[0, 1, 3, 2, 0]])],
+            "guide",
+            line_dash="solid",
+            line_width=1,
         )
         margin = marks.points(x.range or (), y.range or (), "guide", size=0)  # Equal axes follow the data.
         return Chart(title, x, y, [border, margin, *layers], caption, equal=self.square)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz._core.lattice import lattice_points
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
@@ -14,7 +15,6 @@ from psdviz.plots.typeset import typeset
 from psdviz.spikes import Certificate
 from psdviz.spikes.certificate import Margins
 from psdviz.spikes.measure import height
-from psdviz.spikes.operators.base import mesh
 from psdviz.spikes.search import grid_axes
 
 TITLES = {
@@ -85,7 +85,9 @@ def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
     reach = min(PROFILE_REACH, float(np.linalg.norm(np.diff(op.box))))
     distances = np.linspace(0, reach, PROFILE_BINS)
     heights = height(certificate.field.on_grid(axes, 0)[0], certificate.kind)
-    apart = op.distances(mesh(axes), op.locate("spikes", certificate.spikes)).min(axis=1, initial=np.inf)
+    apart = op.distances(lattice_points(axes), op.locate("spikes", certificate.spikes)).min(
+        axis=1, initial=np.inf
+    )
     bins = np.searchsorted(distances, apart).clip(max=PROFILE_BINS - 1)
     order = np.lexsort((heights, bins))
     tops = order[np.r_[np.diff(bins[order]) > 0, True]]

@@ -197,4 +197,4 @@ def _objective_chart(result: Recovery) -> Chart:
 
 
 def _animated(steps: Sequence[Iterate], draw: Callable[[Iterate], Layer]) -> Layer:
-    return draw(steps[0]) if len(steps) == 1 else marks.frames([draw(step) for step in steps])
+    return marks.frames([draw(step) for step in steps])

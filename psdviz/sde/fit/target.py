@@ -25,10 +25,7 @@ class Target:
 
     def error(self, values: Array) -> float:
         """Of a model's values, once normalised. Mass outside the grid counts as all on one side."""
-        with np.errstate(all="ignore"):
-            shape = values * ((1 - self._missing) / self._mass(values))
-        error = cdf_distance_on(shape - self.values, self.grids) + np.abs(self._missing).max()
-        return float(min(error, 1.0)) if np.isfinite(error) else 1.0
+        return float(min(self._shape_error(values, slice(None)) + np.abs(self._missing).max(), 1.0))
 
     def values_of(self, model: LatticeModel) -> Array:
         return np.moveaxis(model.on_grid([*self.grids, self.times]), -1, 0)

@@ -1,5 +1,7 @@
 """One time window of a solution."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,3 +53,7 @@ class Window:
     def __repr__(self) -> str:
         shape = " × ".join(map(str, self.shape))
         return f"Window([{self.start:.4g}, {self.end:.4g}], {shape} centres, {self.report.solver})"
+
+
+def largest_shape(windows: Iterable[Window]) -> tuple[int, ...]:
+    return max((window.shape for window in windows), key=math.prod)

@@ -39,13 +39,15 @@ def _names(expression: sympy.Expr) -> list[str]:
     return list(dict.fromkeys(node.name for node in sympy.preorder_traversal(expression) if node.is_Symbol))
 
 
+def names_in(drift: str, dim: int) -> list[str]:
+    with _reading("drift", drift):
+        return _names(_parsed(drift, dim, frozenset()).expression)
+
+
 def free_parameters(formulas: str | Sequence[str], dim: int | None = None) -> list[str]:
     """The names in one formula, or in one per axis, that need a value; in order of appearance."""
     texts = [formulas] if isinstance(formulas, str) else list(formulas)
-    names: list[str] = []
-    for text in texts:
-        with _reading("drift", text):
-            names += _names(_parsed(text, dim or len(texts), frozenset()).expression)
+    names = [name for text in texts for name in names_in(text, dim or len(texts))]
     return [name for name in dict.fromkeys(names) if name not in (*AXES, "t")]
 
 
@@ -65,7 +67,7 @@ class Formula:
                     )
                     raise FormulaError(f"{name:.30} has no value. Give it one in parameters.{advice}")
             self._node = self._compile(self.expression)
-        self.has_jumps = bool(self.expression.has(sympy.sign))
+        self.discontinuous = bool(self.expression.has(sympy.sign))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Formula, (self.source, self.dim, dict(self.parameters), self.argument)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from psdviz._core.checks import Array
-from psdviz.psd.lattice import lattice_points
+from psdviz._core.lattice import lattice_points
 from psdviz.sde.equation import SDE
 from psdviz.sde.errors import InputError
 from psdviz.sde.formula import AXES
@@ -67,7 +67,8 @@ def first_mesh(sde: SDE, law: Any, half_line: HalfLine | None, accuracy: float) 
 def blurred(sde: SDE, point: Point, t_min: float, accuracy: float) -> Normal:
     """A Gaussian so much narrower than the law at `t_min` that nobody can tell it from the point there."""
     spread = _short_time_spread(sde, point.x, t_min)
-    for axis in np.flatnonzero(~(spread > 0)):
+    if not (spread > 0).all():
+        axis = np.argmin(spread > 0)
         raise InputError(
             f"No noise reaches {AXES[axis]} from this point, so the law has no density. Add noise, or start "
             "from a Normal.",

@@ -70,14 +70,14 @@ def reference(
         if method == "closed form":
             raise ValueError('No closed form is known for this equation. Use method="grid".')
     with reporting(progress) as report:
-        best, previous = Reference("grid", t_end, 1.0, float), None
+        best, previous = None, None
         for law_at, floor in grid_solutions(sde, t_end, report):
             if previous:
                 best = Reference("grid", t_end, _change(previous, law_at, sde, t_end) / 2 + floor, law_at)
                 if best.error_estimate <= tol + 2 * floor:
                     break
             previous = law_at
-    if best.error_estimate > USELESS:
+    if best is None or best.error_estimate > USELESS:
         raise ValueError(
             "A fixed grid cannot resolve this law, so there is no reference. Compare with simulate."
         )

@@ -79,6 +79,8 @@ class _LinearFlow:
         mean, cov = self.origin + state[: self.dim], state[self.dim : -1].reshape(self.dim, self.dim)
         if state[-1] > 0:
             return stable_law(self.alpha, mean[0], state[-1] ** (1 / self.alpha), np.sqrt(max(cov[0, 0], 0)))
+        if t == 0 and not cov.any():
+            raise ValueError("t must be above 0. A point start has no density at t = 0.")
         return Normal(mean, cov=(cov + cov.T) / 2)
 
 

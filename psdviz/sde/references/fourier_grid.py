@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from psdviz._core.checks import Array
-from psdviz.psd.lattice import lattice_points
+from psdviz._core.lattice import lattice_points
 from psdviz.sde.equation import SDE
 from psdviz.sde.operator.tensor import braking, speed_limiter
 from psdviz.sde.references.laws import PeriodicLaw

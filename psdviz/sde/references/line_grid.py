@@ -33,8 +33,8 @@ class LineGrid:
         from_left = inner @ _upwind(cells)
         from_right = -from_left.tocsr()[::-1][:, ::-1]
         # A drift that jumps is averaged over the cell, or the jump would sit at the nearest node.
-        has_jumps = any(formula.has_jumps for formula in sde.formulas)
-        offsets = (np.arange(32) - 15.5) / 32 if has_jumps else np.zeros(1)
+        discontinuous = any(formula.discontinuous for formula in sde.formulas)
+        offsets = (np.arange(32) - 15.5) / 32 if discontinuous else np.zeros(1)
         probes = frame.to_state(0, np.add.outer(self.nodes, step * offsets))
 
         def speed(t: float) -> Array:

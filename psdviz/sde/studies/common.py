@@ -1,29 +1,19 @@
 """What the SDE studies share."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import Executor
-from typing import Any, TypedDict
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Seed
-from psdviz._core.progress import Progress
-from psdviz._core.study import Study
+from psdviz._core.study import Running
 from psdviz.sde.distances import cdf_distance, wasserstein
 from psdviz.sde.equation import SDE
 from psdviz.sde.references import Reference, reference
 
 MAX_SWEEP = 500
-
-
-class Running(TypedDict, total=False):
-    """How to run a study."""
-
-    executor: Executor | None
-    progress: Progress
-    on_update: Callable[[Study], object] | None
 
 
 def sweep(name: str, given: ArrayLike | None, default: Iterable[float]) -> list[float]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.progress import Report
-from psdviz._core.study import Row, Study, run_study
+from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.psd import PSDModel
 from psdviz.psd.fractional import MAX_DRAWS
 from psdviz.sde import references
@@ -23,7 +23,7 @@ from psdviz.sde.pilot.start import density_on
 from psdviz.sde.references import Reference, simulate
 from psdviz.sde.references.choose import grid_solutions
 from psdviz.sde.solve import fit
-from psdviz.sde.studies.common import Running, errors, reference_for, seeds, sweep
+from psdviz.sde.studies.common import errors, reference_for, seeds, sweep
 
 SCHEMES = {"Heun": "heun", "Euler–Maruyama": "euler"}
 # Paths and steps grow so that each scheme's bias keeps pace with the noise of its paths.
@@ -129,6 +129,8 @@ def linear_against_psd(
     Columns method ("linear" or "PSD"), negative_mass, and the arrays x and density.
     """
     require_equation(sde)
+    if sde.dim > 1:
+        raise ValueError(f"sde has {sde.dim} dimensions, but the comparison needs the whole cone, in one.")
     options = Options.checked(sde.dim, m, eta, domain, 1, "interior-point")
     if not all(hasattr(law, "pdf") for _, law in sde.initial.parts()):
         raise ValueError("The comparison needs a start with a density, not a Point.")

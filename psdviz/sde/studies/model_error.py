@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Seed
+from psdviz._core.lattice import lattice_points
 from psdviz._core.progress import Report
-from psdviz._core.study import Row, Study, run_study
-from psdviz.psd.lattice import lattice_points
+from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.sde.drift_table import MAX_ROWS, fit_drift
 from psdviz.sde.equation import SDE, require_equation
 from psdviz.sde.fit.layout import SPACE_GAMMA
@@ -20,7 +20,7 @@ from psdviz.sde.noise import Brownian, Stable
 from psdviz.sde.references import Reference
 from psdviz.sde.solution import Solution
 from psdviz.sde.solve import fit
-from psdviz.sde.studies.common import Running, errors, reference_for, seeds, sweep, worst
+from psdviz.sde.studies.common import errors, reference_for, seeds, sweep, worst
 
 # The times at which a sweep looks for a fit's largest error, as shares of the horizon.
 SHARES = np.array([0.1, 0.3, 0.55, 0.8, 1.0])

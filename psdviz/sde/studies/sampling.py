@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Seed
 from psdviz._core.progress import Report
-from psdviz._core.study import Row, Study, run_study
+from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.psd import bisection
 from psdviz.sde.distances import cdf_distance, wasserstein
 from psdviz.sde.frame import Frame
 from psdviz.sde.law import Law
 from psdviz.sde.references import Reference
 from psdviz.sde.solution import Solution
-from psdviz.sde.studies.common import Running, errors, reference_for, seeds, sweep
+from psdviz.sde.studies.common import errors, reference_for, seeds, sweep
 
 MAX_SIZE = 10_000_000
 # Small samples are repeated until about this many points were drawn, which steadies their mean error.

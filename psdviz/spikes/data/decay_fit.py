@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from psdviz._core.checks import Array, finite_array
+from psdviz._core.text import brief
 from psdviz.spikes.data.path import PathFit
-from psdviz.spikes.measure import brief
 
 EXACT = 1e-9  # A relative residual this small is the features' own error, and no evidence of anything.
 RESOLVED = 3.0  # Standard errors between two rates that are told apart, or between a rate and 0.

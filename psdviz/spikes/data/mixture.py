@@ -18,7 +18,8 @@ from psdviz.spikes.data.sample import SAMPLE_ROWS, Reservoir, landmarks, without
 from psdviz.spikes.data.spread import estimate_covariance
 from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.operators.base import Operator
-from psdviz.spikes.operators.fourier import MixtureSketch, chunks, covariance
+from psdviz.spikes.operators.fourier import MixtureSketch
+from psdviz.spikes.operators.inputs import chunks, covariance
 from psdviz.spikes.search import climb, grid_shape, within_budget
 from psdviz.spikes.solver import recover, walk
 

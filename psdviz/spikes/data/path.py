@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from psdviz._core.text import counted
 from psdviz.spikes.certificate import Certificate
-from psdviz.spikes.measure import Spikes, counted
+from psdviz.spikes.measure import Spikes
 from psdviz.spikes.solver import Recovery, without_penalty
 
 SAME_SCORE = 1e-3  # Scores are on the scale of a log-likelihood, where this much is rounding.

@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, Seed, box, finite_array, points, positive
-from psdviz.spikes.measure import Spikes, place
+from psdviz._core.lattice import lattice_points
+from psdviz._core.text import place
+from psdviz.spikes.measure import Spikes
+from psdviz.spikes.operators.consistency import fault_of
 from psdviz.spikes.operators.kernels import GaussianKernel, LimitKernel
 
 MAX_MEASUREMENTS = 100_000
@@ -90,7 +93,7 @@ class Operator(ABC):
         return self.chart("x", x) @ self.shear
 
     def from_flat(self, u: ArrayLike) -> Array:
-        return self.from_chart(points("u", u, self.dim) @ np.linalg.inv(self.shear))
+        return self.from_chart(points("u", u, self.dim) @ self.unshear)
 
     def distance(self, x: ArrayLike, x2: ArrayLike) -> Array:
         """The Fisher–Rao distance of each pair, shape (n,). Either side may be a single point."""
@@ -127,7 +130,7 @@ class Operator(ABC):
         angles = np.linspace(0, 2 * np.pi, 65)
         unit = np.c_[np.cos(angles), np.sin(angles)] if self.dim == 2 else np.array([[-1.0], [1.0]])
         reach = self.radius if radius is None else positive("radius", radius)
-        edge = self.chart("centre", centre)[:1] + reach * unit @ np.linalg.inv(self.shear)
+        edge = self.chart("centre", centre)[:1] + reach * unit @ self.unshear
         return self.from_chart(edge if self.periodic else self.confine(edge))
 
     # For the solver and the certificates: points are in the chart, and are trusted.
@@ -136,6 +139,11 @@ class Operator(ABC):
     def box(self) -> Array:
         """The domain in the chart, shape (d, 2)."""
         return np.sort(self.to_chart(self.domain.T).T, axis=1)
+
+    @cached_property
+    def unshear(self) -> Array:
+        """From flat coordinates to the chart."""
+        return np.linalg.inv(self.shear)
 
     def chart(self, name: str, x: ArrayLike) -> Array:
         with np.errstate(all="ignore"):
@@ -210,7 +218,7 @@ class Operator(ABC):
     def adjoint_on_grid(self, dual: Array, axes: Sequence[Array], order: int) -> Jet:
         """η on a grid of evenly spaced `axes`, flattened: its values for order 0, or its jet for order 2."""
         in_place = np.zeros((1, self.dim))
-        return in_blocks(lambda u: self.adjoint(dual, u, in_place)[: order + 1], mesh(axes), self.m)
+        return in_blocks(lambda u: self.adjoint(dual, u, in_place)[: order + 1], lattice_points(axes), self.m)
 
     def remainder(self, dual: Array, centres: Array, half: Array, hessians: Array) -> Array | float:
         """A bound on |η − its second-order Taylor polynomial| on the cells `centres` ± `half`."""
@@ -233,25 +241,7 @@ class Operator(ABC):
     @cached_property
     def fault(self) -> str | None:
         """What is wrong with a subclass's chart or derivatives, if anything. They would void the gap."""
-        step, dim = 1e-5, self.dim
-        u = scatter(self.box, 3, np.random.default_rng(0))
-        if not np.allclose(self.to_chart(self.from_chart(u)), u, atol=1e-4):
-            return "from_chart must undo to_chart"
-        if not np.allclose(
-            np.diag(self.from_chart(np.where(np.eye(dim), u[0], u[1]))), self.from_chart(u)[0]
-        ):
-            return "the chart must change each axis separately; give any mixing of axes as `shear`"
-        jet = self.jet(u)
-        if [part.shape for part in jet] != [(3, self.m), (3, dim, self.m), (3, dim, dim, self.m)]:
-            return "jet must return arrays of shapes (n, m), (n, d, m) and (n, d, d, m)"
-        size = max(np.abs(part).max() for part in jet)
-        for axis, shift in enumerate(step * np.eye(dim)):
-            ahead, behind = self.jet(u + shift), self.jet(u - shift)
-            for order, name in enumerate(("first", "second")):
-                slope = (ahead[order] - behind[order]) / (2 * step)
-                if not np.allclose(slope, jet[order + 1][:, axis], rtol=0, atol=1e-3 * size):
-                    return f"jet's {name} derivatives must be those of its features, in the chart"
-        return None
+        return fault_of(self)
 
 
 def require_operator(op: Operator) -> None:
@@ -259,11 +249,6 @@ def require_operator(op: Operator) -> None:
         raise ValueError(f"op must be an operator, such as Fejer(30), not {op!r:.60}.")
     if op.fault:
         raise ValueError(f"op ({type(op).__name__}) is inconsistent: {op.fault}.")
-
-
-def mesh(axes: Sequence[Array]) -> Array:
-    """The points of a grid, shape (n, d), with the last axis running fastest."""
-    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
 def scatter(ends: Array, number: int, rng: np.random.Generator) -> Array:

@@ -1,20 +1,21 @@
 """Operators that sample a Fourier transform: Fejér, Gaussian, and the sketch of a Gaussian mixture."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, Seed, box, count, finite_array, generator, points
-from psdviz.spikes.operators.base import BLOCK, MAX_MEASUREMENTS, Jet, mesh
+from psdviz._core.checks import Array, Seed, box, count, generator
+from psdviz._core.lattice import lattice_points
+from psdviz.spikes.operators.base import BLOCK, MAX_MEASUREMENTS, Jet
+from psdviz.spikes.operators.inputs import chunks, covariance
 from psdviz.spikes.operators.kernels import FejerKernel, GaussianKernel
 from psdviz.spikes.operators.separable import SeparableOperator
 
 MAX_CUTOFF = 4096
 MAX_DIM = 20
-LEAST_EIGENVALUE = 1e-10  # Of a correlation matrix. Below it, the inverse has too few digits to be a metric.
 
 
 class FourierOperator(SeparableOperator):
@@ -95,7 +96,7 @@ class Fejer(FourierOperator):
                 float(len(whole)) ** dim,
                 most=MAX_MEASUREMENTS,
             )
-            drawn = mesh([whole] * dim)
+            drawn = lattice_points([whole] * dim)
             gains = np.sqrt(kernel.spectrum[drawn + self.fc].prod(axis=1))
         else:
             m = count("m", m, most=MAX_MEASUREMENTS)
@@ -164,28 +165,3 @@ class MixtureSketch(GaussianFourier):
             ones = np.ones(len(phases), precision)
             total += ones @ np.cos(phases) + 1j * (ones @ np.sin(phases))
         return self.gain * total * np.exp(1j * (self.frequencies @ centre))
-
-
-def chunks(data: ArrayLike | Iterator[ArrayLike], dim: int | None = None) -> Iterable[Array]:
-    """Checked blocks of points (n, d), from an array, which may be mapped from disk, or from an iterator."""
-    for piece in data if isinstance(data, Iterator) else [data]:
-        rows = np.atleast_1d(piece if isinstance(piece, np.ndarray) else finite_array("data", piece))
-        dim = dim or (rows.shape[-1] if rows.ndim > 1 else 1)
-        for start in range(0, len(rows), BLOCK // 4):
-            yield points("data", finite_array("data", rows[start : start + BLOCK // 4]), dim)
-
-
-def covariance(cov: ArrayLike, dim: int) -> Array:
-    """A variance, one per axis, or a matrix, as a symmetric positive definite matrix."""
-    matrix = finite_array("cov", cov)
-    if matrix.shape in ((), (1,), (dim,)):
-        matrix = np.eye(dim) * matrix
-    if matrix.shape != (dim, dim):
-        raise ValueError(f"cov must be a variance or a {dim} × {dim} matrix, but has shape {matrix.shape}.")
-    if (np.diag(matrix) <= 0).any():
-        raise ValueError(f"cov must have variances above 0, not {np.diag(matrix).tolist()}.")
-    spread = np.sqrt(np.diag(matrix))
-    correlation = matrix / np.outer(spread, spread)
-    if not np.allclose(correlation, correlation.T) or np.linalg.eigvalsh(correlation)[0] < LEAST_EIGENVALUE:
-        raise ValueError("cov must be symmetric and positive definite. Check its correlations.")
-    return (matrix + matrix.T) / 2

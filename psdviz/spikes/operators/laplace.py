@@ -8,7 +8,8 @@ from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, Seed, choice, count, finite_array, generator
-from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Jet, in_blocks, mesh
+from psdviz._core.lattice import lattice_points
+from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Jet, in_blocks
 from psdviz.spikes.operators.kernels import SechKernel
 from psdviz.spikes.operators.separable import SeparableOperator, series_product
 
@@ -57,7 +58,7 @@ class Laplace(SeparableOperator):
         while sizes.prod() < m:
             sizes[((highs - lows) / sizes).argmax()] += 1
         steps = (highs - lows) / sizes
-        nodes = mesh(
+        nodes = lattice_points(
             [low + step * (np.arange(size) + 0.5) for low, step, size in zip(lows, steps, sizes, strict=True)]
         )
         kept = np.sort(np.argsort(nodes.sum(axis=1), kind="stable")[-m:])

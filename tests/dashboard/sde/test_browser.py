@@ -107,6 +107,19 @@ def test_a_planar_preset_rotates_as_it_should(app):
     assert np.nanmax(app.series("Error over time", "Sliced W₁")["y"]) < 0.02
 
 
+def test_the_command_serves_a_visitor_who_comes_while_it_is_still_loading(visit):
+    slow = (
+        "import time, psdviz.dashboard.catalogue as labs; resolve = labs.resolve_name;"
+        "labs.resolve_name = lambda name: time.sleep(2) or resolve(name);"
+        "from psdviz.cli import main; main(['--port', '0', '--no-browser'])"
+    )
+    with served(slow) as process:
+        app = visit(process.url).open("preset=ornstein-uhlenbeck")
+        app.set("t_end", 1)
+        curve = app.series("Density", "PSD model")
+        assert curve["x"][curve["y"].argmax()] == pytest.approx(2 / np.e, abs=0.05)
+
+
 def test_a_table_goes_in_and_results_come_out(app, tmp_path):
     table = "x\tμ\n" + "".join(f"{x}\t{-x}\n" for x in range(-6, 7))
     app.open("source=table&position=0.5&seed=3")

@@ -1,12 +1,16 @@
 """The SDE lab without a browser."""
 
 import io
+import tracemalloc
 from functools import partial
 
 import holoviews as hv
 import numpy as np
 import pytest
+from scipy import stats
 
+import psdviz
+from psdviz import SDE, Brownian, Normal, solve
 from psdviz.dashboard import SDELab
 from psdviz.dashboard.sde import verdicts
 from psdviz.dashboard.sde.presets import PRESETS
@@ -93,13 +97,13 @@ def test_a_view_works_in_two_dimensions(view):
         ({"drift": "__import__('os')"}, "drift", ""),
         ({"drift": "x^3"}, "drift", "explode"),
         ({"drift": "sqrt(1 - x^2)"}, "drift", "undefined"),
-        ({"dim": 2, "drift_y": "sin("}, "drift_y", ""),
-        ({"noise": "state", "sigma_formula": "0.2*"}, "sigma_formula", ""),
+        ({"dim": 2, "drift_y": "sin("}, "drift_y", "ends too early"),
+        ({"noise": "state", "sigma_formula": "0.2*"}, "sigma_formula", "ends too early"),
         ({"start": "mixture", "components": [(1, 0, -1)]}, "start", "above 0"),
         ({"start": "mixture", "components": [(1, 0)]}, "start", "weight"),
         ({"start": "earlier", "earlier": "sigma=-1"}, "start", "at least 0"),
         ({"source": "table", "table": ("a.csv", b"x\n1\n2\n")}, "table", "two columns"),
-        ({"source": "saved", "saved": ("a.npz", b"junk")}, "saved", ""),
+        ({"source": "saved", "saved": ("a.npz", b"junk")}, "saved", "no psdviz solution"),
         ({"mode": "hand", "low": 1, "high": -1}, "low", "low < high"),
         ({"mode": "hand", "low": 1}, "high", "both"),
         ({"view": "quantities", "above": 2, "below": 1}, "above", "below its upper"),
@@ -189,6 +193,40 @@ def test_a_slow_solve_shows_a_coarse_result_first():
     VIEWS["solution"].compute(lab.settings(), Recorder())
     assert seen[0].startswith("Coarse result")
     assert seen[-1] == "Converged"
+
+
+@pytest.mark.parametrize("dim", [1, 2])
+def test_a_solution_saved_without_its_drift_is_drawn_without_it(dim):
+    sde = SDE(lambda x, t: -x, Brownian(1), Normal([1] * dim, 0.5))
+    solve(sde, 0.3, tol=0.01).save(file := io.BytesIO())
+    lab = SDELab(source="saved", saved=("own.npz", file.getvalue()))
+    for view in lab.offered():
+        lab.state.view = view
+        assert lab.result.at(0.3).mean() == pytest.approx(np.exp(-0.3), abs=0.02)
+        assert {card.title for card in lab.scene.cards}.isdisjoint({"Residual", "Probability current"})
+    assert len(psdviz.plot(lab.result)) == dim + 1
+
+
+def test_a_million_samples_are_not_kept():
+    lab = SDELab(**SPRING, samples=1_000_000)
+    tracemalloc.start()
+    bars = (lab.result and lab.scene.cards)[0].at(-1).layers[0].data
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    exact = stats.norm(2 * np.exp(-0.5), np.sqrt(0.5 - 0.41 * np.exp(-1)))
+    np.testing.assert_allclose(bars["top"], exact.pdf((bars["left"] + bars["right"]) / 2), atol=0.02)
+    assert peak < 150e6
+
+
+@pytest.mark.parametrize("drift", ["-x + t²", "-x + sin(2πt)"])
+def test_a_drift_in_time_is_offered_no_table(drift):
+    assert "table" not in SDELab(drift=drift).offered()
+    assert "table" in SDELab(drift="-x + tan(0.1)").offered()
+
+
+def test_an_unknown_preset_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"Preset must be one of.*duffing"):
+        SDELab(preset="dufing")
 
 
 def test_a_saved_solution_opens_in_every_view_on_offer():

@@ -1,0 +1,36 @@
+"""Check the covariances and the data that the Gaussian operators are given."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core.checks import Array, finite_array, points
+from psdviz.spikes.operators.base import BLOCK
+
+LEAST_EIGENVALUE = 1e-10  # Of a correlation matrix. Below it, the inverse has too few digits to be a metric.
+
+
+def chunks(data: ArrayLike | Iterator[ArrayLike], dim: int | None = None) -> Iterable[Array]:
+    """Checked blocks of points (n, d), from an array, which may be mapped from disk, or from an iterator."""
+    for piece in data if isinstance(data, Iterator) else [data]:
+        rows = np.atleast_1d(piece if isinstance(piece, np.ndarray) else finite_array("data", piece))
+        dim = dim or (rows.shape[-1] if rows.ndim > 1 else 1)
+        for start in range(0, len(rows), BLOCK // 4):
+            yield points("data", finite_array("data", rows[start : start + BLOCK // 4]), dim)
+
+
+def covariance(cov: ArrayLike, dim: int) -> Array:
+    """A variance, one per axis, or a matrix, as a symmetric positive definite matrix."""
+    matrix = finite_array("cov", cov)
+    if matrix.shape in ((), (1,), (dim,)):
+        matrix = np.eye(dim) * matrix
+    if matrix.shape != (dim, dim):
+        raise ValueError(f"cov must be a variance or a {dim} × {dim} matrix, but has shape {matrix.shape}.")
+    if (np.diag(matrix) <= 0).any():
+        raise ValueError(f"cov must have variances above 0, not {np.diag(matrix).tolist()}.")
+    spread = np.sqrt(np.diag(matrix))
+    correlation = matrix / np.outer(spread, spread)
+    if not np.allclose(correlation, correlation.T) or np.linalg.eigvalsh(correlation)[0] < LEAST_EIGENVALUE:
+        raise ValueError("cov must be symmetric and positive definite. Check its correlations.")
+    return (matrix + matrix.T) / 2
