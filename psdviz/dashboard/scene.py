@@ -8,6 +8,8 @@ from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Chart, Table
 
+TIME = "Time t"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -27,7 +29,7 @@ class Scene:
     cards: Sequence[Chart | Table]
     verdict: Verdict
     frames: Sequence[str] = ()
-    player: str = "Time t"
+    player: str = TIME
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
 
 

@@ -92,7 +92,10 @@ def fit(
         windows, pilot = windows if better is pilot else None, better
     windows = windows or Planner(problem, pilot, options, part(report, 0.6, 1)).run()
     estimate = min(_error(windows) + pilot_error + problem.space.overhang, 1.0)
-    remedy = _remedy(sde, options, model_at_fault=_error(windows) > 3 * pilot_error)
+    model_at_fault = _error(windows) > 3 * pilot_error
+    remedy = _remedy(sde, options, model_at_fault)
+    if model_at_fault and not max(windows, key=lambda window: window.error).report.converged:
+        remedy = f"The optimiser stopped short of the best model of this size. {remedy}"
     return Solution(
         sde, tuple(windows), tol, estimate, tail_index(sde, t_end), {}, remedy, time.perf_counter() - started
     )

@@ -34,6 +34,14 @@ def test_cvxpy_finds_the_same_minimum():
     assert ours.objective == pytest.approx(theirs.objective, rel=2e-3)
 
 
+def test_an_optimiser_that_stops_short_is_named_as_a_cause(monkeypatch):
+    assert "optimiser" not in solve(double_well(), 2, **PAPER).message
+    monkeypatch.setattr("psdviz.psd.cone.MAX_ITERATIONS", 3)
+    stalled = solve(double_well(), 2, **PAPER)
+    assert stalled.gap > 1e-3
+    assert "The optimiser stopped short" in stalled.message
+
+
 def test_the_error_falls_fast_with_the_size():
     def error(count):
         solution = solve(double_well("-x"), 0.5, m=(count, count // 2), domain=[(-4, 3)], windows=1)

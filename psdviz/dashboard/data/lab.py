@@ -37,11 +37,8 @@ class DataLab(Lab):
     def receive(self, samples: Array, label: str) -> None:
         """Sketch these points, of shape (n,) or (n, d), and find their clusters."""
         points = np.reshape(samples, (len(samples), -1))
-        names = (
-            list("xyz")[: points.shape[1]]
-            if points.shape[1] <= 3
-            else [f"x{i + 1}" for i in range(points.shape[1])]
-        )
+        dim = points.shape[1]
+        names = list("xyz"[:dim]) if dim <= 3 else [f"x{axis + 1}" for axis in range(dim)]
         own = Samples(label, pd.DataFrame(points, columns=names))
         self.state.set(view="mixture", own=own, use_own=True, **controls.FOR_NEW_DATA)
 

@@ -11,12 +11,14 @@ from psdviz._core.study import Study
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.scene import TIME
 from psdviz.dashboard.sde import by_hand, controls, problem
 from psdviz.dashboard.sde.script import script
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.worker import Job
 from psdviz.sde import Solution
+from psdviz.sde.formula import AXES
 
 # The status line says it, so the server's log and the notebook need not.
 warnings.filterwarnings("ignore", category=ToleranceWarning, module=r"psdviz\.(dashboard|plots)")
@@ -93,7 +95,7 @@ class SDELab(Lab):
         def samples_csv(job: Job) -> str:
             from psdviz.tables import csv_text
 
-            return csv_text(dict(zip("xyz", draw(count).reshape(count, -1).T, strict=False)))
+            return csv_text(dict(zip(AXES, draw(count).reshape(count, -1).T, strict=False)))
 
         def saved(job: Job) -> bytes:
             result.save(file := io.BytesIO())
@@ -129,6 +131,6 @@ class SDELab(Lab):
     def _position(self) -> float:
         """How far along in time the law on screen is. A scene with no time slider shows the end."""
         scene = self.scene
-        if scene is None or not scene.frames or scene.player != "Time t":
+        if scene is None or not scene.frames or scene.player != TIME:
             return 1.0
         return self._board.frame / (len(scene.frames) - 1)

@@ -1,6 +1,7 @@
 """The library calls that the Spike lab's settings stand for."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
@@ -14,6 +15,11 @@ from psdviz.spikes.layouts import kind_for
 
 SQUEEZE = 0.9
 ROOM_TO_SPARE = 1.3  # A random layout that barely fits is a lattice on a line, and may jam in the plane.
+# The settings that `operator` reads.
+OPERATOR = (
+    *("operator", "dim", "m", "seed", "cutoff", "complete"),
+    *("alpha", "extent", "sampling", "width", "aspect", "correlation"),
+)
 
 
 def operator(settings: Settings) -> Call:
@@ -55,6 +61,12 @@ def truth(settings: Settings) -> Call:
 
 def separation(settings: Settings) -> float:
     """The separation asked for, or a smaller one at which the layout fits, so that no slider can break it."""
+    return _squeezed(settings.only(*OPERATOR, "layout", "count", "separation"))
+
+
+# The sidebar asks at each redraw, on the event loop, and a crowded plane takes many tries.
+@lru_cache(maxsize=256)
+def _squeezed(settings: Settings) -> float:
     op, level = operator(settings).run(), settings.separation
     while not _fits(op, settings.layout, settings.count, level, settings.seed + 1):
         level = _rounded(
