@@ -50,7 +50,8 @@ def _cell(value: object) -> str:
 def _axis(chart: Chart, name: str) -> dict[str, Any]:
     axis = getattr(chart, name)
     fixed = [[float(place), label] for place, label in (axis.ticks or {}).items()]
-    return {"label": axis.label, "log": axis.log, "range": _finite(chart.range(name)), "ticks": fixed}
+    ends = {"range": _finite(chart.range(name)), "tops": _finite(axis.tops)}
+    return {"label": axis.label, "log": axis.log, "ticks": fixed} | ends
 
 
 def _layer(layer: Layer, numbers: bytearray) -> dict[str, Any]:

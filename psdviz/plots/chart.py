@@ -16,12 +16,16 @@ Range = tuple[float, float]
 
 @dataclass(frozen=True)
 class Axis:
-    """Without a `range` the axis fits the data. `ticks` maps positions to their labels."""
+    """Without a `range` the axis fits the data. `ticks` maps positions to their labels.
+
+    `tops` has an upper end for each frame, for a film in which some frames need more room than the rest.
+    """
 
     label: str
     range: Range | None = None
     log: bool = False
     ticks: Mapping[float, str] | None = None
+    tops: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,6 +102,7 @@ class Figure {
     if (frame === this.frame) return
     this.frame = frame
     this.chart.layers.forEach((layer, index) => frameCount(layer) > 1 && this.#fill(index))
+    if (this.chart.y.tops.length) this.#setAxis("y", false)
   }
 
   #renderer({glyph, columns, style, scale}) {
@@ -124,7 +125,8 @@ class Figure {
   }
 
   #setAxis(name, filled) {
-    const {label, log, range, ticks} = this.chart[name], axis = this.axes[name]
+    const {label, log, range: [bottom, top], tops, ticks} = this.chart[name], axis = this.axes[name]
+    const range = [bottom, tops[this.frame] ?? top]
     axis.axis_label = label
     if (ticks.length) {
       axis.ticker.ticks = ticks.map(([place]) => place)

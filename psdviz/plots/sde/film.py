@@ -70,5 +70,5 @@ def visible(law: Any) -> Range:
 
 
 def ceiling(peaks: Array) -> float:
-    """The top of a scale that is fixed over time. A start may be a spike, so later frames' peaks limit it."""
+    """The top of a scale for most frames. A start may be a spike, so later frames' peaks limit it."""
     return float(min(np.nanmax(peaks), HEADROOM * np.nanmax(peaks[len(peaks) // 2 :])))

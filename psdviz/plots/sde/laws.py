@@ -74,13 +74,15 @@ def density_chart(
     layers.append(marks.frames([marks.line(x, density, "model", "PSD model") for x, density in curves]))
     if references:
         layers.append(marks.frames([*map(_reference, references, film.grids)]))
-    top = 1.2 * ceiling(film.densities.max(axis=1))
+    peaks = film.densities.max(axis=1)
+    tops = (1.2 * np.fmax(ceiling(peaks), peaks)).tolist()
     if axis:
         title, caption = f"Marginal of {axis}", f"The law of {axis} alone."
     else:
         title, caption = "Density", "The area under the curve over an interval is its probability."
     x = axis or "x"
-    return Chart(title, Axis(f"State {x}", film.view), Axis(f"Density p({x})", (0, top)), layers, caption)
+    y = Axis(f"Density p({x})", (0, tops[-1]), tops=tuple(tops))
+    return Chart(title, Axis(f"State {x}", film.view), y, layers, caption)
 
 
 def _reference(law: Any, x: Array) -> Layer:

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from scipy import stats
 
 from psdviz import SDE, Brownian, Normal, load, solve
-from tests.driver import PATIENCE, served
+from tests.driver import FIND_PLOT, PATIENCE, served
 
 expect.set_options(timeout=PATIENCE)
 
@@ -81,6 +81,18 @@ def test_panel_serves_the_page_and_the_time_slider_scrubs_without_it(visit):
     slider = app.page.get_by_label("Time t", exact=True)
     slider.evaluate("(range) => { range.value = 10; range.oninput() }")
     assert_plotted(app, spring(1, 0.4).pdf)
+
+
+def test_the_density_axis_makes_room_for_a_sharp_start(app):
+    def peak_height():
+        """As a share of the axis."""
+        peak = app.series("Density", "PSD model")["y"].max()
+        return peak / app.page.evaluate(f"({FIND_PLOT})('Density').model.y_range.end")
+
+    app.open("preset=point-start")
+    for key in ("Home", "ArrowRight", "End"):
+        app.page.locator(".player input").press(key)
+        assert 0.4 < peak_height() < 1
 
 
 def test_cauchy_noise_gives_the_two_peaked_stationary_law(app):
