@@ -4,13 +4,13 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - bokeh>=3.8
+  - bokeh>=3.8,<4
   - cvxpy>=1.6
   - holoviews>=1.22
   - jupyterlab>=4.3
   - numpy>=2.0
   - pandas>=2.2
-  - panel>=1.9
+  - panel>=1.9,<2
   - param>=2.4
   - pot>=0.9.5
   - scipy>=1.15

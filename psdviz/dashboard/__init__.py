@@ -1,4 +1,4 @@
-"""The labs, each one line in a notebook, and the page that serves them all. No numerics."""
+"""The labs, each one line in a notebook, and the page that serves them all."""
 
 from typing import Any
 
