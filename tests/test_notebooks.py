@@ -8,6 +8,7 @@ import time
 import nbformat
 import numpy as np
 import pytest
+from jupyter_client import run_kernel
 from nbclient import NotebookClient
 from playwright.sync_api import expect
 from scipy import stats
@@ -89,3 +90,20 @@ def test_figures_and_labs_work_offline_in_jupyterlab(jupyterlab, visit, order):
     np.testing.assert_allclose(curve["y"], exact.pdf(curve["x"]), atol=0.01)
     run(2)
     expect(cells.nth(2)).to_contain_text("k is 2.0", timeout=PATIENCE)
+
+
+def test_the_cell_that_holds_the_scripts_keeps_them_when_it_runs_again():
+    def output_size(cell):
+        request = client.session.msg("execute_request", {"code": CELLS[0], "silent": False})
+        client.shell_channel.send(request | {"metadata": {"cellId": cell}})
+        size = 0
+        while True:
+            message = client.get_iopub_msg(timeout=PATIENCE / 1000)
+            size += len(str(message["content"]))
+            answers = message["parent_header"].get("msg_id") == request["msg_id"]
+            if answers and message["content"].get("execution_state") == "idle":
+                return size
+
+    with run_kernel() as client:
+        holds_scripts = [output_size(cell) > 10**6 for cell in ("first", "second", "first")]
+    assert holds_scripts == [True, False, True]

@@ -1,8 +1,10 @@
 """Load the JavaScript that figures and labs need in Jupyter. It is inlined, so that they work offline."""
 
 import sys
-from functools import cache
 from typing import Any
+
+# The cell, and the run of it, whose output holds the scripts for a client, with or without HoloViews'.
+_holders: dict[tuple[str | None, bool], tuple[str | None, int]] = {}
 
 
 def prepare() -> bool:
@@ -10,13 +12,19 @@ def prepare() -> bool:
     shell: Any = "ipykernel" in sys.modules and sys.modules["IPython"].get_ipython()
     if not hasattr(shell, "kernel"):
         return False
+    request, with_holoviews = shell.get_parent(), "holoviews" in sys.modules
     # A page that was reloaded is a new client, and may have lost the output that held the scripts.
-    _load(shell.get_parent().get("header", {}).get("session"), "holoviews" in sys.modules)
+    client = request.get("header", {}).get("session"), with_holoviews
+    cell, run = request.get("metadata", {}).get("cellId"), shell.execution_count
+    holder = _holders.get(client)
+    # Running that cell again clears its output, so a saved notebook would open without them.
+    if holder is None or (cell and holder[0] == cell and holder[1] != run):
+        _holders[client] = cell, run
+        _load(with_holoviews)
     return True
 
 
-@cache
-def _load(client: str | None, with_holoviews: bool) -> None:
+def _load(with_holoviews: bool) -> None:
     import panel as pn
 
     config: Any = pn.config  # its stubs make the option read-only
