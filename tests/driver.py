@@ -24,6 +24,9 @@ READ_SERIES = f"""([title, label]) => {{
     const columns = Object.entries(renderer?.data_source.data ?? {{}})
     return renderer && Object.fromEntries(columns.map(([name, column]) => [name, plain(column)]))
 }}"""
+SELECTED = (
+    f"(title) => ({FIND_PLOT})(title).model.renderers.some((r) => r.data_source.selected.indices.length)"
+)
 TO_SCREEN = f"""([title, x, y]) => {{
     const view = ({FIND_PLOT})(title), box = view.canvas_view.el.getBoundingClientRect()
     return [box.left + view.frame.x_scale.compute(x), box.top + view.frame.y_scale.compute(y)]

@@ -11,7 +11,7 @@ from psdviz._core.checks import Array
 from psdviz.dashboard.component import Component, asset
 from psdviz.dashboard.packing import THEME, pack, sealed
 from psdviz.dashboard.scene import Scene
-from psdviz.plots.chart import Chart
+from psdviz.plots.chart import Chart, Table
 from psdviz.plots.export import card_csv
 from psdviz.plots.typeset import typeset
 
@@ -25,7 +25,9 @@ class Board(Component):
     busy = param.Boolean()
 
     _constants = THEME
-    _esm = asset("dom.js", "figure.js", "slide.js", "legend.js", "card.js", "player.js", "board.js")
+    _esm = asset(
+        "dom.js", "figure.js", "gestures.js", "slide.js", "legend.js", "card.js", "player.js", "board.js"
+    )
     _stylesheets = [asset("base.css", "board.css")]  # noqa: RUF012
 
     def __init__(self, editable: str, on_edit: Callable[[Array, Array], object], **params: Any) -> None:
@@ -42,13 +44,13 @@ class Board(Component):
 
     def display(self, scene: Scene, finished: bool = True) -> None:
         """Until the scene is `finished`, an empty chart waits for its data behind the one it replaces."""
-        before = {card.title: card for card in self.scene.cards} if self.scene else {}
+        before = {_subject(card): card for card in self.scene.cards} if self.scene else {}
         waiting = [
             not finished and isinstance(card, Chart) and all(layer.empty for layer in card.layers)
             for card in scene.cards
         ]
         kept = [
-            before.get(card.title, card) if waits else card
+            before.get(_subject(card), card) if waits else card
             for card, waits in zip(scene.cards, waiting, strict=True)
         ]
         self.scene = replace(scene, cards=kept)
@@ -76,6 +78,10 @@ class Board(Component):
             self._on_edit(*np.array(message["edited"], dtype=float))
         elif self.scene and 0 <= message["card"] < len(self.scene.cards):
             card = self.scene.cards[message["card"]]
-            self.download(
-                message["filename"], card_csv(card.at(self.frame) if isinstance(card, Chart) else card)
-            )
+            # The browser names the frame, as `position` stands still while the player runs.
+            shown = card.at(message["frame"]) if isinstance(card, Chart) else card
+            self.download(message["filename"], card_csv(shown))
+
+
+def _subject(card: Chart | Table) -> tuple[str, ...]:
+    return (card.title, card.x.label) if isinstance(card, Chart) else (card.title,)

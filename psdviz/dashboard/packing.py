@@ -17,8 +17,9 @@ from psdviz.plots.typeset import typeset
 
 ALIGNMENT = 8  # bytes, so that a typed array can start at any column
 THEME = {
-    "screen": dress.properties(dress.SCREEN),
-    "slide": dress.properties(dress.SLIDE),
+    "screen": dress.properties(dress.SCREEN) | {"magnified": 1},
+    "slide": dress.properties(dress.SLIDE) | {"magnified": dress.SLIDE / dress.SCREEN},
+    "selected": {"size": 21, "fill_alpha": 0.45, "line_width": 3},
     "font": FONT,
     "missing": GRID,
     "scales": {name: list(colours) for name, colours in SCALES.items()},

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from psdviz.plots.ticks import LOG_TICKS
 from tests.dashboard.toy import ToyLab, X
-from tests.driver import FIND_PLOT, PATIENCE, served
+from tests.driver import FIND_PLOT, PATIENCE, SELECTED, served
 
 expect.set_options(timeout=PATIENCE)
 
@@ -52,10 +54,15 @@ def test_a_refused_drag_puts_the_points_back(app):
 
 
 def test_figures_that_leave_the_page_are_let_go(app):
+    app.page.clock.install()
     app.open().enter("view", "Endless")
     app.series("Sweep", "Error")
+    app.page.evaluate(f"void (window.sweep = new WeakRef(({FIND_PLOT})('Sweep')))")
     app.set("view", "Waves")
     assert app.page.evaluate("[Bokeh.documents.length, Bokeh.index.roots.length]") == [3, 3]
+    app.page.clock.fast_forward(60_000)  # a timer of Bokeh's holds a document for half a minute
+    app.page.request_gc()
+    assert app.page.evaluate("sweep.deref() === undefined")
 
 
 def test_a_slider_answers_to_its_marks_and_to_the_keyboard(app):
@@ -80,8 +87,68 @@ def test_the_keyboard_reaches_and_works_the_menus(app):
 
 def test_a_plot_reads_out_the_point_under_the_pointer(app):
     app.open().page.mouse.move(*app.pixel("Map", 0.25, 1.5))
-    reading = app.page.locator(".readout:not(:empty)").inner_text()
-    assert list(map(float, reading.split(","))) == pytest.approx([0.25, 1.5], abs=0.03)
+    label = app.page.locator(".readout:not(:empty)")
+    assert list(map(float, label.inner_text().split(","))) == pytest.approx([0.25, 1.5], abs=0.03)
+    place = label.bounding_box()
+    hidden = app.page.screenshot(clip=place, style=".readout { visibility: hidden }")
+    assert app.page.screenshot(clip=place) != hidden
+
+
+def test_a_zoom_outlives_a_new_result_until_it_is_reset(app):
+    def ends():
+        view = f"({FIND_PLOT})('Map').model"
+        return app.page.evaluate(
+            f"[{view}.x_range, {view}.y_range].flatMap(({{start, end}}) => [start, end])"
+        )
+
+    app.open().drag("Map", (0.2, 0.5), (0.6, 1.5))
+    app.set("height", 2)
+    assert ends() == pytest.approx([0.2, 0.6, 0.5, 1.5], abs=0.02)
+    app.page.get_by_role("button", name="Reset zoom").click()
+    assert ends() == [0, 1, 0, 2]
+    expect(app.page.get_by_role("button", name="Reset zoom")).to_have_count(0)
+
+
+def test_a_narrow_log_axis_has_ticks(app):
+    app.open()
+    ticks = app.page.evaluate("(code) => new Function('cb_data', code)({start: 52.5, end: 59})", LOG_TICKS)
+    assert ticks == [54, 56, 58]
+
+
+def test_a_drag_moves_only_the_point_under_the_pointer(app):
+    app.open().page.mouse.click(*app.pixel("Waves", 0.2, 0.5))
+    app.page.wait_for_function(SELECTED, arg="Waves")
+    with app.updating():
+        app.drag("Waves", (0.7, -0.5), (0.9, -0.2))
+    assert app.series("Waves", "Pins")["x"] == pytest.approx([0.2, 0.9], abs=0.01)
+
+
+def test_a_result_that_arrives_during_a_drag_waits_for_its_end(app):
+    mouse, target = app.open().page.mouse, app.pixel("Waves", 0.4, -0.8)
+    mouse.move(*app.pixel("Waves", 0.2, 0.5))
+    mouse.down()
+    mouse.move(*app.pixel("Waves", 0.3, 0), steps=4)
+    app.set("height", 5)
+    with app.updating():
+        mouse.move(*target, steps=4)
+        mouse.up()
+    pins = app.series("Waves", "Pins")
+    np.testing.assert_allclose([pins["x"][0], pins["y"][0]], [0.4, -0.8], atol=0.03)
+    np.testing.assert_allclose(wave(app), 5 * np.sin(6 * X + 1))
+
+
+def test_the_numbers_saved_while_playing_are_those_of_the_frame_on_screen(app):
+    page = app.open().page
+    page.clock.install()
+    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 60)
+    page.get_by_role("button", name="Play").click()
+    page.clock.run_for(1500)
+    page.get_by_label("Save Waves").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    assert download.value.suggested_filename == "waves-t-0.3.csv"
+    saved = pd.read_csv(download.value.path()).query("series == 'Wave'")
+    np.testing.assert_allclose(saved["Height"], np.sin(6 * X + 0.3))
 
 
 def test_the_player_works_in_the_browser_and_keeps_its_place(app):

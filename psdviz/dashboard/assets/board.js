@@ -20,9 +20,9 @@ function widths(specs) {
 export function render({model, view, el}) {
   let cards = new Map(), fading
   const post = connect(model, view), grid = h("div", {class: "cards"})
-  const controls = player(model, (frame) => cards.forEach(({plot}) => plot?.figure.showFrame(frame)), post)
+  const controls = player(model, (frame) => cards.forEach(({figure}) => figure?.showFrame(frame)), post)
   const board = {theme: model.esm_constants, post, frameLabel: controls.label}
-  const discard = (kept) => cards.forEach(({plot}, key) => kept.has(key) || plot?.figure.remove())
+  const discard = (kept) => cards.forEach(({figure}, key) => kept.has(key) || figure?.remove())
 
   const draw = async () => {
     const {spec, numbers} = unseal(model.content), wide = widths(spec.cards)
@@ -38,7 +38,7 @@ export function render({model, view, el}) {
       grid.replaceChildren(...elements)
     }
     const frame = controls.update(spec)
-    await Promise.all(shown.map(({plot}, index) => plot?.show(spec.cards[index], numbers, frame)))
+    await Promise.all(shown.map(({plot}, index) => plot(spec.cards[index], numbers, frame)))
     grid.dataset.scene = Math.max(spec.count, grid.dataset.scene ?? 0)
   }
   const flag = () => {

@@ -8,6 +8,7 @@ const DASHES = {dashed: [6, 4], dotted: [2, 3]}
 const STEADY = 0.7 // an axis stays put while the new range fits inside it and fills this much of it
 
 const make = (type, properties) => new Bokeh.Models[type](properties)
+const plain = (text) => make("PlainText", {text}) // or Bokeh would read $$ in a column's name as TeX
 const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))
 
 // Gives each item the key `look(item)`, numbered so that equal looks differ, and the value that it had `before`.
@@ -23,6 +24,8 @@ function carriedOver(before, items, look, create) {
 
 // Charts with the same outline can share a figure.
 const outline = ({x, y, equal}) => [x.log, y.log, x.ticks.length > 0, y.ticks.length > 0, equal]
+
+const subject = (chart, axis) => chart.title + chart[axis].label
 
 const frameCount = (layer) => Math.max(...Object.values(layer.columns).map(({words, shape}) => words?.length ?? shape[0]))
 
@@ -40,11 +43,25 @@ function holds(shown, wanted, log) {
   return low <= start && end <= high && end - start >= STEADY * (high - low)
 }
 
+const overlaps = ({start, end}, [low, high]) => start < high && low < end
+
+// Bokeh never takes a plot's listener off the viewport, which would keep every plot ever shown in memory.
+async function listeningUntil(signal, build) {
+  const listen = EventTarget.prototype.addEventListener.bind(visualViewport)
+  visualViewport.addEventListener = (type, listener) => listen(type, listener, {signal})
+  try {
+    return await build()
+  } finally {
+    delete visualViewport.addEventListener
+  }
+}
+
 class Figure {
   static queue = Promise.resolve()
 
-  // `dress` is the theme's properties for the screen or for a slide, and `options` go to the plot.
-  constructor(chart, theme, dress, options) {
+  // `dress` is the theme's properties for the screen or for a slide, and `options` go to the plot. It goes into
+  // `element` once the caller has returned, and `attached` is then its view.
+  constructor(element, chart, theme, dress, options) {
     const axis = ({log, ticks}) => {
       const formatter = make("CustomJSTickFormatter", {code: theme.tick_label, args: {log}})
       const ticker = ticks.length ? make("FixedTicker") : log && make("CustomJSTicker", {major_code: theme.log_ticks})
@@ -53,7 +70,7 @@ class Figure {
     // Bokeh matches aspects only on ranges that follow the data.
     const range = () => (chart.equal ? make("DataRange1d", {range_padding: 0}) : make("Range1d"))
     const scale = ({log}) => make(log ? "LogScale" : "LinearScale")
-    this.theme = theme
+    Object.assign(this, {theme, dress, zoomed: false})
     this.axes = {x: axis(chart.x), y: axis(chart.y)}
     this.plot = make("Plot", {
       ...dress.Plot, x_range: range(), y_range: range(), x_scale: scale(chart.x), y_scale: scale(chart.y),
@@ -63,17 +80,21 @@ class Figure {
     })
     this.drawn = new Map()
     this.ranges = {}
+    this.attached = this.#attach(element)
   }
 
   // Plots go into the page one at a time, so that the first is seen while the others are being built.
-  attach(element) {
-    const document = new (Bokeh.require("document").Document)()
+  #attach(element) {
+    const document = new (Bokeh.require("document").Document)(), removal = new AbortController()
     document.config.notifications = null // their panel would cover the plot
-    document.add_root(this.plot)
-    const attached = Figure.queue.then(() => Bokeh.embed.add_document_standalone(document, element))
+    const attached = Figure.queue.then(() => {
+      document.add_root(this.plot)
+      return listeningUntil(removal.signal, () => Bokeh.embed.add_document_standalone(document, element))
+    })
     Figure.queue = attached.then(painted, painted)
     this.remove = async () => {
       for (const view of (await attached).roots) view.remove()
+      removal.abort()
       Bokeh.documents.splice(Bokeh.documents.indexOf(document), 1)
     }
     return attached.then((views) => views.get(this.plot))
@@ -81,6 +102,8 @@ class Figure {
 
   show(chart, numbers, frame) {
     const look = ({glyph, style, scale}) => [glyph, style, scale?.name]
+    const keepsZoom = [..."xy"].every(
+      (name) => this.ranges[name]?.subject === subject(chart, name) && overlaps(this.plot[`${name}_range`], chart[name].range))
     this.drawn = carriedOver(this.drawn, chart.layers, look, (layer) => this.#renderer(layer))
     const renderers = [...this.drawn.values()], filled = chart.layers.some((layer) => layer.scale)
     Object.assign(this, {chart, numbers, renderers, frame})
@@ -96,6 +119,11 @@ class Figure {
     this.plot.name = chart.title
     for (const grid of this.plot.center) grid.visible = !filled
     for (const name of "xy") this.#setAxis(name, filled)
+    if (this.zoomed && !keepsZoom) this.plot.reset.emit()
+  }
+
+  get moves() {
+    return this.chart.layers.some((layer) => frameCount(layer) > 1)
   }
 
   showFrame(frame) {
@@ -108,7 +136,10 @@ class Figure {
   #renderer({glyph, columns, style, scale}) {
     const properties = {...Object.fromEntries(Object.keys(columns).map((field) => [field, {field}])), ...style}
     if (style.line_dash in DASHES) properties.line_dash = {value: DASHES[style.line_dash]}
-    if (glyph === "text") properties.text_font = {value: this.theme.font}
+    if (glyph === "text") {
+      const size = parseFloat(style.text_font_size) * this.dress.magnified
+      Object.assign(properties, {text_font: {value: this.theme.font}, text_font_size: {value: `${size}px`}})
+    }
     if (scale) {
       properties.color_mapper = make("LinearColorMapper", {palette: this.theme.scales[scale.name], nan_color: this.theme.missing})
     }
@@ -127,16 +158,15 @@ class Figure {
   #setAxis(name, filled) {
     const {label, log, range: [bottom, top], tops, ticks} = this.chart[name], axis = this.axes[name]
     const range = [bottom, tops[this.frame] ?? top]
-    axis.axis_label = label
+    if (axis.axis_label?.text !== label) axis.axis_label = plain(label)
     if (ticks.length) {
       axis.ticker.ticks = ticks.map(([place]) => place)
       axis.major_label_overrides = new Map(ticks)
     }
-    const subject = this.chart.title + label, shown = this.ranges[name]
-    const steady = shown?.subject === subject && (`${shown.range}` === `${range}` || (!filled && holds(shown.range, range, log)))
-    if (this.chart.equal || steady) return
-    this.ranges[name] = {subject, range}
-    const [start, end] = range
-    this.plot[`${name}_range`].setv({start, end, reset_start: start, reset_end: end})
+    const shown = this.ranges[name], same = shown?.subject === subject(this.chart, name)
+    if (same && (`${shown.range}` === `${range}` || (!filled && holds(shown.range, range, log)))) return
+    this.ranges[name] = {subject: subject(this.chart, name), range}
+    const [start, end] = range, home = {reset_start: start, reset_end: end}
+    if (!this.chart.equal) this.plot[`${name}_range`].setv(this.zoomed ? home : {...home, start, end})
   }
 }

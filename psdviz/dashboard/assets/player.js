@@ -17,17 +17,18 @@ function player(model, showFrame, post) {
   const read = () => {
     refill(output, range.ariaValueText = label())
     fillTrack(range)
-    return labels.length ? Number(range.value) : Infinity
+    return labels.length ? Number(range.value) : Number.MAX_SAFE_INTEGER
   }
-  const show = () => showFrame(read())
+  // The place is kept as a share, since a coarse result has fewer frames than the one that follows it.
+  const show = () => {
+    position = range.value / (labels.length - 1 || 1)
+    showFrame(read())
+  }
   const place = () => {
-    if (!timer && !range.matches(":active")) range.value = Math.round(position * range.max)
+    if (!range.matches(":active")) range.value = Math.round(position * range.max)
     return read()
   }
-  const report = () => {
-    position = range.value / (labels.length - 1 || 1)
-    post({position})
-  }
+  const report = () => post({position})
   const setPlaying = (playing) => {
     clearInterval(timer)
     timer = playing ? setInterval(step, 1000 * Math.min(PLAY_SECONDS / labels.length, SLOWEST_FRAME)) : null
@@ -47,13 +48,16 @@ function player(model, showFrame, post) {
   range.oninput = () => { setPlaying(false); show() }
   range.onchange = report
   model.on("position", () => {
+    if (timer) return
     position = model.position
     showFrame(place())
   })
   model.on("remove", () => setPlaying(false))
 
   return {element, label, update(spec) {
+    const recut = labels.length !== spec.frames.length
     labels = spec.frames
+    if (timer && recut) setPlaying(labels.length > 1)
     element.hidden = !labels.length
     refill(name, spec.player ?? "")
     range.max = Math.max(labels.length - 1, 0)

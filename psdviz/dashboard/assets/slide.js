@@ -4,10 +4,15 @@
 const SLIDE = {width: 1280, height: 720}
 const PNG_SCALE = 2
 
-function slideOf({chart, numbers, frame, theme}, frameLabel) {
-  const dress = theme.slide, moves = frameLabel && chart.layers.some((layer) => frameCount(layer) > 1)
-  const title = make("Title", {...dress.Title, text: moves ? `${chart.title}, ${frameLabel}` : chart.title})
-  const slide = new Figure(chart, theme, dress, {...SLIDE, title, output_backend: "svg", min_border: 30})
+function asZoomed(chart, plot) {
+  const axis = (name, {start, end}) => ({...chart[name], range: [start, end], tops: []})
+  return {...chart, x: axis("x", plot.x_range), y: axis("y", plot.y_range), equal: false}
+}
+
+function slideOf(stage, {chart: whole, plot, zoomed, numbers, frame, theme}, heading) {
+  const chart = zoomed ? asZoomed(whole, plot) : whole, dress = theme.slide
+  const title = make("Title", {...dress.Title, text: plain(heading)})
+  const slide = new Figure(stage, chart, theme, dress, {...SLIDE, title, output_backend: "svg", min_border: 30})
   slide.show(chart, numbers, frame)
   const items = []
   for (const [value, renderer] of new Map(chart.layers.map((layer, index) => [layer.label, slide.renderers[index]]))) {
@@ -20,10 +25,10 @@ function slideOf({chart, numbers, frame, theme}, frameLabel) {
   return slide
 }
 
-async function saveSlide(figure, frameLabel, filename) {
-  const stage = h("div", {style: "position: fixed; top: 0; left: -5000px"}), slide = slideOf(figure, frameLabel)
+async function saveSlide(figure, heading, filename) {
+  const stage = h("div", {style: "position: fixed; top: 0; left: -5000px"}), slide = slideOf(stage, figure, heading)
   document.body.append(stage)
-  const view = await slide.attach(stage)
+  const view = await slide.attached
   await view.ready
   while (!view.is_idle) await new Promise(requestAnimationFrame)
   // The legend has its true size only once it has been painted.

@@ -150,7 +150,7 @@ def _first_look(fit: Solution, film: Film) -> Scene:
     cards = laws.film_charts(film, [None] * frames, [laws.Sampled.none(film.dim)] * frames, fit.sde)
     cards += [solutions.space_time_chart(film)] if film.dim == 1 else []
     if solutions.has_residual_chart(fit):
-        cards.append(replace(cards[-1], title="Residual", layers=[], caption=""))
+        cards.append(replace(cards[-1 if film.dim == 1 else 0], title="Residual", layers=[], caption=""))
     return _scene(fit, [*cards, *charts(Study("error_over_time", (), 0, 1))], film)
 
 

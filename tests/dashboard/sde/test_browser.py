@@ -95,6 +95,15 @@ def test_the_density_axis_makes_room_for_a_sharp_start(app):
         assert 0.4 < peak_height() < 1
 
 
+def test_the_player_keeps_its_place_through_a_coarse_result(app):
+    page, slider = app.open("preset=duffing&position=0.5").page, app.page.locator(".player input")
+    page.evaluate("window.setInterval = () => -1")  # the player runs, but never steps
+    page.get_by_role("button", name="Play").click()
+    app.set("t_end", 3.21)
+    assert slider.evaluate("(range) => range.value / range.max") == 0.5
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+
+
 def test_cauchy_noise_gives_the_two_peaked_stationary_law(app):
     app.open().set("preset", "Cauchy jumps, drift −x³")
     expect(app.control("alpha")).to_contain_text("s = α/2 = 0.5")

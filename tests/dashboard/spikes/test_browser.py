@@ -5,11 +5,8 @@ import pandas as pd
 import pytest
 
 from psdviz.dashboard.spikes.views import VIEWS
-from tests.driver import FIND_PLOT
+from tests.driver import SELECTED
 
-SELECTED = (
-    f"(title) => ({FIND_PLOT})(title).model.renderers.some((r) => r.data_source.selected.indices.length)"
-)
 DOUBLE_CLICK = 400  # Milliseconds within which Bokeh would join two clicks.
 PAIR = "lab=spikes&width=0.05&lam=0.001&noise=0.0001&layout=custom&spikes=0.3,1;0.7,-1"
 
