@@ -21,7 +21,9 @@ def against_cvxpy():
         with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
             objectives[solver] = solve(DOUBLE_WELL, T_END, **options).objective
 
-    ours, theirs = seconds(partial(fit, "auto"), 21), seconds(partial(fit, "cvxpy"), 1)
+    # In turns, because a shared machine's speed drifts within one run of cvxpy.
+    rounds = [(seconds(partial(fit, "auto"), 21), seconds(partial(fit, "cvxpy"), 1)) for _ in range(5)]
+    ours, theirs = np.median(rounds, axis=0)
     note = f"objectives differ by {abs(objectives['auto'] / objectives['cvxpy'] - 1):.0e}"
     return Row("12 × 6 fit", ours, "cvxpy with Clarabel", theirs, "400×", note)
 

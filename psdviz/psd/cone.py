@@ -15,10 +15,12 @@ from psdviz.psd.model import square_root
 
 MAX_ITERATIONS = 60
 # Lengths to try, longest first. A step takes a share of the first one that stays inside the cone.
-STEPS, STEP_FRACTION = (1.02, 0.97, 0.9, 0.82, 0.72, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005), 0.97
+STEPS, STEP_FRACTION = (1.02, 0.97, 0.9, 0.82, 0.72, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05, 0.02, 0.005), 0.99
 PREDICTOR_STEPS = (0.95, 0.8, 0.65, 0.5, 0.3, 0.1)
-# The starting A and y, relative to the sizes that v* and G suggest.
-PRIMAL_START, DUAL_START = 5.0, 3e-3
+# The corrected step is longer than the predicted one, so Mehrotra's second-order term needs more weight.
+CORRECTION = 1.8
+# At the start: the floor under v* as a share of its peak, the size of v over v*, and ⟨A, S⟩ over the objective.
+START_FLOOR, PRIMAL_START, DUAL_START = 1e-2, 2.0, 3e-3
 
 
 @dataclass(frozen=True)
@@ -69,15 +71,12 @@ def interior_point(
     features, target = problem.features, problem.target
     identity = np.eye(features.shape[1])
     inverse, _ = lapack.dpotri(problem.cholesky, lower=True)
-    primal_scale = max(np.abs(target).mean(), 1e-100)
-    dual = np.full(len(target), DUAL_START * primal_scale / inverse.diagonal().mean())
-    factor = identity * np.sqrt(PRIMAL_START * primal_scale)
-    slack = PRIMAL_START * primal_scale * (features.T * dual) @ features
+    factor, dual, slack = _start(problem)
     best = (np.inf, np.inf, factor, 0)
     for iteration in range(MAX_ITERATIONS):
         tick()
         scaled = features @ factor
-        values = np.einsum("km,km->k", scaled, scaled)
+        values = np.vecdot(scaled, scaled)
         misfit = values - target - blas.dsymv(1.0, inverse, dual, lower=True)
         objective = problem.objective(values)
         gap = (slack.trace() + problem.energy(misfit)) / max(objective, 1e-300)
@@ -98,6 +97,17 @@ def interior_point(
     return factor, SolverReport("interior point", objective, gap, iteration, bool(gap <= gap_tolerance))
 
 
+def _start(problem: ConeProblem) -> tuple[Array, Array, Array]:
+    """B, y and Bᵀ S B. The values are a blurred v*, and y goes as their inverse, which keeps A S near even."""
+    features, sizes = problem.features, np.abs(problem.target) + 1e-100
+    factor = _cholesky((features.T * (sizes + START_FLOOR * sizes.max())) @ features)
+    factor *= np.sqrt(PRIMAL_START * sizes.sum() / np.square(features @ factor).sum())
+    scaled = features @ factor
+    values = np.vecdot(scaled, scaled)
+    dual = DUAL_START * problem.objective(values) / (len(values) * values)
+    return factor, dual, (scaled.T * dual) @ scaled
+
+
 def _newton_step(
     scaled: Array, slack: Array, inverse: Array, values: Array, misfit: Array
 ) -> tuple[float, Array, Array, Array]:
@@ -106,7 +116,7 @@ def _newton_step(
     whiten, _ = lapack.dtrtri(_cholesky(np.array(slack, order="F")), lower=True, overwrite_c=True)
     slack_inverse = whiten.T @ whiten
     newton = blas.dsyrk(1.0, scaled.T, trans=True, lower=True)
-    newton *= blas.dsyrk(1.0, (scaled @ whiten.T).T, trans=True, lower=True)
+    newton *= blas.dsyrk(1.0, blas.dtrmm(1.0, whiten, scaled.T, lower=True), trans=True, lower=True)
     newton += inverse
     newton = _cholesky(newton)
 
@@ -129,8 +139,8 @@ def _newton_step(
     shrink = max(1 - step + step**2 * np.vdot(primal_change, slack_change) / total, 0.0)
 
     centring = shrink**2 * total / len(slack) * identity
-    aim = _symmetric((centring - primal_change @ slack_change) @ slack_inverse) - identity
-    changes = direction(aim, np.einsum("km,km->k", scaled @ aim, scaled))
+    aim = _symmetric((centring - CORRECTION * primal_change @ slack_change) @ slack_inverse) - identity
+    changes = direction(aim, np.vecdot(scaled @ aim, scaled))
     if not (step := STEP_FRACTION * longest(STEPS, *changes[:2])):
         raise np.linalg.LinAlgError("No step stays in the cone.")
     return step, *changes

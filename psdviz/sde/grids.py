@@ -1,5 +1,7 @@
 """Densities on even tensor grids, held as arrays (k, n₁, …, n_d) with one entry for each time."""
 
+import math
+
 import numpy as np
 
 from psdviz._core.checks import Array
@@ -13,7 +15,7 @@ def spacing(grid: Array) -> float:
 
 
 def cell_volume(grids: tuple[Array, ...]) -> float:
-    return float(np.prod([spacing(grid) for grid in grids]))
+    return math.prod(map(spacing, grids))
 
 
 def on_its_axis(array: Array, axis: int, dim: int) -> Array:
