@@ -19,7 +19,7 @@ STEPS, STEP_FRACTION = (1.02, 0.97, 0.9, 0.82, 0.72, 0.6, 0.45, 0.3, 0.2, 0.1, 0
 PREDICTOR_STEPS = (0.95, 0.8, 0.65, 0.5, 0.3, 0.1)
 # The corrected step is longer than the predicted one, so Mehrotra's second-order term needs more weight.
 CORRECTION = 1.8
-# At the start: the floor under v* as a share of its peak, the size of v over v*, and ⟨A, S⟩ over the objective.
+# At the start: the floor under v* as a share of its peak, v over v*, and ⟨A, S⟩ over the objective.
 START_FLOOR, PRIMAL_START, DUAL_START = 1e-2, 2.0, 3e-3
 
 
@@ -98,7 +98,7 @@ def interior_point(
 
 
 def _start(problem: ConeProblem) -> tuple[Array, Array, Array]:
-    """B, y and Bᵀ S B. The values are a blurred v*, and y goes as their inverse, which keeps A S near even."""
+    """B, y and Bᵀ S B. The values are a blurred v*, and y goes as their inverse, to keep A S near even."""
     features, sizes = problem.features, np.abs(problem.target) + 1e-100
     factor = _cholesky((features.T * (sizes + START_FLOOR * sizes.max())) @ features)
     factor *= np.sqrt(PRIMAL_START * sizes.sum() / np.square(features @ factor).sum())
