@@ -180,7 +180,8 @@ def test_an_infinite_wasserstein_distance_is_named_and_replaced():
     assert "W₁" not in [layer.label for layer in chart.layers]
 
 
-def test_a_slow_solve_shows_a_coarse_result_first():
+def test_a_slow_solve_shows_a_coarse_result_first(monkeypatch):
+    monkeypatch.setattr("psdviz.dashboard.sde.views.WORTH_A_PREVIEW", 0)  # slow on any machine
     lab, seen = SDELab(preset="duffing", t_end=0.7), []
 
     class Recorder:
