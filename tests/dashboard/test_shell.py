@@ -137,6 +137,16 @@ def test_a_result_that_arrives_during_a_drag_waits_for_its_end(app):
     np.testing.assert_allclose(wave(app), 5 * np.sin(6 * X + 1))
 
 
+def test_a_press_that_ends_outside_a_plot_does_not_hold_results_back(app):
+    mouse = app.open().page.mouse
+    mouse.move(*app.pixel("Waves", 0.5, -0.9))
+    mouse.down(button="middle")
+    mouse.move(5, 5, steps=4)
+    mouse.up(button="middle")
+    app.set("height", 5)
+    np.testing.assert_allclose(wave(app), 5 * np.sin(6 * X + 1))
+
+
 def test_the_numbers_saved_while_playing_are_those_of_the_frame_on_screen(app):
     page = app.open().page
     page.clock.install()

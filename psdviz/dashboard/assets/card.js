@@ -38,8 +38,10 @@ function card(first, editable, board) {
     if (figure) refill(legend, ...swatches(spec.layers, board.theme.scales))
     else refill(body, table(spec))
   }, plot(spec, numbers, frame) {
-    show?.(spec, numbers, frame)
-    coordinates?.replaceChildren()
-    return figure?.attached
+    if (!figure) return
+    const before = figure.chart
+    show(spec, numbers, frame)
+    if (figure.chart !== before) coordinates.replaceChildren()
+    return figure.attached
   }}
 }

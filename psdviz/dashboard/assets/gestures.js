@@ -84,14 +84,15 @@ function editing(body, first, theme, editable, onEdit) {
     source().selected.clear()
     known = `${points()}`
   }
-  body.addEventListener("pointerdown", ({shiftKey}) => {
-    held = true
-    if (!shiftKey) source().selected.clear() // or a drag would take the last point that was clicked along
-  }, {capture: true})
   const release = () => {
     held = false
     setTimeout(() => deferred && show(...deferred)) // once Bokeh has ended the drag
   }
-  for (const type of ["pointerup", "pointercancel", "contextmenu"]) body.addEventListener(type, release, {capture: true})
+  body.addEventListener("pointerdown", ({shiftKey}) => {
+    held = true
+    window.addEventListener("pointerup", release, {capture: true, once: true}) // a press can end anywhere
+    if (!shiftKey) source().selected.clear() // or a drag would take the last point that was clicked along
+  }, {capture: true})
+  for (const type of ["pointercancel", "contextmenu"]) body.addEventListener(type, release, {capture: true})
   return {figure, show}
 }
