@@ -13,7 +13,7 @@ from psdviz._core.files import replacing
 from psdviz._core.progress import Report, part, reporting
 from psdviz.psd.model import MAX_SAMPLES
 from psdviz.sde import SDE, Brownian, Normal, Point, Stable, fit_drift, solve
-from psdviz.sde.formula import AXES
+from psdviz.sde.equation.formula import AXES
 
 ROWS_AT_ONCE = 100_000
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from psdviz.cli import main
-from psdviz.sde.fit.options import MAX_CENTRES
+from psdviz.sde.methods.options import MAX_CENTRES
 from tests.sde.laws import ornstein_uhlenbeck
 
 

@@ -2,18 +2,18 @@
 
 from psdviz.sde import studies
 from psdviz.sde.distances import cdf_distance, wasserstein
-from psdviz.sde.drift_table import TableDrift, fit_drift
-from psdviz.sde.equation import SDE
+from psdviz.sde.equation.drift_table import TableDrift, fit_drift
+from psdviz.sde.equation.formula import free_parameters
+from psdviz.sde.equation.initial import Mixture, Normal, Point
+from psdviz.sde.equation.noise import Brownian, Stable
+from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
-from psdviz.sde.formula import free_parameters
-from psdviz.sde.initial import Mixture, Normal, Point
-from psdviz.sde.law import Law
-from psdviz.sde.noise import Brownian, Stable
 from psdviz.sde.references import Paths, reference, simulate
-from psdviz.sde.solution import Solution
+from psdviz.sde.results.law import Law
+from psdviz.sde.results.solution import Solution
+from psdviz.sde.results.storage import load
 from psdviz.sde.solve import solve
-from psdviz.sde.steady import stationary
-from psdviz.sde.storage import load
+from psdviz.sde.stationary import stationary
 
 __all__ = [
     "SDE",

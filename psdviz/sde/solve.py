@@ -13,14 +13,14 @@ from psdviz._core import checks
 from psdviz._core.checks import ToleranceWarning
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
-from psdviz.sde.equation import SDE, require_equation
-from psdviz.sde.fit.options import Options
-from psdviz.sde.fit.planner import Planner
-from psdviz.sde.fit.window import Window
-from psdviz.sde.pilot.verified import Pilots
-from psdviz.sde.problem import Problem, checked_tol
-from psdviz.sde.solution import Solution
-from psdviz.sde.tails import tail_index
+from psdviz.sde.equation.problem import Problem, checked_tol
+from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.equation.tails import tail_index
+from psdviz.sde.grid.twins import Pilots
+from psdviz.sde.methods.options import Options
+from psdviz.sde.methods.planner import Planner
+from psdviz.sde.results.solution import Solution
+from psdviz.sde.results.window import Window
 
 # Of a coarse first result. For Brownian noise on a line, one that looks exact costs hardly more.
 PREVIEW_TOL, LINE_PREVIEW_TOL = 0.02, 3e-3

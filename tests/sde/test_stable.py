@@ -4,7 +4,7 @@ from scipy import special, stats
 
 from psdviz import SDE, Normal, Point, Stable, ToleranceWarning, load, solve
 from psdviz.sde import cdf_distance, reference, simulate, wasserstein
-from psdviz.sde.noise import Forcing, Noise
+from psdviz.sde.equation.noise import Forcing, Noise
 from tests.sde.laws import cdf_error, error_against_density, ornstein_uhlenbeck, stable_cdf
 
 X = np.sinh(np.linspace(-3.5, 3.5, 41))

@@ -18,7 +18,7 @@ from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.worker import Job
 from psdviz.sde import Solution
-from psdviz.sde.formula import AXES
+from psdviz.sde.equation.formula import AXES
 
 # The status line says it, so the server's log and the notebook need not.
 warnings.filterwarnings("ignore", category=ToleranceWarning, module=r"psdviz\.(dashboard|plots)")

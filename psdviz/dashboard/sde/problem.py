@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.state import Settings
 from psdviz.sde import SDE, Brownian, InputError, Mixture, Normal, Point, Solution, Stable, free_parameters
-from psdviz.sde.formula.compiled import names_in
+from psdviz.sde.equation.formula.compiled import names_in
 
 NEW_PARAMETER = 1.0  # the value of a name when it first appears in a formula
 MAX_CONTINUATIONS = 8

@@ -6,7 +6,7 @@ from dataclasses import replace
 from psdviz._core.study import Study
 from psdviz.dashboard.scene import Verdict
 from psdviz.sde import Law, Solution
-from psdviz.sde.fit.window import largest_shape
+from psdviz.sde.results.window import largest_shape
 
 NOTABLE_LOSS = 0.005  # of the mass: less is lost in the error itself
 USELESS = 0.1  # a CDF error at which the picture itself is wrong

@@ -15,7 +15,7 @@ from psdviz.plots.registry import charts
 from psdviz.plots.sde import laws, models, solutions
 from psdviz.plots.sde.film import Film
 from psdviz.sde import Solution, TableDrift, simulate, studies
-from psdviz.sde.equation import has_drift
+from psdviz.sde.equation.sde import has_drift
 
 COARSE_FRAMES = {1: 21, 2: 6, 3: 6}  # by dimension
 WORTH_A_PREVIEW = 0.02  # seconds; after a quicker coarse solve, the result itself is about to come

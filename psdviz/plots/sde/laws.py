@@ -13,8 +13,8 @@ from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.film import Film, ceiling
 from psdviz.sde import SDE, Law
-from psdviz.sde.equation import has_drift
-from psdviz.sde.formula import AXES
+from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.sde import has_drift
 
 PIXELS = 90  # on each side of a 2-D map
 ARROWS = 13  # on each side of the drift field

@@ -8,7 +8,7 @@ from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
 from psdviz.plots.theme import DARK_ORANGE
 from psdviz.sde import Paths, TableDrift
-from psdviz.sde.formula import AXES
+from psdviz.sde.equation.formula import AXES
 
 JUMP = 15  # a step this many times the median step is a jump: ten standard deviations of a Brownian one
 

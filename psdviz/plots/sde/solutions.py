@@ -14,8 +14,8 @@ from psdviz.plots.sde.film import Film, ceiling
 from psdviz.plots.sde.laws import Sampled, arrows, film_charts, plane
 from psdviz.plots.theme import MUTED
 from psdviz.sde import Solution
-from psdviz.sde.equation import has_drift
-from psdviz.sde.formula import AXES
+from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.sde import has_drift
 
 Interval = tuple[float | None, float | None]
 

@@ -11,18 +11,18 @@ from psdviz._core import checks
 from psdviz._core.checks import Array
 from psdviz._core.progress import Progress, Report, reporting
 from psdviz._core.threads import one_blas_thread
-from psdviz.sde.equation import SDE, require_equation
-from psdviz.sde.fit.frames import covering
-from psdviz.sde.frame import Frame, from_line, to_line
-from psdviz.sde.initial import Point
-from psdviz.sde.pilot.mesh import Mesh
-from psdviz.sde.pilot.track import Pilot
-from psdviz.sde.pilot.verified import Pilots
-from psdviz.sde.problem import Problem
+from psdviz.sde.equation.initial import Point
+from psdviz.sde.equation.problem import Problem
+from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.equation.tails import tail_index
+from psdviz.sde.grid.adaptation import Mesh
+from psdviz.sde.grid.frame import Frame, from_line, to_line
+from psdviz.sde.grid.pilot import Pilot
+from psdviz.sde.grid.twins import Pilots
+from psdviz.sde.methods.frames import covering
 from psdviz.sde.references.closed_form import closed_form
 from psdviz.sde.references.fourier_grid import SLOWED_MASS, FourierGrid
 from psdviz.sde.references.line_grid import LineGrid, extrapolated
-from psdviz.sde.tails import tail_index
 
 # Beyond this error a grid solution would mislead more than it checks.
 USELESS = 0.03

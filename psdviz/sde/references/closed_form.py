@@ -9,9 +9,9 @@ import scipy
 from scipy import special
 
 from psdviz._core.checks import Array
-from psdviz.sde.equation import SDE
-from psdviz.sde.frame import Frame, HalfLine
-from psdviz.sde.initial import Normal, Point
+from psdviz.sde.equation.initial import Normal, Point
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.grid.frame import Frame, HalfLine
 from psdviz.sde.references.laws import MixtureLaw, TableLaw
 
 # In widths of the law, where Fourier inversion hands over to the tail's series.

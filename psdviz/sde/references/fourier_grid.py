@@ -7,8 +7,8 @@ import scipy
 
 from psdviz._core.checks import Array
 from psdviz._core.lattice import lattice_points
-from psdviz.sde.equation import SDE
-from psdviz.sde.operator.tensor import braking, speed_limiter
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.grid.operator.tensor import braking, speed_limiter
 from psdviz.sde.references.laws import PeriodicLaw
 
 CHECKPOINTS = 64

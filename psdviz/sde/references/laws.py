@@ -11,7 +11,7 @@ from scipy import special
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
-from psdviz.sde.frame import Frame
+from psdviz.sde.grid.frame import Frame
 
 
 class TableLaw:

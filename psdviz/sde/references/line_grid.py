@@ -8,9 +8,9 @@ import scipy
 from scipy import special
 
 from psdviz._core.checks import Array
-from psdviz.sde.equation import SDE
-from psdviz.sde.frame import Frame
-from psdviz.sde.initial import Point
+from psdviz.sde.equation.initial import Point
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.grid.frame import Frame
 from psdviz.sde.references.laws import TableLaw
 
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.progress import Progress, reporting
-from psdviz.sde.equation import SDE, require_equation
-from psdviz.sde.formula import Formula
-from psdviz.sde.state_space import state_space
+from psdviz.sde.equation.formula import Formula
+from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.equation.state_space import state_space
 
 MAX_PATHS, MAX_STEPS, MAX_STORED = 10_000_000, 1_000_000, 100_000_000
 # After a long jump the drift is followed in substeps that each cover at most this share of the way back.

@@ -10,7 +10,7 @@ from psdviz._core import checks
 from psdviz._core.checks import Seed
 from psdviz._core.study import Running
 from psdviz.sde.distances import cdf_distance, wasserstein
-from psdviz.sde.equation import SDE
+from psdviz.sde.equation.sde import SDE
 from psdviz.sde.references import Reference, reference
 
 MAX_SWEEP = 500

@@ -15,11 +15,11 @@ from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.psd import PSDModel
 from psdviz.psd.fractional import MAX_DRAWS
 from psdviz.sde import references
-from psdviz.sde.equation import SDE, require_equation
-from psdviz.sde.fit.layout import Layout
-from psdviz.sde.fit.options import Options
-from psdviz.sde.fit.residual_fit import cone_problem
-from psdviz.sde.pilot.start import density_on
+from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.grid.start import density_on
+from psdviz.sde.methods.layout import Layout
+from psdviz.sde.methods.options import Options
+from psdviz.sde.methods.residual import cone_problem
 from psdviz.sde.references import Reference, simulate
 from psdviz.sde.references.choose import grid_solutions
 from psdviz.sde.solve import fit

@@ -11,14 +11,14 @@ from psdviz._core.checks import Seed
 from psdviz._core.lattice import lattice_points
 from psdviz._core.progress import Report
 from psdviz._core.study import Row, Running, Study, run_study
-from psdviz.sde.drift_table import MAX_ROWS, fit_drift
-from psdviz.sde.equation import SDE, require_equation
-from psdviz.sde.fit.layout import SPACE_GAMMA
-from psdviz.sde.fit.options import Options
-from psdviz.sde.initial import Normal
-from psdviz.sde.noise import Brownian, Stable
+from psdviz.sde.equation.drift_table import MAX_ROWS, fit_drift
+from psdviz.sde.equation.initial import Normal
+from psdviz.sde.equation.noise import Brownian, Stable
+from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.methods.layout import SPACE_GAMMA
+from psdviz.sde.methods.options import Options
 from psdviz.sde.references import Reference
-from psdviz.sde.solution import Solution
+from psdviz.sde.results.solution import Solution
 from psdviz.sde.solve import fit
 from psdviz.sde.studies.common import errors, reference_for, seeds, sweep, worst
 

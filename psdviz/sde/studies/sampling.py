@@ -13,10 +13,10 @@ from psdviz._core.progress import Report
 from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.psd import bisection
 from psdviz.sde.distances import cdf_distance, wasserstein
-from psdviz.sde.frame import Frame
-from psdviz.sde.law import Law
+from psdviz.sde.grid.frame import Frame
 from psdviz.sde.references import Reference
-from psdviz.sde.solution import Solution
+from psdviz.sde.results.law import Law
+from psdviz.sde.results.solution import Solution
 from psdviz.sde.studies.common import errors, reference_for, seeds, sweep
 
 MAX_SIZE = 10_000_000

@@ -1,0 +1,159 @@
+"""A parsed formula with values for its parameters, as a function of arrays."""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+import sympy
+
+from psdviz._core.checks import Array
+from psdviz.sde.equation.formula.functions import NUMERIC
+from psdviz.sde.equation.formula.parser import Parsed, parse
+from psdviz.sde.equation.formula.tokens import AXES, FormulaError
+from psdviz.sde.errors import InputError
+
+MAX_EXPONENT = 100
+
+# A node is a constant, or a function of the variables and of the `sign` to use.
+Node = float | Callable[[Mapping[str, Any]], Any]
+
+
+@contextmanager
+def _reading(argument: str, text: object) -> Iterator[None]:
+    try:
+        yield
+    except FormulaError as error:
+        shown = f" “{text}”" if isinstance(text, str) and 0 < len(text.strip()) <= 60 else ""
+        raise InputError(f"Cannot read {argument}{shown}. {error}", argument) from None
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str, dim: int, declared: frozenset[str]) -> Parsed:
+    return parse(text, dim, declared)
+
+
+def _names(expression: sympy.Expr) -> list[str]:
+    return list(dict.fromkeys(node.name for node in sympy.preorder_traversal(expression) if node.is_Symbol))
+
+
+def names_in(drift: str, dim: int) -> list[str]:
+    with _reading("drift", drift):
+        return _names(_parsed(drift, dim, frozenset()).expression)
+
+
+def free_parameters(formulas: str | Sequence[str], dim: int | None = None) -> list[str]:
+    """The names in one formula, or in one per axis, that need a value; in order of appearance."""
+    texts = [formulas] if isinstance(formulas, str) else list(formulas)
+    names = [name for text in texts for name in names_in(text, dim or len(texts))]
+    return [name for name in dict.fromkeys(names) if name not in (*AXES, "t")]
+
+
+class Formula:
+    """`source` as typed, `text` as understood, and `expression`, its SymPy tree."""
+
+    def __init__(self, source: str, dim: int, parameters: Mapping[str, float], argument: str) -> None:
+        self.source, self.dim, self.parameters, self.argument = source, dim, parameters, argument
+        with _reading(argument, source):
+            parsed = _parsed(source, dim, frozenset(parameters))
+            self.expression, self.text = parsed.expression, parsed.text
+            self.variables = [name for name in _names(self.expression) if name not in parameters]
+            for name in self.variables:
+                if name not in (*AXES, "t"):
+                    advice = (
+                        " A run of letters is one name; write * between factors." if len(name) > 1 else ""
+                    )
+                    raise FormulaError(f"{name:.30} has no value. Give it one in parameters.{advice}")
+            self._node = self._compile(self.expression)
+        self.discontinuous = bool(self.expression.has(sympy.sign))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formula, (self.source, self.dim, dict(self.parameters), self.argument)
+
+    def __call__(self, axes: Sequence[Array], t: Any, sign: Callable[[Array], Array] = np.sign) -> Any:
+        """The value at coordinates that broadcast together; NaN where the formula is undefined."""
+        with np.errstate(all="ignore"):
+            return _value(self._node, {**dict(zip(AXES, axes, strict=False)), "t": np.asarray(t), "()": sign})
+
+    @property
+    def is_affine(self) -> bool:
+        """Whether it is, as written, of degree at most 1 in the axes."""
+        return _degree(self.expression, {sympy.Symbol(name) for name in AXES[: self.dim]}) <= 1
+
+    def zeros(self) -> list[Callable[[Array], Array]]:
+        """Functions of x that change sign where this formula vanishes."""
+        return [self._function(part) for part in _vanishing(self.expression)]
+
+    def singularities(self) -> list[Callable[[Array], Array]]:
+        """Functions of x that change sign where this formula may become infinite or undefined."""
+        parts = []
+        for node in sympy.preorder_traversal(self.expression):
+            if node.func is sympy.log or (node.is_Pow and not (node.exp.is_Integer and node.exp >= 0)):
+                parts += _vanishing(node.args[0])
+            elif node.func is sympy.tan:
+                parts.append(sympy.cos(node.args[0], evaluate=False))
+        return [self._function(part) for part in dict.fromkeys(parts)]
+
+    def _function(self, expression: sympy.Expr) -> Callable[[Array], Array]:
+        node = self._compile(expression)
+        return lambda x: _value(node, {"x": np.asarray(x), "t": np.float64(0), "()": np.sign}) + 0 * x
+
+    def _compile(self, expression: sympy.Expr) -> Node:
+        if expression.is_Symbol:
+            name = expression.name
+            return self.parameters[name] if name in self.parameters else operator.itemgetter(name)
+        if expression.is_Atom:
+            return float(expression)
+        parts = [self._compile(argument) for argument in expression.args]
+        function = _operation(expression, parts)
+        if not any(map(callable, parts)):
+            with np.errstate(all="ignore"):
+                constant = float(function(*np.array(parts)))
+            if not np.isfinite(constant):
+                raise FormulaError("A constant in it is undefined or too large, like 1/0, sqrt(-1) or 9^9^9.")
+            return constant
+        if expression.func is sympy.sign:
+            return lambda values: values["()"](_value(parts[0], values))
+        return lambda values: function(*[_value(part, values) for part in parts])
+
+
+def _value(node: Node, values: Mapping[str, Any]) -> Any:
+    return node(values) if callable(node) else node
+
+
+def _operation(expression: sympy.Expr, parts: list[Node]) -> Callable[..., Any]:
+    if expression.is_Add or expression.is_Mul:
+        combine = operator.add if expression.is_Add else operator.mul
+        return lambda *values: reduce(combine, values)
+    if not expression.is_Pow:
+        return NUMERIC[expression.func]
+    base, exponent = parts
+    if callable(base) and not callable(exponent):
+        if abs(exponent) > MAX_EXPONENT:
+            raise FormulaError(f"The exponent {exponent:g} is beyond the limit of ±{MAX_EXPONENT}.")
+        if exponent in range(3, 10):
+            # NumPy's general power is ten times slower than multiplying.
+            return lambda value, power: reduce(operator.mul, [value] * int(power))
+    return operator.pow if callable(base) else np.power
+
+
+def _degree(expression: sympy.Expr, axes: set[sympy.Symbol]) -> float:
+    if expression.is_Atom:
+        return float(expression in axes)
+    degrees = [_degree(argument, axes) for argument in expression.args]
+    if expression.is_Add or expression.is_Mul:
+        return max(degrees) if expression.is_Add else sum(degrees)
+    return np.inf if any(degrees) else 0.0
+
+
+def _vanishing(expression: sympy.Expr) -> list[sympy.Expr]:
+    """The factors of an expression, stripped of the powers and moduli that hide a change of sign."""
+    if expression.is_Mul:
+        return [part for factor in expression.args for part in _vanishing(factor)]
+    if expression.is_Pow or expression.func is sympy.Abs:
+        return _vanishing(expression.args[0])
+    if expression.func is sympy.Max:
+        return [part for argument in expression.args for part in _vanishing(argument)]
+    return [expression] if sympy.Symbol("x") in expression.free_symbols else []

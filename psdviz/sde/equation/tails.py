@@ -1,0 +1,37 @@
+"""Which moments the true law has. A model's tails end somewhere, so it cannot tell."""
+
+import itertools
+
+import numpy as np
+
+from psdviz.sde.equation.sde import SDE
+
+
+def start_index(sde: SDE) -> float:
+    return min(getattr(law, "tail_index", np.inf) for _, law in sde.initial.parts())
+
+
+def tail_index(sde: SDE, t_end: float) -> float:
+    """For t > 0, P(‖X‖ > r) falls as r to the power of minus this.
+
+    Jumps give α. A drift that pulls back like r^γ with γ > 1 adds γ − 1, and forgets the start's tails.
+    """
+    from_start, from_jumps = start_index(sde), sde.forcing.alpha if sde.forcing.jumps else np.inf
+    if np.isinf(from_start) and np.isinf(from_jumps):
+        return np.inf
+    growth = pull_exponent(sde, t_end)
+    return from_jumps + growth - 1 if growth > 1 else min(from_start, from_jumps)
+
+
+def pull_exponent(sde: SDE, t_end: float) -> float:
+    """γ such that far out, in every direction, the drift pulls inwards like r^γ; −∞ if it does not pull."""
+    directions = np.array(
+        [way for way in itertools.product((-1, 0, 1), repeat=sde.dim) if any(way)], dtype=float
+    )
+    exponents = []
+    for t in t_end * np.array([0.13, 0.5, 0.91]):
+        with np.errstate(all="ignore"):
+            near, far = (-(sde.drift_at(r * directions, t) * directions).sum(axis=1) for r in (1e12, 1e24))
+            slope = np.where(np.isposinf(far), np.inf, np.log10(far / near) / 12)
+        exponents.append(np.where((near > 0) & (far > 0), slope, -np.inf))
+    return float(np.round(np.min(exponents), 2))

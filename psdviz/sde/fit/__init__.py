@@ -1,1 +1,0 @@
-"""Fit one space-time PSD model to each time window."""

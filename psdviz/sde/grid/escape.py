@@ -1,0 +1,103 @@
+"""Notice when the law goes where the equation ends: to infinity, or to where it is undefined."""
+
+import itertools
+
+import numpy as np
+import scipy
+
+from psdviz._core.checks import Array
+from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.errors import InputError
+from psdviz.sde.grid.adaptation import Mesh
+from psdviz.sde.grid.densities import cell_volume, spacing
+from psdviz.sde.grid.steppers.step import NODES, Step
+
+_OUTWARD = np.geomspace(1, 1e6, 61)
+BLOW_UP_STEPS = 2000
+REMEDY = "Add a term that pulls back, or shorten t_end."
+
+
+def flees(sde: SDE, mesh: Mesh, density: Array, axis: int, side: int, t: float, t_end: float) -> bool:
+    """Whether the drift takes what leaves through this side to infinity before `t_end`."""
+    rim = np.take(density, -side, axis=axis)
+    cell = [int(index) for index in np.unravel_index(np.argmax(rim), np.shape(rim))]
+    cell.insert(axis, -side)
+    centre = np.array([mesh.frame.to_state(a, 0.0, t) for a in range(sde.dim)])
+    point = np.array([mesh.frame.to_state(a, grid[cell[a]], t) for a, grid in enumerate(mesh.grids)])
+    distance = np.linalg.norm(point - centre)
+    direction = (point - centre) / distance
+    if sde.dim > 1:
+        # Blow-up follows the fastest axis, whatever the direction that the mass left in.
+        direction = np.eye(sde.dim)[axis] * (2 * side - 1)
+    ray = point + np.outer(distance * (_OUTWARD - 1), direction)
+    with np.errstate(all="ignore"):
+        speed = np.min([sde.drift_at(ray, time) @ direction for time in np.linspace(t, t_end, 5)], axis=0)
+        diffusion = sde.forcing.diffusion(ray.T).get((axis, axis), 0.0)
+        delays = distance * np.diff(_OUTWARD) / speed[:-1]
+        outruns_noise = (speed * distance * _OUTWARD > 10 * diffusion).all()
+        return bool(outruns_noise and delays[-1] < 1e-3 * delays.sum() and delays.sum() < t_end - t)
+
+
+def require_no_blow_up(sde: SDE, mesh: Mesh, density: Array, t: float, t_end: float) -> None:
+    """Follow the drift from the law's outermost points. This finds a blow-up along a curve, too."""
+    cells = np.argwhere(density > 1e-3 * density.max())
+    points = np.column_stack(
+        [mesh.frame.to_state(a, grid[cells[:, a]], t) for a, grid in enumerate(mesh.grids)]
+    )
+    size = np.abs(points).max(axis=0)
+    ways = np.array(list(itertools.product((-1, 1), repeat=sde.dim)))
+
+    def drift(time: float, x: Array) -> Array:
+        return np.nan_to_num(sde.drift_at(np.nan_to_num(x), time)[0])
+
+    for start in points[np.unique((points / size @ ways.T).argmax(axis=0))]:
+        solver = scipy.integrate.LSODA(drift, t, start, t_end, rtol=1e-4, atol=1e-6 * size)
+        for _ in range(BLOW_UP_STEPS):
+            solver.step()
+            reach = np.abs(solver.y / size).max()
+            if solver.status != "running" or reach > 1e12:
+                break
+        # Exponential growth takes as long for its last decade as for any other.
+        if reach > 1e6 and np.abs(drift(solver.t, solver.y) / size).max() * (solver.t - t) > 1e3 * reach:
+            raise InputError(
+                f"The drift explodes: it takes part of the law to infinity by t = {solver.t:.3g}. {REMEDY}",
+                "drift",
+            )
+
+
+def explosion(t: float, mass: float) -> InputError:
+    return InputError(
+        f"The drift explodes: by t = {t:.3g}, a probability of {mass:.1g} is on its way to infinity. "
+        + REMEDY,
+        "drift",
+    )
+
+
+def require_defined(sde: SDE, mesh: Mesh, step: Step, poles: tuple[float, float], allowed: float) -> None:
+    """Raise if more than `allowed` of the mass is where the equation is undefined, or next to a pole."""
+    frame, undefined = mesh.frame, step.field.undefined
+    times = frame.start + frame.span * NODES
+    if np.isfinite(poles).any():
+        x = frame.to_state(0, mesh.grids[0] + 0 * times[:, None], times[:, None])
+        beyond = (x <= poles[0]) | (x >= poles[1])
+        undefined = beyond if undefined is None else undefined | beyond
+    if undefined is None:
+        return
+    masses = (step.values * undefined).reshape(len(times), -1) * cell_volume(mesh.grids)
+    late = masses.sum(axis=1) > allowed
+    if not late.any():
+        return
+    t, cell = times[late.argmax()], np.unravel_index(masses[late.argmax()].argmax(), undefined.shape[1:])
+    point = np.array([frame.to_state(axis, grid[cell[axis]], t) for axis, grid in enumerate(mesh.grids)])
+    noise = sde.forcing.formula
+    culprit = "sigma" if noise and not np.isfinite(noise(list(point), 0.0)) else "drift"
+    for pole in filter(np.isfinite, poles):
+        if abs(frame.to_model(0, pole, t)[0] - mesh.grids[0][cell[0]]) < 8 * spacing(mesh.grids[0]):
+            point[0] = pole
+    place = ", ".join(f"{name} = {value + 0.0:.3g}" for name, value in zip(AXES, point, strict=False))
+    raise InputError(
+        f"The {culprit} is undefined or infinite near {place}, where the law is at t = {t:.3g}. "
+        "Define it there, or keep the law away from there.",
+        culprit,
+    )

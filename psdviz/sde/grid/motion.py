@@ -1,0 +1,80 @@
+"""Move the frame with the law, so that the density in it changes as little as possible."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.sde.grid.adaptation import Mesh
+from psdviz.sde.grid.densities import marginals, spacing
+from psdviz.sde.grid.frame import Frame
+from psdviz.sde.grid.steppers.step import DERIVATIVE, blend
+
+_SAMPLED = np.array([0.2, 0.6, 1.0])
+_SAMPLE, _SAMPLE_RATE = blend(_SAMPLED), blend(_SAMPLED) @ DERIVATIVE
+# Integrates a parabola given at the fractions 0, ½ and 1 of a step, to the coefficients of a cubic.
+_INTEGRATE = np.array([[0, 0, 0], [1, 0, 0], [-1.5, 2, -0.5], [2 / 3, -4 / 3, 2 / 3]])
+
+
+@dataclass(frozen=True)
+class Motion:
+    """The best frame's speed at `origin` and its relative growth rate, (2, d, 3), at three recent `times`."""
+
+    times: Array
+    rates: Array
+    origin: Array
+
+    @classmethod
+    def steady(cls, frame: Frame, speed: Array) -> "Motion":
+        rates = np.zeros((2, len(speed), 3))
+        rates[0] = speed[:, None]
+        return cls(np.array([-2.0, -1.0, 0.0]), rates, frame.centre[:, 0])
+
+    @classmethod
+    def observed(cls, mesh: Mesh, values: Array, accuracy: float) -> "Motion":
+        """By least squares: the extra shift and growth that would have cancelled most of ∂q/∂t."""
+        frame, times = mesh.frame, mesh.frame.start + mesh.frame.span * _SAMPLED
+        rates, origin = np.empty((2, len(mesh.grids), 3)), np.empty(len(mesh.grids))
+        for axis, (grid, masses) in enumerate(zip(mesh.grids, marginals(values, mesh.grids), strict=True)):
+            z, stretch, _ = frame.unstretch(grid)
+            flows = (_SAMPLE @ masses / stretch)[:, None] * np.stack([np.ones_like(z), z])
+            modes = (8 * (flows[..., 3:-1] - flows[..., 1:-3]) - flows[..., 4:] + flows[..., :-4]) / (
+                12 * spacing(grid)
+            )
+            change = (_SAMPLE_RATE @ masses)[:, 2:-2, None] / frame.span
+            if len(mesh.grids) > 1 and not frame.stretched:
+                # Explicit steps gain little from following the bulk, and lose much if an edge is left behind.
+                weights = 1 / (np.abs(_SAMPLE @ masses)[:, 2:-2] + max(10 * accuracy, 1e-4))
+                modes, change = modes * weights[:, None], change * weights[..., None]
+            normal = modes @ modes.transpose(0, 2, 1) + 1e-200 * np.eye(2)
+            shift, growth = -np.linalg.solve(normal, modes @ change)[..., 0].T
+            _, scale, speed, rate = frame.place(axis, times)
+            rates[:, axis], origin[axis] = (
+                (speed + shift * scale, rate + growth),
+                frame.place(axis, times[-1])[0],
+            )
+        return cls(times, rates, origin)
+
+    def frame(self, frozen: Frame, start: float, span: float) -> Frame:
+        """The frame that begins as `frozen` and goes on as the law has been going."""
+        speed, rate = self._forecast(start + span * np.array([0, 0.5, 1]))
+        # A frame that outruns the law by more than this only loses it.
+        rate = np.clip(rate, -3 / span, 3 / span)
+        log_scale = span * rate @ _INTEGRATE.T
+        growth = np.exp(log_scale @ np.vander([0, 0.5, 1], 4, increasing=True).T)
+        speed = speed + rate * growth * (frozen.centre - self.origin[:, None])
+        centre = span * speed @ _INTEGRATE.T
+        centre[:, :1], log_scale[:, :1] = frozen.centre, frozen.log_scale
+        return replace(frozen, centre=centre, log_scale=log_scale, start=start, span=span)
+
+    def _forecast(self, times: Array) -> Array:
+        """A line through the last two rates, or a hyperbola where they are dying away."""
+        first, middle, last = np.moveaxis(self.rates[..., None], -2, 0)
+        ahead = (times - self.times[2]) / (self.times[2] - self.times[1])
+        dying = (middle * last > 0) & (np.abs(last) < np.abs(middle))
+        ratio = np.divide(last, middle, out=np.ones_like(last), where=dying)
+        # The first rate shows whether the fall is slowing down, as in relaxation, or not, as in a swing.
+        dying &= np.abs(first - middle) > np.abs(middle - last) * (1 + (1 - ratio) / 4)
+        return np.where(
+            dying, last / (1 + (1 - ratio) * np.maximum(ahead, 0)), last + (last - middle) * ahead
+        )

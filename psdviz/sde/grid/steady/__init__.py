@@ -1,0 +1,1 @@
+"""Stationary densities on a grid."""

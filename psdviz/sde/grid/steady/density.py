@@ -1,0 +1,21 @@
+"""A stationary density on a mesh, as each method returns it."""
+
+from dataclasses import dataclass
+
+from psdviz._core.checks import Array
+from psdviz.sde.errors import InputError
+from psdviz.sde.grid.adaptation import Mesh
+
+
+@dataclass(frozen=True)
+class Steady:
+    mesh: Mesh
+    density: Array
+    error: float
+    tail_index: float
+
+
+def no_stationary_law(cause: str) -> InputError:
+    return InputError(
+        f"The equation has no stationary law: {cause}. Use solve for the law at a given time.", "drift"
+    )

@@ -1,0 +1,111 @@
+"""Finite differences and interpolation of order 2p on an even grid.
+
+Differences are written as fluxes through the faces between cells, so that they keep the mass exactly.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import comb
+
+from psdviz._core.checks import Array
+from psdviz.psd.expansion import on_axis
+from psdviz.sde.grid.densities import spacing
+
+# Half of a fully upwind scheme's damping: enough to stay stable without noise.
+UPWINDING = 0.5
+
+
+@dataclass(frozen=True)
+class Stencil:
+    """Each array weighs the `reach` cells on either side of a face, from left to right."""
+
+    reach: int
+
+    @cached_property
+    def _derivative(self) -> Array:
+        p, k = self.reach, np.arange(1, self.reach + 1)
+        return -((-1.0) ** k) * comb(2 * p, p + k) / comb(2 * p, p) / k
+
+    @cached_property
+    def high_pass(self) -> Array:
+        """The centred filter sin²ᵖ(kh/2), which is about the relative error of all the differences here."""
+        k = np.arange(-self.reach, self.reach + 1)
+        return (-1.0) ** k * comb(2 * self.reach, self.reach + k) / 4.0**self.reach
+
+    @cached_property
+    def average(self) -> Array:
+        return _at_face(self._derivative, 1)
+
+    @cached_property
+    def gradient(self) -> Array:
+        return _at_face(2 * self._derivative / np.arange(1, self.reach + 1), -1)
+
+    @cached_property
+    def damping(self) -> Array:
+        return UPWINDING * _at_face(self.high_pass[self.reach + 1 :], -1)
+
+    @cached_property
+    def staggered(self) -> Array:
+        """The derivative at the face itself."""
+        odd = 2.0 * np.arange(self.reach) + 1
+        right = [
+            np.prod(np.delete(odd, k) ** 2 / (np.delete(odd, k) ** 2 - o * o)) / o for k, o in enumerate(odd)
+        ]
+        return np.concatenate([-np.array(right[::-1]), right])
+
+    def roughness(self, values: Array, axis: int) -> Array:
+        """`values` through the high-pass filter along one axis, with zeros beyond its ends."""
+        rim = np.zeros_like(values, shape=(*values.shape[:axis], self.reach, *values.shape[axis + 1 :]))
+        padded = np.concatenate([rim, values, rim], axis)
+        return sliding_window_view(padded, len(self.high_pass), axis) @ self.high_pass
+
+    def to_faces(self, weights: Array, size: int, mirrored: bool = False) -> Array:
+        """The matrix from `size` cells to their inner faces. Beyond the ends the cells are 0, or mirrored."""
+        faces = np.arange(size - 1)[:, None]
+        cells = faces + np.arange(1 - self.reach, self.reach + 1)
+        inside = (cells >= 0) & (cells < size)
+        matrix = np.zeros((size - 1, size))
+        folded = np.clip(
+            np.where(cells < 0, -1 - cells, np.minimum(cells, 2 * size - 1 - cells)), 0, size - 1
+        )
+        np.add.at(matrix, (faces, folded), weights * (inside | mirrored))
+        return matrix
+
+    def _interpolation(self, position: Array, size: int) -> tuple[Array, Array]:
+        """Cells and Lagrange weights for positions counted in cells."""
+        offsets = np.arange(1 - self.reach, self.reach + 1)
+        position = np.clip(position, -2, size + 1)[..., None]
+        below = np.floor(position)
+        weights = self._barycentric / (np.clip(position - below, 1e-15, 1 - 1e-15) - offsets)
+        cells = below.astype(np.intp) + offsets
+        kept = (cells >= 0) & (cells < size) & (np.abs(position - (size - 1) / 2) < size / 2)
+        return cells * kept, weights * (kept / weights.sum(axis=-1, keepdims=True))
+
+    @cached_property
+    def _barycentric(self) -> Array:
+        k = np.arange(2 * self.reach)
+        return (-1.0) ** k * comb(2 * self.reach - 1, k)
+
+    def resample(self, values: Array, grids: tuple[Array, ...], axis: int, u: Array) -> Array:
+        """`values` (k, n₁, …) with space axis `axis` moved to the points `u` (k, n); 0 outside the grid."""
+        size = len(grids[axis])
+        cells, weights = self._interpolation((u - grids[axis][0]) / spacing(grids[axis]), size)
+        if values.ndim == 2:
+            return np.einsum("knp,knp->kn", values[np.arange(len(values))[:, None, None], cells], weights)
+        rows = np.arange(u.size).reshape(*u.shape, 1) * size
+        matrices = np.bincount((rows + cells).ravel(), weights.ravel(), u.size * size).reshape(*u.shape, size)
+        return np.stack([on_axis(matrix, one, axis) for matrix, one in zip(matrices, values, strict=True)])
+
+
+@lru_cache
+def stencil(reach: int) -> Stencil:
+    return Stencil(reach)
+
+
+def _at_face(centred: Array, parity: int) -> Array:
+    """Face weights whose difference is the centred stencil with this right half."""
+    right = np.cumsum(centred[::-1])[::-1]
+    return np.concatenate([parity * right[::-1], right])

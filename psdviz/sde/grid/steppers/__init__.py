@@ -1,0 +1,1 @@
+"""One time step of the grid solver."""

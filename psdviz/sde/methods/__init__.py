@@ -1,0 +1,1 @@
+"""The ways from an equation to PSD models."""

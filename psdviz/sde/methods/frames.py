@@ -1,0 +1,60 @@
+"""The frames that a window could use, read off the pilot."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.sde.grid.frame import Frame, to_line
+from psdviz.sde.grid.pilot import Pilot
+
+DEGREE = 4
+BULK_TAIL = 0.16
+# A frame's unit, in half-widths of the bulk.
+CORE_WIDTHS = 1.5
+
+
+def covering(frame: Frame, spans: Array, times: Array) -> Array:
+    """The box (d, 2) in u that holds the intervals `spans` (k, d, 2) at all `times`."""
+    ends = np.array([frame.to_model(a, spans[:, a], times[:, None])[0] for a in range(spans.shape[1])])
+    return np.column_stack([ends[..., 0].min(axis=1), ends[..., 1].max(axis=1)])
+
+
+def candidates(pilot: Pilot, times: Array, tail: float) -> Iterator[tuple[Frame, Array]]:
+    """Frames, likeliest first, each with the box that leaves out `tail` on every side."""
+    template, (bulk, ends) = pilot.template, pilot.spans(times, [BULK_TAIL, tail])
+    start, span, middle = times[0], times[-1] - times[0], len(times) // 2
+    fitting = np.linalg.pinv(np.vander((times - start) / span, DEGREE + 1, increasing=True))
+
+    def following(intervals: Array, anchor: Frame) -> Frame:
+        """Moves as `intervals` do, and is `anchor` at half time."""
+        low, high = np.moveaxis(to_line(intervals, template.half_line), -1, 0)
+        growth = (high - low) / (high - low)[middle]
+        centre = (low + high) / 2 + growth * (anchor.centre[:, 0] - (low + high)[middle] / 2)
+        # Fitting the offsets keeps the precision of a narrow law far from 0.
+        coefficients = (fitting @ (centre - centre[0])).T
+        coefficients[:, 0] += centre[0]
+        log_scale = (fitting @ (np.log(growth) + anchor.log_scale[:, 0])).T
+        return replace(anchor, centre=coefficients, log_scale=log_scale, start=start, span=span)
+
+    def frames() -> Iterator[Frame]:
+        low, high = to_line(bulk[middle], template.half_line).T[..., None]
+        on_bulk = replace(template, centre=(low + high) / 2, log_scale=np.log(CORE_WIDTHS * (high - low) / 2))
+        yield following(bulk if template.stretched else ends, on_bulk)
+        anchor = pilot.core(times[middle]) if template.stretched else on_bulk
+        yield following(bulk, anchor)
+        yield anchor
+        if len(pilot.tracks) > 1:
+            # One narrow peak beside a broad one: stretch around the narrow one.
+            parts = [replace(pilot, weights=np.ones(1), tracks=[track]) for track in pilot.tracks]
+            own = min(
+                (part.spans(times, [BULK_TAIL])[0] for part in parts),
+                key=lambda s: np.ptp(s, axis=2).prod(axis=1).min(),
+            )
+            low, high = to_line(own[middle], template.half_line).T[..., None]
+            yield following(
+                own, replace(template, centre=(low + high) / 2, log_scale=np.log(high - low), stretched=True)
+            )
+
+    return ((frame, covering(frame, ends, times)) for frame in frames())

@@ -1,0 +1,59 @@
+"""One time window of a solution."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.psd.cone import SolverReport
+from psdviz.psd.lattice import LatticeModel
+from psdviz.sde.grid.adaptation import Mesh
+from psdviz.sde.grid.frame import Frame
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Window:
+    """`model` is a PSD model of (u, t), where u is the coordinate that a law's `to_model` gives."""
+
+    model: LatticeModel
+    frame: Frame
+    report: SolverReport
+    # The CDF distance to the pilot.
+    error: float
+    # The smallest tail probability that the model follows.
+    followed_tail: float
+
+    @property
+    def start(self) -> float:
+        return float(self.model.axes[-1][0])
+
+    @property
+    def end(self) -> float:
+        return float(self.model.axes[-1][-1])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of centres on each axis, time last."""
+        return self.model.factor.shape[:-1]
+
+    @property
+    def centres(self) -> Array:
+        """In the user's units, shape (m, d + 1), time last."""
+        *u, t = self.model.centres.T
+        return np.column_stack([*(self.frame.to_state(axis, one, t) for axis, one in enumerate(u)), t])
+
+    def final_density(self, mesh: Mesh) -> Array:
+        """The model at `end`, as a density on another one-dimensional mesh."""
+        x, slope, _, _ = mesh.frame.jet(0, mesh.grids[0], self.end)
+        u, inverse_slope = self.frame.to_model(0, x, self.end)
+        return self.model.on_grid([u, np.array([self.end])])[:, 0] * slope * inverse_slope
+
+    def __repr__(self) -> str:
+        shape = " × ".join(map(str, self.shape))
+        return f"Window([{self.start:.4g}, {self.end:.4g}], {shape} centres, {self.report.solver})"
+
+
+def largest_shape(windows: Iterable[Window]) -> tuple[int, ...]:
+    return max((window.shape for window in windows), key=math.prod)

@@ -1,5 +1,0 @@
-"""Stationary laws."""
-
-from psdviz.sde.steady.stationary import stationary
-
-__all__ = ["stationary"]
