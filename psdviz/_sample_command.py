@@ -11,7 +11,7 @@ from psdviz._core import checks
 from psdviz._core.checks import Array, ToleranceWarning
 from psdviz._core.files import replacing
 from psdviz._core.progress import Report, part, reporting
-from psdviz.psd.model import MAX_SAMPLES
+from psdviz.psd.base import MAX_SAMPLES
 from psdviz.sde import SDE, Brownian, Normal, Point, Stable, fit_drift, solve
 from psdviz.sde.equation.formula import AXES
 

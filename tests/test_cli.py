@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from psdviz.cli import main
-from psdviz.sde.methods.options import MAX_CENTRES
+from psdviz.sde.budget import BUDGETS
 from tests.sde.laws import ornstein_uhlenbeck
 
 
@@ -41,7 +43,7 @@ def test_stable_noise_with_a_drift_table(tmp_path, monkeypatch):
 
 
 def test_a_missed_tolerance_writes_the_samples_and_fails(tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(MAX_CENTRES, 1, 8)
+    monkeypatch.setitem(BUDGETS, 1, replace(BUDGETS[1], centres=8))
     assert sample("--drift 4x-x^3 --std 1 --quiet", tmp_path / "a.npy") == 3
     assert "above the tolerance" in capsys.readouterr().err
     assert len(np.load(tmp_path / "a.npy")) == 10_000

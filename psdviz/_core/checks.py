@@ -104,6 +104,17 @@ def box(name: str, value: ArrayLike, dim: int | None = None) -> Array:
     return array
 
 
+def axes(value: Any, dim: int) -> list[int]:
+    """One axis or several different ones, counted from 0. Negative ones count from the end."""
+    for axis in np.ravel(value):
+        if axis not in range(-dim, dim):
+            raise InputError(f"axis must be a whole number from 0 to {dim - 1}, not {axis}.", "axis")
+    kept = [int(axis) % dim for axis in np.ravel(value)]
+    if not kept or len(set(kept)) < len(kept):
+        raise InputError("axes must name at least one axis, and none twice.", "axes")
+    return kept
+
+
 def generator(rng: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)

@@ -18,7 +18,19 @@ Row: TypeAlias = Mapping[str, Any]
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """The rows of a sweep, in the order of its cases. `psdviz.plot` draws it according to `kind`."""
+    """The rows of a sweep, in the order of its cases.
+
+    Attributes
+    ----------
+    kind : str
+        Which study it is. `psdviz.plot` draws it accordingly.
+    rows : tuple of mapping
+        The results; `table` has them as a DataFrame.
+    done, total : int
+        How many cases have finished, and how many there are.
+    details : mapping
+        What holds for all rows.
+    """
 
     kind: str
     rows: tuple[Row, ...]

@@ -24,6 +24,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    """In whole percent, but never rounded to none or all."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def keywords(options: Mapping[str, Any]) -> str:
     """Keyword arguments as Python, each after a comma."""
     return "".join(f", {name}={value!r}" for name, value in options.items())

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from psdviz._core.checks import Array
-from psdviz.psd.model import kernel
+from psdviz.psd.kernel import kernel
 
 MAX_QUADRATURE = 1200
 
@@ -42,6 +42,11 @@ class Basis:
     def orthonormal(self) -> Array:
         """Those functions at the quadrature points."""
         return self.kernels(self.points) @ self.to_kernels
+
+    @cached_property
+    def analysis(self) -> Array:
+        """The map from values at the quadrature points to coefficients of those functions."""
+        return self.orthonormal.T * self.weights
 
     @cached_property
     def node_features(self) -> Array:

@@ -6,12 +6,13 @@ The dual variable is y = G (v − v*). It is feasible when S = Σ yₖ φₖ φ�
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from psdviz._core.checks import Array
-from psdviz.psd.model import square_root
+from psdviz.psd.kernel import square_root
 
 MAX_ITERATIONS = 60
 # Lengths to try, longest first. A step takes a share of the first one that stays inside the cone.
@@ -47,6 +48,10 @@ class SolverReport:
     gap: float | None
     iterations: int
     converged: bool
+
+
+# From a problem, the relative gap to reach and a function to call now and then, to B with A = B Bᵀ.
+Solver: TypeAlias = Callable[[ConeProblem, float, Callable[[], object]], tuple[Array, SolverReport]]
 
 
 def regularised_cholesky(gram: Array) -> tuple[Array, Array]:

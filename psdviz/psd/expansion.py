@@ -28,7 +28,15 @@ def along(matrices: Sequence[Array], tensor: Array) -> Array:
     return tensor
 
 
+def along_last(matrices: Sequence[Array], tensor: Array) -> Array:
+    """As `along`, for the trailing axes."""
+    for axis, matrix in enumerate(matrices, start=-len(matrices)):
+        tensor = on_axis(matrix, tensor, axis)
+    return tensor
+
+
 def on_axis(matrix: Array, tensor: Array, axis: int) -> Array:
+    axis %= tensor.ndim
     if axis == tensor.ndim - 1:
         return tensor @ matrix.T
     if axis == tensor.ndim - 2:
@@ -46,9 +54,9 @@ def pointwise(rows: Sequence[Array], tensor: Array) -> Array:
     return result
 
 
-def in_chunks(evaluate: Callable[[slice], Array], count: int, width: int) -> Array:
+def in_chunks(evaluate: Callable[[slice], Array], count: int, width: int, least: int = 16) -> Array:
     """`evaluate` over `count` points that need `width` numbers each, in bounded memory."""
-    step = max(CHUNK // max(width, 1), 16)
+    step = max(CHUNK // max(width, 1), least)
     parts = [evaluate(slice(start, start + step)) for start in range(0, count, step)]
     return np.concatenate(parts) if parts else np.empty(0)
 

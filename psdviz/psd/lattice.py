@@ -8,14 +8,18 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.lattice import lattice_points
+from psdviz.psd.base import Model
+from psdviz.psd.dense import PSDModel
 from psdviz.psd.expansion import Expansion, along, in_chunks, on_axis, pointwise
-from psdviz.psd.model import PSDModel, kernel, overlap, square_root
+from psdviz.psd.kernel import kernel, overlap, square_root
 
 # 2 GB of matrix. Nothing in psdviz needs the matrix itself.
 MAX_MATRIX_ROWS = 16_000
 
 
-class LatticeModel(PSDModel):
+# To its users it is a PSDModel: the same interface, with another way to hold the matrix.
+@PSDModel.register
+class LatticeModel(Model):
     """Holds B, of shape (n₁, …, n_d, rank), in place of A = B Bᵀ.
 
     Flat kernels make A ill-conditioned, and B only as its square root.
@@ -37,6 +41,9 @@ class LatticeModel(PSDModel):
             )
         return self._factor @ self._factor.T
 
+    def scaled(self, factor: float) -> "LatticeModel":
+        return LatticeModel(self.axes, self.eta, self.factor * np.sqrt(factor))
+
     def on_grid(self, grids: Sequence[Array]) -> Array:
         """f on a tensor grid, with one array of coordinates per axis."""
         rows = [kernel(u, centres, eta) for u, centres, eta in zip(grids, self.axes, self.eta, strict=True)]
@@ -48,7 +55,7 @@ class LatticeModel(PSDModel):
         return self.factor.reshape(-1, self.factor.shape[-1])
 
     @cached_property
-    def _expansion(self) -> Expansion:
+    def expansion(self) -> Expansion:
         std = 0.5 / np.sqrt(self.eta)
         midpoints = tuple(np.linspace(axis[0], axis[-1], 2 * len(axis) - 1) for axis in self.axes)
         if self.dim == 1:

@@ -5,15 +5,15 @@ from psdviz.sde.distances import cdf_distance, wasserstein
 from psdviz.sde.equation.drift_table import TableDrift, fit_drift
 from psdviz.sde.equation.formula import free_parameters
 from psdviz.sde.equation.initial import Mixture, Normal, Point
-from psdviz.sde.equation.noise import Brownian, Stable
+from psdviz.sde.equation.noise import Brownian, Noise, Stable
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
 from psdviz.sde.references import Paths, reference, simulate
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.solution import Solution
-from psdviz.sde.results.storage import load
 from psdviz.sde.solve import solve
 from psdviz.sde.stationary import stationary
+from psdviz.sde.storage.reading import load
 
 __all__ = [
     "SDE",
@@ -21,6 +21,7 @@ __all__ = [
     "InputError",
     "Law",
     "Mixture",
+    "Noise",
     "Normal",
     "Paths",
     "Point",

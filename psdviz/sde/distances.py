@@ -8,6 +8,7 @@ from scipy import special
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.lattice import lattice_points
+from psdviz.sde.budget import BUDGETS
 
 # Quantiles out to 1e-12, closest together where a CDF is steepest.
 _LEVELS = special.ndtr(np.r_[np.linspace(-7, -3, 80), np.linspace(-3, 3, 161)[1:-1], np.linspace(3, 7, 80)])
@@ -16,18 +17,39 @@ EVEN_KNOTS = 120
 # Against samples, a CDF is drawn as straight lines with this many to each gap, far below their noise.
 SUBDIVISION = 6
 PROJECTIONS = 32
-# Cells on each axis of the grid that stands for a law in a sliced distance, by dimension.
-SLICED_CELLS = {2: 72, 3: 24}
 
 
 def cdf_distance(a: Any, b: Any) -> float:
-    """The largest difference between the CDFs of any marginal. It has no unit and is always finite."""
+    """The largest difference between the CDFs of any marginal. It has no unit and is always finite.
+
+    Parameters
+    ----------
+    a, b : law or array_like
+        Each a law, or samples of shape (n,) or (n, d).
+
+    Returns
+    -------
+    float
+    """
     a, b = _checked(a, b)
     return max(float(_cdf_gap(a, b, axis)[1].max()) for axis in range(_dim(a)))
 
 
 def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
-    """W₁, or for d > 1 its mean over random directions (sliced W₁). Infinite if a true law has no mean."""
+    """W₁, or for d > 1 its mean over random directions (sliced W₁).
+
+    Parameters
+    ----------
+    a, b : law or array_like
+        Each a law, or samples of shape (n,) or (n, d).
+    rng : int or Generator, optional
+        The seed of the directions.
+
+    Returns
+    -------
+    float
+        Infinite if a true law has no mean.
+    """
     a, b = _checked(a, b)
     if not all(getattr(one, "has_mean", True) for one in (a, b)):
         return np.inf
@@ -84,7 +106,8 @@ def _sliced(a: Any, b: Any, rng: np.random.Generator) -> float:
     import ot
 
     laws, dim = [one for one in (a, b) if not isinstance(one, np.ndarray)], _dim(a)
-    levels = special.ndtr(np.linspace(-4.5, 4.5, SLICED_CELLS.get(dim, 8) // max(len(laws), 1) + 1))
+    cells = BUDGETS[dim].quadrature_cells if laws else 0
+    levels = special.ndtr(np.linspace(-4.5, 4.5, cells // max(len(laws), 1) + 1))
     clouds = []
     if laws:
         edges = [np.unique([law.marginal(axis).ppf(levels) for law in laws]) for axis in range(dim)]

@@ -16,7 +16,9 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.problem import Problem, checked_tol
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.equation.tails import tail_index
+from psdviz.sde.grid.pilot import Pilot
 from psdviz.sde.grid.twins import Pilots
+from psdviz.sde.methods import method_for
 from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.planner import Planner
 from psdviz.sde.results.solution import Solution
@@ -39,17 +41,45 @@ def solve(
     progress: Progress = None,
     on_update: Callable[[Solution], object] | None = None,
 ) -> Solution:
-    """Fit Gaussian PSD models to the Fokker–Planck equation of `sde` (Raj, Şimşekli and Rudi, 2023).
+    """The law of an SDE over time, as Gaussian PSD models (Raj, Şimşekli and Rudi, 2023).
 
-    `tol` bounds the error of every marginal CDF. What is given is kept, and the rest is chosen:
+    A grid solver runs first. Each time window then gets a model that either minimises the Fokker–Planck
+    residual, as in the paper, or is a projection of the grid solution; `Solution.method_summary` says which.
+    What is given is kept, and the rest is chosen.
 
-    - `m`, `eta`: centres and bandwidth per axis and window, time last; one number stands for the space axes.
-    - `domain`: the centres' span on each space axis. It, or `eta`, keeps the model in the user's units.
-    - `windows`: the number of time windows.
-    - `solver`: "interior-point" or "cvxpy" over the whole cone (1-D), "low-rank", or "auto".
+    Parameters
+    ----------
+    sde : SDE
+        The equation.
+    t_end : float
+        The horizon.
+    tol : float, optional
+        The largest error of any marginal CDF.
+    m, eta : float or sequence, optional
+        A window's centres and bandwidth on each axis, time last. One number stands for the space axes.
+    domain : array_like, shape (d, 2), optional
+        The centres' span on each space axis. It, or `eta`, keeps the model in the user's units.
+    windows : int, optional
+        The number of time windows.
+    solver : {"auto", "interior-point", "cvxpy", "low-rank"}, optional
+        "interior-point" and "cvxpy" minimise the residual over the whole cone, and "low-rank" projects.
+        "auto" minimises in one dimension where that is affordable and accurate, and projects elsewhere.
+    progress : bool or callable, optional
+        True for a bar, or ``progress(fraction, message)``, which may raise to stop the work.
+    on_update : callable, optional
+        It may first be given a coarse `Solution`.
 
-    `progress(fraction, message)` may raise to stop the work; True shows a bar. `on_update` may first
-    get a coarse solution. A result that misses `tol` says so, and warns.
+    Returns
+    -------
+    Solution
+        If it misses `tol`, its `converged` is False and there is a `ToleranceWarning`.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal, solve
+    >>> solution = solve(SDE("-x", Brownian(1), Normal(2, 0.5)), t_end=1)
+    >>> print(solution.converged, f"{solution.at(1).mean():.2f}")
+    True 0.74
     """
     require_equation(sde)
     t_end, tol = checks.positive("t_end", t_end), checked_tol(tol, sde.dim)
@@ -81,16 +111,20 @@ def fit(
     started = time.perf_counter()
     problem = Problem.of(sde, t_end, tol)
     pilots = Pilots(problem, part(report, 0, 0.6))
+
+    def planned(pilot: Pilot, begun: float) -> list[Window]:
+        return Planner(problem, pilot, method_for(options, sde.dim), options, part(report, begun, 1)).run()
+
     pilot = pilots.first()
     pilot_error, windows = 3 * pilot.accuracy + pilot.shortfall, None
     if options.counts or not verify:
-        windows = Planner(problem, pilot, options, part(report, 0.4, 1)).run()
+        windows = planned(pilot, 0.4)
         # The pilot's own error hardly matters beside that of a model which is far too small.
         verify = verify and _error(windows) < max(2 * tol, 30 * pilot_error)
     if verify:
         better, pilot_error = pilots.verified(pilot)
         windows, pilot = windows if better is pilot else None, better
-    windows = windows or Planner(problem, pilot, options, part(report, 0.6, 1)).run()
+    windows = windows or planned(pilot, 0.6)
     estimate = min(_error(windows) + pilot_error + problem.space.overhang, 1.0)
     model_at_fault = _error(windows) > 3 * pilot_error
     remedy = _remedy(sde, options, model_at_fault)
@@ -103,7 +137,7 @@ def fit(
 
 def _preview_tol(sde: SDE, options: Options) -> float:
     """0 where a first result would not resemble the model that was asked for."""
-    if sde.dim > 1 or sde.forcing.jumps:
+    if sde.dim > 1 or not sde.noise_terms.is_local:
         return 0 if options.in_user_units else PREVIEW_TOL
     return 0 if options.in_user_units or options.by_hand else LINE_PREVIEW_TOL
 
@@ -120,7 +154,7 @@ def _remedy(sde: SDE, options: Options, model_at_fault: bool) -> str:
         "use more windows": options.windows,
         'use solver="auto"': options.solver != "auto",
     }
-    if model_at_fault and options.in_user_units and sde.forcing.jumps:
+    if model_at_fault and options.in_user_units and sde.noise_terms.tail_index < np.inf:
         return "A box cannot hold power-law tails: leave out eta and domain."
     if model_at_fault and any(changes.values()):
         advice = ", ".join(name for name, given in changes.items() if given)

@@ -1,4 +1,4 @@
-"""The paper's single model, with its knobs set by hand."""
+"""Models whose knobs are set by hand."""
 
 import numpy as np
 import pytest
@@ -19,12 +19,20 @@ def test_what_is_given_is_kept():
     assert np.linalg.eigvalsh(window.model.matrix)[0] > -1e-9 * window.model.matrix.max()
 
 
-@pytest.mark.parametrize("options", [{"m": 20}, {"eta": 3}, {"domain": [(-4, 4)]}, {"windows": 3}])
-def test_the_rest_is_chosen(options):
-    solution = solve(double_well("-x"), 2, **options)
+@pytest.mark.parametrize(
+    ("name", "value", "found"),
+    [
+        ("m", 20, lambda windows: [window.shape[0] for window in windows]),
+        ("eta", 3, lambda windows: [window.model.eta[0] for window in windows]),
+        ("domain", [(-4, 4)], lambda windows: [[window.centres[[0, -1], 0]] for window in windows]),
+        ("windows", 3, len),
+    ],
+)
+def test_the_rest_is_chosen(name, value, found):
+    solution = solve(double_well("-x"), 2, **{name: value})
     assert solution.converged
     assert cdf_error(solution.at(2), ornstein_uhlenbeck(2)) < 1e-3
-    assert len(solution.windows) == options.get("windows", len(solution.windows))
+    assert np.allclose(found(solution.windows), value)
 
 
 def test_cvxpy_finds_the_same_minimum():

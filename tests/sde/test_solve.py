@@ -56,7 +56,7 @@ def test_kinds_of_law(drift, sigma, start, t_end, exact):
     assert solution.t_min <= t_end / 100
     times = np.geomspace(max(solution.t_min, 1e-10 * t_end), t_end, 25)
     assert_right_and_honest(solution, max(cdf_error(solution.at(t), exact(t)) for t in times))
-    assert solution.mass(t_end) == pytest.approx(1, abs=0.5)
+    assert solution.mass(t_end) == pytest.approx(1, abs=1e-3)
 
 
 def test_a_mixture_start_stays_a_mixture():

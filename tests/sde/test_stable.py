@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from psdviz import SDE, Normal, Point, Stable, ToleranceWarning, load, solve
-from psdviz.sde import cdf_distance, reference, simulate, wasserstein
-from psdviz.sde.equation.noise import Forcing, Noise
+from psdviz import SDE, Brownian, Normal, Point, Stable, ToleranceWarning, load, solve
+from psdviz.sde import Noise, cdf_distance, reference, simulate, wasserstein
 from tests.sde.laws import cdf_error, error_against_density, ornstein_uhlenbeck, stable_cdf
 
 X = np.sinh(np.linspace(-3.5, 3.5, 41))
@@ -80,8 +79,8 @@ class JumpDiffusion(Noise):
     def __init__(self, sigma, alpha):
         self.sigma, self.alpha = sigma, alpha
 
-    def forcing(self, dim, parameters):
-        return Forcing(self.sigma * np.eye(dim), alpha=self.alpha, jump_scale=1.0)
+    def terms(self, dim, parameters):
+        return Brownian(self.sigma).terms(dim, parameters) + Stable(self.alpha).terms(dim, parameters)
 
 
 def test_a_new_noise_is_one_class(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from psdviz import SDE, Brownian, Mixture, Normal, Point, Stable, fit_drift, load, solve
+from psdviz.sde import Noise
 from tests.sde.laws import cdf_error, double_well, ornstein_uhlenbeck, stable_cdf
 
 SAVED = Path(__file__).parent / "saved"
@@ -80,6 +81,19 @@ def test_files_of_format_version_1():
     assert plane.options == {"m": 12}
 
 
+def test_a_noise_is_known_by_its_kind_and_not_by_its_arguments(solution):
+    class Doubled(Noise):
+        def __init__(self, sigma):
+            self.sigma = sigma
+
+        def terms(self, dim, parameters):
+            return Brownian(2 * self.sigma).terms(dim, parameters)
+
+    own = solve(SDE("-x", Doubled(1), Normal(0, 1)), 1)
+    files = [io.BytesIO(saved_bytes(own)), io.BytesIO(saved_bytes(solution)), SAVED / "v1-table.npz"]
+    assert [type(load(file).sde.noise) for file in files] == [Doubled, Brownian, Brownian]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
@@ -98,8 +112,9 @@ def test_a_damaged_file_is_refused(solution, damage):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"version": 2}, "newer psdviz"),
+        ({"version": 99}, "newer psdviz"),
         ({"format": "other"}, "no psdviz solution"),
+        ({"noise": {"tag": "their.Noise", "arguments": {}}}, "kind 'their.Noise'. Define that class"),
         ({"windows": []}, "damaged"),
         ({"drift": {"formulas": ["open('x')"]}}, "damaged"),
     ],

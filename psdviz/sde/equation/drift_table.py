@@ -10,7 +10,7 @@ from psdviz._core import checks
 from psdviz._core.checks import Array
 from psdviz._core.threads import one_blas_thread
 from psdviz.psd.expansion import in_chunks
-from psdviz.psd.model import kernel
+from psdviz.psd.kernel import kernel
 from psdviz.sde.errors import blaming
 
 MAX_ROWS = 100_000
@@ -56,7 +56,20 @@ class TableDrift:
 
 @one_blas_thread
 def fit_drift(x: ArrayLike, values: ArrayLike) -> TableDrift:
-    """Kernel ridge regression of a 1-D drift, with its bandwidth and ridge chosen by cross-validation."""
+    """Kernel ridge regression of a 1-D drift, with its bandwidth and ridge chosen by cross-validation.
+
+    Parameters
+    ----------
+    x : array_like
+        Where the drift was measured, in any order.
+    values : array_like
+        The drift there, which may be noisy.
+
+    Returns
+    -------
+    TableDrift
+        A drift for an `SDE`.
+    """
     with blaming("drift"):
         points, drift = checks.finite_array("x", x).ravel(), checks.finite_array("values", values).ravel()
         if len(points) != len(drift):

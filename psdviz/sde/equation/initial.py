@@ -9,7 +9,7 @@ from scipy import linalg, special
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
-from psdviz.psd.model import MAX_SAMPLES
+from psdviz.psd.base import MAX_SAMPLES
 from psdviz.sde.errors import blaming
 
 MAX_COMPONENTS = 32
@@ -25,7 +25,15 @@ class Start:
         return [(1.0, self)]
 
     def rvs(self, size: int = 1, *, rng: Seed = None, random_state: Seed = None) -> Array:
-        """I.i.d. draws; shape (n,) for d = 1, else (n, d)."""
+        """I.i.d. draws; shape (n,) for d = 1, else (n, d).
+
+        Parameters
+        ----------
+        size : int, optional
+            The number of draws.
+        rng, random_state : int or Generator, optional
+            The seed, under either name.
+        """
         size = checks.count("size", size, least=0, most=MAX_SAMPLES)
         draws = self._draw(size, checks.generator(random_state if rng is None else rng))
         return draws[:, 0] if self.dim == 1 else draws
@@ -46,7 +54,13 @@ def _literal(vector: Array) -> str:
 
 
 class Point(Start):
-    """All the mass at `x`."""
+    """All the mass at one point.
+
+    Parameters
+    ----------
+    x : float or array_like, shape (d,)
+        The point.
+    """
 
     def __init__(self, x: ArrayLike) -> None:
         with blaming("initial"):
@@ -61,7 +75,17 @@ class Point(Start):
 
 
 class Normal(Start):
-    """A Gaussian law. Give `std`, as a number or one per axis, or the matrix `cov`."""
+    """A Gaussian law. Give either `std` or `cov`.
+
+    Parameters
+    ----------
+    mean : float or array_like, shape (d,)
+        The mean.
+    std : float or array_like, optional
+        The standard deviation, for all axes or for each.
+    cov : array_like, shape (d, d), optional
+        The covariance.
+    """
 
     def __init__(
         self, mean: ArrayLike, std: ArrayLike | None = None, *, cov: ArrayLike | None = None
@@ -123,7 +147,15 @@ def _cholesky(cov: Array, dim: int) -> Array:
 
 
 class Mixture(Start):
-    """`laws[i]` with probability proportional to `weights[i]`."""
+    """One of several laws, chosen at random.
+
+    Parameters
+    ----------
+    weights : array_like
+        Proportional to their probabilities.
+    laws : list
+        Any laws that an equation can start from.
+    """
 
     def __init__(self, weights: ArrayLike, laws: Sequence[Start]) -> None:
         with blaming("initial"):

@@ -1,69 +1,66 @@
-"""The noise of an equation, as users state it and as the solvers see it."""
+"""The noise of an equation, as users state it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core import checks
-from psdviz._core.checks import Array
 from psdviz.sde.equation.formula import Formula
+from psdviz.sde.equation.terms import ConstantDiffusion, NoiseTerm, StableJumps, VaryingDiffusion
 from psdviz.sde.errors import InputError, blaming
 
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-
-
-@dataclass(frozen=True)
-class Forcing:
-    """Noise for a given dimension: a constant `matrix` (d, k) or a `formula` times dW, plus any jumps."""
-
-    matrix: Array
-    formula: Formula | None = None
-    alpha: float = 2.0
-    jump_scale: float = 0.0
-
-    @property
-    def jumps(self) -> bool:
-        return self.jump_scale > 0
-
-    @cached_property
-    def constant_diffusion(self) -> Array:
-        return self.matrix @ self.matrix.T / 2
-
-    def diffusion(self, axes: Sequence[Array]) -> dict[tuple[int, int], Any]:
-        """The entries of D = σσᵀ/2 that are not zero."""
-        if self.formula:
-            return {(0, 0): np.square(self.formula(axes, 0.0)) / 2}
-        return {(a, b): value for (a, b), value in np.ndenumerate(self.constant_diffusion) if value}
-
-    def describe(self, axis: int) -> str:
-        """The noise terms of one line of the equation."""
-        dim = len(self.matrix)
-
-        def index(column: int) -> str:
-            return str(column + 1).translate(_SUBSCRIPTS) if dim > 1 or self.matrix.shape[1] > 1 else ""
-
-        if self.formula:
-            return f" + ({self.formula.text}) dW   (Itô)"
-        terms = [(column, value) for column, value in enumerate(self.matrix[axis]) if value]
-        text = "".join(f" {'+' if value > 0 else '−'} {abs(value):.4g} dW{index(k)}" for k, value in terms)
-        return text + (f" + {self.jump_scale:.4g} dL{index(axis)}" if self.jumps else "")
+# Every kind of noise, by the tag under which a file stores it.
+KINDS: dict[str, type["Noise"]] = {}
 
 
 class Noise(ABC):
-    """A kind of noise. Its attributes are its constructor's arguments, which is how a file stores it."""
+    """The base of every kind of noise. A subclass defines `terms`.
+
+    A file stores a noise as its `tag`, with its attributes as the constructor's arguments. The tag is the
+    class's module and name, unless the class statement gives one: ``class Thermal(Noise, tag="thermal")``.
+    """
+
+    tag: str
+
+    def __init_subclass__(cls, tag: str | None = None) -> None:
+        cls.tag = tag or f"{cls.__module__}.{cls.__qualname__}"
+        KINDS[cls.tag] = cls
 
     @abstractmethod
-    def forcing(self, dim: int, parameters: Mapping[str, float]) -> Forcing:
-        """The terms that the solvers see."""
+    def terms(self, dim: int, parameters: Mapping[str, float]) -> list[NoiseTerm]:
+        """The independent terms that the noise is a sum of.
+
+        Parameters
+        ----------
+        dim : int
+            The equation's dimension.
+        parameters : mapping
+            The equation's parameters, which formulas may use.
+
+        Returns
+        -------
+        list
+            Opaque terms. Get them from the `terms` of a `Brownian` or a `Stable`, and join the lists.
+        """
 
 
-class Brownian(Noise):
-    """Itô noise σ dW. `sigma` is a number, one per axis, a matrix, or in 1-D a formula in x."""
+class Brownian(Noise, tag="brownian"):
+    """Itô noise σ dW, whose diffusion is D = σσᵀ/2.
+
+    Parameters
+    ----------
+    sigma : float, array_like or str
+        A number, one for each axis (zeros allowed), a matrix (d, k), or in one dimension a formula in x.
+
+    Examples
+    --------
+    >>> from psdviz import Brownian
+    >>> Brownian([0, 0.7])  # noise on the second axis alone
+    Brownian([0.0, 0.7])
+    """
 
     def __init__(self, sigma: ArrayLike | str) -> None:
         self.sigma: Any = sigma
@@ -76,27 +73,35 @@ class Brownian(Noise):
                     raise ValueError(f"sigma must not be negative, but is {array.tolist()}.")
             self.sigma = array.tolist()
 
-    def forcing(self, dim: int, parameters: Mapping[str, float]) -> Forcing:
+    def terms(self, dim: int, parameters: Mapping[str, float]) -> list[NoiseTerm]:
         if not isinstance(self.sigma, str):
             sigma = np.array(self.sigma)
             if sigma.ndim and len(sigma) != dim:
                 raise InputError(f"sigma has {len(sigma)} rows, but the equation has {dim} axes.", "sigma")
-            return Forcing(sigma if sigma.ndim == 2 else sigma * np.eye(dim))
+            return [ConstantDiffusion(sigma if sigma.ndim == 2 else sigma * np.eye(dim))]
         formula = Formula(self.sigma, dim, parameters, "sigma")
         if not formula.variables:
-            return Forcing(abs(formula([], 0.0)) * np.eye(dim))
+            return [ConstantDiffusion(abs(formula([], 0.0)) * np.eye(dim))]
         if dim > 1 or "t" in formula.variables:
             raise InputError(
                 "sigma can depend only on x, and only in one dimension. Make it constant.", "sigma"
             )
-        return Forcing(np.zeros((1, 1)), formula)
+        return [VaryingDiffusion(formula)]
 
     def __repr__(self) -> str:
         return f"Brownian({self.sigma!r})"
 
 
-class Stable(Noise):
-    """Isotropic α-stable noise: an increment over t has characteristic function exp(−t (scale ‖u‖)^α)."""
+class Stable(Noise, tag="stable"):
+    """Isotropic α-stable noise: an increment over t has characteristic function exp(−t (scale ‖u‖)^α).
+
+    Parameters
+    ----------
+    alpha : float
+        From 1 to 2. The tails fall as r^−α, but for α = 2, which is Brownian noise with σ = √2 · scale.
+    scale : float, optional
+        The width of an increment over unit time.
+    """
 
     def __init__(self, alpha: float, *, scale: float = 1) -> None:
         with blaming("alpha"):
@@ -106,10 +111,10 @@ class Stable(Noise):
         with blaming("scale"):
             self.scale = checks.positive("scale", scale)
 
-    def forcing(self, dim: int, parameters: Mapping[str, float]) -> Forcing:
+    def terms(self, dim: int, parameters: Mapping[str, float]) -> list[NoiseTerm]:
         if self.alpha == 2:
-            return Forcing(np.sqrt(2) * self.scale * np.eye(dim))
-        return Forcing(np.zeros((dim, dim)), alpha=self.alpha, jump_scale=self.scale)
+            return [ConstantDiffusion(np.sqrt(2) * self.scale * np.eye(dim))]
+        return [StableJumps(self.alpha, self.scale, dim)]
 
     def __repr__(self) -> str:
         return f"Stable({self.alpha!r}, scale={self.scale!r})"

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from psdviz._core import checks
+from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import StateSpace, state_space
+from psdviz.sde.errors import InputError
 
-# The finest tolerance that the memory allows, by dimension.
-FINEST_TOL = {1: 1e-9, 2: 1e-7, 3: 1e-5}
 # t_min over t_end for a point start.
 POINT_DELAY = 1 / 200
 
@@ -30,9 +30,9 @@ class Problem:
 def checked_tol(tol: float, dim: int) -> float:
     tol = checks.positive("tol", tol)
     if tol > 0.5:
-        raise ValueError(f"tol is an error in probability, so it must be at most 0.5, not {tol:g}.")
-    if tol < FINEST_TOL[dim]:
-        raise ValueError(
-            f"tol = {tol:g} is beyond the budget in {dim}-D; {FINEST_TOL[dim]:g} or more would fit."
+        raise InputError(f"tol is an error in probability, so it must be at most 0.5, not {tol:g}.", "tol")
+    if tol < (finest := BUDGETS[dim].finest_tol):
+        raise InputError(
+            f"tol = {tol:g} is beyond the budget in {dim}-D; {finest:g} or more would fit.", "tol"
         )
     return tol

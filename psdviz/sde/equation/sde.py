@@ -14,15 +14,33 @@ from psdviz.sde.equation.drift_table import TableDrift
 from psdviz.sde.equation.formula import AXES, Formula, canonical_name
 from psdviz.sde.equation.initial import Start
 from psdviz.sde.equation.noise import Noise
+from psdviz.sde.equation.terms import NoiseSum
 from psdviz.sde.errors import InputError, blaming
 
 Drift = str | Sequence[str] | Callable[[Array, float], Array]
 
 
 class SDE:
-    """`drift` is a formula, one formula per axis, or a callable f(points (n, d), t) -> (n, d).
+    """The equation dX = μ(X, t) dt + noise, with the law that X starts from.
 
     `str(sde)` is the equation as it was understood, and `repr(sde)` the Python that builds it.
+
+    Parameters
+    ----------
+    drift : str, list of str or callable
+        μ: a formula in x, y, z and t, one such formula for each axis, or ``f(points (n, d), t) -> (n, d)``.
+    noise : Brownian, Stable or another Noise
+        The random force.
+    initial : Normal, Point, Mixture or Law
+        The law of X at t = 0.
+    parameters : mapping, optional
+        Values for the other names in the formulas.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal
+    >>> print(SDE("-a*x", Brownian(0.5), Normal(1, 0.2), parameters={"a": 2}))  # doctest: +ELLIPSIS
+    dX = (...) dt + 0.5 dW
     """
 
     def __init__(
@@ -59,7 +77,7 @@ class SDE:
             )
         if isinstance(drift, TableDrift) and self.dim > 1:
             raise InputError("A drift from a table has one dimension, but initial has more.", "initial")
-        self.forcing = noise.forcing(self.dim, self._parameters)
+        self.noise_terms = NoiseSum(noise.terms(self.dim, self._parameters))
 
     @property
     def parameters(self) -> Mapping[str, float]:
@@ -73,12 +91,39 @@ class SDE:
         return not isinstance(self.drift, TableDrift)
 
     def drift_at(self, points: ArrayLike, t: float = 0.0) -> Array:
-        """μ at points (n, d), shape (n, d)."""
+        """The drift μ.
+
+        Parameters
+        ----------
+        points : array_like, shape (n, d)
+            Where to evaluate it.
+        t : float, optional
+            The time.
+
+        Returns
+        -------
+        ndarray, shape (n, d)
+        """
         axes = checks.points("points", points, self.dim).T
         return np.column_stack(np.broadcast_arrays(axes[0], *self.drift_on(axes, checks.number("t", t)))[1:])
 
     def drift_on(self, axes: Any, t: Any, sign: Callable[[Array], Array] = np.sign) -> list[Any]:
-        """μ's components at coordinates that broadcast together. `t` is a number or runs along axis 0."""
+        """μ's components on a grid, without the checks of `drift_at`.
+
+        Parameters
+        ----------
+        axes : sequence of ndarray
+            Coordinates that broadcast together.
+        t : float or ndarray
+            A time, or times along the first axis.
+        sign : callable, optional
+            What stands for the sign function in a formula.
+
+        Returns
+        -------
+        list
+            One array or number for each axis.
+        """
         if self.formulas:
             return [formula(axes, t, sign) for formula in self.formulas]
         *coordinates, _ = np.broadcast_arrays(*axes, t)
@@ -105,11 +150,9 @@ class SDE:
         name = "μ̂" if isinstance(self.drift, TableDrift) else "μ"
         drifts = [f"({formula.text})" for formula in self.formulas] or [f"{name}(X, t)"] * self.dim
         lines = [
-            f"d{AXES[a].upper()} = {drift} dt{self.forcing.describe(a)}" for a, drift in enumerate(drifts)
+            f"d{AXES[a].upper()} = {drift} dt{self.noise_terms.describe(a)}" for a, drift in enumerate(drifts)
         ]
-        if self.forcing.jumps:
-            lines[-1] += f",  α = {self.forcing.alpha:.4g}"
-        return "\n".join(lines)
+        return "\n".join(lines) + self.noise_terms.remark()
 
     def __repr__(self) -> str:
         parameters = f", parameters={self._parameters}" if self._parameters else ""

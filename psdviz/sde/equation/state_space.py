@@ -10,8 +10,8 @@ import scipy
 from psdviz._core.checks import Array
 from psdviz.sde.equation.initial import Point, Start
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import HalfLine, Line, Space
 from psdviz.sde.errors import InputError
-from psdviz.sde.grid.frame import HalfLine
 
 # The share of `tol` that a start may have beyond the end of its half-line.
 OVERHANG = 0.25
@@ -19,7 +19,7 @@ OVERHANG = 0.25
 
 @dataclass(frozen=True)
 class StateSpace:
-    half_line: HalfLine | None = None
+    axes: tuple[Space, ...]
     # The start's mass beyond the half-line's end, which is left out.
     overhang: float = 0.0
     # The nearest points below and above the start where the drift is infinite or stops being defined.
@@ -27,10 +27,10 @@ class StateSpace:
 
 
 def state_space(sde: SDE, tol: float) -> StateSpace:
-    noise = sde.forcing.formula
+    noise, lines = next(iter(sde.noise_terms.formulas), None), (Line(),) * sde.dim
     singularities = sde.formulas[0].singularities() if sde.dim == 1 and sde.formulas else []
-    if sde.forcing.jumps or not (noise or singularities):
-        return StateSpace()
+    if not sde.noise_terms.is_local or not (noise or singularities):
+        return StateSpace(lines)
     middle, size = _middle(sde.initial)
     if noise and noise([np.array(middle)], 0.0) == 0 and isinstance(sde.initial, Point):
         raise InputError(
@@ -62,15 +62,15 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
             "sigma",
         )
     if len(ends) != 1:
-        return StateSpace(poles=bounds)
+        return StateSpace(lines, poles=bounds)
     if not np.isfinite(sde.drift_at([middle], 1.0)).all():
         # The start is on the undefined side, which the pilot will report.
-        return StateSpace(poles=bounds)
+        return StateSpace(lines, poles=bounds)
     overhang = _mass_beyond(sde.initial, ends[0])
     if overhang <= OVERHANG * tol:
-        return StateSpace(ends[0], overhang, bounds)
+        return StateSpace((ends[0],), overhang, bounds)
     if noise and np.isfinite(noise([np.array(ends[0].end - ends[0].side * size * 1e-6)], 0.0)):
-        return StateSpace(poles=bounds)
+        return StateSpace(lines, poles=bounds)
     raise InputError(
         f"The equation lives on one side of x = {ends[0].end:g}, but the start has {overhang:.2g} of its "
         "mass on the other. Narrow the start, move it, or use a Point.",
@@ -135,6 +135,6 @@ def _is_reached(sde: SDE, half_line: HalfLine, size: float) -> bool:
     x = half_line.end + half_line.side * distance
     distance = np.abs(x - half_line.end)
     push = half_line.side * sde.drift_at(x, 1.0)[:, 0]
-    diffusion = sde.forcing.diffusion([x]).get((0, 0), 0.0) + 0 * x
+    diffusion = sde.noise_terms.diffusion([x], 1.0).get((0, 0), 0.0) + 0 * x
     clock = np.abs(push) / distance + diffusion / distance**2
     return bool(push[1] * distance[1] < diffusion[1] * (1 - 1e-3) and clock[1] > 1.5 * clock[0])

@@ -16,7 +16,7 @@ def tail_index(sde: SDE, t_end: float) -> float:
 
     Jumps give α. A drift that pulls back like r^γ with γ > 1 adds γ − 1, and forgets the start's tails.
     """
-    from_start, from_jumps = start_index(sde), sde.forcing.alpha if sde.forcing.jumps else np.inf
+    from_start, from_jumps = start_index(sde), sde.noise_terms.tail_index
     if np.isinf(from_start) and np.isinf(from_jumps):
         return np.inf
     growth = pull_exponent(sde, t_end)

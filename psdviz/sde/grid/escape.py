@@ -9,9 +9,9 @@ from psdviz._core.checks import Array
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
-from psdviz.sde.grid.adaptation import Mesh
 from psdviz.sde.grid.densities import cell_volume, spacing
-from psdviz.sde.grid.steppers.step import NODES, Step
+from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.grid.steppers.base import NODES, Step
 
 _OUTWARD = np.geomspace(1, 1e6, 61)
 BLOW_UP_STEPS = 2000
@@ -20,8 +20,8 @@ REMEDY = "Add a term that pulls back, or shorten t_end."
 
 def flees(sde: SDE, mesh: Mesh, density: Array, axis: int, side: int, t: float, t_end: float) -> bool:
     """Whether the drift takes what leaves through this side to infinity before `t_end`."""
-    rim = np.take(density, -side, axis=axis)
-    cell = [int(index) for index in np.unravel_index(np.argmax(rim), np.shape(rim))]
+    edge = np.take(density, -side, axis=axis)
+    cell = [int(index) for index in np.unravel_index(np.argmax(edge), np.shape(edge))]
     cell.insert(axis, -side)
     centre = np.array([mesh.frame.to_state(a, 0.0, t) for a in range(sde.dim)])
     point = np.array([mesh.frame.to_state(a, grid[cell[a]], t) for a, grid in enumerate(mesh.grids)])
@@ -33,7 +33,7 @@ def flees(sde: SDE, mesh: Mesh, density: Array, axis: int, side: int, t: float, 
     ray = point + np.outer(distance * (_OUTWARD - 1), direction)
     with np.errstate(all="ignore"):
         speed = np.min([sde.drift_at(ray, time) @ direction for time in np.linspace(t, t_end, 5)], axis=0)
-        diffusion = sde.forcing.diffusion(ray.T).get((axis, axis), 0.0)
+        diffusion = sde.noise_terms.diffusion(ray.T, t).get((axis, axis), 0.0)
         delays = distance * np.diff(_OUTWARD) / speed[:-1]
         outruns_noise = (speed * distance * _OUTWARD > 10 * diffusion).all()
         return bool(outruns_noise and delays[-1] < 1e-3 * delays.sum() and delays.sum() < t_end - t)
@@ -90,8 +90,7 @@ def require_defined(sde: SDE, mesh: Mesh, step: Step, poles: tuple[float, float]
         return
     t, cell = times[late.argmax()], np.unravel_index(masses[late.argmax()].argmax(), undefined.shape[1:])
     point = np.array([frame.to_state(axis, grid[cell[axis]], t) for axis, grid in enumerate(mesh.grids)])
-    noise = sde.forcing.formula
-    culprit = "sigma" if noise and not np.isfinite(noise(list(point), 0.0)) else "drift"
+    culprit = "drift" if np.isfinite(sde.noise_terms.diffusion_at(point, t)).all() else "sigma"
     for pole in filter(np.isfinite, poles):
         if abs(frame.to_model(0, pole, t)[0] - mesh.grids[0][cell[0]]) < 8 * spacing(mesh.grids[0]):
             point[0] = pole

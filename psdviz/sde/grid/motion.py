@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.sde.grid.adaptation import Mesh
 from psdviz.sde.grid.densities import marginals, spacing
 from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.steppers.step import DERIVATIVE, blend
+from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.grid.steppers.base import DERIVATIVE, blend
 
 _SAMPLED = np.array([0.2, 0.6, 1.0])
 _SAMPLE, _SAMPLE_RATE = blend(_SAMPLED), blend(_SAMPLED) @ DERIVATIVE
@@ -48,10 +48,10 @@ class Motion:
                 modes, change = modes * weights[:, None], change * weights[..., None]
             normal = modes @ modes.transpose(0, 2, 1) + 1e-200 * np.eye(2)
             shift, growth = -np.linalg.solve(normal, modes @ change)[..., 0].T
-            _, scale, speed, rate = frame.place(axis, times)
+            _, scale, speed, rate = frame.placement(axis, times)
             rates[:, axis], origin[axis] = (
                 (speed + shift * scale, rate + growth),
-                frame.place(axis, times[-1])[0],
+                frame.placement(axis, times[-1]).centre,
             )
         return cls(times, rates, origin)
 

@@ -58,8 +58,8 @@ class Stencil:
 
     def roughness(self, values: Array, axis: int) -> Array:
         """`values` through the high-pass filter along one axis, with zeros beyond its ends."""
-        rim = np.zeros_like(values, shape=(*values.shape[:axis], self.reach, *values.shape[axis + 1 :]))
-        padded = np.concatenate([rim, values, rim], axis)
+        zeros = np.zeros_like(values, shape=(*values.shape[:axis], self.reach, *values.shape[axis + 1 :]))
+        padded = np.concatenate([zeros, values, zeros], axis)
         return sliding_window_view(padded, len(self.high_pass), axis) @ self.high_pass
 
     def to_faces(self, weights: Array, size: int, mirrored: bool = False) -> Array:

@@ -1,21 +1,19 @@
-"""Run the pilot at two accuracies, and tighten it until they agree."""
+"""Run the grid solver twice, as a pilot and its coarser twin, and tighten both until they agree."""
 
 import numpy as np
 
 from psdviz._core.progress import Report
+from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.grid.densities import cdf_distance_on
-from psdviz.sde.grid.evolution import March, OverBudget
-from psdviz.sde.grid.pilot import Pilot
+from psdviz.sde.grid.evolution import Evolution, OverBudget
+from psdviz.sde.grid.pilot import History, Pilot
 from psdviz.sde.grid.start import blurred
-from psdviz.sde.grid.steppers.step import rule_for
+from psdviz.sde.grid.steppers import stepper_for
 
-# The work that all pilots of one solve may do, in seconds of a nominal machine, by dimension. Work is
-# counted, not timed, so that a result does not depend on the machine.
-BUDGET = {1: 20.0, 2: 90.0, 3: 240.0}
-# A pilot's local accuracy over `tol`, and the ratio to its coarser twin.
-ACCURACY_SHARE, TWIN_RATIO = 0.02, {1: 6.0, 2: 4.0, 3: 4.0}
+# A pilot's local accuracy over `tol`, and the limits on it.
+ACCURACY_SHARE = 0.02
 COARSEST, FINEST = 2e-3, 1e-12
 # The share of `tol` by which the twins may differ.
 DISAGREEMENT = 0.5
@@ -27,8 +25,9 @@ class Pilots:
     """The pilots of one solve, and their common budget."""
 
     def __init__(self, problem: Problem, report: Report) -> None:
-        self.problem, self.report, self.left = problem, report, BUDGET[problem.sde.dim]
-        self.progress, self.ratio = 0.0, TWIN_RATIO[problem.sde.dim]
+        self.problem, self.report, self.left = problem, report, BUDGETS[problem.sde.dim].grid_work
+        self.stepper = stepper_for(problem.sde)
+        self.progress, self.ratio = 0.0, self.stepper.twin_ratio
 
     def first(self) -> Pilot:
         """At the accuracy that `tol` needs, or a coarser one if that would take too long."""
@@ -64,34 +63,34 @@ class Pilots:
     def _run(self, accuracy: float, allowance: float) -> Pilot:
         problem, floor, base = self.problem, self.left - allowance, self.progress
         weights, laws = zip(*problem.sde.initial.parts(), strict=True)
-        tracks: list = []
+        histories: list[History] = []
 
         def tick(t: float, work: float) -> None:
             used = 1 - (self.left - work - floor) / allowance
-            if used > min(1, max(TRIAL_SHARE, HOPELESS * (len(tracks) + t / problem.t_end) / len(laws))):
+            if used > min(1, max(TRIAL_SHARE, HOPELESS * (len(histories) + t / problem.t_end) / len(laws))):
                 raise OverBudget(t)
             self.left -= work
             # Nobody knows how many runs there will be, so each takes a share of what is left of the bar.
-            done = (len(tracks) + np.sqrt(t / problem.t_end)) / len(laws)
+            done = (len(histories) + np.sqrt(t / problem.t_end)) / len(laws)
             self.progress = base + 0.6 * (1 - base) * done
             self.report(self.progress, f"Following the law to t = {t:.3g}")
 
         for law in laws:
             start = blurred(problem.sde, law, problem.t_min, accuracy) if isinstance(law, Point) else law
-            tracks.append(March(problem, start, accuracy, tick).run())
-        return Pilot(np.array(weights), tracks, rule_for(problem.sde), accuracy)
+            histories.append(Evolution(problem, self.stepper, start, accuracy, tick).run())
+        return Pilot(np.array(weights), histories, self.stepper.stencil, accuracy)
 
 
 def _difference(fine: Pilot, coarse: Pilot, problem: Problem) -> float:
     total = 0.0
-    for weight, track, twin in zip(fine.weights, fine.tracks, coarse.tracks, strict=True):
-        other, worst = Pilot(np.ones(1), [twin], coarse.rule, coarse.accuracy), 0.0
-        for slab in track.slabs:
+    for weight, history, twin in zip(fine.weights, fine.histories, coarse.parts(), strict=True):
+        worst = 0.0
+        for step in history.steps:
             times = np.maximum(
-                slab.mesh.frame.start + slab.mesh.frame.span * np.array([0.4, 1.0]), problem.t_min
+                step.mesh.frame.start + step.mesh.frame.span * np.array([0.4, 1.0]), problem.t_min
             )
             worst = max(
-                worst, cdf_distance_on(slab.at(times) - other.sample(slab.mesh, times), slab.mesh.grids)
+                worst, cdf_distance_on(step.at(times) - twin.sample(step.mesh, times), step.mesh.grids)
             )
         total += weight * worst
     return total

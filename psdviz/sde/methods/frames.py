@@ -6,13 +6,28 @@ from dataclasses import replace
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.sde.grid.frame import Frame, to_line
+from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.pilot import Pilot
 
+# Of a frame's motion in time.
 DEGREE = 4
+# The bulk leaves this out on each side: for a Gaussian, it is one standard deviation to either side.
 BULK_TAIL = 0.16
 # A frame's unit, in half-widths of the bulk.
 CORE_WIDTHS = 1.5
+# The share of `tol` past the outer centres. Heavy tails are what their users came to see, so they get more.
+TAIL_SHARE, HEAVY_TAIL_SHARE = 0.1, 0.01
+
+
+def tail_left_out(tol: float, heavy: bool) -> float:
+    return tol * (HEAVY_TAIL_SHARE if heavy else TAIL_SHARE)
+
+
+def on_bulk(template: Frame, bulk: Array) -> Frame:
+    """A frame like `template` that stands still on the intervals `bulk` (d, 2)."""
+    low, high = template.to_lines(bulk).T[..., None]
+    log_scale = np.log(CORE_WIDTHS * (high - low) / 2)
+    return replace(template, centre=(low + high) / 2, log_scale=log_scale, magnification=0.0)
 
 
 def covering(frame: Frame, spans: Array, times: Array) -> Array:
@@ -29,7 +44,7 @@ def candidates(pilot: Pilot, times: Array, tail: float) -> Iterator[tuple[Frame,
 
     def following(intervals: Array, anchor: Frame) -> Frame:
         """Moves as `intervals` do, and is `anchor` at half time."""
-        low, high = np.moveaxis(to_line(intervals, template.half_line), -1, 0)
+        low, high = np.moveaxis(template.to_lines(intervals), -1, 0)
         growth = (high - low) / (high - low)[middle]
         centre = (low + high) / 2 + growth * (anchor.centre[:, 0] - (low + high)[middle] / 2)
         # Fitting the offsets keeps the precision of a narrow law far from 0.
@@ -39,20 +54,18 @@ def candidates(pilot: Pilot, times: Array, tail: float) -> Iterator[tuple[Frame,
         return replace(anchor, centre=coefficients, log_scale=log_scale, start=start, span=span)
 
     def frames() -> Iterator[Frame]:
-        low, high = to_line(bulk[middle], template.half_line).T[..., None]
-        on_bulk = replace(template, centre=(low + high) / 2, log_scale=np.log(CORE_WIDTHS * (high - low) / 2))
-        yield following(bulk if template.stretched else ends, on_bulk)
-        anchor = pilot.core(times[middle]) if template.stretched else on_bulk
+        anchor = on_bulk(template, bulk[middle])
+        yield following(bulk if template.stretched else ends, anchor)
+        anchor = pilot.core(times[middle]) if template.stretched else anchor
         yield following(bulk, anchor)
         yield anchor
-        if len(pilot.tracks) > 1:
+        if len(pilot.histories) > 1:
             # One narrow peak beside a broad one: stretch around the narrow one.
-            parts = [replace(pilot, weights=np.ones(1), tracks=[track]) for track in pilot.tracks]
             own = min(
-                (part.spans(times, [BULK_TAIL])[0] for part in parts),
+                (part.spans(times, [BULK_TAIL])[0] for part in pilot.parts()),
                 key=lambda s: np.ptp(s, axis=2).prod(axis=1).min(),
             )
-            low, high = to_line(own[middle], template.half_line).T[..., None]
+            low, high = template.to_lines(own[middle]).T[..., None]
             yield following(
                 own, replace(template, centre=(low + high) / 2, log_scale=np.log(high - low), stretched=True)
             )

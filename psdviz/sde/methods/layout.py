@@ -1,4 +1,4 @@
-"""Where a window's centres stand, and how wide its kernels are."""
+"""Where a model's centres stand, and how wide its kernels are."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,64 +10,95 @@ from psdviz.psd import basis
 from psdviz.psd.basis import Basis
 from psdviz.psd.expansion import along
 from psdviz.psd.lattice import LatticeModel
-from psdviz.sde.grid.adaptation import Mesh
-from psdviz.sde.grid.densities import spacing
+from psdviz.sde.errors import InputError
 from psdviz.sde.grid.frame import Frame
+from psdviz.sde.grid.mesh import Mesh
 
 # γ = η · spacing². Flatter kernels approximate better, and are worse conditioned.
 SPACE_GAMMA = 0.4
 
 
-def time_gamma(count: int) -> float:
-    """A few nearly flat kernels act like polynomials. Many must be narrower, or they lose their rank."""
-    return 0.03 if count <= 6 else min(0.0012 * count**2, SPACE_GAMMA)
+@dataclass(frozen=True)
+class Axis:
+    """Evenly spaced centres from `low` to `high`."""
+
+    low: float
+    high: float
+    basis: Basis
+
+    @classmethod
+    def in_space(cls, ends: Array, count: int, eta: float | None, points_per_centre: int) -> "Axis":
+        gamma = SPACE_GAMMA if eta is None else _gamma(ends, count, eta)
+        return cls(ends[0], ends[1], basis.whole_line(count, gamma, points_per_centre))
+
+    @classmethod
+    def in_time(cls, ends: Array, count: int, eta: float | None) -> "Axis":
+        # A few nearly flat kernels act like polynomials. Many must be narrower, or they lose their rank.
+        usual = 0.03 if count <= 6 else min(0.0012 * count**2, SPACE_GAMMA)
+        return cls(
+            ends[0], ends[1], basis.interval(count, usual if eta is None else _gamma(ends, count, eta))
+        )
+
+    @property
+    def ends(self) -> Array:
+        return np.array([self.low, self.high])
+
+    @property
+    def spacing(self) -> float:
+        return (self.high - self.low) / (self.basis.size - 1)
+
+    @property
+    def points(self) -> Array:
+        """Of the basis's quadrature rule."""
+        return self.low + self.spacing * self.basis.points
+
+    def position(self, values: Array) -> Array:
+        """In the basis's coordinate."""
+        return (values - self.low) / self.spacing
+
+    def functions(self, values: Array) -> Array:
+        """The basis's orthonormal functions there."""
+        return self.basis.kernels(self.position(values)) @ self.basis.to_kernels
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`box` (d + 1, 2), `counts` and `gammas` have time last. Space is in the frame's u."""
+    """`space` is in the frame's u. A stationary law has no axis of `time`."""
 
     frame: Frame
-    box: Array
-    counts: tuple[int, ...]
-    gammas: tuple[float, ...]
-    # For the whole cone, whose residual needs twice the quadrature points; else for a low-rank fit.
-    full_rank: bool
+    space: tuple[Axis, ...]
+    time: Axis | None = None
 
-    @classmethod
-    def of_model(cls, frame: Frame, model: LatticeModel) -> "Layout":
-        box, gammas = (
-            np.array([axis[[0, -1]] for axis in model.axes]),
-            model.eta * [spacing(a) ** 2 for a in model.axes],
-        )
-        return cls(frame, box, model.factor.shape[:-1], tuple(gammas), full_rank=True)
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """Of the centres in space."""
+        return tuple(axis.basis.size for axis in self.space)
 
-    @cached_property
-    def spacings(self) -> Array:
-        return np.ptp(self.box, axis=1) / (np.array(self.counts) - 1)
+    @property
+    def box(self) -> Array:
+        return np.array([axis.ends for axis in self.space])
 
-    @cached_property
-    def bases(self) -> list[Basis]:
-        *space, time = zip(self.counts, self.gammas, strict=True)
-        return [
-            *(basis.whole_line(*pair, 4 if self.full_rank else 2) for pair in space),
-            basis.interval(*time),
-        ]
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (*self.space, self.time) if self.time else self.space
 
     @cached_property
     def mesh(self) -> Mesh:
-        return Mesh(self.frame, tuple(self.points(axis) for axis in range(len(self.counts) - 1)))
-
-    def points(self, axis: int) -> Array:
-        return self.box[axis, 0] + self.spacings[axis] * self.bases[axis].points
-
-    def time_position(self, times: Array) -> Array:
-        return (times - self.box[-1, 0]) / self.spacings[-1]
+        return Mesh(self.frame, tuple(axis.points for axis in self.space))
 
     def model(self, factor: Array) -> LatticeModel:
         """From a factor in the orthonormal functions of each axis, with the rank last."""
-        axes = [
-            np.linspace(low, high, count) for (low, high), count in zip(self.box, self.counts, strict=True)
-        ]
-        raw = along([one.to_kernels for one in self.bases], factor)
-        return LatticeModel(axes, np.array(self.gammas) / self.spacings**2, raw)
+        return LatticeModel(
+            [np.linspace(axis.low, axis.high, axis.basis.size) for axis in self.axes],
+            np.array([axis.basis.gamma / axis.spacing**2 for axis in self.axes]),
+            along([axis.basis.to_kernels for axis in self.axes], factor),
+        )
+
+
+def _gamma(ends: Array, count: int, eta: float) -> float:
+    gamma = float(eta * (np.ptp(ends) / (count - 1)) ** 2)
+    if not 1e-16 < gamma < 1e16:
+        raise InputError(
+            "eta is out of all proportion to the spacing of the centres. Try 0.4 / spacing².", "eta"
+        )
+    return gamma

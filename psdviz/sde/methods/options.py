@@ -1,5 +1,6 @@
 """What the user has fixed by hand, checked once."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,14 +8,16 @@ import numpy as np
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
+from psdviz.sde.budget import BUDGETS
+from psdviz.sde.errors import InputError
 
 SOLVERS = ("auto", "interior-point", "cvxpy", "low-rank")
-# Centres on each space axis, by dimension.
-MAX_CENTRES = {1: 560, 2: 128, 3: 36}
 MAX_TIME_CENTRES = 40
 MAX_WINDOWS = 2000
 # The paper's m, the product over all axes, for the solvers that visit the whole cone.
 MAX_CONE_SIZE = {"interior-point": 640, "cvxpy": 130}
+# Their nodes, Π(2n − 1): each iteration factorises a matrix of this size. 12 × 12 × 3 centres just fit.
+MAX_CONE_NODES = 2700
 # Numbers that one window may hold while it is fitted: 0.5 GB.
 MAX_WINDOW_NUMBERS = 6e7
 
@@ -38,7 +41,7 @@ class Options:
         options = cls(
             None
             if counts is None
-            else tuple(checks.count("m", n, least=2, most=MAX_CENTRES[dim]) for n in counts),
+            else tuple(checks.count("m", n, least=2, most=BUDGETS[dim].centres) for n in counts),
             None
             if time_count is None
             else checks.count("m in time", time_count, least=2, most=MAX_TIME_CENTRES),
@@ -48,26 +51,32 @@ class Options:
             None if windows is None else checks.count("windows", windows, most=MAX_WINDOWS),
             checks.choice("solver", solver, SOLVERS),
         )
-        if dim > 1 and solver in MAX_CONE_SIZE:
-            raise ValueError(
-                f'solver="{solver}" works in one dimension only. Leave it out for a low-rank fit.'
-            )
         if options.counts:
             options.require_affordable(options.counts, options.time_count or 2)
         return options
 
+    def affordable(self, counts: tuple[int, ...], time_count: int) -> tuple[int, ...]:
+        """`counts`, cut down on their longest axes until the solver can take them."""
+        cut = list(counts)
+        while not fits_solver(self.solver, (*cut, time_count)) and max(cut) > 2:
+            cut[cut.index(max(cut))] -= 1
+        return tuple(cut)
+
     def require_affordable(self, counts: tuple[int, ...], time_count: int) -> None:
-        size, limit = int(np.prod(counts)) * time_count, MAX_CONE_SIZE.get(self.solver, np.inf)
-        if size > limit:
-            raise ValueError(
-                f'm has {size:,} centres in all, above the limit of {limit} for solver="{self.solver}". '
-                'Use fewer, or solver="auto".'
+        if not fits_solver(self.solver, shape := (*counts, time_count)):
+            smaller = (*self.affordable(counts, time_count), time_count)
+            raise InputError(
+                f"m has {math.prod(shape):,} centres and {_nodes(shape):,} nodes in all, but "
+                f'solver="{self.solver}" has a limit of {MAX_CONE_SIZE[self.solver]} centres and '
+                f"{MAX_CONE_NODES:,} nodes. m={smaller} would fit, "
+                'or use solver="auto".',
+                "m",
             )
         per_time = np.prod(2.0 * np.array(counts) + 20)
         if per_time * (2 * time_count + 1) > MAX_WINDOW_NUMBERS:
             fitting = int(MAX_WINDOW_NUMBERS / per_time - 1) // 2
-            raise ValueError(
-                f"m needs too much memory. With these space centres, {fitting} in time would fit."
+            raise InputError(
+                f"m needs too much memory. With these space centres, {fitting} in time would fit.", "m"
             )
 
     @property
@@ -80,13 +89,24 @@ class Options:
         return self.eta is not None or self.domain is not None
 
 
+def fits_solver(solver: str, shape: tuple[int, ...]) -> bool:
+    """Whether a window with these centres on each axis is within the solver's limits."""
+    return solver not in MAX_CONE_SIZE or (
+        math.prod(shape) <= MAX_CONE_SIZE[solver] and _nodes(shape) <= MAX_CONE_NODES
+    )
+
+
+def _nodes(shape: tuple[int, ...]) -> int:
+    return math.prod(2 * count - 1 for count in shape)
+
+
 def _per_axis(name: str, value: Any, dim: int) -> tuple[Array | None, float | None]:
     """The values for the space axes, and the one for time."""
     if value is None:
         return None, None
     values = np.atleast_1d(checks.finite_array(name, value))
     if values.ndim > 1 or len(values) not in (1, dim, dim + 1):
-        raise ValueError(
-            f"{name} must be one number, or {dim + 1} numbers with time last, not {value!r:.60}."
+        raise InputError(
+            f"{name} must be one number, or {dim + 1} numbers with time last, not {value!r:.60}.", name
         )
     return np.broadcast_to(values[:dim], dim), values[dim] if len(values) > dim else None

@@ -1,90 +1,54 @@
-"""The paper's fit: minimise the Fokker–Planck residual over the PSD cone, in one dimension.
+"""The paper's method: minimise the Fokker–Planck residual over the whole PSD cone."""
 
-The objective is ∫∫ (∂q/∂t − L q)² + w₀ ‖q(·, start) − q₀‖² + w₁ ∫ (mass − 1)² dt, with u over the model's
-whole support. The paper has the first term alone, which A = 0 minimises.
-"""
-
-from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from psdviz._core.checks import Array
 from psdviz.psd import cone
-from psdviz.psd.cone import ConeProblem, SolverReport
-from psdviz.psd.expansion import in_chunks
-from psdviz.psd.lattice import LatticeModel
-from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.densities import spacing
-from psdviz.sde.grid.operator import line
-from psdviz.sde.grid.operator.coefficients import on_grid
-from psdviz.sde.grid.stencil import stencil
-from psdviz.sde.methods.layout import Layout
+from psdviz.psd.expansion import on_axis
+from psdviz.sde.methods.base import DirectMethod, Draft, Plan
+from psdviz.sde.methods.objective import cone_problem
+from psdviz.sde.methods.projection import Projection
+from psdviz.sde.results.window import Window
 
-# w₀ · length. A residual of 1/length over the window does as much harm as a unit error at its start.
-START_WEIGHT = 10.0
-# w₁ · length / (w₀ ‖q₀‖²).
-MASS_WEIGHT = 1.0
-# Differences of order 16, at four points per centre, are exact to about 1e-8 on the models that get chosen.
-REACH = 8
+# The duality gap over the objective. A fit that is judged by its measured error can stop sooner.
+TIGHT_GAP, LOOSE_GAP = 1e-3, 0.05
+# A fit that misses its goal by less than this factor gets a second try with more centres.
+NEAR_MISS = 10
 
 
-def residual_fit(
-    sde: SDE, layout: Layout, start: Array, solver: str, gap_tolerance: float, tick: Callable[[], object]
-) -> tuple[LatticeModel, SolverReport]:
-    """`start` is the density on the layout's grid when the window begins."""
-    problem = cone_problem(sde, layout, start)
-    solve = cone.with_cvxpy if solver == "cvxpy" else cone.interior_point
-    factor, report = solve(problem, gap_tolerance, tick)
-    shape = [basis.to_kernels.shape[1] for basis in layout.bases]
-    return layout.model(factor.reshape(*shape, -1)), report
+@dataclass(frozen=True)
+class ResidualFit(DirectMethod):
+    """`by_hand`, the centres are the user's, and the model alone carries the law from window to window."""
 
+    solver: cone.Solver
+    gap: float
+    by_hand: bool
 
-def cone_problem(sde: SDE, layout: Layout, start: Array) -> ConeProblem:
-    (space, time), grid, times = layout.bases, layout.points(0), layout.points(1)
-    values, (clock, clock_rate) = space.on_quadrature[0], time.on_quadrature
-    step, length, weights = spacing(grid), np.ptp(layout.box[1]), time.weights * layout.spacings[1]
+    # The residual holds second derivatives, so it needs twice the points that a model's integral does.
+    time_centres, points_per_centre = 4, 4
 
-    def moved(part: slice) -> Array:
-        banded = line.bands(on_grid(sde, layout.frame, [grid], times[part]), grid, stencil(REACH))
-        return line.matrices(banded, sde.forcing, layout.frame, grid, times[part]) @ values
+    def best_in_time(self, draft: Draft) -> Array:
+        orthonormal = np.linalg.qr(draft.time.basis.cardinal(draft.time.position(draft.times))[0])[0]
+        return on_axis(orthonormal @ orthonormal.T, draft.target.values, 0)
 
-    # At time k the residual is Σᵢ in_space[k, :, i] ⊗ in_time[k, i], applied to the node values.
-    changes = in_chunks(moved, len(times), len(grid) ** 2)
-    in_space = np.concatenate([np.broadcast_to(values, changes.shape), -changes], axis=2)
-    in_time = np.stack([clock_rate / layout.spacings[1], clock], axis=1)
-    nodes, beats = values.shape[1], clock.shape[1]
-    space_grams = (
-        (in_space.transpose(0, 2, 1) @ in_space).reshape(-1, 2, nodes, 2, nodes).transpose(0, 1, 3, 2, 4)
-    )
-    time_grams = np.einsum("k,kib,kjd->kijbd", step * weights, in_time, in_time)
+    def fit(self, draft: Draft, plan: Plan) -> Window:
+        window = self._minimised(draft, plan)
+        near_miss = not self.by_hand and plan.goal < window.error < NEAR_MISS * plan.goal
+        if near_miss and (larger := plan.enlarged(draft)):
+            return self._minimised(larger, plan) if larger.method is self else larger.method.fit(larger, plan)
+        return window
 
-    start_weight, mass = START_WEIGHT / length, step * values.sum(axis=0)
-    # Jumps really do carry mass out of a box, and that loss is reported instead.
-    leaks = sde.forcing.jumps and not layout.frame.stretched
-    mass_weight = (
-        0.0 if leaks else MASS_WEIGHT * start_weight * max(step * start @ start, 0.1 / np.ptp(grid)) / length
-    )
-    in_x = [space_grams, start_weight * step * values.T @ values, mass_weight * np.outer(mass, mass)]
-    in_t = [time_grams, np.outer(time.at_origin, time.at_origin), (clock.T * weights) @ clock]
-    blocks = np.vstack([x.reshape(-1, nodes**2) for x in in_x]).T @ np.vstack(
-        [t.reshape(-1, beats**2) for t in in_t]
-    )
-    gram = 2 * blocks.reshape(nodes, nodes, beats, beats).transpose(0, 2, 1, 3).reshape(nodes * beats, -1)
-    pull = np.outer(start_weight * step * start @ values, time.at_origin) + mass_weight * np.outer(
-        mass, weights @ clock
-    )
-    ridged, cholesky = cone.regularised_cholesky(gram)
-    target = lapack.dpotrs(cholesky, 2 * pull.ravel(), lower=True)[0]
-
-    # Summing the squares themselves avoids the cancellation in the quadratic form.
-    best = target.reshape(nodes, beats)
-    residual = in_space @ (in_time @ best.T).reshape(len(times), -1, 1)
-    floor = (
-        step * weights @ np.square(residual[..., 0]).sum(axis=1)
-        + start_weight * step * np.square(values @ best @ time.at_origin - start).sum()
-        + mass_weight * weights @ np.square(clock @ (mass @ best) - 1)
-    )
-    return ConeProblem(
-        np.kron(space.node_features, time.node_features), ridged, cholesky, target, float(floor)
-    )
+    def _minimised(self, draft: Draft, plan: Plan) -> Window:
+        layout, start = draft.target.layout, draft.target.values[0]
+        if self.by_hand and plan.windows:
+            start = plan.windows[-1].final_density(layout.mesh)
+        try:
+            problem = cone_problem(plan.problem.sde, layout, draft.time, start)
+            factor, report = self.solver(problem, self.gap, lambda: plan.tick(draft.time.low))
+        except np.linalg.LinAlgError:
+            window = Projection().fit(draft, plan)
+            return replace(window, report=replace(window.report, converged=False), fell_back=True)
+        shape = [axis.basis.to_kernels.shape[1] for axis in layout.axes]
+        return draft.window(layout.model(factor.reshape(*shape, -1)), report)

@@ -11,7 +11,9 @@ from scipy import special
 from psdviz._core.checks import Array
 from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.frame import Frame, HalfLine
+from psdviz.sde.equation.spaces import HalfLine, Line
+from psdviz.sde.equation.terms import stable_terms
+from psdviz.sde.grid.frame import Frame
 from psdviz.sde.references.laws import MixtureLaw, TableLaw
 
 # In widths of the law, where Fourier inversion hands over to the tail's series.
@@ -24,9 +26,9 @@ def closed_form(sde: SDE, t_end: float) -> Callable[[float], Any] | None:
     affine = sde.formulas and all(formula.is_affine for formula in sde.formulas)
     if not affine or not all(isinstance(start, Normal | Point) for start in starts):
         return None
-    if sde.forcing.formula:
+    if sde.noise_terms.formulas:
         return _geometric(sde)
-    if sde.forcing.jumps and sde.dim > 1:
+    if len(stable_terms(sde.noise_terms)) > (sde.dim == 1):
         return None
     return partial(_mixed, weights, [_LinearFlow(sde, start, t_end) for start in starts])
 
@@ -40,13 +42,11 @@ class _LinearFlow:
     """Under an affine drift a Gaussian stays Gaussian, and stable noise adds a stable part to it."""
 
     def __init__(self, sde: SDE, start: Normal | Point, t_end: float) -> None:
-        dim, forcing = sde.dim, sde.forcing
+        dim, noise = sde.dim, sde.noise_terms
         mean, cov = (start.x, np.zeros((dim, dim))) if isinstance(start, Point) else (start.mean, start.cov)
-        jumps = forcing.jump_scale**forcing.alpha
-        self.dim, self.alpha, self.origin = dim, forcing.alpha, mean
-        width = np.sqrt(cov.max() + forcing.constant_diffusion.max() * t_end) + (jumps * t_end) ** (
-            1 / self.alpha
-        )
+        jumps, diffusion = noise.symbol(1.0), noise.diffusion_at(mean, 0.0)
+        self.dim, self.alpha, self.origin = dim, min(noise.tail_index, 2.0), mean
+        width = np.sqrt(cov.max() + diffusion.max() * t_end) + noise.jump_width(t_end)
         lever = width + np.abs(mean).max()
 
         def linearised(t: float, offset: Array) -> tuple[Array, Array]:
@@ -56,7 +56,7 @@ class _LinearFlow:
         def rates(t: float, state: Array) -> Array:
             """Of the mean's offset, the covariance, and the stable part's scale to the power α."""
             drift, jacobian = linearised(t, state[:dim])
-            growth = jacobian @ state[dim:-1].reshape(dim, dim) + forcing.constant_diffusion
+            growth = jacobian @ state[dim:-1].reshape(dim, dim) + diffusion
             return np.r_[drift, (growth + growth.T).ravel(), self.alpha * jacobian[0, 0] * state[-1] + jumps]
 
         stiffness = t_end * np.abs(np.linalg.eigvals(linearised(t_end / 3, 0 * mean)[1])).max()
@@ -103,13 +103,16 @@ def stable_law(alpha: float, centre: float, scale: float, std: float) -> TableLa
     terms = (-weight) ** i * (-variance / 2) ** j / (special.factorial(i) * special.factorial(j))
     above_far = -(far[:, None] ** -power) @ (terms * special.gamma(power) * np.sin(np.pi * power / 2)) / np.pi
     above = np.concatenate([above_near, above_far])
-    frame = Frame(np.array([[centre]]), np.log([[width]]), stretched=True)
+    frame = Frame(np.array([[centre]]), np.log([[width]]), (Line(),), stretched=True)
     return TableLaw(frame, np.r_[-u[::-1], 0, u], np.r_[above[::-1], 0.5, 1 - above], has_mean=alpha > 1)
 
 
 def _geometric(sde: SDE) -> Callable[[float], Any] | None:
-    noise, start = sde.forcing.formula, sde.initial
-    if not (noise and noise.is_affine and isinstance(start, Point)) or sde.depends_on_time:
+    (noise, *_), start = sde.noise_terms.formulas, sde.initial
+    if (
+        not (len(sde.noise_terms.terms) == 1 and noise.is_affine and isinstance(start, Point))
+        or sde.depends_on_time
+    ):
         return None
     (at_zero, growth), (noise_at_zero, volatility) = (
         sde.drift_at([0, 1])[:, 0],
@@ -121,8 +124,6 @@ def _geometric(sde: SDE) -> Callable[[float], Any] | None:
 
 
 def _log_normal(origin: float, growth: float, volatility: float, t: float) -> TableLaw:
-    frame = Frame(
-        np.array([[origin + growth * t]]), np.log([[volatility * np.sqrt(t)]]), half_line=HalfLine(0, 1)
-    )
+    frame = Frame(np.array([[origin + growth * t]]), np.log([[volatility * np.sqrt(t)]]), (HalfLine(0, 1),))
     u = np.linspace(-8, 8, 801)
     return TableLaw(frame, u, special.ndtr(u))

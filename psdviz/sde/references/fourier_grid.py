@@ -20,6 +20,10 @@ SLOWED_MASS = 1e-5
 Occupancy = Callable[[tuple[Array, ...]], Array]
 
 
+class TooMuchWork(ValueError):
+    pass
+
+
 class FourierGrid:
     """The noise is integrated exactly and the drift by Runge–Kutta steps, in single precision.
 
@@ -54,13 +58,13 @@ class FourierGrid:
         self.fade *= brake.reshape(self.shape)
         self.longest_step = 1 / max((speed * brake).max() * np.pi / 2.4, 2 * CHECKPOINTS / t_end)
         if t_end / self.longest_step * len(points) > MAX_WORK:
-            raise ValueError("A grid reference would take too long for this equation and horizon.")
+            raise TooMuchWork("A grid reference would take too long for this equation and horizon.")
         frequencies = [scipy.fft.fftfreq(cells)] * (sde.dim - 1) + [scipy.fft.rfftfreq(cells)]
         per_cell = 2 * np.pi * np.array(np.meshgrid(*frequencies, indexing="ij"))
-        waves, forcing = (per_cell.T / self.steps).T, sde.forcing
+        waves, noise = (per_cell.T / self.steps).T, sde.noise_terms
         self.minus_gradient = (-1j * per_cell).astype(np.complex64)
-        self.decay = np.einsum("a...,ab,b...->...", waves, forcing.constant_diffusion, waves)
-        self.decay += (forcing.jump_scale * np.linalg.norm(waves, axis=0)) ** forcing.alpha
+        self.decay = np.einsum("a...,ab,b...->...", waves, noise.diffusion_at(box[:, 0], 0.0), waves)
+        self.decay += noise.symbol(np.square(waves).sum(axis=0))
         self.fixed = None if sde.depends_on_time else self._drift(0.0)
         start = np.sum([weight * law.pdf(points) for weight, law in sde.initial.parts()], axis=0)
         self.spectra = [scipy.fft.rfftn(start.reshape(self.shape) * self.steps.prod()).astype(np.complex64)]

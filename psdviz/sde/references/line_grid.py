@@ -10,6 +10,7 @@ from scipy import special
 from psdviz._core.checks import Array
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.terms import StableJumps, stable_terms
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.references.laws import TableLaw
 
@@ -21,15 +22,15 @@ class LineGrid:
         self, sde: SDE, t_end: float, frame: Frame, ends: Array, cells: int, tick: Callable[[float], object]
     ) -> None:
         self.nodes, step = np.linspace(ends[0], ends[1], cells + 1, retstep=True)
-        x, slope, _, _ = frame.jet(0, self.nodes, 0.0)
-        middles, middle_slope, _, _ = frame.jet(0, self.nodes[:-1] + step / 2, 0.0)
+        x, slope, _, _ = frame.local_map(0, self.nodes, 0.0)
+        middles, middle_slope, _, _ = frame.local_map(0, self.nodes[:-1] + step / 2, 0.0)
         inner = scipy.sparse.diags_array(np.r_[0, np.ones(cells - 1), 0])
         to_density = scipy.sparse.diags_array(1 / (middle_slope * step + 0 * middles)) @ _difference(cells)
-        diffusion = np.nan_to_num(sde.forcing.diffusion([middles]).get((0, 0), 0.0) + 0 * middles)
+        diffusion = np.nan_to_num(sde.noise_terms.diffusion([middles], 0.0).get((0, 0), 0.0) + 0 * middles)
         to_nodes = -scipy.sparse.diags_array(1 / (slope * step + 0 * x)) @ _difference(cells).T
         spread = inner @ to_nodes @ scipy.sparse.diags_array(diffusion) @ to_density
-        if sde.forcing.jumps:
-            spread = spread + inner @ _jump_current(sde, x, middles) @ to_density
+        for jumps in stable_terms(sde.noise_terms):
+            spread = spread + inner @ _jump_current(jumps, x, middles) @ to_density
         from_left = inner @ _upwind(cells)
         from_right = -from_left.tocsr()[::-1][:, ::-1]
         # A drift that jumps is averaged over the cell, or the jump would sit at the nearest node.
@@ -47,7 +48,7 @@ class LineGrid:
                 scipy.sparse.diags_array(v.clip(min=0)) @ from_left
                 + scipy.sparse.diags_array(v.clip(max=0)) @ from_right
             )
-            return spread - moved if sde.forcing.jumps else (spread - moved).tocsc()
+            return (spread - moved).tocsc() if sde.noise_terms.is_local else spread - moved
 
         fixed = None if sde.depends_on_time else matrix(0.0)
 
@@ -102,12 +103,12 @@ def _upwind(cells: int) -> Any:
     return matrix.tocsr()
 
 
-def _jump_current(sde: SDE, x: Array, middles: Array) -> Array:
+def _jump_current(jumps: StableJumps, x: Array, middles: Array) -> Array:
     """From densities at `middles`, joined by straight lines, to minus the jumps' current at `x`.
 
     That is c ∫ p′(y) |x − y|^(1−α) dy. Subtracting 1 from the kernel changes nothing, and keeps α = 1 finite.
     """
-    alpha, knots = sde.forcing.alpha, np.r_[x[0], middles, x[-1]]
+    alpha, knots = jumps.alpha, np.r_[x[0], middles, x[-1]]
     distance = np.subtract.outer(knots, x).T
     log = np.log(np.maximum(np.abs(distance), 1e-300) / np.diff(x).min())
     primitive = distance * (log * special.exprel((1 - alpha) * log) - 1) / (2 - alpha)
@@ -115,4 +116,4 @@ def _jump_current(sde: SDE, x: Array, middles: Array) -> Array:
     constant = (
         -1 / (np.pi * np.sinc((alpha - 1) / 2) * special.gamma(2 - alpha)) * np.diff(x).min() ** (1 - alpha)
     )
-    return -constant * sde.forcing.jump_scale**alpha * np.diff(per_slope, axis=1)
+    return -constant * jumps.scale**alpha * np.diff(per_slope, axis=1)

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.progress import Progress, reporting
-from psdviz.sde.equation.formula import Formula
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.equation.state_space import state_space
+from psdviz.sde.equation.terms import PathStep
 
 MAX_PATHS, MAX_STEPS, MAX_STORED = 10_000_000, 1_000_000, 100_000_000
 # After a long jump the drift is followed in substeps that each cover at most this share of the way back.
@@ -21,14 +21,30 @@ MAX_SUBSTEPS = 120
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Paths:
-    """`values` has shape (times, paths, d)."""
+    """Simulated paths, as `simulate` gives them.
+
+    Attributes
+    ----------
+    times : ndarray
+        The times that were kept.
+    values : ndarray, shape (times, paths, d)
+        The states there.
+    scheme : str
+        "heun" or "euler".
+    """
 
     times: Array
     values: Array
     scheme: str
 
     def at(self, t: float) -> Array:
-        """The samples at a stored time; shape (paths,) for d = 1, else (paths, d)."""
+        """The samples at one time; shape (paths,) for d = 1, else (paths, d).
+
+        Parameters
+        ----------
+        t : float
+            One of `times`.
+        """
         index = np.abs(self.times - checks.number("t", t)).argmin()
         if abs(self.times[index] - t) > 1e-9 * self.times[-1]:
             raise ValueError(
@@ -52,7 +68,29 @@ def simulate(
     rng: Seed = None,
     progress: Progress = None,
 ) -> Paths:
-    """Sample paths by "heun" (weak order 2) or "euler" (order 1), kept at `times` or else at every step."""
+    """Sample paths of an SDE, step by step.
+
+    Parameters
+    ----------
+    sde : SDE
+        The equation.
+    t_end : float
+        The horizon.
+    paths, steps : int, optional
+        How many paths, and how many even steps.
+    scheme : {"heun", "euler"}, optional
+        Of weak order 2 or 1.
+    times : array_like, optional
+        The times to keep; by default every step's.
+    rng : int or Generator, optional
+        The seed.
+    progress : bool or callable, optional
+        As in `solve`.
+
+    Returns
+    -------
+    Paths
+    """
     require_equation(sde)
     t_end, generator = checks.positive("t_end", t_end), checks.generator(rng)
     count = checks.count("paths", paths, most=MAX_PATHS)
@@ -83,49 +121,27 @@ def simulate(
     return Paths(kept, values, scheme)
 
 
-def stable_increments(alpha: float, shape: tuple[int, int], rng: np.random.Generator) -> Array:
-    """Isotropic draws with characteristic function exp(−‖u‖^α): Gaussians with Kanter's stable variance."""
-    s, angle, wait = alpha / 2, np.pi * (1 - rng.random(shape[0])), rng.standard_exponential(shape[0])
-    variance = (
-        np.sin(s * angle) / np.sin(angle) ** (1 / s) * (np.sin((1 - s) * angle) / wait) ** ((1 - s) / s)
-    )
-    return np.sqrt(2 * variance)[:, None] * rng.standard_normal(shape)
-
-
 class _Stepper:
     def __init__(self, sde: SDE, heun: bool, start: Array, t_end: float, rng: np.random.Generator) -> None:
-        self.sde, self.forcing, self.heun, self.rng = sde, sde.forcing, heun, rng
-        self.half_line = state_space(sde, 1e-3).half_line
-        self.centre = np.median(start, axis=0)
-        self.size = (
-            np.ptp(start, axis=0).max() + self.forcing.jump_scale * t_end ** (1 / self.forcing.alpha) / 10
-        )
+        self.sde, self.noise, self.heun, self.rng = sde, sde.noise_terms, heun, rng
+        self.spaces, self.centre = state_space(sde, 1e-3).axes, np.median(start, axis=0)
+        self.size = np.ptp(start, axis=0).max() + self.noise.jump_width(t_end) / 10
 
     def step(self, x: Array, t: float, dt: float) -> Array:
-        if self.forcing.jumps:
-            alpha, before = self.forcing.alpha, dt / 2 if self.heun else dt
-            jump = self.forcing.jump_scale * dt ** (1 / alpha) * stable_increments(alpha, x.shape, self.rng)
-            if self.forcing.matrix.any():
-                jump += self._shocks(len(x), dt) @ self.forcing.matrix.T
-            return self._flow(self._flow(x, t, before) + jump, t + before, dt - before)
-        shocks = self._shocks(len(x), dt)
-        drift, formula = self._drift(x, t), self.forcing.formula
+        if not self.noise.is_local:
+            # The noise acts at once, between two stretches of the drift alone.
+            before = dt / 2 if self.heun else dt
+            x = self._flow(x, t, before)
+            kick, _ = self.noise.increment(PathStep(x, t + before, dt, self.rng, None, self._inside))
+            return self._flow(x + kick, t + before, dt - before)
+        drift = self._drift(x, t)
         drifted = x + dt * drift
-        result = drifted + (formula([x], t) * shocks if formula else shocks @ self.forcing.matrix.T)
+        step = PathStep(x, t, dt, self.rng, drifted if self.heun else None, self._inside)
+        kick, correction = self.noise.increment(step)
+        result = drifted + kick
         if self.heun:
-            result += dt / 2 * (self._drift(self._inside(result), t + dt) - drift)
-            if formula:
-                result += self._platen_terms(formula, x, drifted, shocks, dt)
+            result += dt / 2 * (self._drift(self._inside(result), t + dt) - drift) + correction
         return self._inside(result)
-
-    def _shocks(self, count: int, dt: float) -> Array:
-        return np.sqrt(dt) * self.rng.standard_normal((count, self.forcing.matrix.shape[1]))
-
-    def _platen_terms(self, formula: Formula, x: Array, drifted: Array, shocks: Array, dt: float) -> Array:
-        """What keeps Heun's scheme Itô and of weak order 2 when the noise depends on x (Platen's scheme)."""
-        sigma = formula([x], 0.0)
-        up, down = (formula([self._inside(drifted + way * sigma * np.sqrt(dt))], 0.0) for way in (1, -1))
-        return (up + down - 2 * sigma) * shocks / 4 + (up - down) * (shocks**2 - dt) / (4 * np.sqrt(dt))
 
     def _flow(self, x: Array, t: float, dt: float) -> Array:
         """Follow the drift alone. From far out under a cubic drift, one whole step would overshoot."""
@@ -147,6 +163,6 @@ class _Stepper:
         return np.column_stack(np.broadcast_arrays(x[:, 0], *self.sde.drift_on(x.T, t))[1:])
 
     def _inside(self, x: Array) -> Array:
-        """A step can overshoot the end of a half-line, though the process cannot."""
-        line = self.half_line
-        return line.end + line.side * np.abs(x - line.end) if line else x
+        if not any(space.is_bounded for space in self.spaces):
+            return x
+        return np.column_stack([space.folded(column) for space, column in zip(self.spaces, x.T, strict=True)])

@@ -1,5 +1,6 @@
 """The Fokker–Planck residual and the probability current of a window's normalised density."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -8,20 +9,18 @@ import scipy
 
 from psdviz._core.checks import Array
 from psdviz.psd.lattice import LatticeModel
+from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.densities import on_its_axis, spacing
+from psdviz.sde.grid.densities import spacing
 from psdviz.sde.grid.frame import Frame
+from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.operator.coefficients import coefficients
-from psdviz.sde.grid.operator.laplacian import StretchedLaplacian
+from psdviz.sde.grid.operator.laplacian import Laplacian
 from psdviz.sde.results.window import Window
 
 # Central differences over this share of a kernel's width lose about as much to rounding as to truncation.
 DIFFERENCE = 3e-4
-# The cells on each axis of the grid for the jump term, at most, by dimension.
-MAX_JUMP_CELLS = {1: 1500, 2: 400, 3: 120}
-# Its spacing, in kernel widths.
-JUMP_STEP = {1: 0.1, 2: 0.2, 3: 0.25}
-# It reaches at least sinh of this many core widths.
+# The grid for the jump term reaches at least sinh of this many core widths.
 JUMP_REACH = 8.0
 
 
@@ -30,7 +29,7 @@ class Balance:
 
     def __init__(self, sde: SDE, window: Window, t: float) -> None:
         self.sde, self.window, self.frame, self.t = sde, window, window.frame, t
-        self.model = self._normalised(t)
+        self.noise, self.model = sde.noise_terms, self._normalised(t)
         self.steps = np.diag(DIFFERENCE / np.sqrt(self.model.eta))
 
     def residual(self, x: Array) -> Array:
@@ -38,22 +37,21 @@ class Balance:
         u, slopes = self._mapped(x)
         change = 1e-4 * min(self.window.end - self.window.start, self.window.model.eta[-1] ** -0.5)
         later, earlier = self.t + change, self.t - change
-        total = (self._normalised(later)._evaluate(u) - self._normalised(earlier)._evaluate(u)) / (
-            later - earlier
-        )
+        total = (self._normalised(later)(u) - self._normalised(earlier)(u)) / (later - earlier)
         for axis in range(self.sde.dim):
             total += self._derivative(partial(self._flux, axis=axis), u, axis)
         total *= slopes.prod(axis=1)
-        return total + self._jump_term(self.sde.forcing.alpha / 2)(x) if self.sde.forcing.jumps else total
+        return total if self.noise.is_local else total + self._of_laplacian(self.noise.symbol)(x)
 
     def current(self, x: Array) -> Array:
         """μ p − div(D p), plus the jumps' net flow; shape (n, d)."""
         u, slopes = self._mapped(x)
-        density, columns = self.model._evaluate(u), []
-        potential = self._jump_term(self.sde.forcing.alpha / 2 - 1) if self.sde.forcing.jumps else None
+        density, columns = self.model(u), []
+        # The jumps' current is minus the gradient of this.
+        potential = None if self.noise.is_local else self._of_laplacian(lambda k2: self.noise.symbol(k2) / k2)
         for axis in range(self.sde.dim):
-            drag = self.frame.jet(axis, u[:, axis], self.t)[3]
-            column = (self._flux(u, axis) - drag * density) * np.delete(slopes, axis, axis=1).prod(axis=1)
+            apparent = self.frame.local_map(axis, u[:, axis], self.t).apparent_velocity
+            column = (self._flux(u, axis) - apparent * density) * np.delete(slopes, axis, axis=1).prod(axis=1)
             if potential:
                 shift = np.outer(10 / slopes[:, axis], self.steps[axis])
                 column -= (potential(x + shift) - potential(x - shift)) / (2 * shift[:, axis])
@@ -61,8 +59,8 @@ class Balance:
         return np.column_stack(columns)
 
     def _normalised(self, t: float) -> LatticeModel:
-        model = self.window.model._slice(self.sde.dim, t)
-        return LatticeModel(model.axes, model.eta, model.factor / np.sqrt(max(model.integral(), 1e-300)))
+        model = self.window.at(t)
+        return model.scaled(1 / max(model.integral(), 1e-300))
 
     def _mapped(self, x: Array) -> tuple[Array, Array]:
         pairs = [
@@ -79,28 +77,23 @@ class Balance:
         field = coefficients(self.sde, self.frame, list(u.T), self.t)
 
         def spread(v: Array, other: int) -> Array:
-            return coefficients(self.sde, self.frame, list(v.T), self.t).diffusion[
-                axis, other
-            ] * self.model._evaluate(v)
+            return coefficients(self.sde, self.frame, list(v.T), self.t).diffusion[axis, other] * self.model(
+                v
+            )
 
-        flux = field.velocity[axis] * self.model._evaluate(u)
+        flux = field.velocity[axis] * self.model(u)
         for other in [b for a, b in field.diffusion if a == axis]:
             flux -= self._derivative(partial(spread, other=other), u, other)
         return flux
 
-    def _jump_term(self, power: float) -> Callable[[Array], Array]:
-        """x ↦ scale^α (−Δ)^power p, from a stretched grid that resolves the model and reaches far out."""
-        frame, grids = self._jump_mesh()
-        density, volume, axes = 1.0, 1.0, []
-        for axis, grid in enumerate(grids):
-            x, width, _, _ = frame.jet(axis, grid, 0.0)
-            u, slope = self.frame.to_model(axis, x, self.t)
-            axes.append(u)
-            density = density * on_its_axis(slope * width, axis, len(grids))[0]
-            volume = volume * on_its_axis(width, axis, len(grids))[0]
-        laplacian, forcing = StretchedLaplacian(grids, frame.boost), self.sde.forcing
-        symbol = forcing.jump_scale**forcing.alpha * laplacian.symbol(np.exp(frame.log_scale[:, 0]), power)
-        values = laplacian.apply(density * self.model.on_grid(axes), symbol) / volume
+    def _of_laplacian(self, function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+        """x ↦ function(−Δ) p, from a stretched grid that resolves the model and reaches far out."""
+        mesh, axes = self._jump_mesh(), range(self.sde.dim)
+        frame, grids, laplacian = mesh.frame, mesh.grids, Laplacian(mesh)
+        volume = math.prod(np.ix_(*(frame.local_map(a, grids[a], self.t).jacobian for a in axes)))
+        points, jacobians = zip(*(mesh.seen_from(self.frame, a, self.t) for a in axes), strict=True)
+        density = self.model.on_grid(points) * math.prod(np.ix_(*jacobians))
+        values = laplacian.apply(density, laplacian.eigenvalues(function, self.t)) / volume
 
         def interpolated(x: Array) -> Array:
             cells = [
@@ -110,22 +103,22 @@ class Balance:
 
         return interpolated
 
-    def _jump_mesh(self) -> tuple[Frame, tuple[Array, ...]]:
+    def _jump_mesh(self) -> Mesh:
         frame, widths = self.frame.frozen(self.t), 1 / np.sqrt(self.model.eta)
         box = np.array([axis[[0, -1]] for axis in self.model.axes])
         if frame.stretched:
-            reaches = np.maximum(np.abs(box).max(axis=1) + 3, frame.boost + JUMP_REACH)
+            reaches = np.maximum(np.abs(box).max(axis=1) + 3, frame.magnification + JUMP_REACH)
         else:
             half = np.ptp(box, axis=1) / 2 + 3 * widths
             centre = frame.centre + np.exp(frame.log_scale) * box.mean(axis=1, keepdims=True)
-            frame = Frame(centre, frame.log_scale + np.log(half)[:, None], stretched=True)
+            frame = Frame(centre, frame.log_scale + np.log(half)[:, None], frame.spaces, stretched=True)
             reaches, widths = np.full(len(box), JUMP_REACH), widths / half
         # Round sizes, so that the grids' factorisations are reused.
-        reaches = np.ceil(reaches)
+        reaches, budget = np.ceil(reaches), BUDGETS[len(box)]
         cells = np.minimum(
-            32 * np.ceil(reaches / np.minimum(JUMP_STEP[len(box)] * widths, 0.2) / 16),
-            MAX_JUMP_CELLS[len(box)],
+            32 * np.ceil(reaches / np.minimum(budget.jump_spacing * widths, 0.2) / 16),
+            budget.jump_cells,
         )
-        return frame, tuple(
-            np.linspace(-reach, reach, int(n)) for reach, n in zip(reaches, cells, strict=True)
+        return Mesh(
+            frame, tuple(np.linspace(-reach, reach, int(n)) for reach, n in zip(reaches, cells, strict=True))
         )

@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.threads import one_blas_thread
+from psdviz.psd.base import MAX_SAMPLES, Model
 from psdviz.psd.inversion import Inverse
-from psdviz.psd.lattice import LatticeModel
-from psdviz.psd.model import MAX_SAMPLES
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.initial import Start
 from psdviz.sde.grid.frame import Frame
@@ -23,13 +22,21 @@ from psdviz.sde.grid.frame import Frame
 class Law(Start):
     """A law with SciPy's methods. `solve` and `stationary` make it, and an `SDE` can start from it.
 
-    `error_estimate` and `converged` are those of the solve that it came from. The true law has the moments of
-    order below `tail_index`.
+    Attributes
+    ----------
+    model : PSDModel
+        The density, in the coordinates that `to_model` gives.
+    error_estimate : float
+        Of the largest error of any marginal CDF, in the solve that the law came from.
+    converged : bool
+        Whether that is within the solve's tolerance.
+    tail_index : float
+        The true law has the moments of order below this.
     """
 
     def __init__(
         self,
-        model: LatticeModel,
+        model: Model,
         frame: Frame,
         *,
         tail_index: float = np.inf,
@@ -42,54 +49,95 @@ class Law(Start):
             raise ValueError(
                 "The fitted model has no mass at this time. Move domain onto the law, or lower eta."
             )
-        self.model = LatticeModel(model.axes, model.eta, model.factor / np.sqrt(mass))
+        self.model: Any = model.scaled(1 / mass)
         self.dim, self.tail_index = model.dim, tail_index
         self.error_estimate, self.converged = error_estimate, converged
         self._frame, self._followed_tail = frame, followed_tail
         self._marginals: dict[int, Law] = {}
 
     def to_model(self, x: ArrayLike) -> Array:
-        """The model's coordinates of the points `x`, in the shape of `x`."""
+        """The model's coordinates u, in the shape of `x`.
+
+        Parameters
+        ----------
+        x : array_like, shape (…, d)
+            The points. In one dimension, any shape.
+        """
         return self._mapped(x)[0].reshape(np.shape(x))[()]
 
     def from_model(self, u: ArrayLike) -> Array:
-        """The inverse of `to_model`."""
+        """The inverse of `to_model`.
+
+        Parameters
+        ----------
+        u : array_like, shape (…, d)
+            Points in the model's coordinates.
+        """
         columns = self._points("u", u).T
         return np.column_stack([self._frame.to_state(a, one) for a, one in enumerate(columns)]).reshape(
             np.shape(u)
         )[()]
 
     def pdf(self, x: ArrayLike) -> Array:
+        """The density.
+
+        Parameters
+        ----------
+        x : array_like, shape (…, d)
+            The points. In one dimension, any shape.
+        """
         u, slope = self._mapped(x)
-        return self._shaped(self.model._evaluate(u) * slope, x)
+        return self._shaped(self.model(u) * slope, x)
 
     def cdf(self, x: ArrayLike) -> Array:
-        """P(X ≤ x), on every axis at once for d > 1."""
+        """P(X ≤ x), on every axis at once for d > 1.
+
+        Parameters
+        ----------
+        x : array_like, shape (…, d)
+            The points. In one dimension, any shape.
+        """
         u, _ = self._mapped(x)
         return self._shaped(self._mass(np.full_like(u, -np.inf), u), x)
 
     def sf(self, x: ArrayLike) -> Array:
-        """P(X > x), accurate where 1 − cdf would round to 0."""
+        """P(X > x), accurate where 1 − cdf would round to 0.
+
+        Parameters
+        ----------
+        x : array_like, shape (…, d)
+            The points. In one dimension, any shape.
+        """
         u, _ = self._mapped(x)
         return self._shaped(self._mass(u, np.full_like(u, np.inf)), x)
 
     def probability(self, low: ArrayLike, high: ArrayLike) -> float:
-        """P(low < X < high), with one bound per axis. Infinite bounds are allowed."""
+        """P(low < X < high).
+
+        Parameters
+        ----------
+        low, high : array_like, shape (d,)
+            One bound for each axis. Infinite ones are allowed.
+        """
         lower, upper = self._points("low", low), self._points("high", high)
         if len(lower) != 1 or len(upper) != 1 or (lower > upper).any():
             raise ValueError(f"low and high must each hold {self.dim} bound(s), with low ≤ high.")
         return float(self._mass(self._mapped(lower)[0], self._mapped(upper)[0])[0])
 
     def ppf(self, q: ArrayLike) -> Array:
-        """The quantiles of a one-dimensional law."""
+        """The quantiles of a one-dimensional law.
+
+        Parameters
+        ----------
+        q : array_like
+            Probabilities.
+        """
         if self.dim > 1:
             raise ValueError("ppf needs a one-dimensional law. Use law.marginal(i).ppf(q).")
         levels = checks.finite_array("q", q)
         if ((levels < 0) | (levels > 1)).any():
             raise ValueError("q must be between 0 and 1.")
-        half_line, ends = self._frame.half_line, [-np.inf, np.inf]
-        if half_line:
-            ends[half_line.side < 0] = half_line.end
+        ends = self._frame.spaces[0].bounds
         return np.select([levels == 0, levels == 1], ends, self._inverse(levels))[()]
 
     @one_blas_thread
@@ -98,8 +146,14 @@ class Law(Start):
     ) -> Array:
         """I.i.d. draws; shape (n,) for d = 1, else (n, d).
 
-        `precision` is the bisection sampler's ε, in the model's coordinates. By default the sampling error is
-        negligible.
+        Parameters
+        ----------
+        size : int, optional
+            The number of draws.
+        rng, random_state : int or Generator, optional
+            The seed, under either name.
+        precision : float, optional
+            The bisection sampler's ε, in the model's coordinates. By default its error is negligible.
         """
         generator = checks.generator(random_state if rng is None else rng)
         if self.dim == 1 and precision is None:
@@ -110,13 +164,18 @@ class Law(Start):
         return draws
 
     def marginal(self, i: int) -> "Law":
-        """The one-dimensional law of axis `i`."""
-        axis = self.model._axis(i)
+        """The one-dimensional law of an axis.
+
+        Parameters
+        ----------
+        i : int
+            The axis, from 0.
+        """
+        (axis,) = checks.axes(i, self.dim)
         if self.dim > 1 and axis not in self._marginals:
-            frame = replace(
-                self._frame, centre=self._frame.centre[[axis]], log_scale=self._frame.log_scale[[axis]]
+            self._marginals[axis] = Law(
+                self.model.marginal(axis), self._frame.of_axes([axis]), **self._facts()
             )
-            self._marginals[axis] = Law(self.model._marginal([axis]), frame, **self._facts())
         return self._marginals.get(axis, self)
 
     def mean(self) -> Any:
@@ -189,7 +248,7 @@ class Law(Start):
         return values.reshape(shape[:-1] if self.dim > 1 or shape[1:] == (1,) else shape)[()]
 
     def _mass(self, low: Array, high: Array) -> Array:
-        return np.clip(self.model._expansion.box_masses(low, high), 0, 1)
+        return np.clip(self.model.expansion.box_masses(low, high), 0, 1)
 
     @cached_property
     def _maps(self) -> list[Callable[[Array], Array]]:
@@ -197,8 +256,8 @@ class Law(Start):
 
     @cached_property
     def _moments(self) -> tuple[Array, Array]:
-        return self.model._expansion.moments(self._maps)
+        return self.model.expansion.moments(self._maps)
 
     @cached_property
     def _inverse(self) -> Inverse:
-        return replace(self.model._inverse, to_state=self._maps[0])
+        return replace(self.model.inverse_cdf, to_state=self._maps[0])

@@ -1,6 +1,6 @@
 """The result of `solve`: a law for every time, and how far to trust it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,25 +10,38 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
-from psdviz._core.text import counted
+from psdviz._core.text import counted, percent
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.tails import start_index
 from psdviz.sde.results.balance import Balance
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.window import Window, largest_shape
+from psdviz.sde.storage.writing import Destination, save
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from psdviz.sde.results.storage import Destination
 
 MAX_TIMES = 10_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Solution:
-    """`error_estimate` is for the largest error of any marginal CDF, and `options` what was given by hand."""
+    """The law of X at every time from `t_min` to `t_end`, as `solve` and `load` give it.
+
+    Attributes
+    ----------
+    sde : SDE
+        The equation.
+    windows : tuple
+        Each time window's `start`, `end`, `shape`, `centres`, `model` and solver `report`.
+    tol, error_estimate : float
+        The largest error of any marginal CDF: as asked for, and as estimated.
+    options : mapping
+        What was given by hand.
+    seconds : float
+        How long the solve took.
+    """
 
     sde: SDE
     windows: tuple[Window, ...]
@@ -54,18 +67,44 @@ class Solution:
 
     @property
     def objective(self) -> float:
-        """The minimised value, summed over the windows."""
-        return float(sum(window.report.objective for window in self.windows))
+        """The residual objective, summed over the windows that minimise it.
+
+        If none does, it is the projections' squared Hellinger distance to the grid solution.
+        """
+        fitted = [window for window in self.windows if not window.is_projection]
+        return float(sum(window.report.objective for window in fitted or self.windows))
 
     @property
     def gap(self) -> float | None:
-        """The largest relative duality gap. None if a window is a low-rank fit, which has no certificate."""
+        """The largest relative duality gap. None if a window is a projection, which has no certificate."""
         gaps = [window.report.gap for window in self.windows if window.report.gap is not None]
         return float(max(gaps)) if len(gaps) == len(self.windows) else None
 
     @property
     def method(self) -> str:
+        """The solvers' names: "interior point", "cvxpy", or "low-rank fit" for a projection."""
         return " and ".join(sorted({window.report.solver for window in self.windows}))
+
+    @property
+    def residual_share(self) -> float:
+        """The share of the horizon on which the model minimises the residual. The rest is a projection."""
+        return self._share(lambda window: not window.is_projection)
+
+    @property
+    def method_summary(self) -> str:
+        """In plain words, how the model was found."""
+        fitted, fell_back = self.residual_share, self._share(lambda window: window.fell_back)
+        failed = f" The residual fit was tried and failed on {percent(fell_back)}." if fell_back else ""
+        if fitted == 0:
+            return f"The model is a projection of a grid solution on the whole horizon.{failed}"
+        if fitted < 1:
+            return (
+                f"The model minimises the residual on {percent(fitted)} of the horizon, and is a projection "
+                f"of a grid solution on the rest.{failed}"
+            )
+        restarts = len(self.windows) > 1 and not {"m", "eta"} & self.options.keys()
+        start = "; each window starts from a grid solution" if restarts else ""
+        return f"The model minimises the residual on the whole horizon{start}."
 
     @property
     def message(self) -> str:
@@ -76,10 +115,20 @@ class Solution:
         return f"{error}, above the tolerance of {self.tol:g}. {self.remedy}"
 
     def at(self, t: float) -> Law:
-        """The law of X at time t."""
+        """The law of X at one time.
+
+        Parameters
+        ----------
+        t : float
+            A time from `t_min` to `t_end`.
+
+        Returns
+        -------
+        Law
+        """
         window, t = self._window(t)
         return Law(
-            window.model._slice(self.sde.dim, t),
+            window.at(t),
             window.frame.frozen(t),
             tail_index=self.tail_index if t > 0 else start_index(self.sde),
             followed_tail=window.followed_tail,
@@ -88,27 +137,68 @@ class Solution:
         )
 
     def mass(self, t: float) -> float:
-        """The model's mass before `at` normalises it. On a box, stable noise carries some away."""
+        """The model's mass before `at` normalises it. On a box, stable noise carries some away.
+
+        Parameters
+        ----------
+        t : float
+            A time from `t_min` to `t_end`.
+        """
         window, t = self._window(t)
-        return window.model._slice(self.sde.dim, t).integral()
+        return window.at(t).integral()
 
     def residual(self, x: ArrayLike, t: float) -> Array:
-        """∂p/∂t minus the Fokker–Planck operator of p, for the density p that `at` gives."""
+        """∂p/∂t minus the Fokker–Planck operator of p, for the density p that `at` gives.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            The points.
+        t : float
+            A time from `t_min` to `t_end`.
+        """
         values = Balance(self.sde, *self._window(t)).residual(self._points(x))
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
 
     def current(self, x: ArrayLike, t: float) -> Array:
-        """The probability current J, with ∂p/∂t = −div J; shape (n,) for d = 1, else (n, d)."""
+        """The probability current J, with ∂p/∂t = −div J; shape (n,) for d = 1, else (n, d).
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            The points.
+        t : float
+            A time from `t_min` to `t_end`.
+        """
         values = Balance(self.sde, *self._window(t)).current(self._points(x))
         values = values[:, 0] if self.sde.dim == 1 else values
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
 
     def probability(self, low: ArrayLike, high: ArrayLike, times: ArrayLike | None = None) -> Array:
-        """P(low < X < high) at each time; by default at 101 even times."""
+        """P(low < X < high) at each time.
+
+        Parameters
+        ----------
+        low, high : array_like, shape (d,)
+            One bound for each axis.
+        times : array_like, optional
+            By default, 101 even times.
+        """
         return np.array([self.at(t).probability(low, high) for t in self._times(times)])
 
     def moments(self, times: ArrayLike | None = None) -> "pd.DataFrame":
-        """Columns t, mean_x, std_x and so on. A mean that the law lacks is NaN, and such a std infinite."""
+        """Means and spreads over time.
+
+        Parameters
+        ----------
+        times : array_like, optional
+            By default, 101 even times.
+
+        Returns
+        -------
+        DataFrame
+            Columns t, mean_x, std_x and so on. A mean that the law lacks is NaN, and such a std infinite.
+        """
         import pandas as pd
 
         rows = []
@@ -121,10 +211,14 @@ class Solution:
             rows.append(row)
         return pd.DataFrame(rows)
 
-    def save(self, path: "Destination") -> None:
-        """Write a versioned .npz that `load` reopens. A path is replaced whole or not at all."""
-        from psdviz.sde.results.storage import save
+    def save(self, path: Destination) -> None:
+        """Write a versioned .npz that `load` reopens.
 
+        Parameters
+        ----------
+        path : path or binary file
+            A path is replaced whole or not at all.
+        """
         save(self, path)
 
     def __repr__(self) -> str:
@@ -135,12 +229,16 @@ class Solution:
             f"Solution for t in [{self.t_min:.4g}, {self.t_end:.4g}] of\n"
             + "".join(f"  {line}\n" for line in str(self.sde).splitlines())
             + f"{count} of up to {largest} centres; {self.method}{gap}; {self.seconds:.2f} s.\n"
-            + self.message
+            + f"{self.method_summary}\n{self.message}"
         )
 
     @cached_property
     def _ends(self) -> Array:
         return np.array([window.end for window in self.windows])
+
+    def _share(self, holds: Callable[[Window], bool]) -> float:
+        lengths = np.array([window.end - window.start for window in self.windows])
+        return float(lengths[[holds(window) for window in self.windows]].sum() / lengths.sum())
 
     def _window(self, t: float) -> tuple[Window, float]:
         t, slack = checks.number("t", t), 1e-12 * self.t_end

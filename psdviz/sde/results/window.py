@@ -9,8 +9,11 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
-from psdviz.sde.grid.adaptation import Mesh
 from psdviz.sde.grid.frame import Frame
+from psdviz.sde.grid.mesh import Mesh
+
+# The projection's name in `Solution.method` and in files.
+PROJECTION = "low-rank fit"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -24,6 +27,13 @@ class Window:
     error: float
     # The smallest tail probability that the model follows.
     followed_tail: float
+    # Whether it is a projection because the residual fit was tried and failed.
+    fell_back: bool = False
+
+    @property
+    def is_projection(self) -> bool:
+        """Whether the model is a projection of the grid solution, and so does not minimise the residual."""
+        return self.report.solver == PROJECTION
 
     @property
     def start(self) -> float:
@@ -44,11 +54,17 @@ class Window:
         *u, t = self.model.centres.T
         return np.column_stack([*(self.frame.to_state(axis, one, t) for axis, one in enumerate(u)), t])
 
+    def at(self, t: float) -> LatticeModel:
+        """The model of u alone. It is not normalised."""
+        return self.model.slice(-1, t)
+
     def final_density(self, mesh: Mesh) -> Array:
-        """The model at `end`, as a density on another one-dimensional mesh."""
-        x, slope, _, _ = mesh.frame.jet(0, mesh.grids[0], self.end)
-        u, inverse_slope = self.frame.to_model(0, x, self.end)
-        return self.model.on_grid([u, np.array([self.end])])[:, 0] * slope * inverse_slope
+        """The model at `end`, as a density on another mesh."""
+        dim = len(mesh.grids)
+        points, jacobians = zip(
+            *(mesh.seen_from(self.frame, axis, self.end) for axis in range(dim)), strict=True
+        )
+        return self.at(self.end).on_grid(points) * math.prod(np.ix_(*jacobians))
 
     def __repr__(self) -> str:
         shape = " × ".join(map(str, self.shape))

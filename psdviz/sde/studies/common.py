@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Seed
+from psdviz._core.progress import Report, silent
 from psdviz._core.study import Running
 from psdviz.sde.distances import cdf_distance, wasserstein
 from psdviz.sde.equation.sde import SDE
@@ -26,11 +27,14 @@ def seeds(rng: Seed, count: int) -> list[int]:
     return checks.generator(rng).integers(2**63, size=count).tolist()
 
 
-def reference_for(sde: SDE, t_end: float, given: Reference | None, running: Running) -> Reference:
-    """Solving for one can be cancelled, but does not move the study's bar."""
+def waiting(running: Running) -> Report:
+    """For work before the first case, which can be cancelled but does not move the study's bar."""
     progress = running.get("progress")
-    waiting = (lambda fraction, message: progress(0.0, message)) if callable(progress) else None
-    return given or reference(sde, t_end, progress=waiting)
+    return (lambda fraction, message: progress(0.0, message)) if callable(progress) else silent
+
+
+def reference_for(sde: SDE, t_end: float, given: Reference | None, running: Running) -> Reference:
+    return given or reference(sde, t_end, progress=waiting(running))
 
 
 def errors(ours: Any, theirs: Any) -> dict[str, float]:

@@ -16,14 +16,14 @@ from psdviz.psd import PSDModel
 from psdviz.psd.fractional import MAX_DRAWS
 from psdviz.sde import references
 from psdviz.sde.equation.sde import SDE, require_equation
-from psdviz.sde.grid.start import density_on
-from psdviz.sde.methods.layout import Layout
+from psdviz.sde.methods.layout import Axis, Layout
+from psdviz.sde.methods.objective import cone_problem
 from psdviz.sde.methods.options import Options
-from psdviz.sde.methods.residual import cone_problem
+from psdviz.sde.methods.residual import ResidualFit
 from psdviz.sde.references import Reference, simulate
-from psdviz.sde.references.choose import grid_solutions
+from psdviz.sde.references.grids import ReferenceGrid, placed_grid
 from psdviz.sde.solve import fit
-from psdviz.sde.studies.common import errors, reference_for, seeds, sweep
+from psdviz.sde.studies.common import errors, reference_for, seeds, sweep, waiting
 
 SCHEMES = {"Heun": "heun", "Euler–Maruyama": "euler"}
 # Paths and steps grow so that each scheme's bias keeps pace with the noise of its paths.
@@ -31,21 +31,45 @@ PATHS, STEPS = (1_000, 8_000, 64_000, 256_000), {"heun": (16, 24, 40, 64), "eule
 
 
 def error_against_work(sde: SDE, t_end: float, *, rng: Seed = 0, **running: Unpack[Running]) -> Study:
-    """The error at `t_end` against the time spent. Columns method, setting, seconds, and the errors."""
+    """A race of PSD models, a grid, and two schemes for paths: the error at `t_end` against the time spent.
+
+    Each run is charged for its own work alone. That of `solve` includes its grid solver; the plain grid is
+    given its box, and pays for no coarser run before it.
+
+    Parameters
+    ----------
+    sde : SDE
+        The equation.
+    t_end : float
+        The horizon.
+    rng : int or Generator, optional
+        The seed.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        Columns method, setting, seconds, and the errors.
+    """
     require_equation(sde)
-    easy = sde.dim == 1 and not sde.forcing.jumps
+    easy = sde.dim == 1 and sde.noise_terms.is_local
     truth = references.reference(sde, t_end, tol=1e-7) if easy else reference_for(sde, t_end, None, running)
     tolerances = [
         tol for tol in (3e-2, 1e-2, 1e-3, 1e-4, 1e-5) if tol > truth.error_estimate and (easy or tol > 1e-5)
     ]
+    try:
+        grid = placed_grid(sde, t_end, waiting(running))
+    except ValueError:
+        grid = None
     settings: list[list[Any]] = [
         [("PSD", tol) for tol in tolerances],
-        [("grid", level) for level in range(3 if easy else 1)],
+        [("grid", cells) for cells in (grid.cells[: 3 if easy else 1] if grid else [])],
         *([(name, level) for level in range(len(PATHS))] for name in SCHEMES),
     ]
     order = [case for tier in itertools.zip_longest(*settings) for case in tier if case]
     cases = [(*case, seed) for case, seed in zip(order, seeds(rng, len(order)), strict=True)]
-    task = partial(_timed, sde, truth)
+    task = partial(_timed, sde, truth, grid)
     return run_study(
         "error_against_work",
         task,
@@ -55,15 +79,16 @@ def error_against_work(sde: SDE, t_end: float, *, rng: Seed = 0, **running: Unpa
     )
 
 
-def _timed(sde: SDE, truth: Reference, case: tuple[str, Any, int], report: Report) -> list[Row]:
+def _timed(
+    sde: SDE, truth: Reference, grid: ReferenceGrid | None, case: tuple[str, Any, int], report: Report
+) -> list[Row]:
     (method, level, seed), t_end, started = case, truth.t_end, time.thread_time()
     result: Any
     try:
         if method == "PSD":
             setting, result = f"tol = {level:g}", fit(sde, t_end, level, Options(), report).at(t_end)
-        elif method == "grid":
-            law_at, _ = next(itertools.islice(grid_solutions(sde, t_end, report), level, None))
-            setting, result = f"refinement {level}", law_at(t_end)
+        elif grid and method == "grid":
+            setting, result = f"{level} cells", grid.solved(level, report, {})(t_end)
         else:
             scheme = SCHEMES[method]
             paths, steps = PATHS[level], STEPS[scheme][level]
@@ -84,7 +109,23 @@ def laplacian_estimators(
 ) -> Study:
     """Both Monte Carlo estimators of (−Δ)ˢ, along the first axis through the model's mean.
 
-    Columns method, draws, error (relative root mean square), and the arrays x and estimate.
+    Parameters
+    ----------
+    model : PSDModel
+        What it acts on.
+    s : float
+        The order, with 0 < s ≤ 1.
+    draws : array_like, optional
+        The numbers of frequencies.
+    rng : int or Generator, optional
+        The seed.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        Columns method, draws, error (relative root mean square), and the arrays x and estimate.
     """
     counts = [
         checks.count("draws", n, most=MAX_DRAWS)
@@ -124,13 +165,29 @@ def linear_against_psd(
     t: float | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """One objective over one set of Gaussians, with and without the cone, at time `t` or else `t_end`.
+    """One objective over one set of Gaussians, with and without the cone, in one dimension.
 
-    Columns method ("linear" or "PSD"), negative_mass, and the arrays x and density.
+    Parameters
+    ----------
+    sde : SDE
+        The equation.
+    t_end : float
+        The horizon.
+    m, eta, domain
+        As in `solve`.
+    t : float, optional
+        The time to compare at; by default `t_end`.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        Columns method ("linear" or "PSD"), negative_mass, and the arrays x and density.
     """
     require_equation(sde)
     if sde.dim > 1:
-        raise ValueError(f"sde has {sde.dim} dimensions, but the comparison needs the whole cone, in one.")
+        raise ValueError(f"sde has {sde.dim} dimensions, but the comparison is drawn in one.")
     options = Options.checked(sde.dim, m, eta, domain, 1, "interior-point")
     if not all(hasattr(law, "pdf") for _, law in sde.initial.parts()):
         raise ValueError("The comparison needs a start with a density, not a Point.")
@@ -143,17 +200,18 @@ def _with_and_without_cone(
     sde: SDE, t_end: float, options: Options, t: float, case: None, report: Report
 ) -> list[Row]:
     solution = fit(sde, t_end, 1e-3, options, report, verify=False)
-    law, layout = (
-        solution.at(t),
-        Layout.of_model(solution.windows[0].frame, solution.windows[0].model),
-    )
+    law, (window,) = solution.at(t), solution.windows
+    spans, etas = window.centres[[0, -1]].T, window.model.eta
+    space = Axis.in_space(spans[0], window.shape[0], etas[0], ResidualFit.points_per_centre)
+    clock = Axis.in_time(spans[1], window.shape[1], etas[1])
+    layout, x = Layout(window.frame, (space,), clock), np.linspace(space.points[0], space.points[-1], 400)
     start = np.sum(
-        [weight * density_on(part, layout.mesh, 0.0) for weight, part in sde.initial.parts()], axis=0
+        [weight * layout.mesh.density_of(part, 0.0) for weight, part in sde.initial.parts()], axis=0
     )
-    (space, clock), x = layout.bases, np.linspace(layout.points(0)[0], layout.points(0)[-1], 400)
-    in_space = space.cardinal((x - layout.box[0, 0]) / layout.spacings[0])[0]
-    in_time = clock.cardinal(layout.time_position(np.array([t])))[0][0]
-    linear = in_space @ cone_problem(sde, layout, start).target.reshape(-1, len(in_time)) @ in_time
+    in_space, in_time = (
+        axis.basis.cardinal(axis.position(at))[0] for axis, at in ((space, x), (clock, np.array([t])))
+    )
+    linear = in_space @ cone_problem(sde, layout, clock, start).target.reshape(-1, in_time.size) @ in_time[0]
     return [
         {
             "method": name,

@@ -11,6 +11,7 @@ from psdviz._core.checks import Seed
 from psdviz._core.lattice import lattice_points
 from psdviz._core.progress import Report
 from psdviz._core.study import Row, Running, Study, run_study
+from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.drift_table import MAX_ROWS, fit_drift
 from psdviz.sde.equation.initial import Normal
 from psdviz.sde.equation.noise import Brownian, Stable
@@ -19,6 +20,7 @@ from psdviz.sde.methods.layout import SPACE_GAMMA
 from psdviz.sde.methods.options import Options
 from psdviz.sde.references import Reference
 from psdviz.sde.results.solution import Solution
+from psdviz.sde.results.window import largest_shape
 from psdviz.sde.solve import fit
 from psdviz.sde.studies.common import errors, reference_for, seeds, sweep, worst
 
@@ -40,7 +42,24 @@ def error_over_time(
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Columns t, wasserstein, cdf_distance."""
+    """A solution's error against t.
+
+    Parameters
+    ----------
+    solution : Solution
+        What `solve` gave.
+    times : array_like, optional
+        By default, even ones.
+    reference : Reference, optional
+        One that is at hand already; else it is solved for.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        Columns t, wasserstein, cdf_distance.
+    """
     default = np.linspace(solution.t_min, solution.t_end, 41 if solution.sde.dim == 1 else 13)
     cases = sweep("times", times, default)
     truth = reference_for(solution.sde, solution.t_end, reference, running)
@@ -49,7 +68,7 @@ def error_over_time(
         "tol": solution.tol,
         "reference": truth.name,
         "reference_error": truth.error_estimate,
-        "reference_cuts_tails": solution.sde.dim > 1 and solution.sde.forcing.jumps,
+        "reference_cuts_tails": solution.sde.dim > 1 and solution.sde.noise_terms.tail_index < np.inf,
     }
     return run_study("error_over_time", partial(_at_time, solution, truth), cases, details=details, **running)
 
@@ -66,14 +85,40 @@ def error_against_size(
     time_centres: int = TIME_CENTRES,
     domain: ArrayLike | None = None,
     windows: int | None = 1,
+    solver: str = "auto",
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Columns centres (per space axis), m (of a whole window), residual (L²), and the worst errors."""
+    """The error of a model that is set by hand, against its size.
+
+    Parameters
+    ----------
+    sde : SDE
+        The equation.
+    t_end : float
+        The horizon.
+    sizes : array_like, optional
+        The centres on each space axis.
+    time_centres : int, optional
+        The centres in time.
+    domain, windows : optional
+        As in `solve`.
+    solver : str, optional
+        As in `solve`.
+    reference : Reference, optional
+        One that is at hand already; else it is solved for.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        Columns centres (on a space axis), m (of a whole window), residual (L²), and the worst errors.
+    """
     require_equation(sde)
     counts = sweep("sizes", sizes, (4, 6, 8, 10, 12, 15, 18, 22))
     cases = [
-        Options.checked(sde.dim, [n] * sde.dim + [time_centres], None, domain, windows, "auto")
+        Options.checked(sde.dim, [n] * sde.dim + [time_centres], None, domain, windows, solver)
         for n in counts
     ]
     task = partial(_by_hand, sde, reference_for(sde, t_end, reference, running), t_end)
@@ -88,18 +133,44 @@ def error_against_bandwidth(
     m: ArrayLike = 12,
     domain: ArrayLike | None = None,
     windows: int | None = 1,
+    solver: str = "auto",
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """As `error_against_size`, with the column eta, the bandwidth in space; by default over two decades."""
+    """The error of a model that is set by hand, against its bandwidth in space.
+
+    Parameters
+    ----------
+    sde : SDE
+        The equation.
+    t_end : float
+        The horizon.
+    etas : array_like, optional
+        By default two decades around the usual one.
+    m : int or sequence, optional
+        As in `solve`.
+    domain, windows : optional
+        As in `solve`.
+    solver : str, optional
+        As in `solve`.
+    reference : Reference, optional
+        One that is at hand already; else it is solved for.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        The columns of `error_against_size`, and eta.
+    """
     require_equation(sde)
     truth = reference_for(sde, t_end, reference, running)
-    fixed = Options.checked(sde.dim, m, None, domain, windows, "auto")
+    fixed = Options.checked(sde.dim, m, None, domain, windows, solver)
     box = _occupied(truth, sde.dim, t_end) if fixed.domain is None else fixed.domain
     matched = SPACE_GAMMA * np.mean((np.array(fixed.counts) - 1) / np.ptp(box, axis=1)) ** 2
     values = sweep("etas", etas, matched * np.geomspace(0.1, 10, 11))
     sizes = [*(fixed.counts or ()), fixed.time_count or TIME_CENTRES]
-    cases = [Options.checked(sde.dim, sizes, eta, box, windows, "auto") for eta in values]
+    cases = [Options.checked(sde.dim, sizes, eta, box, windows, solver) for eta in values]
     return run_study(
         "error_against_bandwidth",
         partial(_by_hand, sde, truth, t_end),
@@ -112,9 +183,23 @@ def error_against_bandwidth(
 def convergence_rates(
     sizes: ArrayLike | None = None, *, alpha: float = 2.0, **running: Unpack[Running]
 ) -> Study:
-    """The paper's single model on a smooth and a rough problem, with both axes refined together.
+    """One residual fit over the whole horizon, on a smooth and a rough problem, against its size.
 
-    Columns as in `error_against_size`, and problem. The paper's rate is m^(−(β − 2s)/(d + 1)).
+    Space and time are refined together. The paper's rate is m^(−(β − 2s)/(d + 1)).
+
+    Parameters
+    ----------
+    sizes : array_like, optional
+        The centres in space.
+    alpha : float, optional
+        Of the noise; 2 is Brownian.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        The columns of `error_against_size`, and problem.
     """
     noise = Brownian(np.sqrt(2)) if alpha == 2 else Stable(alpha)
     counts = sweep("sizes", sizes, (6, 9, 12, 15, 18, 21, 24) if alpha == 2 else (9, 12, 16, 20, 26, 32))
@@ -136,7 +221,7 @@ def _rate_case(case: tuple[str, SDE, Reference, Options], report: Report) -> lis
 
 def _by_hand(sde: SDE, truth: Reference, t_end: float, options: Options, report: Report) -> list[Row]:
     solution = fit(sde, t_end, 1e-3, options, report, verify=False)
-    shape = max((window.shape for window in solution.windows), key=np.prod)
+    shape = largest_shape(solution.windows)
     row: dict[str, Any] = {"centres": shape[0], "m": int(np.prod(shape))}
     if options.eta is not None:
         row["eta"] = float(options.eta[0])
@@ -151,8 +236,8 @@ def _residual_norm(solution: Solution) -> float:
     length, total = solution.t_end - solution.t_min, 0.0
     for t, weight in zip(solution.t_min + (nodes + 1) / 2 * length, weights / 2 * length, strict=True):
         law = solution.at(t)
-        box = law.model._expansion.support(1e-7)
-        edges = law.from_model(np.linspace(box[:, 0], box[:, 1], {1: 400, 2: 50, 3: 16}[law.dim])).T
+        box = law.model.expansion.support(1e-7)
+        edges = law.from_model(np.linspace(box[:, 0], box[:, 1], BUDGETS[law.dim].quadrature_cells)).T
         points, volumes = lattice_points((edges[:, 1:] + edges[:, :-1]) / 2), lattice_points(np.diff(edges))
         total += weight * np.square(solution.residual(points, t)) @ volumes.prod(axis=1)
     return float(np.sqrt(total))
@@ -168,9 +253,29 @@ def drift_table_error(
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Forget a known drift but for a table with `noise`, and solve with `fit_drift`'s approximation.
+    """Forget a known drift but for a table, and solve with `fit_drift`'s approximation.
 
-    Columns points, drift_error (root mean square under the law at `t_end`), and the errors at `t_end`.
+    Parameters
+    ----------
+    sde : SDE
+        The equation.
+    t_end : float
+        The horizon.
+    sizes : array_like, optional
+        The table's numbers of rows.
+    noise : float, optional
+        The standard deviation that is added to its values.
+    rng : int or Generator, optional
+        The seed.
+    reference : Reference, optional
+        One that is at hand already; else it is solved for.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        Columns points, drift_error (root mean square under the law at `t_end`), and the errors there.
     """
     require_equation(sde)
     if sde.dim > 1 or (sde.formulas and sde.depends_on_time):

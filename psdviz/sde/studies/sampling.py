@@ -33,9 +33,28 @@ def error_against_samples(
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Columns samples, wasserstein and cdf_distance, and floor and cdf_floor: the same for perfect samples.
+    """The error of n samples, beside that of n perfect ones.
 
-    The floor is the distance from the same draws to the law that they came from.
+    Parameters
+    ----------
+    solution : Solution
+        What `solve` gave.
+    t : float
+        The time.
+    sizes : array_like, optional
+        The values of n.
+    rng : int or Generator, optional
+        The seed.
+    reference : Reference, optional
+        One that is at hand already; else it is solved for.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        Columns samples, wasserstein and cdf_distance; and floor and cdf_floor, the distances from the same
+        draws to the law that they came from.
     """
     law, default = solution.at(t), np.geomspace(10, 1e5, 9 if solution.sde.dim == 1 else 5).round()
     counts = [checks.count("sizes", n, most=MAX_SIZE) for n in sweep("sizes", sizes, default)]
@@ -69,9 +88,26 @@ def sampling_precision(
     rng: Seed = 0,
     **running: Unpack[Running],
 ) -> Study:
-    """The bisection sampler at each ε: columns precision, levels, seconds, and the errors to the law itself.
+    """The bisection sampler's cost and error against its precision ε.
 
-    Like ε, they are in the model's coordinates, where W₁ is always finite and at most ε.
+    Parameters
+    ----------
+    law : Law
+        From `solve` or `stationary`.
+    precisions : array_like, optional
+        The values of ε.
+    size : int, optional
+        The number of draws.
+    rng : int or Generator, optional
+        The seed.
+    **running
+        `executor`, `progress` and `on_update`, as for every study.
+
+    Returns
+    -------
+    Study
+        Columns precision, levels, seconds, and the errors to the law itself. Like ε, they are in the model's
+        coordinates, where W₁ is always finite and at most ε.
     """
     if not isinstance(law, Law):
         raise ValueError("law must be a law from solve or stationary.")
@@ -93,7 +129,7 @@ def sampling_precision(
 
 
 def _at_precision(law: Law, size: int, case: tuple[float, int], report: Report) -> list[Row]:
-    precision, expansion = case[0], law.model._expansion
+    precision, expansion = case[0], law.model.expansion
     started = time.thread_time()
     draws = law.rvs(size, rng=case[1], precision=precision)
     seconds = time.thread_time() - started

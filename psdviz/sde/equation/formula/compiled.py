@@ -45,7 +45,19 @@ def names_in(drift: str, dim: int) -> list[str]:
 
 
 def free_parameters(formulas: str | Sequence[str], dim: int | None = None) -> list[str]:
-    """The names in one formula, or in one per axis, that need a value; in order of appearance."""
+    """The names in formulas that need a value, in order of appearance.
+
+    Parameters
+    ----------
+    formulas : str or sequence of str
+        One formula, or one for each axis.
+    dim : int, optional
+        The equation's dimension; by default the number of formulas.
+
+    Returns
+    -------
+    list of str
+    """
     texts = [formulas] if isinstance(formulas, str) else list(formulas)
     names = [name for text in texts for name in names_in(text, dim or len(texts))]
     return [name for name in dict.fromkeys(names) if name not in (*AXES, "t")]

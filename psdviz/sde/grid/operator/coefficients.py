@@ -11,6 +11,7 @@ from psdviz._core.checks import Array
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.densities import on_its_axis
 from psdviz.sde.grid.frame import Frame
+from psdviz.sde.grid.mesh import Mesh
 
 # Larger rates act instantly anyway, and their squares must stay finite.
 FASTEST = 1e100
@@ -30,13 +31,16 @@ def coefficients(
 ) -> Coefficients:
     """At coordinates and times that broadcast together."""
     with np.errstate(all="ignore"):
-        x, slope, bend, drag = zip(*(frame.jet(axis, u[axis], t) for axis in range(sde.dim)), strict=True)
+        x, jacobian, curvature, apparent = zip(
+            *(frame.local_map(axis, u[axis], t) for axis in range(sde.dim)), strict=True
+        )
         diffusion = {
-            (a, b): value / (slope[a] * slope[b]) for (a, b), value in sde.forcing.diffusion(x).items()
+            (a, b): value / (jacobian[a] * jacobian[b])
+            for (a, b), value in sde.noise_terms.diffusion(x, t).items()
         }
         zeros = np.zeros(np.broadcast_shapes(np.shape(t), *(np.shape(axis) for axis in u)))
         velocity = [
-            drift / slope[a] + (drag[a] - diffusion.get((a, a), 0.0) * bend[a]) + zeros
+            drift / jacobian[a] + (apparent[a] - diffusion.get((a, a), 0.0) * curvature[a]) + zeros
             for a, drift in enumerate(sde.drift_on(x, t, sign))
         ]
     if all(np.abs(part).max() < FASTEST for part in (*velocity, *diffusion.values())):
@@ -47,10 +51,10 @@ def coefficients(
     )
 
 
-def on_grid(sde: SDE, frame: Frame, grids: Sequence[Array], times: Array) -> Coefficients:
-    """On a tensor grid at several times, with shape (k, n₁, …, n_d)."""
-    u = [on_its_axis(grid, axis, sde.dim) for axis, grid in enumerate(grids)]
-    return coefficients(sde, frame, u, times.reshape(-1, *(1,) * sde.dim), _cell_sign)
+def on_mesh(sde: SDE, mesh: Mesh, times: Array) -> Coefficients:
+    """At several times, with shape (k, n₁, …, n_d)."""
+    u = [on_its_axis(grid, axis, sde.dim) for axis, grid in enumerate(mesh.grids)]
+    return coefficients(sde, mesh.frame, u, times.reshape(-1, *(1,) * sde.dim), _cell_sign)
 
 
 def _tamed(values: Array) -> Array:

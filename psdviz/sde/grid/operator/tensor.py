@@ -7,17 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.psd.expansion import along, on_axis
-from psdviz.sde.equation.noise import Forcing
+from psdviz.psd.expansion import along_last, on_axis
+from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.densities import spacing
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.operator.coefficients import Coefficients
-from psdviz.sde.grid.operator.laplacian import StretchedLaplacian
-from psdviz.sde.grid.stencil import stencil
+from psdviz.sde.grid.operator.laplacian import Laplacian
+from psdviz.sde.grid.stencil import Stencil
 
-# The matrices are dense anyway, so a high order costs nothing and saves cells.
-REACH = 10
-# The largest |symbol| of the first and second difference at this order.
+# Bounds on the eigenvalues of the first and the second difference, up to order 20.
 FIRST_RADIUS, SECOND_RADIUS = 2.3, 8.0
 # A speed limit is this far above the speed of the occupied cells.
 SPEED_MARGIN = 1.5
@@ -41,8 +39,7 @@ class Rates(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def differences(size: int, dtype: Any) -> Differences:
-    rule = stencil(REACH)
+def differences(rule: Stencil, size: int, dtype: Any) -> Differences:
     divergence = np.eye(size, size - 1) - np.eye(size, size - 1, -1)
     first, second = (divergence @ rule.to_faces(weights, size) for weights in (rule.average, rule.gradient))
     matrices = first, second, rule.to_faces(rule.damping, size), divergence
@@ -53,21 +50,22 @@ class TensorOperator:
     """The operator at any blend of the times at which `field` is given, as `transport` plus `damping`.
 
     Speeds, in cells per unit time, level off at `speed_limit`: an explicit step can then be as long as the
-    occupied cells allow.
+    occupied cells allow. A density's space axes come last, so that several can be stacked.
     """
 
     def __init__(
         self,
+        sde: SDE,
         field: Coefficients,
-        forcing: Forcing,
-        frame: Frame,
-        grids: tuple[Array, ...],
+        mesh: Mesh,
         times: Array,
+        stencil: Stencil,
         speed_limit: float = np.inf,
         dtype: Any = np.float64,
     ) -> None:
+        grids = mesh.grids
         self.dim, self.dtype, steps = len(grids), dtype, [spacing(grid) for grid in grids]
-        self.differences = [differences(len(grid), dtype) for grid in grids]
+        self.differences = [differences(stencil, len(grid), dtype) for grid in grids]
         speed = speeds(field, grids)
         brake = braking(speed, speed_limit)
         velocity = np.stack([v * (brake / h) for v, h in zip(field.velocity, steps, strict=True)], axis=1)
@@ -82,16 +80,15 @@ class TensorOperator:
             along_axis = np.moveaxis(velocity[:, axis], axis + 1, 1)
             at_faces = np.abs(along_axis[:, 1:] + along_axis[:, :-1]).max(axis=0) / 2
             self.face_speed.append(np.ascontiguousarray(np.moveaxis(at_faces, 0, axis), dtype))
-            for side, outward in ((0, -1), (-1, 1)):
+            for side, outward, end in zip((0, -1), (-1, 1), mesh.frame.spaces[axis].ends, strict=True):
                 drain = np.moveaxis(self.drains[axis, side], axis, 0)
-                drain[side] = np.maximum(outward * along_axis[:, side], 0).max(axis=0)
+                drain[side] = end.outflow(outward * along_axis[:, side]).max(axis=0)
         self.drain = self.drains.sum(axis=(0, 1))
         self.modes, symbols = None, np.zeros((len(times), 1))
-        if forcing.jumps:
-            laplacian = StretchedLaplacian(grids, frame.boost)
+        if not sde.noise_terms.is_local:
+            laplacian = Laplacian(mesh)
             self.modes = [[m.astype(dtype) for m in way] for way in (laplacian.analysis, laplacian.synthesis)]
-            scales = [np.array([frame.place(a, t)[1] for a in range(self.dim)]) for t in times]
-            symbols = np.stack([laplacian.symbol(s / forcing.jump_scale, forcing.alpha / 2) for s in scales])
+            symbols = np.stack([laplacian.eigenvalues(sde.noise_terms.symbol, t) for t in times])
         spread = sum(np.abs(value).max() * (1 if a == b else 0.3) for (a, b), value in diffusion.items())
         # An estimate of the largest eigenvalue's size.
         self.radius = float(
@@ -118,21 +115,23 @@ class TensorOperator:
         """The rate of change by drift, diffusion and jumps."""
         loss, matrices = self.drain * density, self.differences
         for axis, velocity in enumerate(rates.velocity):
-            loss += on_axis(matrices[axis].first, velocity * density, axis)
+            loss += on_axis(matrices[axis].first, velocity * density, axis - self.dim)
         for (a, b), value in rates.diffusion.items():
             if a == b:
-                loss -= on_axis(matrices[a].second, value * density, a)
+                loss -= on_axis(matrices[a].second, value * density, a - self.dim)
             else:
-                loss -= on_axis(matrices[a].first, on_axis(matrices[b].first, value * density, b), a)
+                slope = on_axis(matrices[b].first, value * density, b - self.dim)
+                loss -= on_axis(matrices[a].first, slope, a - self.dim)
         if self.modes:
-            loss += along(self.modes[1], rates.symbol * along(self.modes[0], density))
+            loss += along_last(self.modes[1], rates.symbol * along_last(self.modes[0], density))
         return np.negative(loss, out=loss)
 
     def damping(self, density: Array) -> Array:
         """The rate of change by upwinding, which acts only on what the grid cannot resolve."""
         loss = np.zeros_like(density)
         for axis, (matrices, speed) in enumerate(zip(self.differences, self.face_speed, strict=True)):
-            loss += on_axis(matrices.divergence, speed * on_axis(matrices.damping, density, axis), axis)
+            flux = speed * on_axis(matrices.damping, density, axis - self.dim)
+            loss += on_axis(matrices.divergence, flux, axis - self.dim)
         return np.negative(loss, out=loss)
 
 

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.adaptation import Mesh
+from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.steady.density import no_stationary_law
 
 # The search starts this many times further out than the start, with so many points, for so many steps.
@@ -51,7 +51,9 @@ def _well_width(sde: SDE, x: Array, scale: Array) -> Array:
     jacobian = _jacobian(sde, x, 1e-4 * scale)
     if linalg.eigvals(jacobian).real.max() > -1e-8 * np.abs(jacobian).max():
         return np.full(sde.dim, np.nan)
-    variances = linalg.solve_continuous_lyapunov(jacobian, -2 * sde.forcing.constant_diffusion).diagonal()
+    variances = linalg.solve_continuous_lyapunov(
+        jacobian, -2 * sde.noise_terms.diffusion_at(x, 0.0)
+    ).diagonal()
     return np.sqrt(np.where(variances > 0, variances, np.nan))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from psdviz._core.checks import Array
 from psdviz.sde.errors import InputError
-from psdviz.sde.grid.adaptation import Mesh
+from psdviz.sde.grid.mesh import Mesh
 
 
 @dataclass(frozen=True)

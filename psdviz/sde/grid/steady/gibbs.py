@@ -8,10 +8,10 @@ import scipy
 from psdviz._core.checks import Array
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
-from psdviz.sde.grid.adaptation import Mesh
 from psdviz.sde.grid.densities import spacing
 from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.operator.coefficients import on_grid
+from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.grid.operator.coefficients import on_mesh
 from psdviz.sde.grid.steady.density import Steady, no_stationary_law
 
 # The search covers sinh(u) widths of the start for |u| up to this: twelve decades.
@@ -25,7 +25,7 @@ def gibbs(sde: SDE, frame: Frame) -> Steady:
     """`frame` is anchored on the start."""
     # A logarithm has already compressed a half-line.
     frame = replace(frame, stretched=True)
-    reach = np.arcsinh(200 / np.exp(frame.log_scale.item())) if frame.half_line else SEARCH
+    reach = np.arcsinh(200 / np.exp(frame.log_scale.item())) if frame.spaces[0].is_bounded else SEARCH
     grid = np.linspace(-reach, reach, SEARCH_POINTS)
     for zoom in range(3):
         grid, log_density = (
@@ -50,7 +50,7 @@ def gibbs(sde: SDE, frame: Frame) -> Steady:
 
 def _log_density(sde: SDE, frame: Frame, grid: Array) -> Array:
     """Of u, up to a constant; NaN from the first point, seen from the middle, where the equation fails."""
-    field = on_grid(sde, frame, [grid], np.zeros(1))
+    field = on_mesh(sde, Mesh(frame, (grid,)), np.zeros(1))
     diffusion = (field.diffusion[0, 0] + 0 * field.velocity[0])[0]
     with np.errstate(all="ignore"):
         slope = np.where(
@@ -85,19 +85,16 @@ def _tail_index(frame: Frame, grid: Array, log_density: Array, side: int) -> flo
     inner = max(len(u) - 1 - int(1 / spacing(grid)), 0)
     x = frame.to_state(0, u[[inner, -1]])
     fall = log[inner] - log[-1]
+    near, far = frame.spaces[0].bounds[::side]
     if not fall > 1e-3 or log[-1] > log.max() - 3:
-        where = (
-            "the end of its half-line"
-            if frame.half_line and side != frame.half_line.side
-            else f"{'+' if side > 0 else '−'}∞"
-        )
+        where = "the end of its half-line" if np.isfinite(far) else f"{'+' if side > 0 else '−'}∞"
         raise no_stationary_law(f"the drift does not hold the law back from {where}")
-    if frame.half_line:
-        if side != frame.half_line.side:
-            return np.inf
-        # In log x, less the slope of sinh.
+    if np.isfinite(far):
+        return np.inf
+    if np.isfinite(near):
+        # The density of log x is that of u, less the slope of the stretch.
         fall += np.log(np.cosh(u[-1]) / np.cosh(u[inner]))
-        x = x - frame.half_line.end
+        x = x - near
     index = fall / abs(np.log(np.abs(x[1] / x[0])))
     return float(np.round(index, 3)) if index < 100 else np.inf
 

@@ -1,0 +1,70 @@
+"""Runge–Kutta substeps in two and three dimensions, where an implicit step's matrix would be too large."""
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.sde import budget
+from psdviz.sde.budget import Spend
+from psdviz.sde.grid.densities import cell_volume
+from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.grid.operator import tensor
+from psdviz.sde.grid.operator.coefficients import Coefficients
+from psdviz.sde.grid.stencil import stencil
+from psdviz.sde.grid.steppers.base import NODES, QUADRATURE, Stepper, blend
+
+# The classical Runge–Kutta method is stable on a half-disc of this radius.
+STABLE_RADIUS = 2.55
+# Steps that need no more accuracy than this run in single precision, which is twice as fast.
+SINGLE_PRECISION = 3e-6
+# The mass that may be slowed, in units of the accuracy. Far out in a heavy tail, its timing matters less.
+SLOWED_MASS, SLOWED_HEAVY_MASS = 3.0, 10.0
+
+
+class RungeKutta(Stepper):
+    """The fastest cell sets the substep, so the drift is slowed in cells that hold almost no mass."""
+
+    # The matrices are dense anyway, so a high order costs nothing and saves cells.
+    stencil = stencil(10)
+    # Much of the roughness cancels in a marginal. A step that must be redone costs most, so the aim is low.
+    first_spacing, error_per_roughness, roughness_aim, twin_ratio = 0.6, 0.02, 0.15, 4.0
+
+    def _integrate(
+        self, mesh: Mesh, field: Coefficients, times: Array, density: Array, accuracy: float, spend: Spend
+    ) -> tuple[Array, Array]:
+        speed, volume = tensor.speeds(field, mesh.grids), cell_volume(mesh.grids)
+        dtype = np.float32 if accuracy > SINGLE_PRECISION else np.float64
+        slowed = accuracy * (SLOWED_HEAVY_MASS if self.sde.noise_terms.tail_index < np.inf else SLOWED_MASS)
+        limit_for = tensor.speed_limiter(speed, slowed / volume)
+        limit = limit_for(density)
+        for _ in range(2):
+            operator = tensor.TensorOperator(self.sde, field, mesh, times, self.stencil, limit, dtype)
+            values = _substeps(operator, density, mesh.frame.span, spend)
+            needed = max(limit_for(one) for one in values[2:])
+            if not needed > tensor.SPEED_MARGIN * limit or not np.isfinite(values).all():
+                break
+            limit = needed
+        lost = operator.drains.reshape(self.sde.dim, 2, -1) @ (QUADRATURE @ values.reshape(len(NODES), -1))
+        return values, lost * mesh.frame.span * volume
+
+
+def _substeps(operator: tensor.TensorOperator, density: Array, span: float, spend: Spend) -> Array:
+    counts = np.maximum(np.ceil(np.diff(NODES) * span * operator.radius / STABLE_RADIUS), 1)
+    per_byte = sum(budget.PRODUCT_PER_BYTE(cells * (2 if operator.modes else 1)) for cells in density.shape)
+    substep = budget.EXPLICIT_SUBSTEP.overhead + per_byte * operator.drain.nbytes
+    spend(budget.EXPLICIT_STEP.overhead + counts.sum() * substep)
+    # The floor keeps the tails out of the denormal range, where arithmetic is slow.
+    values, density = [density], (density + 1e-18).astype(operator.dtype)
+    for first, last, count in zip(NODES[:-1], NODES[1:], counts.astype(int), strict=True):
+        weights, dt = blend(np.linspace(first, last, 2 * count + 1)), float((last - first) * span / count)
+        end = operator.blended(weights[0])
+        for index in range(count):
+            spend(0.0)
+            start, middle, end = end, *map(operator.blended, weights[2 * index + 1 : 2 * index + 3])
+            k1 = operator.transport(density, start)
+            k2 = operator.transport(density + dt / 2 * k1, middle)
+            k3 = operator.transport(density + dt / 2 * k2, middle)
+            k4 = operator.transport(density + dt * k3, end)
+            density = density + dt / 6 * (k1 + k4 + 2 * (k2 + k3))
+            density += dt * operator.damping(density)
+        values.append(density)
+    return np.stack(values)

@@ -1,0 +1,82 @@
+"""The interface of a method, and of the draft of one time window that it is asked to fit."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.psd.cone import SolverReport
+from psdviz.psd.lattice import LatticeModel
+from psdviz.sde.equation.problem import Problem
+from psdviz.sde.methods.layout import Axis
+from psdviz.sde.methods.target import Target
+from psdviz.sde.results.window import Window
+
+
+class Method(ABC):
+    """A way to give each time window its PSD model. The planner chooses the windows."""
+
+    @abstractmethod
+    def for_size(self, counts: tuple[int, ...], time_count: int | None) -> "DirectMethod":
+        """Which method a window with these centres is drafted for."""
+
+    @abstractmethod
+    def fit(self, draft: "Draft", plan: "Plan") -> Window:
+        """The window's model, with its measured error."""
+
+
+class DirectMethod(Method):
+    """A method that makes models itself, and does not choose among others."""
+
+    # The centres in time that it gets unless they are given, and the quadrature points that it needs.
+    time_centres: int
+    points_per_centre: int
+
+    def for_size(self, counts: tuple[int, ...], time_count: int | None) -> "DirectMethod":
+        return self
+
+    @abstractmethod
+    def best_in_time(self, draft: "Draft") -> Array:
+        """The closest that its model could come to the target, if only time were limited by its centres."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A window before its fit: a layout with the pilot's density at `times`, and the method that it suits."""
+
+    method: DirectMethod
+    target: Target
+    time: Axis
+    times: Array
+
+    @cached_property
+    def time_error(self) -> float:
+        return self.target.shape_error(self.method.best_in_time(self))
+
+    def window(self, model: LatticeModel, report: SolverReport) -> Window:
+        """With `model`, measured against the pilot."""
+        target = self.target
+        values = np.moveaxis(model.on_grid([*target.grids, self.times]), -1, 0)
+        return Window(model, target.layout.frame, report, target.error(values), target.followed_tail(values))
+
+
+class Plan(Protocol):
+    """What a method may ask of the planner."""
+
+    problem: Problem
+    # The error that a window should stay within.
+    goal: float
+    # Those that are done.
+    windows: list[Window]
+
+    def tick(self, t: float) -> None:
+        """Report progress at a time. It may raise."""
+
+    def enlarged(self, draft: Draft) -> Draft | None:
+        """With more centres in space, or None at the limit."""
+
+    def redrafted(self, draft: Draft, method: DirectMethod, time_count: int) -> Draft:
+        """For another method."""

@@ -1,0 +1,40 @@
+"""The versions of the format, and the migration of a header from each to the next."""
+
+from typing import Any
+
+FORMAT, VERSION = "psdviz solution", 2
+
+Header = dict[str, Any]
+
+
+def upgraded(header: Header, version: int) -> Header:
+    for migrate in [_from_version_1][version - 1 :]:
+        header = migrate(header)
+    return header
+
+
+def _from_version_1(header: Header) -> Header:
+    """Version 1 knew a noise by its arguments' names, and a frame had at most one half-line."""
+    arguments = header["noise"]
+    tag = {frozenset({"sigma"}): "brownian", frozenset({"alpha", "scale"}): "stable"}.get(
+        frozenset(arguments)
+    )
+    if tag is None:
+        raise ValueError("its noise is none of those that version 1 knows")
+
+    def framed(entry: Header) -> Header:
+        if "laws" in entry:
+            return entry | {"laws": [framed(law) for law in entry["laws"]]}
+        if "frame" not in entry:
+            return entry
+        frame = entry["frame"]
+        space = {"tag": "half-line", **frame["half_line"]} if frame["half_line"] else {"tag": "line"}
+        return entry | {
+            "frame": frame | {"spaces": [space] * len(frame["centre"]), "magnification": frame["boost"]}
+        }
+
+    return header | {
+        "noise": {"tag": tag, "arguments": arguments},
+        "initial": framed(header["initial"]),
+        "windows": [framed(window) | {"fell_back": False} for window in header["windows"]],
+    }

@@ -1,0 +1,103 @@
+"""Write a solution. It is read through its attributes alone, so that `Solution.save` can import this."""
+
+import json
+import os
+from dataclasses import asdict, replace
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz._core.files import replacing
+from psdviz.psd.lattice import LatticeModel
+from psdviz.sde.equation.drift_table import TableDrift
+from psdviz.sde.equation.initial import Mixture, Normal, Point
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.grid.frame import Frame
+from psdviz.sde.results.window import Window
+from psdviz.sde.storage.versions import FORMAT, VERSION
+
+Destination: TypeAlias = str | os.PathLike[str] | BinaryIO
+
+
+def save(solution: Any, destination: Destination) -> None:
+    writer = _Writer()
+    header = json.dumps(writer.solution(solution), allow_nan=False)
+    arrays: dict[str, Any] = {"header": np.frombuffer(header.encode(), dtype=np.uint8), **writer.arrays}
+    if isinstance(destination, str | os.PathLike):
+        with replacing(destination) as file:
+            np.savez(file, **arrays)
+    else:
+        np.savez(destination, **arrays)
+
+
+def _finite_or_none(value: float | None) -> float | None:
+    return None if value is None or not np.isfinite(value) else float(value)
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+
+    def array(self, values: Array) -> str:
+        name = f"array_{len(self.arrays)}"
+        self.arrays[name] = values
+        return name
+
+    def solution(self, solution: Any) -> dict[str, Any]:
+        sde = solution.sde
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "drift": self.drift(sde),
+            "noise": {"tag": sde.noise.tag, "arguments": vars(sde.noise)},
+            "initial": self.start(sde.initial),
+            "parameters": dict(sde.parameters),
+            "windows": [self.window(window) for window in solution.windows],
+            "tol": solution.tol,
+            "error_estimate": solution.error_estimate,
+            "tail_index": _finite_or_none(solution.tail_index),
+            "options": dict(solution.options),
+            "remedy": solution.remedy,
+            "seconds": solution.seconds,
+        }
+
+    def drift(self, sde: SDE) -> dict[str, Any]:
+        if isinstance(sde.drift, TableDrift):
+            fields = asdict(sde.drift).items()
+            return {"table": {name: self.array(np.asarray(value)) for name, value in fields}}
+        return {"formulas": [formula.source for formula in sde.formulas]} if sde.formulas else {}
+
+    def start(self, law: Any) -> dict[str, Any]:
+        if isinstance(law, Point):
+            return {"point": law.x.tolist()}
+        if isinstance(law, Normal):
+            return {"mean": law.mean.tolist(), "cov": law.cov.tolist()}
+        if isinstance(law, Mixture):
+            return {"weights": law.weights.tolist(), "laws": [self.start(part) for part in law.laws]}
+        facts = law._facts() | {"tail_index": _finite_or_none(law.tail_index)}
+        return {"model": self.model(law.model), "frame": self.frame(law._frame), **facts}
+
+    def model(self, model: LatticeModel) -> dict[str, Any]:
+        spans = [[axis[0], axis[-1]] for axis in model.axes]
+        return {"spans": spans, "eta": model.eta.tolist(), "factor": self.array(model.factor)}
+
+    def frame(self, frame: Frame) -> dict[str, Any]:
+        spaces = [
+            {"tag": one.tag} | {k: v for k, v in vars(one).items() if k != "ends"} for one in frame.spaces
+        ]
+        return vars(frame) | {
+            "centre": frame.centre.tolist(),
+            "log_scale": frame.log_scale.tolist(),
+            "spaces": spaces,
+        }
+
+    def window(self, window: Window) -> dict[str, Any]:
+        return {
+            "model": self.model(window.model),
+            "frame": self.frame(window.frame),
+            "report": asdict(replace(window.report, gap=_finite_or_none(window.report.gap))),
+            "error": window.error,
+            "followed_tail": window.followed_tail,
+            "fell_back": window.fell_back,
+        }
