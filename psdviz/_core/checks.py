@@ -10,6 +10,22 @@ Array: TypeAlias = NDArray[Any]
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 
+class InputError(ValueError):
+    """Bad input, with the name of the argument that caused it.
+
+    Parameters
+    ----------
+    message : str
+        The cause and the remedy.
+    argument : str, optional
+        The name at fault, such as "drift" or "tol". It is kept as the attribute `argument`.
+    """
+
+    def __init__(self, message: str, argument: str = "") -> None:
+        super().__init__(message)
+        self.argument = argument
+
+
 class ToleranceWarning(UserWarning):
     """A result is less accurate than was asked for. The result says so too."""
 
@@ -21,28 +37,28 @@ def real_array(name: str, value: ArrayLike) -> Array:
             return np.asarray(value, dtype=float)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise ValueError(f"{name} must be real numbers, not {value!r:.60}.")
+    raise InputError(f"{name} must be real numbers, not {value!r:.60}.", name)
 
 
 def finite_array(name: str, value: ArrayLike) -> Array:
     array = real_array(name, value)
     if not np.isfinite(array).all():
         cause = "NaN" if np.isnan(array).any() else "an infinite value"
-        raise ValueError(f"{name} contains {cause}. Remove or replace it.")
+        raise InputError(f"{name} contains {cause}. Remove or replace it.", name)
     return array
 
 
 def number(name: str, value: Any) -> float:
     array = finite_array(name, value)
     if array.size != 1:
-        raise ValueError(f"{name} must be one number, but has shape {array.shape}.")
+        raise InputError(f"{name} must be one number, but has shape {array.shape}.", name)
     return array.item()
 
 
 def positive(name: str, value: Any) -> float:
     result = number(name, value)
     if result <= 0:
-        raise ValueError(f"{name} must be above 0, not {result:g}.")
+        raise InputError(f"{name} must be above 0, not {result:g}.", name)
     return result
 
 
@@ -50,15 +66,17 @@ def count(name: str, value: Any, *, least: int = 1, most: int) -> int:
     """A whole number within a stated limit. 1e6 counts as whole."""
     result = number(name, value)
     if result != int(result) or result < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {result:g}.")
+        raise InputError(f"{name} must be a whole number of at least {least}, not {result:g}.", name)
     if result > most:
-        raise ValueError(f"{name} is {int(result):,}, above the limit of {most:,}. Use a smaller value.")
+        raise InputError(
+            f"{name} is {int(result):,}, above the limit of {most:,}. Use a smaller value.", name
+        )
     return int(result)
 
 
 def choice(name: str, value: str, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r:.60}.")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r:.60}.", name)
     return value
 
 
@@ -66,11 +84,11 @@ def points(name: str, value: ArrayLike, dim: int) -> Array:
     """Points of shape (n, dim). One point may be flat, and in one dimension so may many."""
     array = real_array(name, value)
     if np.isnan(array).any():
-        raise ValueError(f"{name} contains NaN. Remove or replace it.")
+        raise InputError(f"{name} contains NaN. Remove or replace it.", name)
     if array.ndim <= 1 and (dim == 1 or array.size in (0, dim)):
         return array.reshape(-1, dim)
     if array.ndim != 2 or array.shape[1] != dim:
-        raise ValueError(f"{name} must have shape (n, {dim}), one row per point, not {array.shape}.")
+        raise InputError(f"{name} must have shape (n, {dim}), one row per point, not {array.shape}.", name)
     return array
 
 
@@ -78,9 +96,11 @@ def box(name: str, value: ArrayLike, dim: int | None = None) -> Array:
     """One (low, high) per axis, as an array (d, 2)."""
     array = np.atleast_2d(finite_array(name, value))
     if array.ndim != 2 or array.shape[1] != 2 or len(array) != (dim or len(array)):
-        raise ValueError(f"{name} must list one (low, high) pair per axis, but has shape {array.shape}.")
+        raise InputError(
+            f"{name} must list one (low, high) pair per axis, but has shape {array.shape}.", name
+        )
     if (array[:, 0] >= array[:, 1]).any():
-        raise ValueError(f"{name} must have low < high on every axis, not {array.tolist()}.")
+        raise InputError(f"{name} must have low < high on every axis, not {array.tolist()}.", name)
     return array
 
 
@@ -88,4 +108,6 @@ def generator(rng: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
-        raise ValueError(f"rng must be a seed of 0 or more or a NumPy Generator, not {rng!r:.60}.") from None
+        raise InputError(
+            f"rng must be a seed of 0 or more or a NumPy Generator, not {rng!r:.60}.", "rng"
+        ) from None

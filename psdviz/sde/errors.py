@@ -3,13 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from psdviz._core.checks import InputError
 
-class InputError(ValueError):
-    """Bad input. `argument` names the part of the equation that caused it, such as "drift" or "sigma"."""
-
-    def __init__(self, message: str, argument: str = "") -> None:
-        super().__init__(message)
-        self.argument = argument
+__all__ = ["InputError", "blaming"]
 
 
 @contextmanager
