@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from psdviz._core.checks import Array, count, positive
+from psdviz._core.checks import Array, InputError, count, positive
 from psdviz.spikes.measure import MAX_SPIKES
 from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.operators.kernels import LimitKernel
@@ -52,7 +52,9 @@ def admissibility(op: Operator, *, radius: float | None = None, spikes: int = 2)
     require_operator(op)
     radius = op.radius if radius is None else positive("radius", radius)
     if radius > MAX_RADIUS:
-        raise ValueError(f"radius is {radius:g}, far outside the kernel's peak. Use at most {MAX_RADIUS:g}.")
+        raise InputError(
+            f"radius is {radius:g}, far outside the kernel's peak. Use at most {MAX_RADIUS:g}.", "radius"
+        )
     spikes = count("spikes", spikes, most=MAX_SPIKES)
     kernel = op.require_limit()
     lengths, norms, curvatures = _along_rays(kernel, op.dim, radius)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from psdviz._core import checks
-from psdviz._core.checks import Array, Seed, choice, generator, positive
+from psdviz._core.checks import Array, InputError, Seed, choice, generator, positive
 from psdviz._core.lattice import lattice_points
 from psdviz.spikes.measure import MAX_SPIKES, Spikes
 from psdviz.spikes.operators.base import Operator, require_operator, scatter
@@ -49,9 +49,10 @@ def layout(
     apart = op.distances(u, u)[np.triu_indices(len(u), 1)]
     if len(u) < count or not _inside(op.box, u).all() or (apart < separation * (1 - ROUNDING)).any():
         widths = " × ".join(f"{width:.3g}" for width in np.diff(op.box).ravel())
-        raise ValueError(
+        raise InputError(
             f"{count} spikes with a separation of {separation:g} do not fit as {name!r} in a domain that is "
-            f"{widths} wide in Fisher–Rao distance. Use fewer spikes or a smaller separation."
+            f"{widths} wide in Fisher–Rao distance. Use fewer spikes or a smaller separation.",
+            "separation",
         )
     return Spikes(op.positions(u), draw_signs(count, random))
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, finite_array
+from psdviz._core.checks import Array, InputError, finite_array
 from psdviz._core.text import brief
 
 KINDS = ("real", "complex", "positive")
@@ -48,9 +48,13 @@ def finite_vector(name: str, value: Any) -> Array:
 
 def require_kind(name: str, spikes: Spikes, kind: str) -> None:
     if kind != "complex" and spikes.amplitudes.imag.any():
-        raise ValueError(f"{name} has complex amplitudes, which kind={kind!r} excludes. Use kind='complex'.")
+        raise InputError(
+            f"{name} has complex amplitudes, which kind={kind!r} excludes. Use kind='complex'.", "kind"
+        )
     if kind == "positive" and (spikes.amplitudes.real < 0).any():
-        raise ValueError(f"{name} has a negative amplitude, which kind='positive' excludes. Use kind='real'.")
+        raise InputError(
+            f"{name} has a negative amplitude, which kind='positive' excludes. Use kind='real'.", "kind"
+        )
 
 
 def height(values: Array, kind: str) -> Array:

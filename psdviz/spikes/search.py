@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from psdviz._core.checks import Array
+from psdviz._core.checks import Array, InputError
 from psdviz._core.lattice import lattice_points
 from psdviz._core.progress import Report, silent
 from psdviz.spikes.fields import Field, height_jet
@@ -50,10 +50,11 @@ def within_budget(op: Operator) -> bool:
 
 def require_budget(op: Operator) -> None:
     if not within_budget(op):
-        raise ValueError(
+        raise InputError(
             f"op needs a search grid of {(grid_shape(op) + 1).prod():.3g} points, for {op.m:,} measurements. "
             f"The limits are {MAX_GRID_POINTS:,} points and {MAX_GRID_WORK:.0e} points × measurements. "
-            "Use a smaller domain, a wider kernel, fewer dimensions or fewer measurements."
+            "Use a smaller domain, a wider kernel, fewer dimensions or fewer measurements.",
+            "op",
         )
 
 

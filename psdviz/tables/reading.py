@@ -8,7 +8,7 @@ from typing import IO
 
 import pandas as pd
 
-from psdviz._core.checks import choice
+from psdviz._core.checks import InputError, choice
 from psdviz.tables.spelling import MISSING, SPELLING, is_a_number
 from psdviz.tables.table import Table
 
@@ -94,9 +94,10 @@ def _separator(head: list[str], decimal: str | None) -> str:
         if decimal == ",":
             return ";"
         if decimal is None and any("," in line for line in data) and not all("," in line for line in lines):
-            raise ValueError(
+            raise InputError(
                 f"A line such as {data[-1]!r} may be one number or two. "
-                "Choose the decimal mark, or name both columns."
+                "Choose the decimal mark, or name both columns.",
+                "decimal",
             )
     return next((mark for mark in "\t;, " if 2 * sum(mark in line for line in data) > len(data)), ",")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from psdviz._core.checks import Array
+from psdviz._core.checks import Array, InputError
 from psdviz.tables.spelling import MISSING, VOTERS, decimal_mark, number
 
 
@@ -58,10 +58,13 @@ class Table:
         if not bad.any():
             return values
         line, cell = cells.index[bad.argmax()], cells.iloc[bad.argmax()]
+        argument = ""  # the option that would mend it, if there is one
         if MISSING.fullmatch(cell):
+            argument = "skip_missing"
             cause = f"has no value{f' ({cell})' if cell else ''}. Fill it in, or skip the rows with gaps"
         elif np.isfinite(values[bad.argmax()]):
+            argument = "decimal"
             cause = f"holds {cell!r}, which may have decimals or thousands. Choose the decimal mark"
         else:
             cause = f"holds {cell[:40]!r}, which is not a finite number like -12{mark or '.'}5. Correct it"
-        raise ValueError(f"Line {line} of column {cells.name!r} {cause}.")
+        raise InputError(f"Line {line} of column {cells.name!r} {cause}.", argument)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
 
-from psdviz._core.checks import Array, ToleranceWarning, choice, count, finite_array
+from psdviz._core.checks import Array, InputError, ToleranceWarning, choice, count, finite_array
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.data.decay_fit import EXACT, DecayFit, jacobian
@@ -89,10 +89,14 @@ def _checked(t: ArrayLike, y: ArrayLike, sigma: ArrayLike | None, offset: bool) 
         )
     count("The length of t", len(times), least=0, most=MAX_SAMPLES)
     if len(np.unique(times)) < (least := 3 + bool(offset)):
-        raise ValueError(f"t must hold at least {least} different times to fit a decay. Give more samples.")
+        raise InputError(
+            f"t must hold at least {least} different times to fit a decay. Give more samples.", "t"
+        )
     errors = finite_array("sigma", 1.0 if sigma is None else sigma).squeeze()
     if errors.shape not in ((), times.shape) or (errors <= 0).any():
-        raise ValueError(f"sigma must be above 0: one number, or one for each of the {len(times):,} samples.")
+        raise InputError(
+            f"sigma must be above 0: one number, or one for each of the {len(times):,} samples.", "sigma"
+        )
     return times.copy(), values.copy(), np.full(times.shape, errors)
 
 

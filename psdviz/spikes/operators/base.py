@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, Seed, box, finite_array, points, positive
+from psdviz._core.checks import Array, InputError, Seed, box, finite_array, points, positive
 from psdviz._core.lattice import lattice_points
 from psdviz._core.text import place
 from psdviz.spikes.measure import Spikes
@@ -149,8 +149,8 @@ class Operator(ABC):
         with np.errstate(all="ignore"):
             u = self.to_chart(points(name, x, self.dim))
         if not np.isfinite(u).all():
-            raise ValueError(
-                f"{name} has a point where the operator is undefined. Keep to {self.domain.tolist()}."
+            raise InputError(
+                f"{name} has a point where the operator is undefined. Keep to {self.domain.tolist()}.", name
             )
         return u
 
@@ -161,9 +161,10 @@ class Operator(ABC):
         x = points(f"The positions of {name}", spikes.positions if len(spikes) else [], self.dim)
         outside = ((x < self.domain[:, 0]) | (x > self.domain[:, 1])).any(axis=1)
         if outside.any() and not self.periodic:
-            raise ValueError(
+            raise InputError(
                 f"{name} has a spike at {place(x[outside][0])}, outside the domain {self.domain.tolist()}. "
-                "Move it, or widen the domain."
+                "Move it, or widen the domain.",
+                name,
             )
         return self.confine(self.to_chart(x))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, finite_array, points
+from psdviz._core.checks import Array, InputError, finite_array, points
 from psdviz.spikes.operators.base import BLOCK
 
 LEAST_EIGENVALUE = 1e-10  # Of a correlation matrix. Below it, the inverse has too few digits to be a metric.
@@ -26,11 +26,13 @@ def covariance(cov: ArrayLike, dim: int) -> Array:
     if matrix.shape in ((), (1,), (dim,)):
         matrix = np.eye(dim) * matrix
     if matrix.shape != (dim, dim):
-        raise ValueError(f"cov must be a variance or a {dim} × {dim} matrix, but has shape {matrix.shape}.")
+        raise InputError(
+            f"cov must be a variance or a {dim} × {dim} matrix, but has shape {matrix.shape}.", "cov"
+        )
     if (np.diag(matrix) <= 0).any():
-        raise ValueError(f"cov must have variances above 0, not {np.diag(matrix).tolist()}.")
+        raise InputError(f"cov must have variances above 0, not {np.diag(matrix).tolist()}.", "cov")
     spread = np.sqrt(np.diag(matrix))
     correlation = matrix / np.outer(spread, spread)
     if not np.allclose(correlation, correlation.T) or np.linalg.eigvalsh(correlation)[0] < LEAST_EIGENVALUE:
-        raise ValueError("cov must be symmetric and positive definite. Check its correlations.")
+        raise InputError("cov must be symmetric and positive definite. Check its correlations.", "cov")
     return (matrix + matrix.T) / 2
