@@ -1,6 +1,5 @@
 """Numbers and arrays in messages."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,8 +21,3 @@ def place(point: Array) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def keywords(options: Mapping[str, Any]) -> str:
-    """Keyword arguments as Python, each after a comma."""
-    return "".join(f", {name}={value!r}" for name, value in options.items())

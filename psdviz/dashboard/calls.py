@@ -1,48 +1,123 @@
-"""A call of `psdviz.spikes`, described once for both the worker and "Copy as Python"."""
+"""A library call as a value, so that one description can be run, used as a cache key and written as Python.
 
-from collections.abc import Callable
+The calls that a call takes as arguments make a graph, with the inputs of a lab at its leaves.
+"""
+
+import io
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from importlib import import_module
+from operator import attrgetter, getitem
 from typing import Any
 
-from psdviz._core.text import keywords
-
-FOOTER = 'hv.save(figure, "psdviz_view.html", resources="inline")'
+from psdviz._core.checks import InputError
 
 
+@dataclass(frozen=True, eq=False)
 class Call:
-    """`name = function(*args, **options)`. An argument may be another call, which the script names first."""
+    """`function(*args, **options)`, not yet run. Two calls are equal if they compute the same thing.
 
-    def __init__(self, name: str, function: Callable[..., Any], /, *args: Any, **options: Any) -> None:
-        self.name, self.function, self.args, self.options = name, function, args, options
+    `template` spells the call in Python: {0} and {1} are arguments, {all} is the whole argument list, and
+    {rest} is that list without its first entry. Users' text belongs in the arguments, never in the template.
+    """
 
-    def __repr__(self) -> str:
-        return self.name
+    function: Callable[..., Any]
+    template: str
+    args: tuple[Any, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    content: Hashable = None  # whatever else tells two calls apart, such as the bytes of a file
+    package: str = ""  # what a script must import
+    name: str = ""  # the script's variable; a call without one is written where it is used
+    cached: bool = False
+    reports_progress: bool = False
+    optional: bool = False
+    blamed: str = ""
 
-    def run(self, **observers: Any) -> Any:
-        """`observers`, such as `progress`, go to this call alone and must not change its value."""
-        options = {key: _value(option) for key, option in self.options.items()}
-        return self.function(*map(_value, self.args), **options, **observers)
+    def named(
+        self, name: str, *, cached: bool = False, slow: bool = False, optional: bool = False, blamed: str = ""
+    ) -> "Call":
+        """This call as a line of its own in the script.
 
-    def lines(self) -> list[str]:
-        """Python for this call and those before it. Values enter it only through `repr`."""
-        earlier = (value for value in (*self.args, *self.options.values()) if isinstance(value, Call))
-        arguments = [*map(repr, self.args), *(f"{key}={value!r}" for key, value in self.options.items())]
-        own = f"{self.name} = {self._source(arguments)}"
-        return list(dict.fromkeys([*(line for call in earlier for line in call.lines()), own]))
+        A `cached` value is computed once for all visitors. A `slow` call is cached and takes `progress`.
+        If the library refuses an `optional` call, the value is None. If it refuses a call with a `blamed`
+        argument, the error names that argument.
+        """
+        return replace(
+            self, name=name, cached=cached or slow, reports_progress=slow, optional=optional, blamed=blamed
+        )
 
-    def _source(self, arguments: list[str]) -> str:
-        if self.function is getattr:
-            return f"{arguments[0]}.{self.args[1]}"
-        package = "spikes.studies" if self.function.__module__.endswith(".studies") else "spikes"
-        return f"{package}.{self.function.__name__}({', '.join(arguments)})"
+    def attribute(self, name: str) -> "Call":
+        return Call(attrgetter(name), f"{{0}}.{name}", (self,))
+
+    def item(self, key: Hashable) -> "Call":
+        return Call(getitem, "{0}[{1}]", (self, key))
+
+    def method(self, name: str, /, *args: Any, **options: Any) -> "Call":
+        def invoke(owner: Any, /, *args: Any, **options: Any) -> Any:
+            return getattr(owner, name)(*args, **options)
+
+        return Call(invoke, f"{{0}}.{name}({{rest}})", (self, *args), options)
+
+    def run(self, value_of: Callable[["Call"], Any] | None = None, **observers: Any) -> Any:
+        """The value. `value_of` gives those of the calls among the arguments; by default they are run too.
+
+        `observers`, such as `progress`, go to this call alone and must not change its value.
+        """
+        args, options = self.arguments(value_of or Call.run)
+        try:
+            return self.function(*args, **options, **observers)
+        except ValueError as error:
+            if self.optional:
+                return None
+            if self.blamed:
+                raise InputError(str(error), self.blamed) from None
+            raise
+
+    def arguments(self, convert: Callable[["Call"], Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """`args` and `options`, with each call among them converted."""
+        options = {name: _converted(value, convert) for name, value in self.options.items()}
+        return _converted(self.args, convert), options
+
+    @cached_property
+    def _key(self) -> Hashable:
+        return self.template, _frozen(self.args), _frozen(self.options), self.content
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Call) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
 
 
-def script(lines: list[str], **style: Any) -> str:
-    """A script of `lines`, which leave their outcome in `result`, that prints and draws it."""
-    header = ["import holoviews as hv", "", "import psdviz", "from psdviz import spikes", ""]
-    return "\n".join(
-        [*header, *lines, "print(result)", "", f"figure = psdviz.plot(result{keywords(style)})", FOOTER, ""]
-    )
+def call(path: str, /, *args: Any, **options: Any) -> Call:
+    """A call of the function with this public name, as in `call("psdviz.solve", sde, 2.0)`."""
+    package, *names = path.split(".")
+    function: Any = reduce(getattr, names, import_module(package))
+    return Call(function, f"{path}({{all}})", args, options, package=package)
 
 
-def _value(argument: Any) -> Any:
-    return argument.run() if isinstance(argument, Call) else argument
+def constant(name: str, value: Any) -> Call:
+    """A plain value that the script gives a name."""
+    return Call(lambda value: value, "{0}", (value,), content=name, name=name)
+
+
+def upload(filename: str, content: bytes) -> Call:
+    """An open file in the lab, and the file's name in the script."""
+    return Call(lambda _: io.BytesIO(content), "{0}", (filename,), content=content)
+
+
+def printed(value: Any) -> Call:
+    return Call(print, "print({all})", (value,))
+
+
+def _converted(value: Any, convert: Callable[[Call], Any]) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(_converted(part, convert) for part in value)
+    return convert(value) if isinstance(value, Call) else value
+
+
+def _frozen(value: Any) -> Hashable:
+    if isinstance(value, Mapping):
+        value = list(value.items())
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value

@@ -13,7 +13,9 @@ from psdviz.dashboard.board import Board
 from psdviz.dashboard.channel import Channel
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
+from psdviz.dashboard.record import run_view
 from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.script import write_script
 from psdviz.dashboard.state import Settings, State
 from psdviz.dashboard.worker import Job, News
 from psdviz.plots import notebook
@@ -23,7 +25,7 @@ from psdviz.plots.typeset import typeset
 class Lab(pn.viewable.Viewer):
     """Keyword arguments set the lab's fields, as in a link. `result` is what the lab shows.
 
-    A subclass sets `state_type` and `views`, and defines `controls` and `script`. Its state has a `view`
+    A subclass sets `state_type` and `views`, and defines `controls`. Its state has a `view`
     selector of the keys of `views`, and a `position` from 0 to 1 if any scene has frames.
     """
 
@@ -63,9 +65,9 @@ class Lab(pn.viewable.Viewer):
         """The sidebar, for the current state and scene."""
         raise NotImplementedError
 
-    def script(self) -> str:
-        """Python that reproduces what is on screen."""
-        raise NotImplementedError
+    def slider_values(self) -> Mapping[str, Any]:
+        """The script's constants that follow the frame on screen, by name."""
+        return {}
 
     def exports(self) -> Sequence[Item | None]:
         """The entries of the Export menu. Called only when there is a scene."""
@@ -80,12 +82,12 @@ class Lab(pn.viewable.Viewer):
         return list(self.views)
 
     def settings(self) -> Settings:
-        """What the current view depends on. Work is redone only when this changes."""
+        """What a view is computed from. Its library calls are redone only if their own arguments change."""
         return self.state.settings().without("position", "preset")
 
     def field_of(self, error: ValueError) -> str | None:
-        """The key of the control that `error` belongs beside."""
-        return getattr(error, "argument", None) or str(error).partition(" ")[0]
+        """The key of the control that `error` belongs beside: by default, the argument that it names."""
+        return getattr(error, "argument", None)
 
     def explain(self, error: ValueError) -> str:
         """The library's message, in the words of the controls."""
@@ -131,6 +133,23 @@ class Lab(pn.viewable.Viewer):
             raise self._news.error
         return self.scene and self.scene.result
 
+    def script(self) -> str:
+        """Python that computes and draws what the lab shows, once the work under way has ended.
+
+        Returns
+        -------
+        str
+            A script that needs only psdviz, and any file that was uploaded.
+        """
+        self.start()
+        self._channel.wait()
+        return self._script_on_screen()
+
+    def _script_on_screen(self) -> str:
+        if self.scene is None:
+            return "# There is no result yet."
+        return write_script(self.scene.calls, self.scene.figures, self.slider_values())
+
     def __panel__(self) -> pn.Column:
         notebook.prepare()
         self.start()
@@ -171,7 +190,7 @@ class Lab(pn.viewable.Viewer):
             return
         self._stopped = False
         self._board.position = getattr(self.state, "position", 1.0)
-        self._channel.request(self.views[self.state.view].compute, self.settings())
+        self._channel.request(run_view, self.views[self.state.view].compute, self.settings())
         self.redraw()
 
     def _arrived(self, news: News) -> None:
@@ -233,7 +252,7 @@ class Lab(pn.viewable.Viewer):
         status = vars(self._verdict()) | {"progress": running and running.fraction}
         show_script = form.button(
             "Copy as Python",
-            lambda: self._toolbar.tell("script", text=self.script()),
+            lambda: self._toolbar.tell("script", text=self._script_on_screen()),
             "A script that reproduces this view.",
         )
         export = form.menu("Export", *(self.exports() if self.scene else ()), show_script)

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from psdviz.dashboard.calls import Call
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Chart, Table
+
+if TYPE_CHECKING:
+    from psdviz.dashboard.record import Record
 
 TIME = "Time t"
 
@@ -31,6 +34,9 @@ class Scene:
     frames: Sequence[str] = ()
     player: str = TIME
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
+    # The view's Record fills these in: the library calls behind the scene, and those that draw it.
+    calls: Sequence[Call] = ()
+    figures: Sequence[Call] = ()
 
 
 @dataclass(frozen=True)
@@ -38,5 +44,5 @@ class View:
     """A tab of a lab. `compute` runs on the worker, and must depend on nothing but its settings."""
 
     title: str
-    compute: Callable[[Settings, Job], Scene]
+    compute: Callable[[Settings, "Record"], Scene]
     help: str = ""

@@ -37,9 +37,6 @@ class Settings(Mapping[str, Any]):
     def __hash__(self) -> int:
         return hash(frozenset(self.items()))
 
-    def only(self, *names: str) -> "Settings":
-        return Settings({name: self[name] for name in names})
-
     def without(self, *names: str) -> "Settings":
         return Settings({name: value for name, value in self.items() if name not in names})
 

@@ -5,7 +5,9 @@ import time
 import numpy as np
 import param
 
+from psdviz._core.checks import InputError
 from psdviz.dashboard import catalogue, form, serve
+from psdviz.dashboard.calls import printed
 from psdviz.dashboard.fields import Log, Named, Rows, Text
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import Scene, Verdict, View
@@ -16,9 +18,10 @@ from psdviz.plots.chart import Axis, Chart, Table
 X = np.linspace(0, 1, 101)
 
 
-def waves(settings, job):
+def waves(settings, record):
     if settings.word == "bad":
-        raise ValueError("word must not be bad.")
+        raise InputError("word must not be bad.", "word")
+    record.add(printed(settings.height))
     phases = np.linspace(0, 1, 11)
     wave = marks.frames([marks.line(X, settings.height * np.sin(6 * X + t), "model", "Wave") for t in phases])
     heat = [marks.image(np.outer(X[:40], X) * t, (0, 1), (0, 2), "model", (0, 0.4), "Heat") for t in phases]
@@ -31,11 +34,11 @@ def waves(settings, job):
     return Scene(settings.height, cards, Verdict("good", "Done"), [f"t = {t:.1f}" for t in phases])
 
 
-def endless(settings, job):
+def endless(settings, record):
     for count in range(2, 10**6):
         curve = marks.line(np.arange(1, count), 1 / np.arange(1, count), "error", "Error")
         chart = Chart("Sweep", Axis("Size", log=True), Axis("Error", log=True), [curve])
-        job.show(Scene(count, [chart], Verdict("info", "Filling in")))
+        record.show(Scene(count, [chart], Verdict("info", "Filling in")))
         time.sleep(0.1)
 
 
@@ -83,9 +86,6 @@ class ToyLab(Lab):
     def exports(self):
         content = self.state.file
         return [self.download("The upload", "copy.txt", lambda job: content)]
-
-    def script(self):
-        return f"print({self.state.height})"
 
 
 def main():

@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from psdviz._core.checks import Array
-from psdviz._core.text import keywords
-from psdviz.dashboard import calls, form
-from psdviz.dashboard.data import controls, sources, views
+from psdviz.dashboard import form
+from psdviz.dashboard.data import controls, views
 from psdviz.dashboard.data.sources import Samples
 from psdviz.dashboard.data.state import DataState
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.state import Settings
 from psdviz.spikes import DecayFit, MixtureFit
 from psdviz.tables import csv_text
 
@@ -42,14 +40,6 @@ class DataLab(Lab):
         own = Samples(label, pd.DataFrame(points, columns=names))
         self.state.set(view="mixture", own=own, use_own=True, **controls.FOR_NEW_DATA)
 
-    def settings(self) -> Settings:
-        other = (
-            ("cloud", "cov", "seed", "columns")
-            if self.state.view == "decay"
-            else ("decay", "offset", "positive", "roles")
-        )
-        return super().settings().without(*other)
-
     def field(self, name: str, /, **spec: Any) -> Item:
         if name != "view":
             return super().field(name, **spec)
@@ -62,35 +52,18 @@ class DataLab(Lab):
         return controls.sidebar(self)
 
     def field_of(self, error: ValueError) -> str | None:
-        word, text = super().field_of(error), str(error)
-        if word == "cov" and controls.shown_fit(self) is not None:
-            return word
-        if "decimal mark" in text:
-            return "decimal"
-        if "rows with gaps" in text:
-            return "skip_missing"
-        return word if word in ("lam", "t", "sigma") else f"upload:{controls.UPLOAD}"
+        """Whatever no other control can mend is a fault of the file."""
+        argument = super().field_of(error)
+        covariance = argument == "cov" and controls.shown_fit(self) is not None
+        if covariance or argument in ("lam", "t", "sigma", "decimal", "skip_missing"):
+            return argument
+        return f"upload:{controls.UPLOAD}"
 
     def explain(self, error: ValueError) -> str:
         word, _, rest = str(error).partition(" ")
         return f"{LAB_WORDS.get(word, word)} {rest}".replace("or give cov", "or choose others").replace(
             ": data has", ": the table has"
         )
-
-    def script(self) -> str:
-        if self.scene is None:
-            return "# There is no fit yet."
-        settings = self.settings()
-        names = views.used_columns(settings, self.scene.extras["sheet"])
-        options = keywords(views.options(settings))
-        if settings.view == "mixture":
-            fit = f"spikes.fit_mixture(data{options})"
-        else:
-            fit = (
-                f"spikes.fit_decay(data[:, 0], data[:, 1]{', sigma=data[:, 2]' * (len(names) > 2)}{options})"
-            )
-        labels = tuple(names[:2] if settings.view == "decay" else names)
-        return calls.script([*sources.loading(settings, names), f"result = {fit}"], labels=labels)
 
     def exports(self) -> list[Item | None]:
         fit = controls.shown_fit(self)

@@ -8,13 +8,15 @@ from typing import TypeAlias
 import pandas as pd
 
 from psdviz._core.checks import Array
+from psdviz.dashboard.calls import Call, call, upload
+from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.worker import Job
-from psdviz.spikes import simulated_data
-from psdviz.tables import Table, read_table
+from psdviz.tables import Table
 
 ERROR_NAME = re.compile(r"σ|sigma|err(or)?\b|std|sd\b|uncertainty", re.IGNORECASE)
 INDEX_NAME = re.compile(r"column 1|index|id|no\.?|row|rownames|#", re.IGNORECASE)
+# Samples from the SDE lab are in no file until the user exports them.
+READ_EXPORTED = 'psdviz.tables.read_table("data.csv")  # Export it with "The data, as CSV".'
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,32 @@ def own_for(settings: Settings) -> File | Samples | None:
     return None if settings.view == "decay" and isinstance(settings.own, Samples) else settings.own
 
 
-def read(source: Source, decimal: str | None, job: Job) -> Sheet:
+def read(settings: Settings, record: Record) -> Sheet:
+    source, table = source_of(settings), _table(settings)
     if isinstance(source, File):
-        job.progress(0, f"Reading {source.name}")
-        return read_table(source.content, decimal=decimal)
-    return (
-        Samples("Simulated data", pd.DataFrame(simulated_data(source))) if isinstance(source, str) else source
-    )
+        record.job.progress(0, f"Reading {source.name}")
+    value = record.run(table)
+    return Samples("Simulated data", pd.DataFrame(value)) if isinstance(source, str) else value
+
+
+def columns(settings: Settings, names: Sequence[str]) -> Call:
+    """The columns `names` of the data, as an array of shape (rows, len(names))."""
+    table = _table(settings)
+    if isinstance(source_of(settings), str):
+        return call("numpy.column_stack", [table.item(name) for name in names]).named("data")
+    skip = {"skip_missing": True} if settings.skip_missing else {}
+    return table.method("columns", list(names), **skip).named("data")
+
+
+def _table(settings: Settings) -> Call:
+    source = source_of(settings)
+    if isinstance(source, str):
+        return call("psdviz.spikes.simulated_data", source).named("table", cached=True)
+    if isinstance(source, Samples):
+        return Call(lambda: source, READ_EXPORTED, content=source, name="table")
+    decimal = {"decimal": settings.decimal} if settings.decimal else {}
+    table = call("psdviz.tables.read_table", upload(source.name, source.content), **decimal)
+    return table.named("table", cached=True)
 
 
 def decay_columns(settings: Settings, numeric: Sequence[str]) -> dict[str, str]:
@@ -79,27 +100,6 @@ def cloud_columns(settings: Settings, numeric: Sequence[str]) -> list[str]:
 
 
 def _without_index(numeric: Sequence[str]) -> Sequence[str]:
-    """Less a first column of row numbers, which pandas and R leave unnamed."""
+    """The columns without a first one of row numbers, which pandas and R leave unnamed."""
     numbered = len(numeric) > 2 and INDEX_NAME.fullmatch(numeric[0]) and numeric[1] != "column 2"
     return numeric[1:] if numbered else numeric
-
-
-def loading(settings: Settings, names: Sequence[str]) -> list[str]:
-    """Python that leaves the columns `names` in `data`."""
-    source = source_of(settings)
-    if isinstance(source, str):
-        return [
-            "import numpy as np",
-            "",
-            f"columns = spikes.simulated_data({source!r})",
-            f"data = np.column_stack([columns[name] for name in {list(names)!r}])",
-        ]
-    file = source.name if isinstance(source, File) else "data.csv"
-    hint = "" if isinstance(source, File) else '  # Export it with "The data, as CSV".'
-    decimal = f", decimal={settings.decimal!r}" if settings.decimal else ""
-    skip = ", skip_missing=True" if settings.skip_missing else ""
-    return [
-        "from psdviz.tables import read_table",
-        "",
-        f"data = read_table({file!r}{decimal}).columns({list(names)!r}{skip}){hint}",
-    ]

@@ -1,43 +1,49 @@
 """What each tab of the Data lab computes and shows."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from psdviz._core.checks import ToleranceWarning
 from psdviz._core.text import counted
+from psdviz.dashboard.calls import Call, call, printed
 from psdviz.dashboard.data import sources, tables
 from psdviz.dashboard.data.sources import File, Sheet
+from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.spikes.decays import decay_charts
 from psdviz.plots.spikes.mixtures import mixture_charts
-from psdviz.spikes import DecayFit, MixtureFit, fit_decay, fit_mixture
-
-# The status line shows a fit's cautions, so the server's log and the notebook need not.
-warnings.filterwarnings("ignore", category=ToleranceWarning, module=__name__)
+from psdviz.spikes import DecayFit, MixtureFit
 
 
-def decay(settings: Settings, job: Job) -> Scene:
-    with _previewed(settings, job) as sheet:
+def decay(settings: Settings, record: Record) -> Scene:
+    with _previewed(settings, record) as sheet:
         if len(sheet.numeric) < 2:
             raise ValueError("The table needs two columns of numbers for a decay: times and values.")
         names = used_columns(settings, sheet)
-        t, y, *sigma = sheet.columns(names, skip_missing=settings.skip_missing).T
-        fit = fit_decay(t, y, sigma=sigma[0] if sigma else None, **options(settings), progress=job.progress)
+        data = sources.columns(settings, names).attribute("T")
+        sigma = {"sigma": data.item(2)} if len(names) > 2 else {}
+        kind = "positive" if settings.positive else "real"
+        options = {"lam": settings.lam, "offset": settings.offset, "kind": kind}
+        fitting = call("psdviz.spikes.fit_decay", data.item(0), data.item(1), **sigma, **options)
+        fit = _fit(fitting, names[:2], record)
     first, *others = decay_charts(fit, labels=(names[0], names[1]))
     return _scene(fit, first, tables.terms(fit), others, counted(len(fit.rates), "rate"), settings, sheet)
 
 
-def mixture(settings: Settings, job: Job) -> Scene:
-    with _previewed(settings, job) as sheet:
+def mixture(settings: Settings, record: Record) -> Scene:
+    with _previewed(settings, record) as sheet:
         names = used_columns(settings, sheet)
-        data = sheet.columns(names, skip_missing=settings.skip_missing)
-        fit = fit_mixture(data, **options(settings), progress=job.progress)
+        options = {
+            "cov": [list(row) for row in settings.cov] or None,
+            "lam": settings.lam,
+            "rng": settings.seed,
+        }
+        fit = _fit(
+            call("psdviz.spikes.fit_mixture", sources.columns(settings, names), **options), names, record
+        )
     first, *others = mixture_charts(fit, labels=names)
     peaks = len(set(fit.peaks))
     found = counted(len(fit.weights), "component") + f" in {counted(peaks, 'peak')}" * (
@@ -58,28 +64,26 @@ def used_columns(settings: Settings, sheet: Sheet) -> list[str]:
     return [name for name in sources.decay_columns(settings, sheet.numeric).values() if name]
 
 
-def options(settings: Settings) -> dict[str, Any]:
-    """The fit's keywords, for both the worker and "Copy as Python"."""
-    if settings.view == "mixture":
-        return {"cov": [list(row) for row in settings.cov] or None, "lam": settings.lam, "rng": settings.seed}
-    return {
-        "lam": settings.lam,
-        "offset": settings.offset,
-        "kind": "positive" if settings.positive else "real",
-    }
+def _fit(fitting: Call, labels: Sequence[str], record: Record) -> Any:
+    """Run the fit, and have the script print and draw it."""
+    result = fitting.named("result", slow=True)
+    fit = record.run(result)
+    record.add(printed(result))
+    record.plot(result, labels=tuple(labels))
+    return fit
 
 
 @contextmanager
-def _previewed(settings: Settings, job: Job) -> Iterator[Sheet]:
+def _previewed(settings: Settings, record: Record) -> Iterator[Sheet]:
     """The data. If they cannot be fitted their preview is shown, so that other columns can be chosen."""
     source = sources.source_of(settings)
-    sheet = job.once(sources.read, source, settings.decimal)
+    sheet = sources.read(settings, record)
     try:
         yield sheet
     except ValueError as error:
-        if isinstance(source, File) and not str(error).startswith(("cov must", "lam")):
+        if isinstance(source, File) and getattr(error, "argument", "") not in ("cov", "lam"):
             preview = replace(tables.preview(source, sheet), wide=True)
-            job.show(Scene(None, [preview], Verdict("bad", "No fit"), extras=_origin(settings, sheet)))
+            record.show(Scene(None, [preview], Verdict("bad", "No fit"), extras=_origin(settings, sheet)))
         raise
 
 

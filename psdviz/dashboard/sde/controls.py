@@ -7,7 +7,7 @@ from typing import Any
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.sde import by_hand, drift_table, problem
+from psdviz.dashboard.sde import by_hand, drift_table, problem, recipes
 from psdviz.sde import Solution
 
 MAX_UPLOAD = 50_000_000
@@ -71,7 +71,7 @@ def _equation(lab: Lab) -> list[Item | None]:
 def _understood(lab: Lab) -> list[Item | None]:
     """The equation as it was read, and a slider for each of its free names."""
     try:
-        values, text = problem.understood(lab.state.settings().only(*problem.FORMULA))
+        values, text = problem.parameters(lab.state), recipes.as_understood(lab.state.settings())
     except ValueError:
         return []  # the worker meets the same error, and it is shown beside its field
 

@@ -3,30 +3,25 @@
 from collections.abc import Sequence
 from typing import Any
 
+from psdviz.dashboard.calls import Call, call, upload
+from psdviz.dashboard.record import Record, cached_value
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.worker import WORKER, Job
-from psdviz.sde import InputError, TableDrift, fit_drift
+from psdviz.sde import InputError
 
 _EXAMPLE_ROWS = [f"{x},{x - x**3:.2f}" for x in (step / 4 for step in range(-12, 13))]
-EXAMPLE = ("example.csv", "\n".join(["x,drift", *_EXAMPLE_ROWS]).encode())
+EXAMPLE = "\n".join(["x,drift", *_EXAMPLE_ROWS]).encode()
 
 
-def read(file: tuple[str, bytes] | None, job: Job | None = None) -> Any:
+def table(file: tuple[str, bytes] | None) -> Call:
     """The uploaded table, or the example."""
-    from psdviz.tables import read_table
-
-    table = read_table((file or EXAMPLE)[1])
-    if len(table.numeric) < 2:
-        raise ValueError("The table needs two columns of numbers: x, and the drift there.")
-    return table
+    read = call("psdviz.tables.read_table", upload(*file) if file else EXAMPLE)
+    return read.named("table", cached=True, blamed="table")
 
 
 def known_columns(file: tuple[str, bytes] | None) -> Sequence[str]:
-    """The table's columns of numbers, if the worker has read it."""
-    try:
-        return WORKER.cache[read, file].numeric
-    except KeyError:
-        return ()
+    """The columns of numbers to choose from, if the worker has read the table and it has enough."""
+    read = cached_value(table(file))
+    return () if read is None or len(read.numeric) < 2 else read.numeric
 
 
 def chosen_columns(settings: Any, names: Sequence[str]) -> list[str]:
@@ -35,9 +30,11 @@ def chosen_columns(settings: Any, names: Sequence[str]) -> list[str]:
     return [name if name in names else first for name, first in pairs]
 
 
-def fitted(settings: Settings, job: Job) -> TableDrift:
-    try:
-        table = job.once(read, settings.table)
-        return fit_drift(*map(table.column, chosen_columns(settings, table.numeric)))
-    except ValueError as error:
-        raise InputError(str(error), "table") from None
+def fitted(settings: Settings, record: Record) -> Call:
+    read = table(settings.table)
+    names = record.run(read).numeric
+    if len(names) < 2:
+        raise InputError("The table needs two columns of numbers: x, and the drift there.", "table")
+    x, values = (read.method("column", name) for name in chosen_columns(settings, names))
+    columns = x.named("x", blamed="table"), values.named("values", blamed="table")
+    return call("psdviz.fit_drift", *columns).named("drift", cached=True, blamed="table")

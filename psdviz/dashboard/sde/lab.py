@@ -1,27 +1,22 @@
 """The SDE lab: an equation in, its law, samples and errors out."""
 
 import io
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from psdviz._core.checks import Array, ToleranceWarning
+from psdviz._core.checks import Array
 from psdviz._core.study import Study
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import TIME
-from psdviz.dashboard.sde import by_hand, controls, problem
-from psdviz.dashboard.sde.script import script
+from psdviz.dashboard.sde import by_hand, controls, problem, recipes
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.worker import Job
 from psdviz.sde import Solution
 from psdviz.sde.formula import AXES
-
-# The status line says it, so the server's log and the notebook need not.
-warnings.filterwarnings("ignore", category=ToleranceWarning, module=r"psdviz\.(dashboard|plots)")
 
 SKETCH_SAMPLES = 20_000  # at least this many go to the Data lab, so that it sees states of small weight
 
@@ -82,11 +77,11 @@ class SDELab(Lab):
         guess = by_hand.first_guess(fit, self.state) if mode == "hand" and isinstance(fit, Solution) else {}
         self.state.set(mode=mode, **{"low": None, "high": None, "eta": None, "eta_time": None} | guess)
 
-    def script(self) -> str:
+    def slider_values(self) -> dict[str, float]:
         fit = self.scene and self.scene.result
-        alone = self.scene and self.state.view == "solution" and "error_over_time" not in self.scene.extras
-        options = problem.reference_options(fit) if isinstance(fit, Solution) else {}
-        return script(self.settings(), self._position(), None if alone else options)
+        if not isinstance(fit, Solution):
+            return {}
+        return {recipes.SHOWN_TIME.name: problem.time_at(fit, self._position())}
 
     def exports(self) -> list[Item | None]:
         result: Any = self.scene and self.scene.result

@@ -6,27 +6,13 @@ from urllib.parse import parse_qsl
 
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.state import Settings
-from psdviz.sde import SDE, Brownian, InputError, Mixture, Normal, Point, Solution, Stable, free_parameters
+from psdviz.sde import InputError, Solution, free_parameters
 from psdviz.sde.formula.compiled import names_in
 
 NEW_PARAMETER = 1.0  # the value of a name when it first appears in a formula
 MAX_CONTINUATIONS = 8
-FORMULA = (
-    "source",
-    "dim",
-    "drift",
-    "drift_y",
-    "parameters",
-    "noise",
-    "sigma",
-    "sigma_y",
-    "sigma_formula",
-    "alpha",
-    "scale",
-)
-START = ("start", "mean", "mean_y", "std", "components", "components_2d", "earlier")
-EQUATION = (*FORMULA, *START, "table", "x_column", "drift_column", "saved")
-BY_HAND = ["m", "m_time", "eta", "eta_time", "low", "high", "windows"]
+
+_free_parameters = lru_cache(256)(free_parameters)  # the sidebar asks at each redraw, on the event loop
 
 
 def dimension(settings: Any) -> int:
@@ -47,7 +33,7 @@ def parameters(settings: Any) -> dict[str, float]:
     for field, text in formulas(settings).items():
         try:
             values |= {
-                name: given.get(name, NEW_PARAMETER) for name in free_parameters(text, dimension(settings))
+                name: given.get(name, NEW_PARAMETER) for name in _free_parameters(text, dimension(settings))
             }
         except InputError as error:
             raise InputError(str(error), field) from None
@@ -60,14 +46,6 @@ def depends_on_time(settings: Any) -> bool:
         return settings.source == "formula" and "t" in names_in(settings.drift, settings.dim)
     except InputError:
         return False
-
-
-@lru_cache(256)
-def understood(settings: Settings) -> tuple[dict[str, float], str]:
-    """The parameters, and the equation as it was read. Quick enough for the event loop."""
-    values, origin = parameters(settings), Point([0] * dimension(settings))
-    typed = drift(settings) if settings.source == "formula" else lambda points, t: points
-    return values, str(SDE(typed, noise(settings), origin, parameters=values))
 
 
 def interval(settings: Settings) -> tuple[float | None, float | None]:
@@ -106,38 +84,11 @@ def solve_options(settings: Any) -> dict[str, Any]:
 
 
 def reference_options(fit: Solution) -> dict[str, float]:
-    """For a reference that is well within the fit's tolerance, and in 2-D no slower than it need be."""
+    """A reference's error must be well below the fit's. In 2-D it is slow, so the margin is smaller."""
     if fit.sde.dim > 1:
         return {"tol": min(fit.tol / 5, 1e-3)}
     return {"tol": fit.tol / 10} if fit.tol < 1e-4 else {}
 
 
-def drift(settings: Settings) -> str | list[str]:
-    return settings.drift if settings.dim == 1 else [settings.drift, settings.drift_y]
-
-
-def noise(settings: Settings) -> Brownian | Stable:
-    if settings.noise == "stable":
-        return Stable(settings.alpha, scale=settings.scale)
-    if settings.noise == "state":
-        return Brownian(settings.sigma_formula)
-    return Brownian(settings.sigma if dimension(settings) == 1 else [settings.sigma, settings.sigma_y])
-
-
-def fixed_start(settings: Settings) -> Any:
-    dim = dimension(settings)
-    if settings.start == "mixture":
-        rows = settings.components if dim == 1 else settings.components_2d
-        if not rows or len(rows[0]) != dim + 2:
-            raise InputError(
-                "A mixture needs at least one row of a weight, a centre and a spread.", "initial"
-            )
-        return Mixture(
-            [row[0] for row in rows], [Normal(row[1] if dim == 1 else row[1:-1], row[-1]) for row in rows]
-        )
-    centre = settings.mean if dim == 1 else [settings.mean, settings.mean_y]
-    return Point(centre) if settings.start == "point" else Normal(centre, settings.std)
-
-
 def time_at(fit: Solution, position: float) -> float:
-    return min(fit.t_min + position * (fit.t_end - fit.t_min), fit.t_end)
+    return float(min(fit.t_min + position * (fit.t_end - fit.t_min), fit.t_end))

@@ -1,62 +1,62 @@
-"""The studies behind each view, described once for both the worker and "Copy as Python"."""
+"""The studies that each view of the SDE lab shows."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
+from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.sde.problem import solve_options
+from psdviz.dashboard.sde.recipes import Solve
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError
 
-NOTHING = Settings({})
+
+class Sweep(NamedTuple):
+    """A call of `psdviz.sde.studies`, named after its kind of study, and the options of its plot."""
+
+    study: Call
+    style: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
-class Sweep:
-    """A call of `psdviz.sde.studies`. `arguments` are names in the script, and `style` goes to its plot."""
-
-    kind: str
-    arguments: tuple[str, ...]
-    options: Settings = NOTHING
-    style: Settings = NOTHING
-    referenced: bool = False
-
-
-def sweeps(settings: Settings) -> list[Sweep]:
-    problem, seeded, given = ("sde", "t_end"), Settings({"rng": settings.seed}), solve_options(settings)
+def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Sweep]:
+    given = {} if settings.source == "saved" else solve_options(settings)
+    problem, seed, law = (solve.sde, solve.t_end), settings.seed, solve.final_law()
     alpha = settings.alpha if settings.noise == "stable" else 2.0
 
-    def kept(*names: str, **more: Any) -> Settings:
-        return Settings({name: given[name] for name in names if name in given} | more)
+    def by_hand(*names: str) -> dict[str, Any]:
+        return {name: given[name] for name in names if name in given}
 
-    if settings.view == "linear" and not {"eta", "domain"} <= given.keys():
-        raise InputError("This view needs a bandwidth η, and both ends of the centres.", "eta")
-    over_time = Sweep("error_over_time", ("solution",), referenced=True)
-    time_centres = {"time_centres": settings.m_time} if "m" in given else {}
-    size = Settings({"chosen": math.prod(given["m"])} if "m" in given else {})
-    bandwidth = Settings({"chosen": settings.eta} if "eta" in given else {})
-    return {
-        "solution": [over_time],
-        "errors": [
-            over_time,
-            Sweep("error_against_samples", ("solution", "t_end"), seeded, referenced=True),
-            Sweep(
-                "error_against_size",
-                problem,
-                kept("domain", "windows", **time_centres),
-                size,
-                referenced=True,
-            ),
-            Sweep(
-                "error_against_bandwidth", problem, kept("m", "domain", "windows"), bandwidth, referenced=True
-            ),
-        ],
-        "sampler": [Sweep("sampling_precision", ("law",), seeded)],
-        "rates": [
-            Sweep("convergence_rates", (), kept(alpha=alpha), settings.only("beta")),
-            Sweep("error_against_work", problem, seeded),
-        ],
-        "laplacian": [Sweep("laplacian_estimators", ("law.model",), kept(s=alpha / 2, **seeded))],
-        "table": [Sweep("drift_table_error", problem, seeded, referenced=True)],
-        "linear": [Sweep("linear_against_psd", problem, kept("m", "eta", "domain"))],
-    }.get(settings.view, [])
+    match settings.view:
+        case "solution":
+            return [_sweep("error_over_time", solve.solution, reference=truth)]
+        case "errors":
+            size = {"chosen": math.prod(given["m"])} if "m" in given else {}
+            bandwidth = {"chosen": settings.eta} if "eta" in given else {}
+            fixed = by_hand("domain", "windows") | {"reference": truth}
+            in_time = {"time_centres": settings.m_time} if "m" in given else {}
+            return [
+                _sweep("error_over_time", solve.solution, reference=truth),
+                _sweep("error_against_samples", solve.solution, solve.t_end, rng=seed, reference=truth),
+                _sweep("error_against_size", *problem, **in_time, **fixed, style=size),
+                _sweep("error_against_bandwidth", *problem, **by_hand("m"), **fixed, style=bandwidth),
+            ]
+        case "sampler":
+            return [_sweep("sampling_precision", law, rng=seed)]
+        case "rates":
+            return [
+                _sweep("convergence_rates", alpha=alpha, style={"beta": settings.beta}),
+                _sweep("error_against_work", *problem, rng=seed),
+            ]
+        case "laplacian":
+            return [_sweep("laplacian_estimators", law.attribute("model"), s=alpha / 2, rng=seed)]
+        case "table":
+            return [_sweep("drift_table_error", *problem, rng=seed, reference=truth)]
+        case "linear":
+            if not {"eta", "domain"} <= given.keys():
+                raise InputError("This view needs a bandwidth η, and both ends of the centres.", "eta")
+            return [_sweep("linear_against_psd", *problem, **by_hand("m", "eta", "domain"))]
+    return []
+
+
+def _sweep(kind: str, *args: Any, style: Mapping[str, Any] | None = None, **options: Any) -> Sweep:
+    return Sweep(call(f"psdviz.sde.studies.{kind}", *args, **options).named(kind, slow=True), style or {})

@@ -8,7 +8,7 @@ from psdviz.dashboard.scene import Verdict
 from psdviz.sde import Law, Solution
 from psdviz.sde.fit.window import largest_shape
 
-NOTABLE_LOSS = 0.005  # of the mass: less is lost in the error itself
+NOTABLE_LOSS = 0.005  # of the mass; a smaller loss is no more than the fit's own error
 USELESS = 0.1  # a CDF error at which the picture itself is wrong
 CONTROLS = {"eta": "η", "domain": "the centres' span", "tol": "the tolerance", "t_end": "the end time"}
 
@@ -16,7 +16,7 @@ CONTROLS = {"eta": "η", "domain": "the centres' span", "tol": "the tolerance", 
 def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
     """With `errors` over time, the solver's own estimate is checked against the reference."""
     verdict = _trust(fit, errors if errors and errors.complete else None)
-    # Off a box the model is free to drift in scale, since each law is normalised.
+    # Only a model held to a box can lose mass. Any other's total means nothing, as each law is normalised.
     lost = 1 - fit.mass(fit.t_end) if {"eta", "domain"} & fit.options.keys() else 0
     loss = f" The model has lost {lost:.1%} of its mass by the end." if lost > NOTABLE_LOSS else ""
     return replace(verdict, detail=verdict.detail + loss, facts=_facts(fit))

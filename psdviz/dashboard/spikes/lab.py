@@ -7,12 +7,11 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.study import Study
-from psdviz.dashboard import calls
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.spikes import controls, recipes
 from psdviz.dashboard.spikes.state import SpikeState
-from psdviz.dashboard.spikes.views import SINGLE, VIEWS, style
+from psdviz.dashboard.spikes.views import VIEWS
 from psdviz.dashboard.worker import Job
 from psdviz.plots.spikes.canvas import Canvas
 from psdviz.plots.spikes.recoveries import TRUTH
@@ -44,13 +43,13 @@ class SpikeLab(Lab):
         return controls.sidebar(self)
 
     def field_of(self, error: ValueError) -> str | None:
-        text, word = str(error), super().field_of(error) or ""
-        if "kind=" in text:
-            return "kind"
-        if "do not fit" in text:
-            return "count" if self.state.view == "separation" else "separation"
-        size = {"fejer": "cutoff", "laplace": "extent"}.get(self.state.operator, "width")
-        return {"fc": "cutoff", "truth": "spikes", "op": size, "The": size}.get(word, word)
+        state, argument = self.state, super().field_of(error)
+        return {
+            "op": {"fejer": "cutoff", "laplace": "extent"}.get(state.operator, "width"),
+            "truth": "spikes",
+            # The Separation view sweeps the separation, so only fewer spikes can make room.
+            "separation": "count" if state.view == "separation" else "separation",
+        }.get(argument or "", argument)
 
     def explain(self, error: ValueError) -> str:
         text = str(error)
@@ -74,11 +73,6 @@ class SpikeLab(Lab):
         self.state.set(
             layout="custom", spikes=recipes.rows_of(Spikes(canvas.position(places), amplitudes), phased)
         )
-
-    def script(self) -> str:
-        settings = self.settings()
-        call = recipes.experiment(settings) if settings.view in SINGLE else recipes.study(settings)
-        return calls.script(call.lines(), **style(settings))
 
     def exports(self) -> list[Item | None]:
         result: Any = self.scene and self.scene.result

@@ -7,11 +7,12 @@ from typing import Any
 
 from psdviz._core.study import Study
 from psdviz._core.text import counted
+from psdviz.dashboard.calls import Call, printed
+from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.spikes import recipes
 from psdviz.dashboard.spikes.findings import finding
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed
@@ -30,8 +31,8 @@ MARGINS = {
 REDRAWS = 25  # Of a study as it fills in: each one costs the browser as much as several trials.
 
 
-def recovery(settings: Settings, job: Job) -> Scene:
-    result = _experiment(settings, job)
+def recovery(settings: Settings, record: Record) -> Scene:
+    result = _result(recipes.experiment(settings), settings, record)
     spikes, certificate, measurements = experiment_charts(result, **style(settings))
     draggable, errors = _draggable(spikes), _errors(result)
     if result.op.dim == 2:
@@ -40,7 +41,7 @@ def recovery(settings: Settings, job: Job) -> Scene:
             return Scene(result, [draggable, certificate, measurements, margins, errors], _verdict(result))
 
         # In the plane the limit's margins take as long as all else, so the plots go ahead of them.
-        job.show(scene(_margins([result.precertificate], settings.radius)))
+        record.show(scene(_margins([result.precertificate], settings.radius)))
         return scene(_margins([result.precertificate, result.limit_precertificate], settings.radius))
     margins = _margins([result.precertificate, result.limit_precertificate], settings.radius)
     # The certificate goes under the spikes, so that their positions align.
@@ -53,8 +54,8 @@ def recovery(settings: Settings, job: Job) -> Scene:
     return Scene(result, [draggable, measurements, certificate, both], _verdict(result))
 
 
-def iterations(settings: Settings, job: Job) -> Scene:
-    result = _experiment(settings, job)
+def iterations(settings: Settings, record: Record) -> Scene:
+    result = _result(recipes.experiment(settings), settings, record)
     spikes, *others = replay_charts(result, **style(settings))
     steps = [
         (number, len(step.spikes), f"{step.lam:.2g}") for number, step in replayed(result.recovery).items()
@@ -67,15 +68,15 @@ def iterations(settings: Settings, job: Job) -> Scene:
     return Scene(result, cards, _verdict(result), frames, "Iteration")
 
 
-def study(settings: Settings, job: Job) -> Scene:
+def study(settings: Settings, record: Record) -> Scene:
     def scene(so_far: Study) -> Scene:
         return Scene(so_far, charts(so_far, **style(settings)), _study_verdict(so_far))
 
     def show(so_far: Study) -> None:
         if so_far.done % max(so_far.total // REDRAWS, 1) == 0:
-            job.show(scene(so_far))
+            record.show(scene(so_far))
 
-    return scene(recipes.study(settings).run(progress=job.progress, on_update=show))
+    return scene(_result(recipes.study(settings), settings, record, on_update=show))
 
 
 def style(settings: Settings) -> dict[str, Any]:
@@ -102,12 +103,11 @@ VIEWS = {
 }
 
 
-def _experiment(settings: Settings, job: Job) -> Experiment:
-    return job.once(_run, settings.without("flat", "radius", "certificate", "trials"))
-
-
-def _run(settings: Settings, job: Job) -> Experiment:
-    return recipes.experiment(settings).run(progress=job.progress)
+def _result(result: Call, settings: Settings, record: Record, **observers: Any) -> Any:
+    """Run the view's one call, which the script also prints and draws."""
+    record.add(printed(result))
+    record.plot(result, **style(settings))
+    return record.run(result, **observers)
 
 
 def _draggable(spikes: Chart) -> Chart:

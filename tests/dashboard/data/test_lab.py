@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from psdviz.dashboard.data import DataLab
+from psdviz.dashboard.data.controls import UPLOAD
 from psdviz.dashboard.data.sources import File
 from psdviz.dashboard.data.tables import with_error
 from psdviz.spikes import simulated_data
@@ -75,6 +76,23 @@ def test_a_bad_cell_is_named_and_the_preview_stays_so_that_it_can_be_mended():
     assert lab.scene.cards[0].rows[2] == ["2", "n/a"]
     control(lab, lab.field_of(caught.value)).handle(True)
     assert lab.result.rates == pytest.approx([np.log(2)])
+
+
+@pytest.mark.parametrize(
+    ("content", "values", "field"),
+    [
+        (b"x,y\n0,5\n1,2\n2,4\n3,1\n", {"view": "mixture", "cov": "1,2;2,1"}, "upload:"),
+        (b't,y\n0,"1,500"\n1,"1,200"\n2,"1,100"\n3,"1,050"\n', {}, "decimal"),
+        (b"t,y\n0,4\n0,2\n0,1\n0,3\n", {}, "t"),
+        (b"t,y,sigma\n0,4,1\n1,2,0\n2,1,1\n3,0.5,1\n", {}, "sigma"),
+        (b"t,y\n0,4\n1,decimal mark\n2,1\n3,0.5\n4,0.2\n", {}, "upload:"),
+    ],
+)
+def test_an_error_goes_beside_its_cause(content, values, field):
+    lab = upload(content, **values)
+    with pytest.raises(ValueError, match=r"\w"):
+        _ = lab.result
+    assert [key.removesuffix(UPLOAD) for key in lab._sidebar._errors] == [field]
 
 
 def test_samples_from_the_sde_lab_replace_what_was_set_for_other_data():

@@ -12,6 +12,7 @@ from scipy import stats
 import psdviz
 from psdviz import SDE, Brownian, Normal, solve
 from psdviz.dashboard import SDELab
+from psdviz.dashboard.record import run_view
 from psdviz.dashboard.sde import verdicts
 from psdviz.dashboard.sde.presets import PRESETS
 from psdviz.dashboard.sde.views import VIEWS
@@ -191,7 +192,7 @@ def test_a_slow_solve_shows_a_coarse_result_first(monkeypatch):
         def once(self, function, *args, **observers):
             return function(*args, self, **observers)
 
-    VIEWS["solution"].compute(lab.settings(), Recorder())
+    run_view(VIEWS["solution"].compute, lab.settings(), Recorder())
     assert seen[0].startswith("Coarse result")
     assert seen[-1] == "Converged"
 

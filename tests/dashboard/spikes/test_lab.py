@@ -85,6 +85,7 @@ def test_editing_in_flat_coordinates_keeps_phases():
         ({"layout": "custom", "spikes": "2,1"}, "spikes"),
         ({"layout": "custom", "spikes": "0.5"}, "spikes"),
         ({"preset": "gaussian-2d", "width": 0.001}, "width"),
+        ({"layout": "custom", "spikes": "0.5,1e6", "lam": 1e-8}, "lam"),
     ],
 )
 def test_an_error_goes_beside_its_cause(values, field):

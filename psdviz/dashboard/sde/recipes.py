@@ -1,0 +1,108 @@
+"""The library calls that the SDE lab's settings stand for."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from psdviz.dashboard.calls import Call, call, constant, upload
+from psdviz.dashboard.record import Record
+from psdviz.dashboard.sde import drift_table, problem
+from psdviz.dashboard.state import Settings
+from psdviz.sde import InputError, Solution
+
+# The time slider moves in the browser with no new scene, so the lab fills this in when it writes the script.
+SHOWN_TIME = constant("t", None)
+
+
+@dataclass(frozen=True)
+class Solve:
+    """A call of `solve`. Calls that take only its `sde` and `t_end` stay cached when the fit changes."""
+
+    solution: Call
+    sde: Call
+    t_end: Call
+
+    def reference(self, fit: Solution) -> Call:
+        """The independent reference for the solution `fit`. Its value is None where the library has none."""
+        truth = call("psdviz.sde.reference", self.sde, self.t_end, **problem.reference_options(fit))
+        return truth.named("truth", slow=True, optional=True)
+
+    def final_law(self) -> Call:
+        return self.solution.method("at", self.t_end).named("final_law")
+
+
+def solve(settings: Settings, record: Record) -> Solve:
+    if settings.source == "saved":
+        if settings.saved is None:
+            raise InputError("Choose a solution that psdviz saved as .npz.", "saved")
+        saved = call("psdviz.load", upload(*settings.saved)).named("solution", cached=True, blamed="saved")
+        return Solve(saved, saved.attribute("sde"), saved.attribute("t_end"))
+    sde, t_end = equation(settings, record), constant("t_end", settings.t_end)
+    solution = call("psdviz.solve", sde, t_end, **problem.solve_options(settings))
+    return Solve(solution.named("solution", slow=True), sde, t_end)
+
+
+def stationary(settings: Settings, record: Record) -> Call:
+    return call("psdviz.stationary", equation(settings, record), tol=settings.tol).named("law", slow=True)
+
+
+def equation(settings: Settings, record: Record) -> Call:
+    """To write this call, `record` may have to read a table or compute the solution that is continued."""
+    drift = _formula(settings) if settings.source == "formula" else drift_table.fitted(settings, record)
+    start = _continued(settings, record) if settings.start == "earlier" else _start(settings)
+    return _sde(settings, drift, start.named("start")).named("sde", cached=True)
+
+
+def as_understood(settings: Settings) -> str:
+    """The equation as it was read. It uses no table and no start, so the event loop can afford it."""
+    drift = _formula(settings) if settings.source == "formula" else _any_drift
+    return _described(_sde(settings, drift, call("psdviz.Point", [0] * problem.dimension(settings))))
+
+
+@lru_cache(256)
+def _described(sde: Call) -> str:
+    return str(sde.run())
+
+
+def _any_drift(points: Any, t: float) -> Any:
+    return points
+
+
+def _sde(settings: Settings, drift: Any, start: Call) -> Call:
+    values = problem.parameters(settings)
+    return call("psdviz.SDE", drift, _noise(settings), start, **{"parameters": values} if values else {})
+
+
+def _formula(settings: Settings) -> Call:
+    return constant("drift", settings.drift if settings.dim == 1 else [settings.drift, settings.drift_y])
+
+
+def _noise(settings: Settings) -> Call:
+    if settings.noise == "stable":
+        return call("psdviz.Stable", settings.alpha, scale=settings.scale)
+    if settings.noise == "state":
+        return call("psdviz.Brownian", settings.sigma_formula)
+    line = problem.dimension(settings) == 1
+    return call("psdviz.Brownian", settings.sigma if line else [settings.sigma, settings.sigma_y])
+
+
+def _start(settings: Settings) -> Call:
+    dim = problem.dimension(settings)
+    if settings.start == "mixture":
+        rows = settings.components if dim == 1 else settings.components_2d
+        if not rows or len(rows[0]) != dim + 2:
+            raise InputError(
+                "A mixture needs at least one row of a weight, a centre and a spread.", "initial"
+            )
+        laws = [call("psdviz.Normal", row[1] if dim == 1 else row[1:-1], row[-1]) for row in rows]
+        return call("psdviz.Mixture", [row[0] for row in rows], laws)
+    centre = settings.mean if dim == 1 else [settings.mean, settings.mean_y]
+    if settings.start == "point":
+        return call("psdviz.Point", centre)
+    return call("psdviz.Normal", centre, settings.std)
+
+
+def _continued(settings: Settings, record: Record) -> Call:
+    before, position = problem.earlier(settings)
+    solution = solve(before, record).solution
+    return solution.method("at", problem.time_at(record.run(solution), position))
