@@ -16,6 +16,7 @@ def batch() -> Iterator[None]:
         yield
     document = pn.state.curdoc
     if document and document.session_context:
-        # Panel strands a message that is queued just as the last one is written, until another comes.
+        # If a message is queued while the previous one is being written, Panel leaves it unsent until the
+        # next comes. So ask for one more write shortly after.
         with suppress(RuntimeError):
             asyncio.get_running_loop().call_later(DRAIN_AFTER, schedule_write_events, document, [], [])

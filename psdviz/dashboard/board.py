@@ -9,7 +9,7 @@ import param
 
 from psdviz._core.checks import Array
 from psdviz.dashboard.component import Component, asset
-from psdviz.dashboard.packing import THEME, pack, sealed
+from psdviz.dashboard.packing import THEME, encode, pack
 from psdviz.dashboard.scene import Scene
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.export import card_csv
@@ -19,7 +19,7 @@ from psdviz.plots.typeset import typeset
 class Board(Component):
     """The points of the layer labelled `editable` can be dragged, and `on_edit` gets their x and y."""
 
-    content = param.Bytes(sealed({"cards": [], "frames": [], "count": 0}, b""))
+    content = param.Bytes(encode({"cards": [], "frames": [], "count": 0}, b""))
     position = param.Number(1.0, doc="How far the player stands, from 0 to 1.")
     dimmed = param.Boolean()
     busy = param.Boolean()
@@ -43,7 +43,7 @@ class Board(Component):
         return int(self.position * (frames - 1) + 0.5) if frames else -1
 
     def display(self, scene: Scene, finished: bool = True) -> None:
-        """Until the scene is `finished`, an empty chart waits for its data behind the one it replaces."""
+        """Until the scene is `finished`, a chart that is still empty leaves the previous one on screen."""
         before = {_subject(card): card for card in self.scene.cards} if self.scene else {}
         waiting = [
             not finished and isinstance(card, Chart) and all(layer.empty for layer in card.layers)
@@ -55,7 +55,7 @@ class Board(Component):
         ]
         self.scene = replace(scene, cards=kept)
         self._count += 1
-        # The browser paints a chart again only if the scene that it first came with has changed.
+        # Each card notes the number of the scene that brought it, so the browser repaints only new cards.
         self._arrivals = {card: self._arrivals.get(card, self._count) for card in kept}
         numbers = bytearray()
         cards = [
@@ -69,7 +69,7 @@ class Board(Component):
             "editable": self._editable,
             "count": self._count,
         }
-        self.content = sealed(spec, bytes(numbers))
+        self.content = encode(spec, bytes(numbers))
 
     def receive(self, message: dict[str, Any]) -> None:
         if "position" in message:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 MAX_BYTES = 128 * 2**20
-MAX_WEIGHED = 50_000  # objects; a result's bulk is a few large arrays near its root
+MAX_COUNTED = 50_000  # objects per entry; enough, since most of a result is a few large arrays
 
 
 class Cache:
@@ -29,7 +29,7 @@ class Cache:
             return self._entries[key][0]
 
     def __setitem__(self, key: Hashable, value: Any) -> None:
-        size = weigh((key, value))
+        size = size_of((key, value))
         if size > self.max_bytes:
             return
         with self._lock:
@@ -43,14 +43,14 @@ class Cache:
                 self.bytes -= self._entries.popitem(last=False)[1][1]
 
 
-def weigh(root: object) -> int:
+def size_of(root: object) -> int:
     """About how many bytes `root` keeps alive, not counting code."""
     seen, queue, total = {id(root)}, [root], 0
     for item in queue:
         total += sys.getsizeof(item)
         for part in [item.base] if isinstance(item, np.ndarray) else gc.get_referents(item):
             code = isinstance(part, type | ModuleType | FunctionType | BuiltinFunctionType)
-            if not code and id(part) not in seen and len(seen) < MAX_WEIGHED:
+            if not code and id(part) not in seen and len(seen) < MAX_COUNTED:
                 seen.add(id(part))
                 queue.append(part)
     return total

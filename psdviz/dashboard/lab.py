@@ -17,7 +17,7 @@ from psdviz.dashboard.record import run_view
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.script import write_script
 from psdviz.dashboard.state import Settings, State
-from psdviz.dashboard.worker import Job, News
+from psdviz.dashboard.worker import Job, Status
 from psdviz.plots import notebook
 from psdviz.plots.typeset import typeset
 
@@ -39,12 +39,12 @@ class Lab(pn.viewable.Viewer):
         self.state.reset(values)
         self.scene: Scene | None = None
         self.arrange: Callable[[list[Item]], list[Item]] = list  # a lesson adds itself to the controls
-        self.hand_over: Callable[[Array, str], object] | None = None  # sends samples to the Data lab
-        self._news = News()
+        self.send_samples: Callable[[Array, str], object] | None = None  # to the Data lab, on a page
+        self._status = Status()
         self._notice = ""
         self._active = self._stopped = False
-        self._channel, self._errands = Channel(self._arrived), Channel(self._errand_done)
-        self._on_errand: Callable[[Any], object] | None = None
+        self._channel, self._tasks = Channel(self._view_updated), Channel(self._task_updated)
+        self._after_task: Callable[[Any], object] | None = None
         self._sidebar, self._toolbar = Form(css_classes=["sidebar"]), Form(css_classes=["toolbar"])
         self._board = Board(self.editable, self._edited, css_classes=["board"])
         self._layout = pn.Column(
@@ -107,14 +107,16 @@ class Lab(pn.viewable.Viewer):
             **spec,
         )
 
-    def errand(self, make: Callable[[Job], Any], then: Callable[[Any], object]) -> None:
-        """Run `make(job)` on the worker, beside the current view, and hand its value to `then`."""
-        self._on_errand = then
-        self._errands.request(make, keep=False)
+    def run_task(self, make: Callable[[Job], Any], then: Callable[[Any], object]) -> None:
+        """Run `make(job)` on the worker, without cancelling the view, and pass its value to `then`."""
+        self._after_task = then
+        self._tasks.request(make, keep=False)
 
     def download(self, label: str, filename: str, make: Callable[[Job], str | bytes], help: str = "") -> Item:
         return form.button(
-            label, lambda: self.errand(make, lambda content: self._toolbar.download(filename, content)), help
+            label,
+            lambda: self.run_task(make, lambda content: self._toolbar.download(filename, content)),
+            help,
         )
 
     def notify(self, text: str) -> None:
@@ -126,11 +128,17 @@ class Lab(pn.viewable.Viewer):
 
     @property
     def result(self) -> Any:
-        """The result for the current settings, once it is ready. Raises their error, if they have one."""
+        """The result for the current settings. Reading it waits until it is ready.
+
+        Raises
+        ------
+        ValueError
+            If the library refuses the settings.
+        """
         self.start()
         self._channel.wait()
-        if self._news.error:
-            raise self._news.error
+        if self._status.error:
+            raise self._status.error
         return self.scene and self.scene.result
 
     def script(self) -> str:
@@ -170,10 +178,10 @@ class Lab(pn.viewable.Viewer):
         """Stop all work, as when the lab's tab is left or closed."""
         self._active = False
         self._channel.cancel()
-        self._errands.cancel()
+        self._tasks.cancel()
 
     def redraw(self) -> None:
-        error = self._news.error
+        error = self._status.error
         items = self.arrange([item for item in self.controls() if item])
         keys = {item.key for root in items for item in root.walk()}
         beside = {self.field_of(error): self.explain(error)} if isinstance(error, ValueError) else {}
@@ -193,25 +201,25 @@ class Lab(pn.viewable.Viewer):
         self._channel.request(run_view, self.views[self.state.view].compute, self.settings())
         self.redraw()
 
-    def _arrived(self, news: News) -> None:
-        self._news = news
-        if news.error and not isinstance(news.error, ValueError):
-            logging.getLogger("psdviz").error("A computation failed", exc_info=news.error)
-        fresh = news.value is not None and news.value is not self.scene
+    def _view_updated(self, status: Status) -> None:
+        self._status = status
+        if status.error and not isinstance(status.error, ValueError):
+            logging.getLogger("psdviz").error("A computation failed", exc_info=status.error)
+        fresh = status.value is not None and status.value is not self.scene
         if fresh:
-            self.scene = news.value
-            self._board.display(news.value, news.done)
-        self._board.dimmed = news.value is None
-        self.redraw() if fresh or news.done else self._draw_toolbar()
+            self.scene = status.value
+            self._board.display(status.value, status.done)
+        self._board.dimmed = status.value is None
+        self.redraw() if fresh or status.done else self._draw_toolbar()
 
-    def _errand_done(self, news: News) -> None:
-        if not news.done:
+    def _task_updated(self, status: Status) -> None:
+        if not status.done:
             self._draw_toolbar()
             return
-        self._errands.cancel()
-        self._notice = str(news.error or "")
-        if self._on_errand and not news.error:
-            self._on_errand(news.value)
+        self._tasks.cancel()
+        self._notice = str(status.error or "")
+        if self._after_task and not status.error:
+            self._after_task(status.value)
         self.redraw()
 
     def _edited(self, x: Array, y: Array) -> None:
@@ -223,33 +231,33 @@ class Lab(pn.viewable.Viewer):
         if self.scene and self.settings() == before:
             self._board.display(self.scene)  # puts the points back
 
-    def _halt(self) -> None:
+    def _stop_work(self) -> None:
         self._channel.cancel()
-        self._errands.cancel()
-        self._stopped = not self._news.done
+        self._tasks.cancel()
+        self._stopped = not self._status.done
         self._draw_toolbar()
 
     def _verdict(self) -> Verdict:
-        news = self._news
-        if news.error:
-            kept = "Showing the last result" if self.scene and not news.value else "No result"
-            if isinstance(news.error, ValueError):
-                return Verdict("bad", kept, self.explain(news.error))
-            return Verdict("bad", kept, f"psdviz failed: {news.error!r}")
+        status = self._status
+        if status.error:
+            kept = "Showing the last result" if self.scene and not status.value else "No result"
+            if isinstance(status.error, ValueError):
+                return Verdict("bad", kept, self.explain(status.error))
+            return Verdict("bad", kept, f"psdviz failed: {status.error!r}")
         if self._stopped:
             return Verdict("warning", "Stopped", "What is shown is unfinished, or from earlier settings.")
-        if news.value is None:
-            return Verdict("info", "Working", news.message)
-        verdict = news.value.verdict
+        if status.value is None:
+            return Verdict("info", "Working", status.message)
+        verdict = status.value.verdict
         return replace(verdict, detail=typeset(verdict.detail), facts=typeset(verdict.facts))
 
     def _draw_toolbar(self) -> None:
         tabs = {self.views[key].title: key for key in self.offered()}
         hints = [self.views[key].help for key in self.offered()]
-        errand = self._errands.job
-        running = errand.news if errand else None if self._news.done or self._stopped else self._news
+        task = self._tasks.job
+        running = task.status if task else None if self._status.done or self._stopped else self._status
         self._board.busy = running is not None
-        status = vars(self._verdict()) | {"progress": running and running.fraction}
+        line = vars(self._verdict()) | {"progress": running and running.fraction}
         show_script = form.button(
             "Copy as Python",
             lambda: self._toolbar.tell("script", text=self._script_on_screen()),
@@ -261,7 +269,10 @@ class Lab(pn.viewable.Viewer):
                 self.field("view", options=tabs, style="tabs", hints=hints, help=""),
                 form.row(*(self.actions() if self.scene else ()), export),
                 Item(
-                    "status", "status", status, lambda _: self._changed() if self._stopped else self._halt()
+                    "status",
+                    "status",
+                    line,
+                    lambda _: self._changed() if self._stopped else self._stop_work(),
                 ),
                 Item("notice", "notice", {"text": self._notice}, lambda _: self.notify(""))
                 if self._notice

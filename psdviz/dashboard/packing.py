@@ -37,8 +37,8 @@ def pack(card: Chart | Table, numbers: bytearray) -> dict[str, Any]:
     return spec | axes | {"equal": card.equal, "layers": [_layer(layer, numbers) for layer in card.layers]}
 
 
-def sealed(spec: dict[str, Any], numbers: bytes) -> bytes:
-    """Both as one value, so that they cannot arrive apart. JSON never holds the zero byte between them."""
+def encode(spec: dict[str, Any], numbers: bytes) -> bytes:
+    """Join both with a zero byte, which JSON never holds, so that they reach the browser together."""
     return json.dumps(spec, default=float).encode() + b"\0" + numbers
 
 
@@ -61,17 +61,17 @@ def _layer(layer: Layer, numbers: bytearray) -> dict[str, Any]:
         name, *limits = layer.scale
         ends = [typeset(f"{end:.2g}") for end in limits]
         spec["scale"] = {"name": name, "limits": _finite(limits), "ends": ends}
-    # A still layer travels as a film of one frame.
-    films = {name: column if layer.framed else column[None] for name, column in layer.data.items()}
-    return spec | {"columns": {name: _column(film, numbers) for name, film in films.items()}}
+    # A layer that does not change with the slider is sent as a single frame.
+    framed = {name: column if layer.framed else column[None] for name, column in layer.data.items()}
+    return spec | {"columns": {name: _column(frames, numbers) for name, frames in framed.items()}}
 
 
-def _column(film: Array, numbers: bytearray) -> dict[str, Any]:
-    if film.dtype == object:
-        return {"words": [[word if isinstance(word, str) else "" for word in frame] for frame in film]}
+def _column(frames: Array, numbers: bytearray) -> dict[str, Any]:
+    if frames.dtype == object:
+        return {"words": [[word if isinstance(word, str) else "" for word in frame] for frame in frames]}
     offset = len(numbers)
-    numbers += film.tobytes() + bytes(-film.nbytes % ALIGNMENT)
-    return {"offset": offset, "shape": film.shape, "dtype": film.dtype.name}
+    numbers += frames.tobytes() + bytes(-frames.nbytes % ALIGNMENT)
+    return {"offset": offset, "shape": frames.shape, "dtype": frames.dtype.name}
 
 
 def _finite(values: Any) -> list[float]:

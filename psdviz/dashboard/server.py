@@ -12,9 +12,23 @@ SESSION_CHECK_MS = 1_000  # a closed tab's work stops within this time
 def serve(
     *, port: int = 5006, address: str = "localhost", show: bool = True, allow_origins: Sequence[str] = ()
 ) -> None:
-    """Serve the dashboard until interrupted. Port 0 picks a free one.
+    """Serve the dashboard until interrupted.
 
-    `allow_origins` lists the `host:port` names, besides this machine's own, that visitors will type.
+    Parameters
+    ----------
+    port : int, default 5006
+        The port to listen on. 0 picks a free one.
+    address : str, default "localhost"
+        The address to listen on.
+    show : bool, default True
+        Whether to open the page in a browser.
+    allow_origins : sequence of str, optional
+        The ``host:port`` names, besides this machine's own, that visitors will type.
+
+    Examples
+    --------
+    >>> from psdviz.dashboard import serve
+    >>> serve(port=8080, show=False)  # doctest: +SKIP
     """
     server = pn.serve(
         {"/": page},

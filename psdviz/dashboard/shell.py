@@ -9,7 +9,7 @@ import panel as pn
 from bokeh.models import CustomJS
 
 from psdviz._core.checks import Array
-from psdviz.dashboard import attendance, form
+from psdviz.dashboard import form, open_pages
 from psdviz.dashboard.catalogue import LABS, importing, lab_type
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
@@ -17,7 +17,7 @@ from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.lessons import LESSONS, Lesson, sidebar
 
 MAX_PROBLEMS = 4  # bad fields of a link that are spelled out
-# After a moment, because leaving the page also closes the connection.
+# The banner is delayed: leaving the page also closes the connection, and should not flash it.
 SHOW_LOST = "setTimeout(() => { document.getElementById('lost').hidden = false }, 500)"
 
 
@@ -40,7 +40,7 @@ class Page:
     def close(self) -> None:
         for lab in self._labs.values():
             lab.stop()
-        attendance.leave(self)
+        open_pages.remove(self)
 
     def link(self) -> str:
         fields = {"lab": self.tab} if self.tab != "sde" else {}
@@ -74,7 +74,7 @@ class Page:
         key = f"lesson {self.lesson}" if lesson else self.tab
         if key not in self._labs:
             lab = self._labs[key] = lab_type(lesson.lab if lesson else self.tab)(**self._base())
-            lab.hand_over = self._send_to_data_lab
+            lab.send_samples = self._send_to_data_lab
             lab.state.param.watch(lambda *_: self._draw_header(), list(lab.state.settings()))
             if lesson:
                 self._teach(lab, lesson)
@@ -108,21 +108,36 @@ class Page:
 
 
 def page() -> pn.Template:
-    """The page for the session that is being opened."""
+    """Build the dashboard's page for the session that is being opened.
+
+    It takes no parameters: the lab and its settings come from the query of the session's address.
+
+    Returns
+    -------
+    panel.Template
+        The three labs and the lessons.
+
+    Examples
+    --------
+    In a file for ``panel serve``:
+
+    >>> from psdviz.dashboard import page
+    >>> page().servable()  # doctest: +SKIP
+    """
     arguments = pn.state.session_args or {}
     fields = {name: values[-1].decode(errors="replace") for name, values in arguments.items()}
     link = {name: text for name, text in fields.items() if not name.startswith("bokeh-")}
     shown = Page()
-    # While the page is still empty, because Panel spells out all that a template is given.
+    # Build the template while the page is still empty: Panel is slow to take in a template's contents.
     template = pn.Template(asset("page.html"), items={"page": shown.layout})
     if importing.locked():
-        # The browser loads its scripts meanwhile.
+        # A lab is still being imported. Send the empty page now, so the browser loads its scripts meanwhile.
         pn.state.onload(partial(shown.follow, link))
     else:
         shown.follow(link)
     document: Any = pn.state.curdoc
     if document and document.session_context:
-        attendance.arrive(shown)
+        open_pages.add(shown)
         document.on_session_destroyed(lambda _: shown.close())
         document.js_on_event("connection_lost", CustomJS(code=SHOW_LOST))
         # Once the browser has connected, the session need not outlive its connection.

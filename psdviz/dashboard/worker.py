@@ -14,7 +14,7 @@ from typing import Any
 from psdviz._core.threads import one_blas_thread
 from psdviz.dashboard.cache import Cache
 
-TURNS = 2  # Python's lock makes more threads slow each other, and the event loop, down
+TURNS = 2  # jobs that run at once; under the GIL, more would slow each other and the event loop
 SLICE = 0.25  # seconds that a job may be ahead of a waiting one before it gives way
 POLL = 0.02  # seconds between looks at a step that another job is computing
 
@@ -24,7 +24,7 @@ class Cancelled(BaseException):
 
 
 @dataclass(frozen=True)
-class News:
+class Status:
     """Where a job stands. Until it is `done`, `value` is its latest partial result."""
 
     fraction: float = 0.0
@@ -39,20 +39,20 @@ class Job:
 
     def __init__(self, worker: "Worker", key: Hashable) -> None:
         self.key = key
-        self.news = News()
+        self.status = Status()
         self.finished = threading.Event()
         self.listeners: list[Callable[[], object]] = []
-        self.served = 0.0
+        self.seconds_run = 0.0
         self._worker = worker
-        self.since = time.monotonic()
+        self.resumed_at = time.monotonic()
 
     def progress(self, fraction: float, message: str) -> None:
         """Pass this as a library call's `progress`. It raises once the job is cancelled."""
-        self.tell(fraction=fraction, message=message)
+        self.update(fraction=fraction, message=message)
         self._checkpoint()
 
     def show(self, partial: Any) -> None:
-        self.tell(value=partial)
+        self.update(value=partial)
         self._checkpoint()
 
     def once(self, function: Callable[..., Any], *args: Hashable, **observers: Any) -> Any:
@@ -70,16 +70,17 @@ class Job:
         finally:
             worker.claimed.discard(key)
 
-    def tell(self, **changes: Any) -> None:
-        self.news = replace(self.news, **changes)
+    def update(self, **changes: Any) -> None:
+        self.status = replace(self.status, **changes)
         for listener in list(self.listeners):
             listener()
 
     def _checkpoint(self) -> None:
+        """Stop if nobody listens any more, and give way to a waiting job that has run for less time."""
         now = time.monotonic()
-        self.served, self.since = self.served + now - self.since, now
+        self.seconds_run, self.resumed_at = self.seconds_run + now - self.resumed_at, now
         if not self.listeners or any(
-            other.served + SLICE < self.served for other in list(self._worker.waiting)
+            other.seconds_run + SLICE < self.seconds_run for other in list(self._worker.waiting)
         ):
             self._worker.give_turn(self)
             self._worker.take_turn(self)
@@ -105,7 +106,7 @@ class Worker:
             if job is None:
                 job = Job(self, key)
                 with suppress(KeyError):
-                    job.news = News(1.0, value=self.cache[key], done=True)
+                    job.status = Status(1.0, value=self.cache[key], done=True)
                     job.finished.set()
                     return job
                 self.jobs[key] = job
@@ -122,6 +123,7 @@ class Worker:
                 self._forget(job)
 
     def claim(self, key: Hashable) -> bool:
+        """Reserve a shared step. False means that another job is computing it."""
         with self._changed:
             free = key not in self.claimed
             self.claimed.add(key)
@@ -130,7 +132,7 @@ class Worker:
     def take_turn(self, job: Job) -> None:
         def next_up() -> bool:
             return len(self._running) < self._turns and job is min(
-                self.waiting, key=lambda other: other.served
+                self.waiting, key=lambda other: other.seconds_run
             )
 
         with self._changed:
@@ -141,7 +143,7 @@ class Worker:
             if not job.listeners:
                 raise Cancelled
             self._running.add(job)
-            job.since = time.monotonic()  # waiting is not being served
+            job.resumed_at = time.monotonic()  # time spent waiting does not count as time run
 
     def give_turn(self, job: Job) -> None:
         with self._changed:
@@ -153,9 +155,9 @@ class Worker:
             try:
                 value = function(*args, job)
             except Exception as error:
-                job.tell(error=error, done=True)
+                job.update(error=error, done=True)
             else:
-                job.tell(fraction=1.0, value=value, done=True)
+                job.update(fraction=1.0, value=value, done=True)
                 if keep:
                     self.cache[job.key] = value
 

@@ -3,8 +3,8 @@ import threading
 import numpy as np
 import pytest
 
-from psdviz.dashboard import attendance
-from psdviz.dashboard.cache import Cache, weigh
+from psdviz.dashboard import open_pages
+from psdviz.dashboard.cache import Cache, size_of
 from psdviz.dashboard.worker import Worker
 
 PATIENCE = 60
@@ -26,7 +26,7 @@ def double(value, job):
 
 def finished(job):
     assert job.finished.wait(PATIENCE)
-    return job.news
+    return job.status
 
 
 def test_identical_requests_are_computed_once():
@@ -39,7 +39,7 @@ def test_identical_requests_are_computed_once():
     first, second = worker.join(listener(), counted), worker.join(listener(), counted)
     release.set()
     assert finished(first).value == finished(second).value == "released"
-    assert worker.join(listener(), counted).news.value == "released"
+    assert worker.join(listener(), counted).status.value == "released"
     assert calls == [1]
 
 
@@ -102,17 +102,17 @@ def test_the_cache_forgets_what_was_used_longest_ago():
 
 def test_the_cache_shrinks_once_the_last_page_has_closed(monkeypatch):
     worker = Worker()
-    monkeypatch.setattr(attendance, "WORKER", worker)
-    monkeypatch.setattr(attendance.threading.Timer, "start", lambda timer: timer.function())
+    monkeypatch.setattr(open_pages, "WORKER", worker)
+    monkeypatch.setattr(open_pages.threading.Timer, "start", lambda timer: timer.function())
     for key in range(4):
         worker.cache[key] = np.ones(10**6)
     for page in "ab":
-        attendance.arrive(page)
-    attendance.leave("a")
+        open_pages.add(page)
+    open_pages.remove("a")
     assert worker.cache.bytes > 32e6
-    attendance.leave("b")
-    assert 8e6 < worker.cache.bytes <= attendance.IDLE_BYTES
+    open_pages.remove("b")
+    assert 8e6 < worker.cache.bytes <= open_pages.IDLE_BYTES
 
 
-def test_weighing_follows_views_and_containers():
-    assert 8e6 < weigh({"nested": [np.ones(10**6)[:3]]}) < 8.1e6
+def test_a_size_follows_views_and_containers():
+    assert 8e6 < size_of({"nested": [np.ones(10**6)[:3]]}) < 8.1e6

@@ -15,7 +15,8 @@ from psdviz.spikes import DecayFit, MixtureFit
 from psdviz.tables import MAX_BYTES
 
 UPLOAD = "Your CSV or TSV file"
-FOR_NEW_DATA = {"lam": None, "cov": (), "roles": (), "columns": None}  # These were in the old data's terms.
+# New data reset these fields, whose values were in the units and columns of the old data.
+FOR_NEW_DATA = {"lam": None, "cov": (), "roles": (), "columns": None}
 ROLES = {
     "t": ("Time t", "The column of sample times, in any unit and order."),
     "y": ("Value y", "The column that decays."),

@@ -27,13 +27,46 @@ LAB_WORDS = {
 
 
 class DataLab(Lab):
-    """Keywords set the fields, as in `DataLab(view="mixture")`. `result` is the fit on screen."""
+    """The Data lab, for a notebook or a Panel app: a table in, its decay rates or its clusters out.
+
+    Parameters
+    ----------
+    **values
+        The lab's fields, named as in a link: `view` ("decay" or "mixture"), the simulated example `decay`
+        or `cloud`, and `lam`, `offset`, `positive`, `cov` and `seed`. See docs/data.md.
+
+    Attributes
+    ----------
+    result : DecayFit or MixtureFit
+        The fit on screen.
+    state
+        The fields, as attributes. ``state.set(**values)`` changes several at once.
+
+    Raises
+    ------
+    ValueError
+        If a field is unknown, or its value is out of bounds.
+
+    Examples
+    --------
+    >>> from psdviz.dashboard import DataLab
+    >>> len(DataLab(view="mixture").result.weights)
+    4
+    """
 
     state_type = DataState
     views = views.VIEWS
 
     def receive(self, samples: Array, label: str) -> None:
-        """Sketch these points, of shape (n,) or (n, d), and find their clusters."""
+        """Sketch a cloud of points, and find its clusters.
+
+        Parameters
+        ----------
+        samples : ndarray, shape (n,) or (n, d)
+            The points.
+        label : str
+            Their name in the menu of data.
+        """
         points = np.reshape(samples, (len(samples), -1))
         dim = points.shape[1]
         names = list("xyz"[:dim]) if dim <= 3 else [f"x{axis + 1}" for axis in range(dim)]

@@ -55,7 +55,7 @@ def components(fit: MixtureFit, names: Sequence[str]) -> Table:
 
 
 def with_error(value: float, error: float) -> str:
-    """Both down to the first digit of the error, or the second if the first is a 1 or a 2."""
+    """Value ± error, both rounded to the error's first digit, or its second if the first is a 1 or a 2."""
     if not (math.isfinite(value) and 0 < error < math.inf):
         return typeset(f"{value:.4g}").replace("inf", "∞")
     leading, last = (math.floor(math.log10(size)) for size in (max(abs(value), error), error / 3))

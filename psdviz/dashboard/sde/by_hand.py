@@ -7,7 +7,8 @@ import numpy as np
 from psdviz.plots.sde.film import Film
 from psdviz.sde import Solution
 
-# η × spacing², as the lessons teach it: rounder than the solver's own choice, and nearly as good.
+# The lessons teach η = USUAL_OVERLAP / spacing², for centres that far apart. It is a rounder number than the
+# solver's own choice, and fits nearly as well.
 USUAL_OVERLAP = 0.5
 
 

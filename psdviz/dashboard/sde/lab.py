@@ -22,9 +22,34 @@ SKETCH_SAMPLES = 20_000  # at least this many go to the Data lab, so that it see
 
 
 class SDELab(Lab):
-    """Keywords set the fields, as in `SDELab(drift="-x", sigma=0.5)` or `SDELab(preset="duffing")`.
+    """The SDE lab, for a notebook or a Panel app: an equation in, its law, samples and errors out.
 
-    `result` is the Solution on screen, or the Law in the Stationary view.
+    Parameters
+    ----------
+    **values
+        The lab's fields, named as in a link: `preset`, `view`, `drift`, `parameters`, `sigma`, `t_end`,
+        `tol` and the others in docs/labs.md. A preset is applied first.
+
+    Attributes
+    ----------
+    result : Solution or Law
+        The solution on screen, or the law in the Stationary view.
+    studies : mapping of str to Study
+        The current view's studies, by kind.
+    state
+        The fields, as attributes. ``state.set(**values)`` changes several at once.
+
+    Raises
+    ------
+    ValueError
+        If a field is unknown, or its value is out of bounds.
+
+    Examples
+    --------
+    >>> from psdviz.dashboard import SDELab
+    >>> lab = SDELab(drift="-k*x", parameters={"k": 2}, sigma=0.5)
+    >>> lab.result.converged
+    True
     """
 
     state_type = SDEState
@@ -102,11 +127,11 @@ class SDELab(Lab):
 
     def actions(self) -> list[Item]:
         (draw, when), count = self._sampler(), max(self.state.samples, SKETCH_SAMPLES)
-        if (receive := self.hand_over) is None:
+        if (receive := self.send_samples) is None:
             return []
 
         def send() -> None:
-            self.errand(lambda job: draw(count), lambda samples: receive(samples, f"SDE samples {when}"))
+            self.run_task(lambda job: draw(count), lambda samples: receive(samples, f"SDE samples {when}"))
 
         return [
             form.button(

@@ -21,7 +21,7 @@ from psdviz.sde import Solution
 from psdviz.sde.equation import has_drift
 
 COARSE_FRAMES = {1: 21, 2: 6, 3: 6}  # by dimension
-WORTH_A_PREVIEW = 0.02  # seconds; after a quicker coarse solve, the result itself is about to come
+WORTH_A_PREVIEW = 0.02  # seconds; if the coarse solve is quicker, the result follows too soon to show it
 PLANE_SAMPLES = 2000  # drawn for each frame above one dimension, where a draw costs far more
 PATHS, PATH_STEPS = 8, 1000
 LEVELS, BISECTED = 10, 20_000  # of the sampler's demonstration

@@ -30,9 +30,31 @@ LAB_WORDS = {
 
 
 class SpikeLab(Lab):
-    """Keywords set the fields, as in `SpikeLab(m=40)` or `SpikeLab(preset="laplace")`.
+    """The Spike lab, for a notebook or a Panel app: spikes in, their recovery and its certificate out.
 
-    `result` is the Experiment on screen, or the Study in a study's view.
+    Parameters
+    ----------
+    **values
+        The lab's fields, named as in a link: `preset`, `view`, `operator`, `m`, `layout`, `lam`, `noise`
+        and the others in docs/spikes.md. A preset is applied first.
+
+    Attributes
+    ----------
+    result : Experiment or Study
+        The experiment on screen, or the study in a study's view.
+    state
+        The fields, as attributes. ``state.set(**values)`` changes several at once.
+
+    Raises
+    ------
+    ValueError
+        If a field is unknown, or its value is out of bounds.
+
+    Examples
+    --------
+    >>> from psdviz.dashboard import SpikeLab
+    >>> len(SpikeLab(preset="laplace").result.recovery.spikes)
+    2
     """
 
     state_type = SpikeState

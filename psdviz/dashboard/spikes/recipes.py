@@ -21,7 +21,9 @@ STUDIES_OF_THE_TRUTH = {
     "limit": "certificate_convergence",
 }
 SQUEEZE = 0.9  # A separation that does not fit is multiplied by this until it does.
-ROOM_TO_SPARE = 1.3  # A random layout that barely fits is a lattice on a line, and may jam in the plane.
+# A study's random layouts must fit at this multiple of their separation. One that barely fits is evenly
+# spaced on a line, so no longer random, and in the plane it may not be found at all.
+ROOM_TO_SPARE = 1.3
 
 
 def operator(settings: Settings) -> Call:
@@ -68,7 +70,7 @@ def separation(settings: Settings) -> float:
     )
 
 
-# The sidebar asks at each redraw, on the event loop, and a crowded plane takes many tries.
+# Cached, since the sidebar asks at each redraw, on the event loop, and a crowded plane takes many tries.
 @lru_cache(maxsize=256)
 def _squeezed(operator: Call, layout: str, count: int, level: float, seed: int) -> float:
     op = operator.run()

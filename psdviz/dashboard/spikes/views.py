@@ -28,7 +28,7 @@ MARGINS = {
     "eps2": "Curvature ε₂",
     "promised_eps2": "Promised ε₂",
 }
-REDRAWS = 25  # Of a study as it fills in: each one costs the browser as much as several trials.
+REDRAWS = 25  # How often a study is drawn as it fills in. Each drawing takes as long as several trials.
 
 
 def recovery(settings: Settings, record: Record) -> Scene:
@@ -40,7 +40,7 @@ def recovery(settings: Settings, record: Record) -> Scene:
         def scene(margins: Table) -> Scene:
             return Scene(result, [draggable, certificate, measurements, margins, errors], _verdict(result))
 
-        # In the plane the limit's margins take as long as all else, so the plots go ahead of them.
+        # In 2-D the limit precertificate's margins take as long as all the rest, so show the plots first.
         record.show(scene(_margins([result.precertificate], settings.radius)))
         return scene(_margins([result.precertificate, result.limit_precertificate], settings.radius))
     margins = _margins([result.precertificate, result.limit_precertificate], settings.radius)

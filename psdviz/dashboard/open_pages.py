@@ -8,19 +8,19 @@ from contextlib import suppress
 from psdviz.dashboard.worker import WORKER
 
 IDLE_BYTES = 16 * 2**20  # of the cache, kept for the next visitor
-LINGER = 3.0  # seconds for cancelled work to stop, and for a page that reloads to come back
+RELEASE_AFTER = 3.0  # seconds for cancelled work to stop, and for a page that reloads to come back
 
 _pages: set[object] = set()
 
 
-def arrive(page: object) -> None:
+def add(page: object) -> None:
     _pages.add(page)
 
 
-def leave(page: object) -> None:
+def remove(page: object) -> None:
     _pages.discard(page)
     if not _pages:
-        timer = threading.Timer(LINGER, _release)
+        timer = threading.Timer(RELEASE_AFTER, _release)
         timer.daemon = True
         timer.start()
 
