@@ -6,7 +6,7 @@ The calls that a call takes as arguments make a graph, with the inputs of a lab 
 import io
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from importlib import import_module
 from operator import attrgetter, getitem
 from typing import Any
@@ -92,8 +92,12 @@ class Call:
 
 def call(path: str, /, *args: Any, **options: Any) -> Call:
     """A call of the function with this public name, as in `call("psdviz.solve", sde, 2.0)`."""
-    package, *names = path.split(".")
-    function: Any = reduce(getattr, names, import_module(package))
+    package, _, name = path.partition(".")
+
+    def function(*args: Any, **options: Any) -> Any:
+        # Looked up only when it runs: the event loop builds calls too, and must not wait for an import.
+        return attrgetter(name)(import_module(package))(*args, **options)
+
     return Call(function, f"{path}({{all}})", args, options, package=package)
 
 
