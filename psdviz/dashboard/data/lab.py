@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from psdviz._core.checks import Array
-from psdviz._core.text import keywords
-from psdviz.dashboard import calls, form
-from psdviz.dashboard.data import controls, sources, views
+from psdviz.dashboard import form
+from psdviz.dashboard.data import controls, views
 from psdviz.dashboard.data.sources import Samples
 from psdviz.dashboard.data.state import DataState
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.state import Settings
 from psdviz.spikes import DecayFit, MixtureFit
 from psdviz.tables import csv_text
 
@@ -29,26 +27,51 @@ LAB_WORDS = {
 
 
 class DataLab(Lab):
-    """Keywords set the fields, as in `DataLab(view="mixture")`. `result` is the fit on screen."""
+    """The Data lab, for a notebook or a Panel app: a table in, its decay rates or its clusters out.
+
+    Parameters
+    ----------
+    **values
+        The lab's fields, named as in a link: `view` ("decay" or "mixture"), the simulated example `decay`
+        or `cloud`, and `lam`, `offset`, `positive`, `cov` and `seed`. See docs/data.md.
+
+    Attributes
+    ----------
+    result : DecayFit or MixtureFit
+        The fit on screen.
+    state
+        The fields, as attributes. ``state.set(**values)`` changes several at once.
+
+    Raises
+    ------
+    ValueError
+        If a field is unknown, or its value is out of bounds.
+
+    Examples
+    --------
+    >>> from psdviz.dashboard import DataLab
+    >>> len(DataLab(view="mixture").result.weights)
+    4
+    """
 
     state_type = DataState
     views = views.VIEWS
 
     def receive(self, samples: Array, label: str) -> None:
-        """Sketch these points, of shape (n,) or (n, d), and find their clusters."""
+        """Sketch a cloud of points, and find its clusters.
+
+        Parameters
+        ----------
+        samples : ndarray, shape (n,) or (n, d)
+            The points.
+        label : str
+            Their name in the menu of data.
+        """
         points = np.reshape(samples, (len(samples), -1))
         dim = points.shape[1]
         names = list("xyz"[:dim]) if dim <= 3 else [f"x{axis + 1}" for axis in range(dim)]
         own = Samples(label, pd.DataFrame(points, columns=names))
         self.state.set(view="mixture", own=own, use_own=True, **controls.FOR_NEW_DATA)
-
-    def settings(self) -> Settings:
-        other = (
-            ("cloud", "cov", "seed", "columns")
-            if self.state.view == "decay"
-            else ("decay", "offset", "positive", "roles")
-        )
-        return super().settings().without(*other)
 
     def field(self, name: str, /, **spec: Any) -> Item:
         if name != "view":
@@ -62,35 +85,18 @@ class DataLab(Lab):
         return controls.sidebar(self)
 
     def field_of(self, error: ValueError) -> str | None:
-        word, text = super().field_of(error), str(error)
-        if word == "cov" and controls.shown_fit(self) is not None:
-            return word
-        if "decimal mark" in text:
-            return "decimal"
-        if "rows with gaps" in text:
-            return "skip_missing"
-        return word if word in ("lam", "t", "sigma") else f"upload:{controls.UPLOAD}"
+        """Whatever no other control can mend is a fault of the file."""
+        argument = super().field_of(error)
+        covariance = argument == "cov" and controls.shown_fit(self) is not None
+        if covariance or argument in ("lam", "t", "sigma", "decimal", "skip_missing"):
+            return argument
+        return f"upload:{controls.UPLOAD}"
 
     def explain(self, error: ValueError) -> str:
         word, _, rest = str(error).partition(" ")
         return f"{LAB_WORDS.get(word, word)} {rest}".replace("or give cov", "or choose others").replace(
             ": data has", ": the table has"
         )
-
-    def script(self) -> str:
-        if self.scene is None:
-            return "# There is no fit yet."
-        settings = self.settings()
-        names = views.used_columns(settings, self.scene.extras["sheet"])
-        options = keywords(views.options(settings))
-        if settings.view == "mixture":
-            fit = f"spikes.fit_mixture(data{options})"
-        else:
-            fit = (
-                f"spikes.fit_decay(data[:, 0], data[:, 1]{', sigma=data[:, 2]' * (len(names) > 2)}{options})"
-            )
-        labels = tuple(names[:2] if settings.view == "decay" else names)
-        return calls.script([*sources.loading(settings, names), f"result = {fit}"], labels=labels)
 
     def exports(self) -> list[Item | None]:
         fit = controls.shown_fit(self)
