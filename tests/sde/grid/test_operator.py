@@ -101,9 +101,11 @@ def test_radau_steps_converge_at_high_order():
     assert slope([2, 4], [error(2), error(4)]) < -7
 
 
-def test_explicit_steps_converge_at_high_order():
-    def error(steps):
-        mesh, density = stepped(Brownian(0.5), 2, 2, steps, 120)
+def test_explicit_steps_converge_at_fourth_order_and_slow_no_occupied_cell():
+    def error(cells):
+        """Stability ties the substep to the square of the spacing."""
+        mesh, density = stepped(Brownian(0.5), 2, 2, 6, cells)
         return np.abs(density - mesh.density_of(Normal([np.sin(6) / 3] * 2, np.sqrt(1.5)), 0.0)).max()
 
-    assert slope([2, 8], [error(2), error(8)]) < -3
+    assert error(120) < 1e-7
+    assert slope([60, 120], [error(60), error(120)]) < -4

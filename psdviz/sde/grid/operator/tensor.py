@@ -154,6 +154,10 @@ def speed_limiter(speed: Array, negligible: float) -> Callable[[Array], float]:
 
 
 def braking(speed: Array, limit: float) -> Array:
-    """The factor on the velocity. A kink in it would put one in the density, and ask for a finer grid."""
-    squared = np.square(np.minimum(speed / limit, 1e30))
-    return (1 + np.square(np.square(squared))) ** -0.125
+    """The factor on the velocity: exactly 1 in the occupied cells, and then falling smoothly.
+
+    A kink in it would put one in the density, and ask for a finer grid.
+    """
+    free, speed = limit / SPEED_MARGIN, np.maximum(speed, 1e-300)
+    slowed = free + (limit - free) * np.tanh((speed - free) / (limit - free)) if limit < np.inf else speed
+    return np.minimum(np.maximum(slowed, free), speed) / speed
