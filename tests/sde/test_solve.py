@@ -110,6 +110,13 @@ def test_a_law_answers_as_scipy_does():
     assert stats.kstest(law.rvs(200_000, rng=0), exact.cdf).pvalue > 1e-3
 
 
+def test_each_draw_is_the_exact_quantile_of_its_uniform():
+    """A test of the distribution would miss an error inside the fast sampler's narrow cells."""
+    draws = solve(double_well("-x"), 1, tol=1e-5).at(1).rvs(100_000, rng=0)
+    uniforms = np.random.default_rng(0).random(len(draws))
+    np.testing.assert_allclose(ornstein_uhlenbeck(1).cdf(draws), uniforms, atol=1e-5)
+
+
 def test_a_solve_continues_from_an_earlier_law():
     first = solve(double_well("-x"), 1, tol=1e-4).at(1)
     second = solve(SDE("-x", Brownian(1), first), 1)

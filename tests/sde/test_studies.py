@@ -1,5 +1,6 @@
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,8 @@ import pytest
 
 from psdviz import PSDModel, solve
 from psdviz.sde import studies
+from psdviz.sde.grid.twins import Pilots
+from psdviz.sde.references import grids
 from tests.sde.laws import cdf_error, double_well, ornstein_uhlenbeck
 
 SPRING = double_well("-x")
@@ -109,3 +112,23 @@ def test_every_executor_gives_the_same_numbers(solution, executor):
         lambda **how: studies.error_against_size(double_well(), 1, [6, 9], time_centres=3, **how),
     ):
         pd.testing.assert_frame_equal(run(executor=executor).table, run().table, rtol=1e-9)
+
+
+def test_the_race_charges_the_grid_for_its_own_two_resolutions_alone(monkeypatch):
+    """The clock here counts cells, and jumps whenever the pilot that places the box runs."""
+    spent, line_grid, first = [0], grids.LineGrid, Pilots.first
+
+    def counted(sde, t_end, frame, ends, cells, tick):
+        spent[0] += cells
+        return line_grid(sde, t_end, frame, ends, cells, tick)
+
+    def piloted(self):
+        spent[0] += 10**6
+        return first(self)
+
+    monkeypatch.setattr(grids, "LineGrid", counted)
+    monkeypatch.setattr(Pilots, "first", piloted)
+    monkeypatch.setattr("psdviz.sde.studies.methods.time", SimpleNamespace(thread_time=lambda: spent[0]))
+    monkeypatch.setattr("psdviz.sde.studies.methods.PATHS", (10,))
+    table = studies.error_against_work(double_well("-x"), 0.5).table
+    assert table[table["method"] == "grid"]["seconds"].tolist() == [300, 600, 1200]

@@ -12,6 +12,7 @@ from psdviz.sde import Solution
 
 MAX_UPLOAD = 50_000_000
 PARAMETER_SPAN = (-3, 3)
+TOO_LARGE = "With this many centres the residual is not minimised: a grid solution is projected instead."
 
 
 def sidebar(lab: Any) -> list[Item | None]:
@@ -174,6 +175,7 @@ def _fit(lab: Any) -> list[Item | None]:
     )
     return [
         mode,
+        None if problem.fits_cone(lab.state) else form.note(TOO_LARGE),
         lab.field("m"),
         lab.field("eta", span=space, marks={f"{by_hand.USUAL_OVERLAP}/spacing²": float(f"{usual[0]:.2g}")}),
         lab.field("m_time"),

@@ -8,9 +8,11 @@ from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError, Solution, free_parameters
 from psdviz.sde.equation.formula.compiled import names_in
+from psdviz.sde.methods.options import fits_solver
 
 NEW_PARAMETER = 1.0  # the value of a name when it first appears in a formula
 MAX_CONTINUATIONS = 8
+CONE = "interior-point"
 
 _free_parameters = lru_cache(256)(free_parameters)  # the sidebar asks at each redraw, on the event loop
 
@@ -65,11 +67,19 @@ def earlier(settings: Any) -> tuple[Settings, float]:
     return state.settings(), state.position
 
 
+def fits_cone(settings: Any, m: int | None = None) -> bool:
+    """Whether the by-hand model, or one with `m` centres on each space axis, can minimise the residual."""
+    return fits_solver(CONE, (*[m or settings.m] * dimension(settings), settings.m_time))
+
+
 def solve_options(settings: Any) -> dict[str, Any]:
     options: dict[str, Any] = {"tol": settings.tol}
     if settings.mode == "hand":
         dim = dimension(settings)
         options |= {"m": (*[settings.m] * dim, settings.m_time), "windows": settings.windows}
+        # In one dimension the library itself takes the whole cone wherever it fits.
+        if dim > 1 and fits_cone(settings):
+            options["solver"] = CONE
         if settings.eta is not None:
             options["eta"] = (
                 settings.eta if settings.eta_time is None else (*[settings.eta] * dim, settings.eta_time)

@@ -105,7 +105,7 @@ class SDEState(State):
     mode: Any = param.Selector(
         objects={"Automatic": "auto", "By hand": "hand"},
         label="Fit",
-        doc="Let psdviz refine until it meets the tolerance, or set the paper's single model yourself.",
+        doc="Let psdviz refine until it meets the tolerance, or set the model's centres and bandwidth yourself.",
     )
     tol = Log(
         1e-3,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from psdviz.dashboard.calls import Call, call
-from psdviz.dashboard.sde.problem import solve_options
+from psdviz.dashboard.sde.problem import fits_cone, solve_options
 from psdviz.dashboard.sde.recipes import Solve
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError
@@ -32,8 +32,10 @@ def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Sweep]:
         case "errors":
             size = {"chosen": math.prod(given["m"])} if "m" in given else {}
             bandwidth = {"chosen": settings.eta} if "eta" in given else {}
-            fixed = by_hand("domain", "windows") | {"reference": truth}
+            fixed = by_hand("domain", "windows", "solver") | {"reference": truth}
             in_time = {"time_centres": settings.m_time} if "m" in given else {}
+            if "solver" in given:
+                in_time["sizes"] = tuple(m for m in range(4, settings.m + 3, 2) if fits_cone(settings, m))
             return [
                 _sweep("error_over_time", solve.solution, reference=truth),
                 _sweep("error_against_samples", solve.solution, solve.t_end, rng=seed, reference=truth),

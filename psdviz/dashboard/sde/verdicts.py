@@ -25,8 +25,12 @@ def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
 def of_stationary(law: Law, tol: float) -> Verdict:
     detail = f"The equation settles into this law. Its CDF error is about {_rough(law.error_estimate)}"
     if law.converged:
-        return Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
-    return _missed(law.error_estimate, f"{detail}, above {tol:g}. Raise the tolerance, or use more noise.")
+        verdict = Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
+    else:
+        verdict = _missed(
+            law.error_estimate, f"{detail}, above {tol:g}. Raise the tolerance, or use more noise."
+        )
+    return replace(verdict, facts="The model is a projection of a grid solution.")
 
 
 def _trust(fit: Solution, errors: Study | None) -> Verdict:
@@ -61,5 +65,5 @@ def _facts(fit: Solution) -> str:
     size = " × ".join(map(str, largest_shape(fit.windows)))
     count = len(fit.windows)
     model = f"{count} time windows of up to {size} centres" if count > 1 else f"{size} centres"
-    proof = "a low-rank fit" if fit.gap is None else f"relative duality gap {fit.gap:.1g}"
-    return f"Solved in {fit.seconds:.2f} s with {model}; {proof}."
+    proof = "" if fit.gap is None else f"; relative duality gap {fit.gap:.1g}"
+    return f"{fit.method_summary} Solved in {fit.seconds:.2f} s with {model}{proof}."

@@ -238,3 +238,14 @@ def test_a_saved_solution_opens_in_every_view_on_offer():
     for view in lab.offered():
         lab.state.view = view
         assert lab.result.at(0.5).mean() == pytest.approx(original.at(0.5).mean())
+
+
+def test_by_hand_in_the_plane_minimises_the_residual_where_that_fits():
+    lab = SDELab(preset="rotating-ou", t_end=0.3)
+    assert "a projection of a grid solution" in (lab.result and lab.scene.verdict.facts)
+    lab.choose_mode("hand")
+    assert lab.result.method == "interior point"
+    assert "minimises the residual on the whole horizon" in lab.scene.verdict.facts
+    assert "solver='interior-point'" in lab.script()
+    lab.state.set(m=20)
+    assert lab.result.method == "low-rank fit"
