@@ -9,14 +9,19 @@ run: .venv/app.stamp
 test: .venv/dev.stamp
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: .venv/dev.stamp
+lint: .venv/dev.stamp node_modules/.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 bench: .venv/bench.stamp
 	$(BIN)/python -m benchmarks
+
+node_modules/.stamp: package.json
+	npm install --silent --ignore-scripts --no-audit --no-fund
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

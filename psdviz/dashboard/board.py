@@ -8,7 +8,7 @@ import numpy as np
 import param
 
 from psdviz._core.checks import Array
-from psdviz.dashboard.component import Component, asset
+from psdviz.dashboard.component import Component, asset, es_module
 from psdviz.dashboard.packing import THEME, pack, sealed
 from psdviz.dashboard.scene import Scene
 from psdviz.plots.chart import Chart, Table
@@ -25,9 +25,7 @@ class Board(Component):
     busy = param.Boolean()
 
     _constants = THEME
-    _esm = asset(
-        "dom.js", "figure.js", "gestures.js", "slide.js", "legend.js", "card.js", "player.js", "board.js"
-    )
+    _esm = es_module("board.js")
     _stylesheets = [asset("base.css", "board.css")]  # noqa: RUF012
 
     def __init__(self, editable: str, on_edit: Callable[[Array, Array], object], **params: Any) -> None:

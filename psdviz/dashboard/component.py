@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from importlib.resources import files
 from typing import Any
 
@@ -9,9 +10,29 @@ from panel.custom import JSComponent
 
 from psdviz.dashboard.batch import batch
 
+_IMPORT = re.compile(r'^import [^"]* from "\./([^"]+)"', re.MULTILINE)
+
 
 def asset(*names: str) -> str:
     return "\n".join((files("psdviz.dashboard") / "assets" / name).read_text("utf-8") for name in names)
+
+
+def es_module(entry: str) -> str:
+    """A component's script: the text of `entry` and of all that it imports, and the loader that links them.
+
+    The modules travel inside the document, so they need no route on a server and survive in a saved notebook.
+    """
+    sources: dict[str, str] = {}
+
+    def collect(name: str) -> None:
+        source = asset(name)
+        for imported in _IMPORT.findall(source):
+            if imported not in sources:
+                collect(imported)
+        sources[name] = source
+
+    collect(entry)
+    return f"{asset('loader.js')}export const {{render}} = await loadModules({json.dumps(sources)})"
 
 
 class Component(JSComponent):

@@ -12,7 +12,7 @@ from typing import Any
 
 import param
 
-from psdviz.dashboard.component import Component, asset
+from psdviz.dashboard.component import Component, asset, es_module
 from psdviz.dashboard.fields import Log, Rows
 
 SEGMENT_LETTERS = 30  # choices that are this short in all sit side by side; longer ones get a menu
@@ -120,7 +120,7 @@ def control(declared: Any, value: Any, on_change: Callable[[Any], object], **spe
 class Form(Component):
     spec = param.String("[]")
 
-    _esm = asset("dom.js", "controls.js", "form.js")
+    _esm = es_module("form.js")
     _stylesheets = [asset("base.css", "form.css")]  # noqa: RUF012
 
     def __init__(self, **params: Any) -> None:

@@ -1,14 +1,31 @@
 // Lays the cards out, and keeps those that the next scene can use.
 
+import {createCard} from "./card.js"
+import {connect} from "./connection.js"
+import {h} from "./dom.js"
+import {figureKey} from "./figure.js"
+import {createPlayer} from "./player.js"
+import {reuseByKey} from "./reuse.js"
+
+/** @import {RenderContext} from "./types/host.ts" */
+/** @import {BoardParameters, Card, Scene} from "./types/scene.ts" */
+
 const FADE_AFTER = 350 // milliseconds, so that quick updates do not flicker
 
-function unseal(content) {
+/**
+ * @param {ArrayBuffer} content JSON, a zero byte, and then the numbers of every chart.
+ * @returns {{scene: Scene, numbers: ArrayBuffer}}
+ */
+function unpack(content) {
   const end = new Uint8Array(content).indexOf(0)
-  return {spec: JSON.parse(new TextDecoder().decode(content.slice(0, end))), numbers: content.slice(end + 1)}
+  return {scene: JSON.parse(new TextDecoder().decode(content.slice(0, end))), numbers: content.slice(end + 1)}
 }
 
-// A card that would stand alone in its row fills it.
-function widths(specs) {
+/**
+ * Whether each card fills its row. One that would stand alone does too.
+ * @param {Card[]} specs
+ */
+function fullWidth(specs) {
   let column = 0
   return specs.map((spec, index) => {
     const wide = spec.wide || (column === 0 && (specs[index + 1]?.wide ?? true))
@@ -17,43 +34,56 @@ function widths(specs) {
   })
 }
 
+/** @param {RenderContext<BoardParameters>} context */
 export function render({model, view, el}) {
-  let cards = new Map(), fading
-  const post = connect(model, view), grid = h("div", {class: "cards"})
-  const controls = player(model, (frame) => cards.forEach(({figure}) => figure?.showFrame(frame)), post)
-  const board = {theme: model.esm_constants, post, frameLabel: controls.label}
-  const discard = (kept) => cards.forEach(({figure}, key) => kept.has(key) || figure?.remove())
+  /** @type {Map<string, ReturnType<typeof createCard>>} */
+  let cards = new Map()
+  let fadeTimer = 0
+  const post = connect(model, view)
+  const grid = h("div", {class: "cards"})
+  const player = createPlayer(model, post, (frame) => {
+    for (const {figure} of cards.values()) figure?.showFrame(frame)
+  })
+  const board = {theme: model.esm_constants, post, frameLabel: player.label}
 
-  const draw = async () => {
-    const {spec, numbers} = unseal(model.content), wide = widths(spec.cards)
-    const editable = ({layers}) => layers?.find(({name}) => name && name === spec.editable)?.name
-    const look = (entry) => entry.layers && [outline(entry), editable(entry)]
-    const next = carriedOver(cards, spec.cards, (entry) => [look(entry)], (entry) => card(entry, editable(entry), board))
-    discard(next)
+  /** @param {typeof cards} next */
+  const replaceCards = (next) => {
+    for (const [key, {figure}] of cards) if (!next.has(key)) figure?.remove()
     cards = next
-    const shown = [...cards.values()], elements = shown.map(({element}) => element)
-    grid.dataset.cards = spec.cards.some((entry) => entry.wide) ? "" : shown.length
-    shown.forEach(({update}, index) => update(spec.cards[index], index, wide[index]))
-    if (elements.length !== grid.children.length || elements.some((element, index) => element !== grid.children[index])) {
-      grid.replaceChildren(...elements)
-    }
-    const frame = controls.update(spec)
-    await Promise.all(shown.map(({plot}, index) => plot(spec.cards[index], numbers, frame)))
-    grid.dataset.scene = Math.max(spec.count, grid.dataset.scene ?? 0)
   }
-  const flag = () => {
+  const draw = async () => {
+    const {scene, numbers} = unpack(model.content)
+    /** @param {Card} spec */
+    const editableLayer = (spec) =>
+      "layers" in spec ? spec.layers.find(({name}) => name && name === scene.editable)?.name : undefined
+    /** @param {Card} spec */
+    const keyOf = (spec) => ("layers" in spec ? [figureKey(spec), editableLayer(spec)] : [])
+    replaceCards(reuseByKey(cards, scene.cards, keyOf, (spec) => createCard(spec, editableLayer(spec), board)))
+
+    const shown = [...cards.values()]
+    const wide = fullWidth(scene.cards)
+    grid.dataset.cards = scene.cards.some((spec) => spec.wide) ? "" : String(shown.length)
+    for (const [index, card] of shown.entries()) card.update(scene.cards[index], index, wide[index])
+    if (shown.length !== grid.children.length || shown.some(({element}, index) => element !== grid.children[index])) {
+      grid.replaceChildren(...shown.map(({element}) => element))
+    }
+    const frame = player.update(scene)
+    await Promise.all(shown.map((card, index) => card.plot(scene.cards[index], numbers, frame)))
+    grid.dataset.scene = String(Math.max(scene.count, Number(grid.dataset.scene ?? 0)))
+  }
+  const showActivity = () => {
     grid.classList.toggle("busy", model.busy)
     if (grid.classList.contains("dimmed") === model.dimmed) return
     grid.classList.toggle("dimmed")
     // With a delay in CSS, the browser would give the plots a layer of their own and paint them all at once.
-    clearTimeout(fading)
-    if (model.dimmed) fading = setTimeout(() => grid.classList.add("faded"), FADE_AFTER)
+    clearTimeout(fadeTimer)
+    if (model.dimmed) fadeTimer = setTimeout(() => grid.classList.add("faded"), FADE_AFTER)
     else grid.classList.remove("faded")
   }
-  model.on(["dimmed", "busy"], flag)
+  model.on(["dimmed", "busy"], showActivity)
   model.on("content", draw)
-  model.on("remove", () => discard(new Map()))
-  el.append(controls.element, grid)
-  flag()
+  model.on("remove", () => replaceCards(new Map()))
+  el.append(player.element, grid)
+  showActivity()
   draw()
 }

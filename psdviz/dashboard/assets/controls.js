@@ -1,8 +1,14 @@
-// One builder for each kind of item in form.py. Each returns {element, update(item)}, and a `list` if it has children.
+// One builder for each kind of item in form.py.
+
+import {copyToClipboard, dropDown, fillTrack, h, newId, svg} from "./dom.js"
+
+/** @import {Attributes} from "./dom.js" */
+/** @import {BoxValue, Builder, Builders, Control, Labelled} from "./types/items.ts" */
 
 const SLIDER_STEPS = 200
-const UPLOAD_PIECE = 3e6 // bytes: as base64, still under Jupyter's limit on a message
+const UPLOAD_CHUNK = 3e6 // bytes: as base64, still under Jupyter's limit on a message
 
+/** @param {number | null} value */
 function shortNumber(value) {
   if (value == null) return ""
   const size = Math.abs(value)
@@ -11,44 +17,79 @@ function shortNumber(value) {
   return size < 1e-3 || size >= 1e7 ? rounded.toExponential().replace("e+", "e") : String(rounded)
 }
 
-// A label, the inputs, the help text and a place for an error. The label names the last input that has no name.
+/**
+ * A label, the inputs, the help text and a place for an error. The label names the last input that has no name.
+ * @template {Labelled} Item
+ * @param {Item} item
+ * @param {HTMLElement[]} inputs
+ * @param {(item: Item) => void} update
+ * @returns {Control<Item>}
+ */
 function labelled(item, inputs, update) {
-  const id = newId(), error = h("div", {class: "error", role: "alert"})
+  const id = newId()
+  const error = h("div", {class: "error", role: "alert"})
   const main = inputs.findLast((input) => input.matches("input, select") && !input.ariaLabel)
   if (main) Object.assign(main, {id}).setAttribute("aria-describedby", `${id}-help`)
-  const label = item.label && !item.bare && item.style !== "tabs" &&
+  const label =
+    item.label &&
+    !item.bare &&
+    item.style !== "tabs" &&
     h(main ? "label" : "span", {class: item.help ? "label helped" : "label", for: main && id}, item.label)
   const help = item.help && h("div", {class: "help", role: "tooltip", id: `${id}-help`}, item.help)
-  const element = h("div", {class: `control ${item.kind}`, "data-key": item.key, title: !label && item.help}, label, ...inputs, help, error)
-  return {element, update(item) {
-    if (item.error && error.textContent !== item.error) {
-      element.closest("details")?.setAttribute("open", "")
-      requestAnimationFrame(() => error.scrollIntoView({block: "nearest"}))
-    }
-    error.textContent = item.error
-    element.querySelector("[type=text]")?.setAttribute("aria-invalid", Boolean(item.error))
-    update(item)
-  }}
+  const attributes = {class: `control ${item.kind}`, "data-key": item.key, title: !label && item.help}
+  const element = h("div", attributes, label, ...inputs, help, error)
+  return {
+    element,
+    update(item) {
+      if (item.error && error.textContent !== item.error) {
+        element.closest("details")?.setAttribute("open", "")
+        requestAnimationFrame(() => error.scrollIntoView({block: "nearest"}))
+      }
+      error.textContent = item.error
+      element.querySelector("[type=text]")?.setAttribute("aria-invalid", item.error ? "true" : "false")
+      update(item)
+    },
+  }
 }
 
-// A box that never loses what the user is typing, or what was just refused.
+/**
+ * A box that never loses what the user is typing, or what was just refused.
+ * @param {Attributes} attributes
+ * @param {(text: string) => void} send
+ */
 function textBox(attributes, send) {
   let typing = false
-  const box = h("input", {type: "text", spellcheck: "false", autocomplete: "off", autocapitalize: "off", ...attributes})
-  box.oninput = () => { typing = true }
-  box.onblur = () => { typing = false }
-  box.onchange = () => { typing = false; send(box.value) }
-  box.show = (value, refused) => {
-    if (!typing && !refused) box.value = typeof value === "string" ? value : shortNumber(value)
+  const verbatim = {spellcheck: "false", autocomplete: "off", autocapitalize: "off"}
+  const input = h("input", {type: "text", ...verbatim, ...attributes})
+  input.oninput = () => {
+    typing = true
   }
-  return box
+  input.onblur = () => {
+    typing = false
+  }
+  input.onchange = () => {
+    typing = false
+    send(input.value)
+  }
+  /** @type {(value: BoxValue, refused: boolean) => void} */
+  const show = (value, refused) => {
+    if (!typing && !refused) input.value = typeof value === "string" ? value : shortNumber(value)
+  }
+  return {input, show}
 }
 
+/** @type {Builder<"slider">} */
 function slider(item, send) {
-  const {low, high, log, step} = item
+  const {low, high, log, step, twin} = item
   const steps = step && !log ? Math.round((high - low) / step) : SLIDER_STEPS
-  const share = (value) => (log ? Math.log(value / low) / Math.log(high / low) : (value - low) / (high - low))
-  const valueAt = (index) => {
+  const range = h("input", {type: "range", min: 0, max: steps})
+  const box = textBox({"aria-label": `${item.label}, exact value`, placeholder: "auto"}, send)
+  const secondReading = h("span", {class: "twin"})
+
+  /** @param {number} value */
+  const fraction = (value) => (log ? Math.log(value / low) / Math.log(high / low) : (value - low) / (high - low))
+  const valueAtHandle = () => {
+    const index = range.valueAsNumber
     if (log) {
       const value = Number((low * (high / low) ** (index / steps)).toPrecision(step ? 3 : 2))
       return step ? Math.round(value) : value
@@ -56,105 +97,166 @@ function slider(item, send) {
     const unit = step || 10 ** Math.floor(Math.log10((high - low) / steps))
     return Number((Math.round((low + ((high - low) * index) / steps) / unit) * unit).toPrecision(12))
   }
-  const box = textBox({"aria-label": `${item.label}, exact value`, placeholder: "auto"}, send)
-  const range = h("input", {type: "range", min: 0, max: steps})
-  let held = false
-  range.onpointerdown = () => { held = true }
-  range.onpointerup = range.onpointercancel = range.onblur = () => { held = false }
-  const twin = h("span", {class: "twin"})
-  const show = (value, refused) => {
+  /** @param {number | null} value */
+  const show = (value, refused = false) => {
     box.show(value, refused)
-    if (item.twin) twin.textContent = `${item.twin.label} ${shortNumber(item.twin.factor * value)}`
+    if (twin) secondReading.textContent = `${twin.label} ${shortNumber(twin.factor * (value ?? 0))}`
     range.ariaValueText = shortNumber(value) || "automatic"
     fillTrack(range)
   }
-  range.oninput = () => show(valueAt(range.value))
-  range.onchange = () => send(valueAt(range.value))
+  let dragging = false
+  range.onpointerdown = () => {
+    dragging = true
+  }
+  range.onpointerup =
+    range.onpointercancel =
+    range.onblur =
+      () => {
+        dragging = false
+      }
+  range.oninput = () => show(valueAtHandle())
+  range.onchange = () => send(valueAtHandle())
+
   const marks = Object.entries(item.marks ?? {}).filter(([, value]) => value >= low && value <= high)
   const ticks = marks.flatMap(([name, value]) => {
-    const style = `--at: ${100 * share(value)}%`
-    return [h("i", {style}), h("button", {style, title: `Set to ${shortNumber(value)}`, onclick: () => send(value)}, name)]
+    const style = `--at: ${100 * fraction(value)}%`
+    const title = `Set to ${shortNumber(value)}`
+    return [h("i", {style}), h("button", {style, title, onclick: () => send(value)}, name)]
   })
-  const inputs = [item.twin && twin, box, range, ticks.length && h("div", {class: "marks"}, ...ticks)]
-  return labelled(item, inputs.filter(Boolean), ({value, refused}) => {
-    if (held) return
+  /** @type {HTMLElement[]} */
+  const inputs = [box.input, range]
+  if (twin) inputs.unshift(secondReading)
+  if (ticks.length) inputs.push(h("div", {class: "marks"}, ...ticks))
+  return labelled(item, inputs, ({value, refused}) => {
+    if (dragging) return
     // Neighbouring steps can round to one value, and the arrow keys must get past them.
-    if (valueAt(range.value) !== value) range.value = value == null ? steps / 2 : steps * share(value)
+    if (valueAtHandle() !== value) range.value = String(value == null ? steps / 2 : steps * fraction(value))
     show(value, refused)
   })
 }
 
+/** @type {Builder<"choice">} */
 function choice(item, send) {
   if (item.style === "menu") {
-    const select = h("select", {"aria-label": item.bare && item.label}, ...item.options.map((option) => h("option", {}, option)))
+    const options = item.options.map((option) => h("option", {}, option))
+    const select = h("select", {"aria-label": item.bare && item.label}, ...options)
     select.onchange = () => send(select.selectedIndex)
-    return labelled(item, [select], ({value}) => { select.selectedIndex = value })
+    return labelled(item, [select], ({value}) => {
+      select.selectedIndex = value
+    })
   }
   const name = newId()
   const radios = item.options.map((_, index) => h("input", {type: "radio", name, onchange: () => send(index)}))
   const labels = radios.map((radio, index) => h("label", {title: item.hints?.[index]}, radio, item.options[index]))
   const group = h("div", {class: item.style, role: "radiogroup", "aria-label": item.label}, ...labels)
-  return labelled(item, [group], ({value}) => radios.forEach((radio, index) => { radio.checked = index === value }))
+  return labelled(item, [group], ({value}) => {
+    for (const [index, radio] of radios.entries()) radio.checked = index === value
+  })
 }
 
+/** @type {Builder<"rows">} */
 function rows(item, send) {
   const body = h("tbody")
+  /** @type {BoxValue[][]} */
   let values = []
-  const edit = (row, column) => (text) => send(values.with(row, values[row].with(column, text)))
-  const line = (row) => h("tr", {},
-    ...item.columns.map((name, column) => h("td", {}, textBox({"aria-label": `${name} ${row + 1}`}, edit(row, column)))),
-    !item.fixed && h("td", {}, h("button", {"aria-label": `Delete row ${row + 1}`, onclick: () => send(values.toSpliced(row, 1))}, "×")))
+  /** @type {ReturnType<typeof textBox>[][]} */
+  const boxes = []
+  const addRow = () => {
+    const row = boxes.length
+    boxes[row] = item.columns.map((name, column) =>
+      textBox({"aria-label": `${name} ${row + 1}`}, (text) => send(values.with(row, values[row].with(column, text)))),
+    )
+    const cells = boxes[row].map(({input}) => h("td", {}, input))
+    const remove = h(
+      "button",
+      {"aria-label": `Delete row ${row + 1}`, onclick: () => send(values.toSpliced(row, 1))},
+      "×",
+    )
+    body.append(h("tr", {}, ...cells, !item.fixed && h("td", {}, remove)))
+  }
   const head = h("thead", {}, h("tr", {}, ...item.columns.map((name) => h("th", {}, name)), !item.fixed && h("td")))
   return labelled(item, [h("table", {}, head, body)], ({value, refused}) => {
     values = value
-    while (body.rows.length > values.length) body.lastChild.remove()
-    while (body.rows.length < values.length) body.append(line(body.rows.length))
-    values.forEach((cells, row) => body.rows[row].querySelectorAll("input").forEach((box, column) => box.show(cells[column], refused)))
+    while (boxes.length > values.length) {
+      boxes.pop()
+      body.deleteRow(-1)
+    }
+    while (boxes.length < values.length) addRow()
+    for (const [row, cells] of values.entries()) {
+      for (const [column, box] of boxes[row].entries()) box.show(cells[column], refused)
+    }
   })
 }
 
-function upload(item, _, post) {
-  const input = h("input", {type: "file", accept: item.accept})
-  const base64 = (blob) => new Promise((resolve) => {
-    const reader = Object.assign(new FileReader(), {onload: () => resolve(reader.result.split(",")[1] ?? "")})
+/**
+ * @param {Blob} blob
+ * @returns {Promise<string>}
+ */
+function toBase64(blob) {
+  return new Promise((resolve) => {
+    const reader = new FileReader()
+    reader.onload = () => resolve(String(reader.result).split(",")[1] ?? "")
     reader.readAsDataURL(blob)
   })
-  input.onclick = () => { input.value = "" } // so that a corrected file of the same name counts as a change
+}
+
+/** @type {Builder<"upload">} */
+function upload(item, _, post) {
+  const input = h("input", {type: "file", accept: item.accept})
+  input.onclick = () => {
+    input.value = ""
+  } // so that a corrected file of the same name counts as a change
   input.onchange = async () => {
-    const [file] = input.files
+    const file = input.files?.[0]
     if (!file) return
-    const length = file.size > item.max_bytes ? 0 : file.size
-    for (let start = 0; start === 0 || start < length; start += UPLOAD_PIECE) {
-      const data = await base64(file.slice(start, Math.min(start + UPLOAD_PIECE, length)))
+    const length = file.size > item.max_bytes ? 0 : file.size // Python refuses a large file by its size alone
+    for (let start = 0; start === 0 || start < length; start += UPLOAD_CHUNK) {
+      const data = await toBase64(file.slice(start, Math.min(start + UPLOAD_CHUNK, length)))
       post({key: item.key, name: file.name, size: file.size, first: start === 0, data})
     }
   }
   // The browser forgets the file's name whenever the input is built anew.
   const name = h("p", {class: "note hint"})
-  return labelled(item, [input, name], ({value}) => { name.textContent = value && !input.value ? `Using ${value}` : "" })
+  return labelled(item, [input, name], ({value}) => {
+    name.textContent = value && !input.value ? `Using ${value}` : ""
+  })
 }
 
+/** @type {Builder<"status">} */
 function status(_, send) {
-  const headline = h("b"), detail = h("span"), facts = h("span", {class: "facts"})
-  const bar = h("div", {class: "bar"}), stop = h("button", {onclick: () => send()})
+  const headline = h("b")
+  const detail = h("span")
+  const facts = h("span", {class: "facts"})
+  const bar = h("div", {class: "bar"})
+  const stop = h("button", {onclick: () => send()})
   const element = h("div", {class: "status"}, h("p", {role: "status"}, headline, detail, " ", facts), stop, bar)
-  return {element, update(item) {
-    const busy = item.progress != null, stopped = item.headline === "Stopped"
-    // A long verdict that gives way to "Working" would move the plots up, and down again.
-    if (busy) element.style.minHeight ||= `${element.getBoundingClientRect().height}px`
-    else element.style.minHeight = ""
-    Object.assign(element.dataset, {level: item.level, busy})
-    headline.textContent = `${item.headline}. `
-    detail.textContent = item.detail
-    facts.textContent = item.facts
-    Object.assign(stop, {disabled: !busy && !stopped, textContent: stopped ? "Resume" : "Stop"})
-    bar.hidden = !busy
-    bar.style.width = `${Math.max(3, 100 * item.progress)}%`
-  }}
+  return {
+    element,
+    update(item) {
+      const busy = item.progress != null
+      const stopped = item.headline === "Stopped"
+      // A long verdict that gives way to "Working" would move the plots up, and down again.
+      if (busy) element.style.minHeight ||= `${element.getBoundingClientRect().height}px`
+      else element.style.minHeight = ""
+      Object.assign(element.dataset, {level: item.level, busy})
+      headline.textContent = `${item.headline}. `
+      detail.textContent = item.detail
+      facts.textContent = item.facts
+      stop.disabled = !busy && !stopped
+      stop.textContent = stopped ? "Resume" : "Stop"
+      bar.hidden = !busy
+      bar.style.width = `${Math.max(3, 100 * (item.progress ?? 0))}%`
+    },
+  }
 }
 
-const BUILDERS = {
-  slider, choice, rows, upload, status,
+/** @type {Builders} */
+export const BUILDERS = {
+  slider,
+  choice,
+  rows,
+  upload,
+  status,
   section(item) {
     const list = h("div", {class: "items"})
     return {element: h("details", {class: "section", open: !item.folded}, h("summary", {}, item.label), list), list}
@@ -169,29 +271,44 @@ const BUILDERS = {
   },
   text(item, send) {
     const box = textBox({placeholder: item.placeholder}, send)
-    return labelled(item, [box], ({value, refused}) => box.show(value, refused))
+    return labelled(item, [box.input], ({value, refused}) => box.show(value, refused))
   },
   switch(item, send) {
-    const box = h("input", {type: "checkbox", role: "switch", onchange: () => send(box.checked)})
-    return labelled(item, [box], ({value}) => { box.checked = value })
+    const box = h("input", {type: "checkbox", role: "switch"})
+    box.onchange = () => send(box.checked)
+    return labelled(item, [box], ({value}) => {
+      box.checked = value
+    })
   },
   button(item, send) {
     const button = h("button", {title: item.help || null, onclick: () => send()}, item.label)
-    return labelled({...item, label: "", help: ""}, [button], ({style}) => { button.className = style })
+    /** @type {typeof item} */
+    const unlabelled = {...item, label: "", help: ""}
+    return labelled(unlabelled, [button], ({style}) => {
+      button.className = style
+    })
   },
   note: (item) => ({element: h("p", {class: `note ${item.style}`}, item.text)}),
   notice(_, send) {
     const text = h("p", {role: "alert"})
     const element = h("div", {class: "notice"}, text, h("button", {onclick: () => send()}, "Dismiss"))
-    return {element, update(item) { text.textContent = item.text }}
+    return {
+      element,
+      update(item) {
+        text.textContent = item.text
+      },
+    }
   },
   brand() {
-    const curve = h("path", {d: "M4 24C8 24 8 8 12 8s3 11 6 11 2-5 4-5 2 10 6 10", fill: "none", stroke: "white", "stroke-width": 2.6, "stroke-linecap": "round"})
-    const logo = h("svg", {viewBox: "0 0 32 32", width: 26, "aria-hidden": "true"}, h("rect", {width: 32, height: 32, rx: 7, fill: "#0072B2"}), curve)
+    const d = "M4 24C8 24 8 8 12 8s3 11 6 11 2-5 4-5 2 10 6 10"
+    const curve = svg("path", {d, fill: "none", stroke: "white", "stroke-width": 2.6, "stroke-linecap": "round"})
+    const square = svg("rect", {width: 32, height: 32, rx: 7, fill: "#0072B2"})
+    const logo = svg("svg", {viewBox: "0 0 32 32", width: 26, "aria-hidden": "true"}, square, curve)
     return {element: h("div", {class: "brand"}, logo, "psdviz")}
   },
   link() {
-    const element = h("button", {title: "The link reproduces what is on screen.", onclick: () => copy(location.href, element)}, "Copy link")
+    const element = h("button", {title: "The link reproduces what is on screen."}, "Copy link")
+    element.onclick = () => copyToClipboard(location.href, element)
     return {element, update: ({value}) => history.replaceState(null, "", location.pathname + (value && `?${value}`))}
   },
 }

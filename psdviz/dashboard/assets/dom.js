@@ -1,48 +1,107 @@
 // Helpers for the form and the board. Strings become text nodes, so users' text is never read as HTML.
 
-function h(tag, attributes = {}, ...children) {
-  const svg = ["svg", "path", "rect"].includes(tag)
-  const element = svg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag)
+/**
+ * @typedef {Node | string | false | null | undefined} Child Those that are empty are left out.
+ * @typedef {Record<string, string | number | boolean | null | undefined | EventListener>} Attributes
+ *   A function is an event's handler, as in `onclick`. False, null and undefined are left out.
+ */
+
+/**
+ * @template {Element} E
+ * @param {E} element
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+function populate(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element[name] = value
-    else if (value != null && value !== false) element.setAttribute(name, value)
+    if (typeof value === "function") element.addEventListener(name.slice("on".length), value)
+    else if (value != null && value !== false) element.setAttribute(name, String(value))
   }
-  element.append(...children.filter((child) => child != null && child !== false && child !== ""))
+  for (const child of children) if (child) element.append(child)
   return element
 }
 
-// Leaves alone what is already right: the browser would lay it out and paint it again.
-function refill(element, ...children) {
+/**
+ * An HTML element.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  return populate(document.createElement(tag), attributes, children)
+}
+
+/**
+ * An SVG element.
+ * @param {keyof SVGElementTagNameMap} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+export function svg(tag, attributes, ...children) {
+  return populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children)
+}
+
+/**
+ * Replaces the children only if they differ: the browser would lay them out and paint them again.
+ * @param {Element} element
+ * @param {Child[]} children
+ */
+export function setChildren(element, ...children) {
   const fresh = h("div", {}, ...children)
   if (fresh.innerHTML !== element.innerHTML) element.replaceChildren(...fresh.childNodes)
 }
 
 let lastId = 0
-const newId = () => `control-${++lastId}`
+export const newId = () => `control-${++lastId}`
 
-function fillTrack(range) {
-  range.style.setProperty("--filled", `${(100 * (range.value - range.min)) / (range.max - range.min || 1)}%`)
+/**
+ * Colours a slider's track up to its handle.
+ * @param {HTMLInputElement} range
+ */
+export function fillTrack(range) {
+  const [value, min, max] = [range.value, range.min, range.max].map(Number)
+  range.style.setProperty("--filled", `${(100 * (value - min)) / (max - min || 1)}%`)
 }
 
-// A drop-down that closes on a choice, on Escape, or when the focus leaves it.
-function dropDown(summary, list) {
+/**
+ * A drop-down that closes on a choice, on Escape, or when the focus leaves it.
+ * @param {HTMLElement} summary
+ * @param {HTMLElement} list
+ */
+export function dropDown(summary, list) {
   const menu = h("details", {class: "menu"}, summary, list)
-  const close = () => { summary.focus(); menu.open = false }
-  menu.onkeydown = (event) => { if (event.key === "Escape") close() }
+  const close = () => {
+    summary.focus()
+    menu.open = false
+  }
+  menu.onkeydown = (event) => {
+    if (event.key === "Escape") close()
+  }
   list.onclick = close
   list.onmousedown = (event) => event.preventDefault()
-  menu.addEventListener("focusout", (event) => { if (!menu.contains(event.relatedTarget)) menu.open = false })
+  menu.addEventListener("focusout", ({relatedTarget}) => {
+    if (!(relatedTarget instanceof Node && menu.contains(relatedTarget))) menu.open = false
+  })
   return menu
 }
 
-function save(filename, blob) {
+/**
+ * @param {string} filename
+ * @param {Blob} blob
+ */
+export function saveFile(filename, blob) {
   const href = URL.createObjectURL(blob)
   h("a", {href, download: filename}).click()
   setTimeout(() => URL.revokeObjectURL(href), 60000)
 }
 
-// The clipboard API exists only on localhost and HTTPS, and a class is often served over plain HTTP.
-async function copy(text, button) {
+/**
+ * @param {string} text
+ * @param {HTMLElement} button It reads "Copied" for a moment.
+ */
+export async function copyToClipboard(text, button) {
+  // The clipboard API exists only on localhost and HTTPS, and a class is often served over plain HTTP.
   if (navigator.clipboard) {
     await navigator.clipboard.writeText(text)
   } else {
@@ -52,31 +111,10 @@ async function copy(text, button) {
     document.execCommand("copy")
     area.remove()
   }
-  button.dataset.label ??= button.textContent
+  const label = button.dataset.label ?? button.textContent
+  button.dataset.label = label
   button.textContent = "Copied"
-  setTimeout(() => { button.textContent = button.dataset.label }, 1500)
-}
-
-// Returns the function that sends a message to Python.
-function connect(model, view, handlers = {}) {
-  const download = ({filename, data}) => {
-    const text = atob(data), bytes = new Uint8Array(text.length)
-    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)
-    save(filename, new Blob([bytes]))
-  }
-  // Or JupyterLab would take keys typed here as its own commands.
-  view.root.el.setAttribute("data-lm-suppress-shortcuts", "true")
-  view.el.onkeydown = (event) => event.stopPropagation()
-  // Panel keeps the listeners of earlier renders.
-  model.off("msg:custom", view.listener)
-  view.listener = (text) => {
-    const message = JSON.parse(text)
-    ;({download, ...handlers})[message.kind](message)
-  }
-  model.on("msg:custom", view.listener)
-  return (message) => {
-    // BokehJS counts models that came in a patch as its own, and would send them all back with this message.
-    view.model.document.create_json_patch([])
-    model.send_msg(JSON.stringify(message))
-  }
+  setTimeout(() => {
+    button.textContent = label
+  }, 1500)
 }

@@ -1,36 +1,66 @@
 // A Bokeh plot that shows one chart after another by writing to its data sources (see packing.py).
 
-const GLYPHS = {
-  line: "Line", patch: "Patch", scatter: "Scatter", quad: "Quad", segment: "Segment",
-  vspan: "VSpan", hspan: "HSpan", text: "Text", image: "Image",
-}
+import {reuseByKey} from "./reuse.js"
+
+/** @import {GlyphRenderer, Plot, Range as BokehRange} from "@bokehjs/models/index" */
+/** @import {Appearance, Axis, AxisName, Chart, Column, Layer, Range, Style, Theme} from "./types/scene.ts" */
+
+const GLYPHS = /** @type {const} */ ({
+  line: "Line",
+  patch: "Patch",
+  scatter: "Scatter",
+  quad: "Quad",
+  segment: "Segment",
+  vspan: "VSpan",
+  hspan: "HSpan",
+  text: "Text",
+  image: "Image",
+})
+/** @type {AxisName[]} */
+const AXES = ["x", "y"]
+/** @type {Record<string, number[] | undefined>} */
 const DASHES = {dashed: [6, 4], dotted: [2, 3]}
-const STEADY = 0.7 // an axis stays put while the new range fits inside it and fills this much of it
+const MIN_FILL = 0.7 // an axis stays put while the new range fits inside it and fills this much of it
 
-const make = (type, properties) => new Bokeh.Models[type](properties)
-const plain = (text) => make("PlainText", {text}) // or Bokeh would read $$ in a column's name as TeX
-const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))
+/** @param {Style} style */
+export const dashPattern = (style) => DASHES[style.line_dash ?? "solid"]
 
-// Gives each item the key `look(item)`, numbered so that equal looks differ, and the value that it had `before`.
-function carriedOver(before, items, look, create) {
-  const after = new Map()
-  for (const item of items) {
-    let key = JSON.stringify(look(item))
-    while (after.has(key)) key += "+"
-    after.set(key, before.get(key) ?? create(item))
-  }
-  return after
-}
+/**
+ * Or Bokeh would read $$ in a column's name as TeX.
+ * @param {string} text
+ */
+export const plainText = (text) => new Bokeh.Models.PlainText({text})
 
-// Charts with the same outline can share a figure.
-const outline = ({x, y, equal}) => [x.log, y.log, x.ticks.length > 0, y.ticks.length > 0, equal]
+/** @param {GlyphRenderer} renderer */
+export const colorMapperOf = ({glyph}) => (glyph instanceof Bokeh.Models.Image ? glyph.color_mapper : undefined)
 
-const subject = (chart, axis) => chart.title + chart[axis].label
+/**
+ * Charts with the same key can share a figure.
+ * @param {Chart} chart
+ */
+export const figureKey = ({x, y, equal}) => [x.log, y.log, x.ticks.length > 0, y.ticks.length > 0, equal]
 
-const frameCount = (layer) => Math.max(...Object.values(layer.columns).map(({words, shape}) => words?.length ?? shape[0]))
+/**
+ * Names what an axis measures. Its range and zoom are kept only while this is the same.
+ * @param {Chart} chart
+ * @param {AxisName} axis
+ */
+const quantityOn = (chart, axis) => chart.title + chart[axis].label
 
-function columnAt({words, offset, shape, dtype}, numbers, frame) {
-  if (words) return words[frame]
+/** @param {Layer} layer */
+const frameCount = (layer) =>
+  Math.max(...Object.values(layer.columns).map((column) => ("words" in column ? column.words.length : column.shape[0])))
+
+const nextPaint = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))
+
+/**
+ * @param {Column} column
+ * @param {ArrayBuffer} numbers
+ * @param {number} frame
+ */
+function columnAt(column, numbers, frame) {
+  if ("words" in column) return column.words[frame]
+  const {offset, shape, dtype} = column
   const Typed = dtype === "float32" ? Float32Array : Float64Array
   const size = shape.slice(1).reduce((product, length) => product * length)
   const values = new Typed(numbers, offset + frame * size * Typed.BYTES_PER_ELEMENT, size).slice()
@@ -38,135 +68,246 @@ function columnAt({words, offset, shape, dtype}, numbers, frame) {
   return isImage ? [Bokeh.require("core/util/ndarray").ndarray(values.buffer, {dtype, shape: shape.slice(2)})] : values
 }
 
-function holds(shown, wanted, log) {
+/**
+ * @param {Range} shown
+ * @param {Range} wanted
+ * @param {boolean} log
+ */
+function nearlyFills(shown, wanted, log) {
   const [low, high, start, end] = [...shown, ...wanted].map(log ? Math.log : Number)
-  return low <= start && end <= high && end - start >= STEADY * (high - low)
+  return low <= start && end <= high && end - start >= MIN_FILL * (high - low)
 }
 
+/** @type {(shown: BokehRange, wanted: Range) => boolean} */
 const overlaps = ({start, end}, [low, high]) => start < high && low < end
 
-// Bokeh never takes a plot's listener off the viewport, which would keep every plot ever shown in memory.
-async function listeningUntil(signal, build) {
+/**
+ * Bokeh never takes a plot's listener off the viewport, which would keep every plot ever shown in memory.
+ * @template Result
+ * @param {AbortSignal} signal Removes the listeners that `build` adds.
+ * @param {() => Promise<Result>} build
+ */
+async function withViewportListenersUntil(signal, build) {
+  if (!visualViewport) return build()
   const listen = EventTarget.prototype.addEventListener.bind(visualViewport)
-  visualViewport.addEventListener = (type, listener) => listen(type, listener, {signal})
+  /** @type {typeof listen} */
+  const listenUntilAborted = (type, listener) => listen(type, listener, {signal})
+  visualViewport.addEventListener = listenUntilAborted
   try {
     return await build()
   } finally {
-    delete visualViewport.addEventListener
+    Reflect.deleteProperty(visualViewport, "addEventListener")
   }
 }
 
-class Figure {
-  static queue = Promise.resolve()
+/**
+ * @param {Axis} axis
+ * @param {Theme} theme
+ * @param {Appearance} appearance
+ */
+function createAxis({log, ticks}, theme, appearance) {
+  const {CustomJSTicker, CustomJSTickFormatter, FixedTicker, LinearAxis, LogAxis} = Bokeh.Models
+  const formatter = new CustomJSTickFormatter({code: theme.tick_label, args: {log}})
+  const ticker = ticks.length ? new FixedTicker() : log && new CustomJSTicker({major_code: theme.log_ticks})
+  const axis = log ? new LogAxis() : new LinearAxis()
+  axis.setv({...appearance.Axis, formatter, ...(ticker && {ticker})})
+  return axis
+}
 
-  // `dress` is the theme's properties for the screen or for a slide, and `options` go to the plot. It goes into
-  // `element` once the caller has returned, and `attached` is then its view.
-  constructor(element, chart, theme, dress, options) {
-    const axis = ({log, ticks}) => {
-      const formatter = make("CustomJSTickFormatter", {code: theme.tick_label, args: {log}})
-      const ticker = ticks.length ? make("FixedTicker") : log && make("CustomJSTicker", {major_code: theme.log_ticks})
-      return make(log ? "LogAxis" : "LinearAxis", {...dress.Axis, formatter, ...(ticker && {ticker})})
-    }
+export class Figure {
+  /** @type {Promise<unknown>} */
+  static #queue = Promise.resolve()
+
+  /** @type {Chart | undefined} The chart on show. */
+  chart
+  numbers = new ArrayBuffer(0)
+  frame = 0
+  /** @type {GlyphRenderer[]} One for each of the chart's layers. */
+  renderers = []
+  zoomed = false
+  /** True while the figure itself changes a data source, to tell that from the user's edits. */
+  writing = false
+
+  #appearance
+  #axes
+  #document = new (Bokeh.require("document").Document)()
+  #removal = new AbortController()
+  #views
+  /** @type {Map<string, GlyphRenderer>} */
+  #renderersByKey = new Map()
+  /** @type {{[name in AxisName]?: {quantity: string, range: Range}}} The ranges without any zoom. */
+  #ranges = {}
+
+  /**
+   * @param {HTMLElement} element The plot goes into it once the caller has returned.
+   * @param {Chart} chart Sets the kinds of axis. Its data are not shown until `show`.
+   * @param {Theme} theme
+   * @param {Appearance} appearance The theme's own for the screen, or for a slide.
+   * @param {Partial<Plot.Attrs>} options
+   */
+  constructor(element, chart, theme, appearance, options) {
+    const {DataRange1d, Grid, LinearScale, LogScale, Plot, Range1d} = Bokeh.Models
     // Bokeh matches aspects only on ranges that follow the data.
-    const range = () => (chart.equal ? make("DataRange1d", {range_padding: 0}) : make("Range1d"))
-    const scale = ({log}) => make(log ? "LogScale" : "LinearScale")
-    Object.assign(this, {theme, dress, zoomed: false})
-    this.axes = {x: axis(chart.x), y: axis(chart.y)}
-    this.plot = make("Plot", {
-      ...dress.Plot, x_range: range(), y_range: range(), x_scale: scale(chart.x), y_scale: scale(chart.y),
-      below: [this.axes.x], left: [this.axes.y], match_aspect: chart.equal, toolbar_location: null, title: null,
-      center: Object.values(this.axes).map((axis, dimension) => make("Grid", {...dress.Grid, axis, dimension})),
+    const range = () => (chart.equal ? new DataRange1d({range_padding: 0}) : new Range1d())
+    /** @param {Axis} axis */
+    const scale = ({log}) => (log ? new LogScale() : new LinearScale())
+    const [x, y] = AXES.map((name) => createAxis(chart[name], theme, appearance))
+    this.theme = theme
+    this.#appearance = appearance
+    this.#axes = {x, y}
+    this.plot = new Plot({
+      ...appearance.Plot,
+      x_range: range(),
+      y_range: range(),
+      x_scale: scale(chart.x),
+      y_scale: scale(chart.y),
+      below: [x],
+      left: [y],
+      match_aspect: chart.equal,
+      toolbar_location: null,
+      title: null,
+      center: [
+        new Grid({...appearance.Grid, axis: x, dimension: 0}),
+        new Grid({...appearance.Grid, axis: y, dimension: 1}),
+      ],
       ...options,
     })
-    this.drawn = new Map()
-    this.ranges = {}
-    this.attached = this.#attach(element)
+    this.#views = this.#attach(element)
+    /** The plot's view, once it is in the page. */
+    this.view = this.#views.then((views) => views.get_one(this.plot))
   }
 
-  // Plots go into the page one at a time, so that the first is seen while the others are being built.
+  /**
+   * Plots go into the page one at a time, so that the first is seen while the others are being built.
+   * @param {HTMLElement} element
+   */
   #attach(element) {
-    const document = new (Bokeh.require("document").Document)(), removal = new AbortController()
-    document.config.notifications = null // their panel would cover the plot
-    const attached = Figure.queue.then(() => {
-      document.add_root(this.plot)
-      return listeningUntil(removal.signal, () => Bokeh.embed.add_document_standalone(document, element))
+    this.#document.config.notifications = null // their panel would cover the plot
+    const embed = () => Bokeh.embed.add_document_standalone(this.#document, element)
+    const views = Figure.#queue.then(() => {
+      this.#document.add_root(this.plot)
+      return withViewportListenersUntil(this.#removal.signal, embed)
     })
-    Figure.queue = attached.then(painted, painted)
-    this.remove = async () => {
-      for (const view of (await attached).roots) view.remove()
-      removal.abort()
-      Bokeh.documents.splice(Bokeh.documents.indexOf(document), 1)
-    }
-    return attached.then((views) => views.get(this.plot))
+    Figure.#queue = views.then(nextPaint, nextPaint)
+    return views
   }
 
+  async remove() {
+    for (const view of (await this.#views).roots) view.remove()
+    this.#removal.abort()
+    Bokeh.documents.splice(Bokeh.documents.indexOf(this.#document), 1)
+  }
+
+  /**
+   * @param {Chart} chart
+   * @param {ArrayBuffer} numbers
+   * @param {number} frame
+   */
   show(chart, numbers, frame) {
-    const look = ({glyph, style, scale}) => [glyph, style, scale?.name]
-    const keepsZoom = [..."xy"].every(
-      (name) => this.ranges[name]?.subject === subject(chart, name) && overlaps(this.plot[`${name}_range`], chart[name].range))
-    this.drawn = carriedOver(this.drawn, chart.layers, look, (layer) => this.#renderer(layer))
-    const renderers = [...this.drawn.values()], filled = chart.layers.some((layer) => layer.scale)
-    Object.assign(this, {chart, numbers, renderers, frame})
-    chart.layers.forEach(({name, scale}, index) => {
-      renderers[index].name = name
-      if (scale) renderers[index].glyph.color_mapper.setv({low: scale.limits[0], high: scale.limits[1]})
-      this.#fill(index)
-    })
+    const keepsZoom = AXES.every(
+      (name) =>
+        this.#ranges[name]?.quantity === quantityOn(chart, name) &&
+        overlaps(this.plot[`${name}_range`], chart[name].range),
+    )
+    /** @param {Layer} layer */
+    const keyOf = ({glyph, style, scale}) => [glyph, style, scale?.name]
+    this.#renderersByKey = reuseByKey(this.#renderersByKey, chart.layers, keyOf, (layer) => this.#createRenderer(layer))
+    const renderers = [...this.#renderersByKey.values()]
+    this.renderers = renderers
+    this.chart = chart
+    this.numbers = numbers
+    this.frame = frame
+    for (const [index, layer] of chart.layers.entries()) {
+      renderers[index].name = layer.name
+      if (layer.scale) colorMapperOf(renderers[index])?.setv({low: layer.scale.limits[0], high: layer.scale.limits[1]})
+      this.#writeData(layer, renderers[index])
+    }
     const old = this.plot.renderers
     if (old.length !== renderers.length || old.some((renderer, index) => renderer !== renderers[index])) {
       this.plot.renderers = renderers
     }
     this.plot.name = chart.title
-    for (const grid of this.plot.center) grid.visible = !filled
-    for (const name of "xy") this.#setAxis(name, filled)
+    const hasImage = chart.layers.some((layer) => layer.scale)
+    for (const grid of this.plot.center) grid.setv({visible: !hasImage})
+    for (const name of AXES) this.#setAxis(chart, name, hasImage)
     if (this.zoomed && !keepsZoom) this.plot.reset.emit()
   }
 
-  get moves() {
-    return this.chart.layers.some((layer) => frameCount(layer) > 1)
+  get animated() {
+    return this.chart?.layers.some((layer) => frameCount(layer) > 1)
   }
 
+  /** @param {number} frame */
   showFrame(frame) {
-    if (frame === this.frame) return
+    if (!this.chart || frame === this.frame) return
     this.frame = frame
-    this.chart.layers.forEach((layer, index) => frameCount(layer) > 1 && this.#fill(index))
-    if (this.chart.y.tops.length) this.#setAxis("y", false)
+    for (const [index, layer] of this.chart.layers.entries()) {
+      if (frameCount(layer) > 1) this.#writeData(layer, this.renderers[index])
+    }
+    if (this.chart.y.tops.length) this.#setAxis(this.chart, "y", false)
   }
 
-  #renderer({glyph, columns, style, scale}) {
+  /**
+   * @param {Layer} layer
+   * @returns {GlyphRenderer}
+   */
+  #createRenderer({glyph, columns, style, scale}) {
+    const {ColumnDataSource, GlyphRenderer, LinearColorMapper} = Bokeh.Models
+    /** @type {Record<string, unknown>} */
     const properties = {...Object.fromEntries(Object.keys(columns).map((field) => [field, {field}])), ...style}
-    if (style.line_dash in DASHES) properties.line_dash = {value: DASHES[style.line_dash]}
+    const dashes = dashPattern(style)
+    if (dashes) properties.line_dash = {value: dashes}
     if (glyph === "text") {
-      const size = parseFloat(style.text_font_size) * this.dress.magnified
-      Object.assign(properties, {text_font: {value: this.theme.font}, text_font_size: {value: `${size}px`}})
+      properties.text_font = {value: this.theme.font}
+      properties.text_font_size = {value: `${parseFloat(style.text_font_size ?? "") * this.#appearance.magnified}px`}
     }
     if (scale) {
-      properties.color_mapper = make("LinearColorMapper", {palette: this.theme.scales[scale.name], nan_color: this.theme.missing})
+      const palette = this.theme.scales[scale.name]
+      properties.color_mapper = new LinearColorMapper({palette, nan_color: this.theme.missing})
     }
-    const level = scale ? "image" : "glyph"
-    return make("GlyphRenderer", {glyph: make(GLYPHS[glyph], properties), data_source: make("ColumnDataSource"), level})
+    return new GlyphRenderer({
+      glyph: new Bokeh.Models[GLYPHS[glyph]](properties),
+      data_source: new ColumnDataSource(),
+      level: scale ? "image" : "glyph",
+    })
   }
 
-  #fill(index) {
-    const layer = this.chart.layers[index], frame = Math.min(this.frame, frameCount(layer) - 1)
+  /**
+   * @param {Layer} layer
+   * @param {GlyphRenderer} renderer
+   */
+  #writeData(layer, renderer) {
+    const frame = Math.min(this.frame, frameCount(layer) - 1)
     const columns = Object.entries(layer.columns).map(([name, column]) => [name, columnAt(column, this.numbers, frame)])
     this.writing = true
-    this.renderers[index].data_source.setv({data: Object.fromEntries(columns)}, {check_eq: false})
+    renderer.data_source.setv({data: Object.fromEntries(columns)}, {check_eq: false})
     this.writing = false
   }
 
-  #setAxis(name, filled) {
-    const {label, log, range: [bottom, top], tops, ticks} = this.chart[name], axis = this.axes[name]
-    const range = [bottom, tops[this.frame] ?? top]
-    if (axis.axis_label?.text !== label) axis.axis_label = plain(label)
+  /**
+   * @param {Chart} chart
+   * @param {AxisName} name
+   * @param {boolean} exact Whether to follow even a small change of range, as an image must fill the plot.
+   */
+  #setAxis(chart, name, exact) {
+    const {label, log, tops, ticks} = chart[name]
+    const axis = this.#axes[name]
+    const labelled = axis.axis_label instanceof Bokeh.Models.PlainText && axis.axis_label.text === label
+    if (!labelled) axis.axis_label = plainText(label)
     if (ticks.length) {
-      axis.ticker.ticks = ticks.map(([place]) => place)
+      axis.ticker.setv({ticks: ticks.map(([position]) => position)})
       axis.major_label_overrides = new Map(ticks)
     }
-    const shown = this.ranges[name], same = shown?.subject === subject(this.chart, name)
-    if (same && (`${shown.range}` === `${range}` || (!filled && holds(shown.range, range, log)))) return
-    this.ranges[name] = {subject: subject(this.chart, name), range}
-    const [start, end] = range, home = {reset_start: start, reset_end: end}
-    if (!this.chart.equal) this.plot[`${name}_range`].setv(this.zoomed ? home : {...home, start, end})
+    /** @type {Range} */
+    const range = [chart[name].range[0], tops[this.frame] ?? chart[name].range[1]]
+    const quantity = quantityOn(chart, name)
+    const shown = this.#ranges[name]
+    if (shown?.quantity === quantity) {
+      if (`${shown.range}` === `${range}` || (!exact && nearlyFills(shown.range, range, log))) return
+    }
+    this.#ranges[name] = {quantity, range}
+    const [start, end] = range
+    const properties = {reset_start: start, reset_end: end, ...(!this.zoomed && {start, end})}
+    if (!chart.equal) this.plot[`${name}_range`].setv(properties)
   }
 }

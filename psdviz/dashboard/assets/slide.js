@@ -1,49 +1,104 @@
 // Saves a chart that stands alone on a 16:9 slide, with its title, legend and large type. Bokeh draws it as
 // SVG, out of sight.
 
+import {h, saveFile} from "./dom.js"
+import {colorMapperOf, Figure, plainText} from "./figure.js"
+
+/** @import {SVGRenderingContext2D} from "@bokehjs/core/util/svg" */
+/** @import {Plot} from "@bokehjs/models/index" */
+/** @import {Axis, AxisName, Chart} from "./types/scene.ts" */
+
 const SLIDE = {width: 1280, height: 720}
 const PNG_SCALE = 2
 
+/**
+ * The chart with the ranges that the plot shows now.
+ * @param {Chart} chart
+ * @param {Plot} plot
+ * @returns {Chart}
+ */
 function asZoomed(chart, plot) {
-  const axis = (name, {start, end}) => ({...chart[name], range: [start, end], tops: []})
-  return {...chart, x: axis("x", plot.x_range), y: axis("y", plot.y_range), equal: false}
+  /** @type {(name: AxisName) => Axis} */
+  const axis = (name) => {
+    const {start, end} = plot[`${name}_range`]
+    return {...chart[name], range: [start, end], tops: []}
+  }
+  return {...chart, x: axis("x"), y: axis("y"), equal: false}
 }
 
-function slideOf(stage, {chart: whole, plot, zoomed, numbers, frame, theme}, heading) {
-  const chart = zoomed ? asZoomed(whole, plot) : whole, dress = theme.slide
-  const title = make("Title", {...dress.Title, text: plain(heading)})
-  const slide = new Figure(stage, chart, theme, dress, {...SLIDE, title, output_backend: "svg", min_border: 30})
+/**
+ * @param {HTMLElement} container
+ * @param {Chart} chart
+ * @param {Figure} onScreen
+ * @param {string} heading
+ */
+function createSlide(container, chart, {numbers, frame, theme}, heading) {
+  const {ColorBar, Legend, LegendItem, Title} = Bokeh.Models
+  const appearance = theme.slide
+  const title = new Title({...appearance.Title, text: plainText(heading)})
+  const slide = new Figure(container, chart, theme, appearance, {
+    ...SLIDE,
+    title,
+    output_backend: "svg",
+    min_border: 30,
+  })
   slide.show(chart, numbers, frame)
   const items = []
-  for (const [value, renderer] of new Map(chart.layers.map((layer, index) => [layer.label, slide.renderers[index]]))) {
-    const {color_mapper} = renderer.glyph
-    if (color_mapper) slide.plot.add_layout(make("ColorBar", {...dress.ColorBar, color_mapper, title: value}), "right")
-    else if (value) items.push(make("LegendItem", {label: {value}, renderers: [renderer]}))
+  for (const [label, renderer] of new Map(chart.layers.map((layer, index) => [layer.label, slide.renderers[index]]))) {
+    const color_mapper = colorMapperOf(renderer)
+    if (color_mapper) slide.plot.add_layout(new ColorBar({...appearance.ColorBar, color_mapper, title: label}), "right")
+    else if (label) items.push(new LegendItem({label: {value: label}, renderers: [renderer]}))
   }
-  const legend = make("Legend", {...dress.Legend, items, orientation: "horizontal", glyph_width: 40, location: "left"})
+  const legend = new Legend({...appearance.Legend, items, orientation: "horizontal", glyph_width: 40, location: "left"})
   slide.plot.add_layout(legend, "above")
   return slide
 }
 
-async function saveSlide(figure, heading, filename) {
-  const stage = h("div", {style: "position: fixed; top: 0; left: -5000px"}), slide = slideOf(stage, figure, heading)
-  document.body.append(stage)
-  const view = await slide.attached
+/** @param {Figure} slide */
+async function toSvg(slide) {
+  const view = await slide.view
   await view.ready
   while (!view.is_idle) await new Promise(requestAnimationFrame)
   // The legend has its true size only once it has been painted.
   view.invalidate_layout()
   for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame)
-  const svg = new Blob([view.export("svg").ctx.get_serialized_svg(true)], {type: "image/svg+xml"})
-  await slide.remove()
-  stage.remove()
-  if (filename.endsWith(".svg")) return save(filename, svg)
+  // Bokeh declares the context of every backend as a canvas's.
+  const context = /** @type {SVGRenderingContext2D} */ (/** @type {unknown} */ (view.export("svg").ctx))
+  return new Blob([context.get_serialized_svg(true)], {type: "image/svg+xml"})
+}
+
+/**
+ * @param {Blob} svg
+ * @returns {Promise<Blob | null>}
+ */
+async function toPng(svg) {
   const image = h("img", {src: URL.createObjectURL(svg)})
   await image.decode()
   const canvas = h("canvas", {width: PNG_SCALE * SLIDE.width, height: PNG_SCALE * SLIDE.height})
-  const context = Object.assign(canvas.getContext("2d"), {fillStyle: "white"})
-  context.fillRect(0, 0, canvas.width, canvas.height) // the SVG leaves a clear rim
+  const context = canvas.getContext("2d")
+  if (!context) return null
+  context.fillStyle = "white"
+  context.fillRect(0, 0, canvas.width, canvas.height) // the SVG has a transparent border
   context.drawImage(image, 0, 0, canvas.width, canvas.height)
   URL.revokeObjectURL(image.src)
-  canvas.toBlob((png) => save(filename, png))
+  return new Promise((resolve) => canvas.toBlob(resolve))
+}
+
+/**
+ * @param {Figure} figure
+ * @param {string} heading
+ * @param {string} filename Ends in .svg or .png.
+ */
+export async function saveSlide(figure, heading, filename) {
+  if (!figure.chart) return
+  const chart = figure.zoomed ? asZoomed(figure.chart, figure.plot) : figure.chart
+  const offScreen = h("div", {style: "position: fixed; top: 0; left: -5000px"})
+  const slide = createSlide(offScreen, chart, figure, heading)
+  document.body.append(offScreen)
+  const svg = await toSvg(slide)
+  await slide.remove()
+  offScreen.remove()
+  const file = filename.endsWith(".svg") ? svg : await toPng(svg)
+  if (!file) throw new Error("The browser could not draw the slide as a PNG.")
+  saveFile(filename, file)
 }

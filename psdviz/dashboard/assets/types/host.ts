@@ -1,0 +1,37 @@
+// What BokehJS and Panel give to the scripts.
+
+import type {Document} from "@bokehjs/document"
+
+declare global {
+  const Bokeh: {
+    Models: typeof import("@bokehjs/models/index")
+    documents: Document[]
+    embed: typeof import("@bokehjs/embed/index")
+    index: typeof import("@bokehjs/embed/standalone").index
+    require(module: "document"): typeof import("@bokehjs/document")
+    require(module: "core/util/ndarray"): typeof import("@bokehjs/core/util/ndarray")
+  }
+}
+
+export type Listener = (text: string) => void
+
+/** A component's Python `Parameters`, and its messages. */
+export type Model<Parameters = unknown> = Parameters & {
+  on(event: keyof Parameters | (keyof Parameters)[] | "remove", listener: () => void): void
+  on(event: "msg:custom", listener: Listener): void
+  off(event: "msg:custom", listener: Listener | undefined): void
+  send_msg(text: string): void
+}
+
+export interface View {
+  el: HTMLElement
+  root: {el: HTMLElement}
+  model: {document: Document}
+}
+
+/** The argument of a component's `render`. */
+export interface RenderContext<Parameters> {
+  model: Model<Parameters>
+  view: View
+  el: HTMLElement
+}

@@ -1,0 +1,68 @@
+// The form's items, as form.py describes them, and the messages that go back.
+
+interface Item<Kind extends string> {
+  kind: Kind
+  key: string
+  error: string
+  /** Python rejected the last input, so the control keeps showing it. */
+  refused: boolean
+  children: AnyItem[]
+}
+
+export interface Labelled<Kind extends string = string> extends Item<Kind> {
+  label: string
+  help?: string
+  /** The label is for screen readers only. */
+  bare?: boolean
+  style?: string
+}
+
+export type BoxValue = string | number | null
+
+export interface Items {
+  slider: Labelled<"slider"> & {
+    value: number | null
+    low: number
+    high: number
+    log?: boolean
+    step?: number | null
+    marks?: Record<string, number>
+    /** A second reading of the value, in another unit. */
+    twin?: {label: string; factor: number}
+  }
+  choice: Labelled<"choice"> & {value: number; options: string[]; hints?: string[]}
+  rows: Labelled<"rows"> & {value: BoxValue[][]; columns: string[]; fixed?: boolean}
+  upload: Labelled<"upload"> & {value?: string; accept: string; max_bytes: number}
+  text: Labelled<"text"> & {value: BoxValue; placeholder?: string}
+  switch: Labelled<"switch"> & {value: boolean}
+  button: Labelled<"button"> & {style: string}
+  status: Item<"status"> & {level: string; headline: string; detail: string; facts: string; progress: number | null}
+  section: Item<"section"> & {label: string; folded: boolean}
+  row: Item<"row"> & {widths: string}
+  menu: Item<"menu"> & {label: string}
+  note: Item<"note"> & {text: string; style: string}
+  notice: Item<"notice"> & {text: string}
+  brand: Item<"brand">
+  link: Item<"link"> & {value: string}
+}
+
+export type AnyItem = Items[keyof Items]
+
+export type FormMessage =
+  {key: string; value: unknown} | {key: string; name: string; size: number; first: boolean; data: string}
+
+/** An item on the page. The elements of its children go into `list`. */
+export interface Control<Shown> {
+  element: HTMLElement
+  update?: (item: Shown) => void
+  list?: HTMLElement
+}
+
+/** `send` gives Python the control's new value, and `post` a whole message. */
+export type Builder<Kind extends keyof Items> = (
+  item: Items[Kind],
+  send: (value?: unknown) => void,
+  post: (message: FormMessage) => void,
+) => Control<Items[Kind]>
+
+export type Builders = {[Kind in keyof Items]: Builder<Kind>}

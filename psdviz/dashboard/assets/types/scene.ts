@@ -1,0 +1,114 @@
+// A scene, as packing.py and board.py describe it, and the messages that go back.
+
+import type * as Models from "@bokehjs/models/index"
+
+export type Range = [number, number]
+export type AxisName = "x" | "y"
+
+export interface Axis {
+  label: string
+  log: boolean
+  range: Range
+  /** Fixed ticks, as positions and labels. Empty for automatic ones. */
+  ticks: [number, string][]
+  /** The range's upper end in each frame. Empty if it does not change. */
+  tops: number[]
+}
+
+/** Text for each frame, or a place in the scene's buffer of numbers. The first axis of `shape` is the frame. */
+export type Column = {words: string[][]} | {offset: number; shape: number[]; dtype: "float32" | "float64"}
+
+/** Properties of a Bokeh glyph. Only those that the scripts read are listed. */
+export interface Style {
+  marker?: string
+  fill_color?: string
+  fill_alpha?: number
+  line_color?: string | null
+  line_width?: number
+  line_dash?: string
+  text_font_size?: string
+}
+
+export interface Layer {
+  glyph: "line" | "patch" | "scatter" | "quad" | "segment" | "vspan" | "hspan" | "text" | "image"
+  name: string
+  /** The name, typeset for the legend. */
+  label: string
+  style: Style
+  /** An image's colour scale. `ends` are its `limits` as text. */
+  scale?: {name: string; limits: Range; ends: [string, string]}
+  columns: Record<string, Column>
+}
+
+interface CardBase {
+  title: string
+  caption: string
+  wide: boolean
+  /** The card is an earlier one, which stays until its successor has data. */
+  waiting: boolean
+  /** The number of the scene that the card first came with. While it is the same, so are the data. */
+  arrival: number
+}
+
+export interface Chart extends CardBase {
+  x: Axis
+  y: Axis
+  /** Both axes have one scale. */
+  equal: boolean
+  layers: Layer[]
+}
+
+export interface Table extends CardBase {
+  columns: string[]
+  rows: string[][]
+}
+
+export type Card = Chart | Table
+
+export interface Scene {
+  cards: Card[]
+  /** A label for each frame. */
+  frames: string[]
+  /** The label of the player's slider. */
+  player?: string
+  /** The name of the layer whose points can be dragged. */
+  editable?: string
+  count: number
+}
+
+/** Fonts, lines and margins, by the Bokeh model that takes them. */
+export interface Appearance {
+  Plot: Partial<Models.Plot.Attrs>
+  Title: Partial<Models.Title.Attrs>
+  Axis: Partial<Models.LinearAxis.Attrs & Models.LogAxis.Attrs>
+  Grid: Partial<Models.Grid.Attrs>
+  ColorBar: Partial<Models.ColorBar.Attrs>
+  Legend: Partial<Models.Legend.Attrs>
+  /** The size of type, relative to the screen's. */
+  magnified: number
+}
+
+export interface Theme {
+  screen: Appearance
+  slide: Appearance
+  /** The properties of a selected point. */
+  selected: Record<string, number>
+  font: string
+  /** The colour of NaN in an image. */
+  missing: string
+  scales: Record<string, string[]>
+  /** The bodies of the functions in plots/ticks.py. */
+  tick_label: string
+  log_ticks: string
+}
+
+export interface BoardParameters {
+  content: ArrayBuffer
+  position: number
+  dimmed: boolean
+  busy: boolean
+  esm_constants: Theme
+}
+
+export type BoardMessage =
+  {position: number} | {edited: number[][]} | {card: number; frame: number | undefined; filename: string}
