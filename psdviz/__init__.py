@@ -45,7 +45,31 @@ def __dir__() -> list[str]:
 
 
 def plot(result: Any, **options: Any) -> Any:
-    """The HoloViews figure that suits a result. The plotting libraries load on first use."""
+    """Draw a result or a study. The plotting libraries load on first use.
+
+    Parameters
+    ----------
+    result : object
+        A solution, law, PSD model, set of paths or drift table; spikes, an operator, a recovery, a path of
+        recoveries, a certificate, an experiment or admissibility constants; a fit to data; or a `Study`.
+    **options
+        They depend on the result. The usual ones are ``t``, ``samples``, ``reference`` and ``interval``
+        for a solution; ``samples`` and ``tails`` for a law; ``truth``, ``flat`` and ``radius`` for a
+        recovery; and ``labels`` for a fit to data.
+
+    Returns
+    -------
+    holoviews.Overlay or holoviews.Layout
+        One chart, or several in two columns.
+
+    Examples
+    --------
+    >>> import psdviz
+    >>> from psdviz.spikes import Spikes
+    >>> figure = psdviz.plot(Spikes([0.2, 0.7], [1, -1]))
+    >>> type(figure).__name__
+    'Overlay'
+    """
     from psdviz import plots
 
     return plots.plot(result, **options)

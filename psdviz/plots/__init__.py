@@ -8,7 +8,20 @@ __all__ = ["plot"]
 
 
 def plot(result: Any, **options: Any) -> Any:
-    """The HoloViews figure of any psdviz result or study: an overlay, or a layout of several."""
+    """Draw a result or a study. `psdviz.plot` is the same call, and lists the results and their options.
+
+    Parameters
+    ----------
+    result : object
+        Any psdviz result or `Study`.
+    **options
+        Options of that result's charts.
+
+    Returns
+    -------
+    holoviews.Overlay or holoviews.Layout
+        One chart, or several in two columns.
+    """
     from psdviz.plots.static import figure
 
     return figure(charts(result, **options))

@@ -16,11 +16,15 @@ from psdviz.spikes.operators.base import Operator
 from psdviz.spikes.search import bound_height, climb, grid_peaks
 
 HEIGHT_TOLERANCE = {"solution": 1e-6, "empirical": 1e-9, "limit": 1e-9}  # η_λ is only as exact as the solver.
-ROUNDING = 1e-14  # Of η, for each unit of the size of its terms.
+# η's rounding error, as a share of the size of the terms that add up to it.
+ROUNDING = 1e-14
 LEAST_CURVATURE = 1e-8
-STEEP = 1e6  # The curvature that stands for a slope, where the height falls away from the domain's edge.
+# At a spike on the domain's edge, the height may fall away with a slope instead of curving. That counts as
+# this much curvature.
+STEEP = 1e6
 INTERPOLATION_TOLERANCE = 1e-5
-PROMISED_SHARE = {"limit": 1 / 2, "empirical": 1 / 8}  # Of the kernel's constants, by Theorems 2 and 3.
+# Theorems 2 and 3 promise a precertificate margins of this share of the limit kernel's ε₀ and ε₂.
+PROMISED_SHARE = {"limit": 1 / 2, "empirical": 1 / 8}
 NEAR_RINGS, NEAR_RAYS, FAR_PEAKS = 8, 24, 8
 
 
@@ -61,9 +65,27 @@ class Margins:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Certificate:
-    """η for `spikes`. `source` is "solution" for η_λ, and "empirical" or "limit" for a precertificate.
+    """A dual certificate η, from `precertificate` or a result's ``certificate``. Call it to evaluate η.
 
-    `misfit` is how far a precertificate is from meeting its interpolation conditions.
+    Attributes
+    ----------
+    op : Operator
+    spikes : Spikes
+        The spikes whose signs η should take.
+    kind : {"real", "complex", "positive"}
+        The amplitudes that are allowed, which decide what `height` means.
+    source : {"solution", "empirical", "limit"}
+        "solution" for a solve's η_λ. The others are the precertificates of the operator's own features and
+        of its limit kernel.
+    nondegenerate : bool
+        Whether the height is below 1 off the spikes, between grid points too, and curved at them.
+    defect : Defect or None
+        If it is degenerate, the `cause` ("interpolation", "curvature", "height" or "undecided") and the
+        `position`.
+    message : str
+        The verdict in words.
+    misfit : float
+        The most by which a precertificate misses one of its interpolation conditions.
     """
 
     field: Field
@@ -77,15 +99,50 @@ class Certificate:
         return self.field.op
 
     def __call__(self, x: ArrayLike) -> Array:
-        """η at points (n, d), shape (n,). For real and positive amplitudes only its real part matters."""
+        """Evaluate η.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+            It may be complex. For real and positive amplitudes only its real part matters.
+        """
         return self.field.values(self.op.chart("x", x))
 
     def height(self, x: ArrayLike) -> Array:
-        """|η| for complex amplitudes, |Re η| for real ones, and Re η for positive ones."""
+        """Evaluate the quantity that must stay below 1 away from the spikes.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+            |η| for complex amplitudes, |Re η| for real ones, and Re η for positive ones.
+        """
         return height(self(x), self.kind)
 
     def region(self, x: ArrayLike, radius: float | None = None) -> Array:
-        """For each point, the index of the spike whose near region holds it, or −1 in the far region."""
+        """Find which spike each point is near.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+        radius : float, optional
+            The Fisher–Rao radius of the near region around each spike. By default ``op.radius``.
+
+        Returns
+        -------
+        ndarray of int, shape (n,)
+            The index of the nearest spike if it is within `radius`, and otherwise −1.
+        """
         distances = self.op.distances(self.op.chart("x", x), self._u)
         return np.c_[np.full(len(distances), self._radius(radius)), distances].argmin(axis=1) - 1
 
@@ -110,7 +167,20 @@ class Certificate:
         return f"Certificate({self.source}, {counted(len(self.spikes), f'{self.kind} spike')}, {verdict})"
 
     def margins(self, radius: float | None = None) -> Margins:
-        """ε₀ and ε₂, measured on rings around the spikes and at the peaks between them."""
+        """Measure how far the height stays below 1, on rings around the spikes and at the peaks between.
+
+        Parameters
+        ----------
+        radius : float, optional
+            The Fisher–Rao radius of the near region around each spike. By default ``op.radius``.
+
+        Returns
+        -------
+        Margins
+            The height is at most 1 − `eps0` beyond `radius` of every spike, and 1 − `eps2` d² at a
+            distance d within it. `promised_eps0` and `promised_eps2` are those of the paper's Theorem 2
+            or 3, for spikes at least `promised_beyond` apart, or None where neither applies.
+        """
         return self._usual_margins if radius is None else self._margins(positive("radius", radius))
 
     @cached_property
@@ -143,7 +213,20 @@ class Certificate:
         )
 
     def envelope(self, x: ArrayLike, radius: float | None = None) -> Array:
-        """Definition 2's ceiling on the height: 1 − ε₂d² near a spike, and 1 − ε₀ elsewhere."""
+        """Evaluate the ceiling that `margins` puts on the height, as in the paper's Definition 2.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+        radius : float, optional
+            The Fisher–Rao radius of the near region around each spike. By default ``op.radius``.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+            1 − ε₂d² at a distance d ≤ `radius` from a spike, and 1 − ε₀ elsewhere.
+        """
         margins = self.margins(radius)
         distances = self._to_nearest(self.op.chart("x", x))
         near = distances <= margins.radius
@@ -196,7 +279,8 @@ class Certificate:
     def _height_defect(self) -> Defect | None:
         tolerance = self._tolerance
 
-        def handicap(u: Array) -> Array:  # Far from the spikes, even to touch 1 is a defect.
+        # Far from the spikes the height must not even touch 1, so it is raised past the tolerance there.
+        def handicap(u: Array) -> Array:
             return 2 * tolerance * (self._to_nearest(u) > self.op.radius)
 
         bound = bound_height(self.field, self.kind, 1 + tolerance, handicap=handicap)

@@ -21,7 +21,29 @@ ALL_BUT_COINCIDENT = 1e-3  # A Fisher–Rao distance at which the certificate's 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Experiment:
-    """The `recovery` of `truth` from its measurements plus noise of norm `noise`."""
+    """The recovery of known spikes, as `experiment` returns it.
+
+    Attributes
+    ----------
+    truth : Spikes
+        The spikes that were measured.
+    noise : float
+        The norm of the noise that was added.
+    op : Operator
+    recovery : Recovery
+        The BLASSO's solution.
+    score : Score
+        How well it matches the truth; see `score`.
+    separation : float
+        The smallest Fisher–Rao distance between two true spikes.
+    precertificate, limit_precertificate : Certificate
+        The truth's precertificates, for the operator's features and for its limit kernel.
+    certified : bool
+        Whether exactly the true spikes came back, and would for any smaller λ and noise in proportion.
+    outcome : {"Recovered", "Recovered, but not certified", "Not recovered"}
+    explanation : str
+        What came back and why, in a few sentences.
+    """
 
     truth: Spikes
     noise: float
@@ -113,7 +135,38 @@ def experiment(
     rng: Seed = None,
     progress: Progress = None,
 ) -> Experiment:
-    """Recover `truth` by `blasso` from y = Φμ₀ + w, where w has a random direction and the norm `noise`."""
+    """Measure known spikes μ₀, recover them from y = Φμ₀ + w with the BLASSO, and explain the outcome.
+
+    Parameters
+    ----------
+    op : Operator
+        The measurement operator Φ.
+    truth : Spikes
+        The spikes to measure and recover.
+    lam : float
+        The weight λ of the penalty, above 0.
+    noise : float, default 0
+        The norm of the noise w, whose direction is random.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+    one_by_one : bool, default False
+        Add a spike only at the certificate's highest peak in each iteration, not at every high peak.
+    rng : int or numpy.random.Generator, optional
+        Draws the noise.
+    progress : callable or bool, optional
+        True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
+
+    Returns
+    -------
+    Experiment
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, experiment
+    >>> trial = experiment(Fejer(30), Spikes([0.2, 0.7], [1, -1]), lam=0.01, noise=0.001, rng=0)
+    >>> trial.outcome
+    'Recovered'
+    """
     with reporting(progress) as report:
         return run_experiment(op, truth, lam, noise, kind, rng, report=report, one_by_one=one_by_one)
 

@@ -104,7 +104,7 @@ def kernel_factors(op: Operator, u: Array, centres: Array) -> list[Array]:
 
 
 def height_jet(jet: Jet, kind: str) -> Jet:
-    """The jet of η's height, from that of η."""
+    """The value, gradient and Hessian of η's height, from those of η."""
     turn = sign(jet[0], kind).conj()
     value, first, second = turn * jet[0], turn[:, None] * jet[1], (turn[:, None, None] * jet[2]).real
     if kind == "complex":

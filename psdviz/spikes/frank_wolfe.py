@@ -16,9 +16,10 @@ MAX_ITERATIONS = 100  # For each λ on the way down.
 # Newton's method crawls if it starts far from the solution at a small λ, so λ comes down in stages.
 FIRST_STAGE, LATER_STAGES = 300.0, 10.0
 STAGE_TOLERANCE = 1e-2  # Enough for a stage that only prepares the next.
-PEAK_SHARE = 0.5  # Peaks that exceed 1 by this share of the highest one's excess are added with it.
-PEAK_SEPARATION = 1.0
-PATIENCE = 3
+# An iteration adds every peak whose excess over 1 is at least this share of the highest peak's.
+PEAK_SHARE = 0.5
+PEAK_SEPARATION = 1.0  # The least Fisher–Rao distance between spikes that are added together.
+PATIENCE = 3  # Iterations in a row that may fail to lower the objective.
 
 
 @dataclass
@@ -46,7 +47,7 @@ class FrankWolfe:
         return self._stage(self.problem, state, 1 - 1 / len(stages), last=True)
 
     def _stages(self, state: State) -> list[float]:
-        """From the λ at which `state` is nearly optimal, down to the problem's."""
+        """The values of λ to solve for in turn, from one that is easy from `state` to the problem's own."""
         largest = self._peaks(FeatureField(self.problem.op, state.residual), 0.0)[1].max(initial=0)
         stages = [max(largest / (LATER_STAGES if len(state.u) else FIRST_STAGE), self.problem.lam)]
         while stages[-1] > self.problem.lam:
@@ -77,7 +78,7 @@ class FrankWolfe:
             if bound.lower <= level:
                 return state, bound.upper
             point, peak = climb(eta, problem.kind, bound.point[None])
-            if stuck:  # Bound the excess that is left to within a factor of two.
+            if stuck:  # Give up, with a bound at most twice as far above 1 as the peak found.
                 return state, bound_height(eta, problem.kind, 2 * peak[0] - 1, report=report).upper
             additions = point
         return state, np.inf
@@ -110,7 +111,7 @@ class FrankWolfe:
         return self.problem.op.values(self.candidates)
 
     def _separated(self, points: Array, heights: Array, share: float | None = PEAK_SHARE) -> Array:
-        """Of peaks in falling order, the high ones that are clear of every higher one."""
+        """Keep the high peaks that are not close to a higher one. They must come highest first."""
         if share and len(points):
             points = points[heights - 1 >= share * (heights[0] - 1)]
         points = points[: min(self.problem.op.m, MAX_SPIKES)]

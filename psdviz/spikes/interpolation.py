@@ -18,11 +18,37 @@ from psdviz.spikes.slide import as_real
 def precertificate(
     op: Operator, spikes: Spikes, *, kind: str = "real", limit: bool = False, conditions: str = "height"
 ) -> Certificate:
-    """The precertificate of `op`'s features or, with `limit`, of its limit kernel.
+    """Test, without solving, whether these spikes can be recovered.
 
-    If it is nondegenerate, it is the limit of η_λ, and exactly these spikes come back for small λ and noise.
-    `conditions="height"` asks only that the height be level at the spikes. `"paper"` asks for η = sign and
-    ∇η = 0 as complex numbers, which is more than recovery needs.
+    The precertificate is the function η = Φ*p of least ‖p‖ that takes each spike's sign, and is level
+    there. If it is nondegenerate, it is the limit of η_λ, and exactly these spikes come back for small λ
+    and smaller noise.
+
+    Parameters
+    ----------
+    op : Operator
+        The measurement operator Φ.
+    spikes : Spikes
+        The spikes to test. Of their amplitudes, only the signs matter.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+    limit : bool, default False
+        Use the operator's limit kernel, as if there were infinitely many measurements.
+    conditions : {"height", "paper"}, default "height"
+        "height" asks only that the height be level at the spikes. "paper" asks for η = sign and ∇η = 0 as
+        complex numbers, which is more than recovery needs.
+
+    Returns
+    -------
+    Certificate
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, precertificate
+    >>> precertificate(Fejer(30), Spikes([0.2, 0.7], [1, -1])).nondegenerate
+    True
+    >>> precertificate(Fejer(30), Spikes([0.2, 0.21], [1, -1])).defect.cause
+    'height'
     """
     require_operator(op)
     require_budget(op)

@@ -12,7 +12,9 @@ from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.operators.kernels import LimitKernel
 from psdviz.spikes.operators.separable import series_product
 
-REACH, STEP = 40.0, 0.04  # Of the rays from the origin. Beyond, every kernel here is below 1e-5 and falling.
+# The kernel is sampled on rays from the origin, of this length and step. Past their end, every built-in
+# kernel is below 1e-5 and falling.
+REACH, STEP = 40.0, 0.04
 NEAR_SAMPLES = 25
 MAX_RADIUS = 5.0
 
@@ -48,7 +50,31 @@ class Admissibility:
 
 
 def admissibility(op: Operator, *, radius: float | None = None, spikes: int = 2) -> Admissibility:
-    """The limit kernel's constants for a near region of `radius` (the paper's by default)."""
+    """Measure the constants of an operator's limit kernel K, as in the paper's Definition 1.
+
+    Parameters
+    ----------
+    op : Operator
+        An operator that has a `limit` kernel.
+    radius : float, optional
+        The Fisher–Rao radius of the near region, at most 5. By default ``op.radius``, the paper's.
+    spikes : int, default 2
+        The most spikes that the separation must suffice for.
+
+    Returns
+    -------
+    Admissibility
+        |K| ≤ 1 − `eps0` beyond `radius`, and K's curvature is at least `eps2` within it. ``bounds[i, j]``
+        is the paper's Bᵢⱼ, and `separation` the distance Δ that its theorems need between spikes.
+        `admissible` says that `eps0` and `eps2` are positive and Δ is finite.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import GaussianFourier, admissibility
+    >>> constants = admissibility(GaussianFourier(1, [(0, 10)], m=50, rng=0))
+    >>> constants.admissible, round(constants.eps0, 4)  # 1 − exp(−1/4)
+    (True, 0.2212)
+    """
     require_operator(op)
     radius = op.radius if radius is None else positive("radius", radius)
     if radius > MAX_RADIUS:
@@ -59,7 +85,8 @@ def admissibility(op: Operator, *, radius: float | None = None, spikes: int = 2)
     near = lengths <= radius
     eps0, eps2 = 1 - norms[0, lengths >= radius].max(), curvatures[near].min()
     b0, b1 = norms[:2].max(axis=1)
-    b2, b3 = norms[2:, near].max(axis=1)  # Far away they are below h, and so below these.
+    # Only the near region matters for these: between spikes that are Δ apart, they are below h.
+    b2, b3 = norms[2:, near].max(axis=1)
     h = min(eps0 / (32 * b1 + 32), eps2 / (32 * b3 + 32), 5 * eps2 / (16 * b3 + 24))
     decay, threshold = norms.max(axis=0), float(h / spikes)
     last_large = np.flatnonzero(decay > threshold)[-1]

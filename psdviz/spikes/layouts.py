@@ -32,11 +32,40 @@ def layout(
     signs: str = "alternating",
     rng: Seed = None,
 ) -> Spikes:
-    """`count` spikes of modulus 1, no two nearer than `separation` in Fisher–Rao distance.
+    """Place spikes of modulus 1 at a chosen Fisher–Rao separation.
 
-    "even" is a row or lattice of that spacing; "pair" has two at that distance and the rest far away;
-    "cluster" packs them irregularly; "random" scatters them. `signs` are "alternating", "positive",
-    "random" (±1) or "phase" (uniform on the unit circle).
+    Parameters
+    ----------
+    op : Operator
+        Gives the domain and the distance.
+    name : {"even", "pair", "cluster", "random"}, default "even"
+        "even" is a row or lattice with a spacing of `separation`. "pair" has two spikes at that distance
+        and the rest far away. "cluster" packs them irregularly, and "random" scatters them.
+    count : int, default 4
+        The number of spikes.
+    separation : float, default 4
+        No two spikes are nearer than this.
+    signs : {"alternating", "positive", "random", "phase"}, default "alternating"
+        The amplitudes. "random" draws ±1, and "phase" draws uniformly from the unit circle.
+    rng : int or numpy.random.Generator, optional
+        Draws the positions and signs that are random.
+
+    Returns
+    -------
+    Spikes
+
+    Raises
+    ------
+    ValueError
+        If the spikes do not fit in the domain.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, layout
+    >>> op = Fejer(30)
+    >>> spikes = layout(op, "even", count=3, separation=5)
+    >>> spikes.amplitudes.tolist(), round(op.separation(spikes), 6)
+    ([1.0, -1.0, 1.0], 5.0)
     """
     require_operator(op)
     place, draw_signs = LAYOUTS[choice("name", name, LAYOUTS)], SIGNS[choice("signs", signs, SIGNS)]
@@ -99,7 +128,7 @@ def _cluster(op: Operator, count: int, separation: float, rng: np.random.Generat
 
 def _random(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
     room = _room(op)
-    if op.dim == 1:  # Exact, however full the line is: draw the slack, then put the gaps in.
+    if op.dim == 1:  # Draw on a line shortened by the gaps, then insert them: no draw is ever rejected.
         low, high = room[0]
         slack = high - low - separation * (count - 1 + op.periodic)
         return (low + slack * np.sort(rng.random(count)) + separation * np.arange(count))[:, None]

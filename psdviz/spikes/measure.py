@@ -13,7 +13,27 @@ MAX_SPIKES = 500
 
 
 class Spikes:
-    """The measure Σ aᵢ δ(xᵢ): `positions` has shape (s, d), or (s,) in one dimension; `amplitudes` (s,)."""
+    """The discrete measure Σ aᵢ δ(xᵢ). ``len(spikes)`` is the number of spikes.
+
+    Parameters
+    ----------
+    positions : array_like, shape (s, d)
+        The xᵢ. In one dimension, shape (s,) works too.
+    amplitudes : array_like, shape (s,)
+        The aᵢ, real or complex.
+
+    Attributes
+    ----------
+    positions : ndarray, shape (s, d)
+    amplitudes : ndarray, shape (s,)
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Spikes
+    >>> spikes = Spikes([0.2, 0.5, 0.7], [1, -1, 0.8])
+    >>> len(spikes), spikes.positions.shape
+    (3, (3, 1))
+    """
 
     def __init__(self, positions: ArrayLike, amplitudes: ArrayLike) -> None:
         self.amplitudes = finite_vector("amplitudes", amplitudes)

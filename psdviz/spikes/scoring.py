@@ -37,6 +37,30 @@ class Score:
 
 
 def score(op: Operator, truth: Spikes, found: Spikes) -> Score:
+    """Compare recovered spikes with the true ones, after pairing them by least total Fisher–Rao distance.
+
+    Parameters
+    ----------
+    op : Operator
+        Gives the distance.
+    truth, found : Spikes
+        The true spikes, and the recovered ones.
+
+    Returns
+    -------
+    Score
+        `expected` and `found` count the spikes. `signs_match` says that every true spike has a partner of
+        its sign, and `exact` that also none is left over and each is within 0.5 of its partner.
+        `amplitude_error` is ‖a − a₀‖, with unpaired spikes counted in full, and `position_error` the root
+        of the pairs' summed squared distances.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, score
+    >>> match = score(Fejer(30), Spikes([0.2, 0.7], [1, -1]), Spikes([0.201, 0.7], [0.9, -1]))
+    >>> match.exact, round(match.amplitude_error, 3)
+    (True, 0.1)
+    """
     require_operator(op)
     truth, found = op.distinct("truth", truth), op.distinct("found", found)
     distances = op.distances(op.locate("truth", truth), op.locate("found", found))

@@ -16,8 +16,10 @@ from psdviz.spikes.operators.base import Jet, Operator, shifted
 GRID_STEPS = (0.1, 0.25, 0.5)  # In 1-D, in 2-D and beyond. A peak is about 1 wide in the chart.
 MAX_GRID_POINTS = 2_000_000
 MAX_GRID_WORK = 4e9  # Grid points × measurements: about two seconds for each pass over the grid.
-MAX_CELLS = 300_000  # In one level of the bound. Only an η that is flat at its top needs more,
-MAX_CELL_WORK = 2e8  # or more cells × measurements than this.
+# Limits on the cells, and on cells × measurements, in one level of the branch and bound. Only an η that is
+# flat at its top needs more.
+MAX_CELLS = 300_000
+MAX_CELL_WORK = 2e8
 MAX_LEVELS = 30
 CLIMB_STEPS = 6
 ARRIVED = 1e-8  # So short a step changes the height by less than its rounding.
@@ -107,7 +109,7 @@ def bound_height(
         for low, width, cells in zip(op.box[:, 0], half, shape, strict=True)
     ]
     centres, jet = lattice_points(axes), field.on_grid(axes, 2)
-    parts = 8 if op.dim == 1 else 2  # In 1-D a level costs little more than Python's overhead.
+    parts = 8 if op.dim == 1 else 2  # In 1-D cells are cheap, so split finely and use fewer levels.
     children = lattice_points([np.arange(1.0 - parts, parts, 2)] * op.dim)
     lower, point, settled = -np.inf, centres[0], -np.inf
     for _ in range(MAX_LEVELS):
@@ -132,7 +134,7 @@ def bound_height(
 
 
 def _cell_bounds(jet: Jet, half: Array, kind: str, remainder: Array | float, level: float) -> Array:
-    """The most that the height can be on each cell: by the triangle inequality, and closely if that fails."""
+    """Bound the height on each cell by the triangle inequality, and more sharply if that exceeds `level`."""
     value, first, second = jet if kind == "complex" else (part.real for part in jet)
     linear, quadratic = np.abs(first) @ half, np.abs(second) @ half @ half / 2
     bounds = height(value, kind) + linear + quadratic
@@ -156,7 +158,8 @@ def _quadratic_rise(slope: Array, bend: Array, half: Array) -> Array:
     if len(half) == 1:
         return _parabola_rise(slope, bend[:, 0], half)
     curvatures, axes = np.linalg.eigh(bend)
-    # The first is exact at a peak within the cell; the second at a peak on the domain's edge.
+    # Take the smaller of two bounds. That along the Hessian's eigenvectors is exact at a peak within the
+    # cell; that along the cell's own axes is exact at a peak on the domain's edge.
     turned = _parabola_rise(np.einsum("nij,ni->nj", axes, slope), curvatures, half @ np.abs(axes))
     return np.minimum(turned, _parabola_rise(slope, curvatures[:, -1:], half))
 

@@ -170,7 +170,8 @@ def _first_descent(problem: Problem, state: State, steps: Array, radius: float) 
         signs = state.signs * np.exp(1j * step[:, -1]) if problem.kind == "complex" else state.signs
         trial = problem.state(u, sizes, signs) if sizes.min() > 0 else None
         if trial is None or not problem.no_worse(trial, state):
-            trial = problem.best_sizes(u, signs)  # For small λ the valley is curved: return to its floor.
+            # For small λ the best sizes depend sharply on the positions, so solve for them again.
+            trial = problem.best_sizes(u, signs)
         if problem.no_worse(trial, state):
             return trial, min(max(radius, 3 * move), MAX_MOVE)
         if (radius := move / 3) < MIN_MOVE:

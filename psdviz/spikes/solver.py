@@ -60,7 +60,29 @@ class Iterate:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Recovery(Iterate):
-    """A solution. `gap` bounds the relative duality gap, and `converged` says that it is within `tol`."""
+    """A solution of the BLASSO, as `blasso` returns it.
+
+    Attributes
+    ----------
+    spikes : Spikes
+        The measure μ that was found, sorted by position.
+    gap : float
+        A bound on the relative duality gap. It holds between the points of the search grid too.
+    converged : bool
+        Whether `gap` is at most `tol`.
+    message : str
+        Both of those in words.
+    objective : float
+        ½‖Φμ − y‖² + λ|μ|.
+    residual : ndarray, shape (m,)
+        y − Φμ.
+    certificate : Certificate
+        η_λ = Φ*(y − Φμ)/λ.
+    iterations : tuple
+        The start and each iterate, with its own `spikes`, `lam`, `objective` and `certificate`.
+    op, y, lam, kind, tol
+        The arguments of the solve.
+    """
 
     gap: float
     tol: float
@@ -105,11 +127,52 @@ def blasso(
     one_by_one: bool = False,
     progress: Progress = None,
 ) -> Recovery:
-    """Minimise ½‖Φμ − y‖² + λ|μ| over measures with "real", "complex" or "positive" amplitudes.
+    """Recover spikes from measurements: minimise ½‖Φμ − y‖² + λ|μ| over measures μ.
 
-    The method is sliding Frank–Wolfe (Denoyelle, Duval, Peyré and Soubies), from no spikes or from `start`.
-    An iteration adds a spike at every high peak of η or, if `one_by_one`, only at the highest.
-    It warns if the relative duality gap cannot be bounded by `tol`.
+    |μ| is the sum of the amplitudes' moduli. The method is sliding Frank–Wolfe (Denoyelle, Duval, Peyré
+    and Soubies), so the positions are not confined to a grid.
+
+    Parameters
+    ----------
+    op : Operator
+        The measurement operator Φ.
+    y : array_like, shape (m,)
+        The measurements.
+    lam : float
+        The weight λ of the penalty, above 0. A larger one gives fewer and smaller spikes.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+    start : Spikes, optional
+        A warm start. By default there are no spikes at first.
+    tol : float, default 1e-6
+        The relative duality gap to reach.
+    one_by_one : bool, default False
+        Add a spike only at the certificate's highest peak in each iteration, not at every high peak.
+    progress : callable or bool, optional
+        True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
+
+    Returns
+    -------
+    Recovery
+        The spikes, with the duality gap and the dual certificate.
+
+    Warns
+    -----
+    ToleranceWarning
+        If the gap cannot be shown to be within `tol`.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, blasso
+    >>> op = Fejer(30)
+    >>> y = op.measure(Spikes([0.2, 0.5, 0.7], [1, -1, 0.8]))
+    >>> result = blasso(op, y, lam=0.01)
+    >>> result.converged
+    True
+    >>> result.spikes.positions.ravel().round(3).tolist()
+    [0.2, 0.5, 0.7]
+    >>> result.spikes.amplitudes.round(2).tolist()  # the penalty shrinks each by about λ
+    [0.99, -0.99, 0.79]
     """
     measured = checked_measurements(op, y, kind)
     with reporting(progress) as report:
@@ -136,7 +199,39 @@ def blasso_path(
     kind: str = "real",
     progress: Progress = None,
 ) -> RecoveryPath:
-    """The solution for each λ, largest first, each started from the one before."""
+    """Solve the BLASSO for several λ, starting each solve from the one before.
+
+    Parameters
+    ----------
+    op : Operator
+        The measurement operator Φ.
+    y : array_like, shape (m,)
+        The measurements.
+    lams : array_like, optional
+        The values of λ. By default 25, from just above `largest_lambda` down through four decades.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+    progress : callable or bool, optional
+        True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
+
+    Returns
+    -------
+    tuple of Recovery
+        The solutions, largest λ first.
+
+    Warns
+    -----
+    ToleranceWarning
+        If one of them has not converged.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, blasso_path
+    >>> op = Fejer(30)
+    >>> path = blasso_path(op, op.measure(Spikes([0.2, 0.7], [1, 0.3])), [2, 0.5, 0.1])
+    >>> [len(result.spikes) for result in path]
+    [0, 1, 2]
+    """
     measured = checked_measurements(op, y, kind)
     with reporting(progress) as report:
         path = RecoveryPath(walk(op, measured, path_lambdas(op, measured, lams, kind), kind, report))
@@ -146,7 +241,29 @@ def blasso_path(
 
 
 def largest_lambda(op: Operator, y: ArrayLike, *, kind: str = "real") -> float:
-    """The λ above which the solution has no spikes: the greatest height of Φ*y."""
+    """Find the λ above which the BLASSO's solution has no spikes.
+
+    Parameters
+    ----------
+    op : Operator
+        The measurement operator Φ.
+    y : array_like, shape (m,)
+        The measurements.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+
+    Returns
+    -------
+    float
+        The greatest height of Φ*y over the domain (see `Certificate.height`), and at least 0.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, largest_lambda
+    >>> op = Fejer(30)
+    >>> round(largest_lambda(op, op.measure(Spikes([0.5], [3]))), 6)
+    3.0
+    """
     eta = FeatureField(op, checked_measurements(op, y, kind))
     peaks = grid_peaks(eta, kind, -np.inf)[0][:MAX_SPIKES]
     return max(float(climb(eta, kind, peaks)[1].max()), 0.0)

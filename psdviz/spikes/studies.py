@@ -52,9 +52,35 @@ def success_over_measurements(
     rng: Seed = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Rows of m, spikes and success, for fresh measurements of randomly placed spikes.
+    """Study how many measurements it takes to recover randomly placed spikes.
 
-    Success is a nondegenerate precertificate or, if `lam` is given, exact recovery at that λ without noise.
+    Parameters
+    ----------
+    op : Operator
+        Each trial redraws its measurements.
+    measurements : array_like of int, optional
+        The numbers of measurements m to try.
+    counts : array_like of int, optional
+        The numbers of spikes to try.
+    separation : float, default 4
+        The least Fisher–Rao distance between spikes.
+    signs : {"alternating", "positive", "random", "phase"}, default "random"
+        The amplitudes, as for `layout`.
+    lam : float, optional
+        If given, success is exact recovery at this λ without noise. By default it is a nondegenerate
+        precertificate.
+    trials : int, default 20
+        The number of repeats of each setting.
+    rng : int or numpy.random.Generator, optional
+        Draws each trial's seed.
+    **running
+        ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
+        study so far after each case.
+
+    Returns
+    -------
+    Study
+        Rows of ``seed``, ``m``, ``spikes`` and ``success``.
     """
     settings = {
         "m": _whole("measurements", measurements, MAX_MEASUREMENTS),
@@ -85,9 +111,41 @@ def success_against_separation(
     rng: Seed = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Rows of separation and success, for `count` evenly spaced spikes and fresh measurements.
+    """Study how far apart evenly spaced spikes must be to be recovered.
 
-    `limit_success` is the limit precertificate's verdict: what infinitely many measurements would give.
+    Parameters
+    ----------
+    op : Operator
+        Each trial redraws its measurements.
+    separations : array_like, optional
+        The Fisher–Rao spacings to try. By default 0.2, 0.4, …, 3.
+    count : int, default 2
+        The number of spikes.
+    signs : {"alternating", "positive", "random", "phase"}, default "alternating"
+        The amplitudes, as for `layout`.
+    lam : float, optional
+        If given, success is exact recovery at this λ without noise. By default it is a nondegenerate
+        precertificate.
+    trials : int, default 20
+        The number of repeats of each setting.
+    rng : int or numpy.random.Generator, optional
+        Draws each trial's seed.
+    **running
+        ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
+        study so far after each case.
+
+    Returns
+    -------
+    Study
+        Rows of ``seed``, ``separation`` and ``success``. If the operator has a limit kernel,
+        ``limit_success`` is its precertificate's verdict: what infinitely many measurements would give.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, studies
+    >>> study = studies.success_against_separation(Fejer(30, m=80, rng=0), [0.5, 4], trials=3, rng=0)
+    >>> study.table.groupby("separation").success.mean().to_dict()
+    {0.5: 0.0, 4.0: 1.0}
     """
     settings = {"separation": _levels("separations", separations)}
     layout(op, "even", count=count, separation=max(settings["separation"]), signs=signs, rng=0)
@@ -106,7 +164,29 @@ def lambda_path(
     truth: Spikes | None = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Rows of lam, spikes (their number), positions, amplitudes and converged. `truth` is for the plot."""
+    """Study how the BLASSO's solution changes with λ. Each λ is solved on its own.
+
+    Parameters
+    ----------
+    op : Operator
+        The measurement operator Φ.
+    y : array_like, shape (m,)
+        The measurements.
+    lams : array_like, optional
+        The values of λ. By default 25, from just above `largest_lambda` down through four decades.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+    truth : Spikes, optional
+        The true spikes. They are used only in the plot.
+    **running
+        ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
+        study so far after each case.
+
+    Returns
+    -------
+    Study
+        Rows of ``lam``, ``spikes`` (their number), ``positions``, ``amplitudes`` and ``converged``.
+    """
     measured = checked_measurements(op, y, kind)
     cases = path_lambdas(op, measured, lams, kind).tolist()
     details = {"op": op, "truth": truth, "lam": cases}
@@ -126,9 +206,32 @@ def recovery_region(
     rng: Seed = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Rows of lam, noise and success: whether exactly the true spikes come back.
+    """Study for which λ and noise exactly the true spikes come back.
 
-    Theorem 1 promises a triangle λ ≤ λ₀, ‖w‖ ≤ c₀λ when the precertificate is nondegenerate.
+    The paper's Theorem 1 promises a triangle λ ≤ λ₀, ‖w‖ ≤ c₀λ when the precertificate is nondegenerate.
+
+    Parameters
+    ----------
+    op : Operator
+        The measurement operator Φ.
+    truth : Spikes
+        The spikes to measure and recover.
+    lams, noises : array_like, optional
+        The values of λ, and the norms ‖w‖ of the noise, to try in every combination.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+    trials : int, default 3
+        The number of repeats of each setting.
+    rng : int or numpy.random.Generator, optional
+        Draws each trial's seed.
+    **running
+        ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
+        study so far after each case.
+
+    Returns
+    -------
+    Study
+        Rows of ``seed``, ``lam``, ``noise`` and ``success``.
     """
     settings = {"lam": _levels("lams", lams), "noise": _levels("noises", noises)}
     return _sweep("recovery_region", partial(_exact, op, truth, kind), settings, trials, rng, {}, running)
@@ -145,9 +248,34 @@ def error_against_noise(
     rng: Seed = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Rows of noise, amplitude_error and position_error, with λ in proportion to the noise.
+    """Study how the recovery's error grows with the noise, with λ in proportion to it.
 
-    `rate` is √s (λ + ‖w‖)/min|a| from Theorem 1. It hides constants, so it gives the slope and not a bound.
+    Parameters
+    ----------
+    op : Operator
+        The measurement operator Φ.
+    truth : Spikes
+        The spikes to measure and recover.
+    noises : array_like, optional
+        The norms ‖w‖ of the noise to try.
+    lam_per_noise : float, default 2
+        The ratio λ/‖w‖.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+    trials : int, default 5
+        The number of repeats of each setting.
+    rng : int or numpy.random.Generator, optional
+        Draws each trial's seed.
+    **running
+        ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
+        study so far after each case.
+
+    Returns
+    -------
+    Study
+        Rows of ``seed``, ``noise``, ``found``, ``amplitude_error``, ``position_error``, ``rate`` and
+        ``converged``. ``rate`` is √s (λ + ‖w‖)/min|a| from the paper's Theorem 1. It omits constants, so
+        it gives the slope and not a bound.
     """
     task = partial(_errors, op, truth, kind, positive("lam_per_noise", lam_per_noise))
     return _sweep("error_against_noise", task, {"noise": _levels("noises", noises)}, trials, rng, {}, running)
@@ -163,7 +291,32 @@ def certificate_convergence(
     rng: Seed = None,
     **running: Unpack[Running],
 ) -> Study:
-    """Rows of m and distance: the largest difference between the empirical and the limit precertificate."""
+    """Study how the precertificate approaches that of the limit kernel as measurements are added.
+
+    Parameters
+    ----------
+    op : Operator
+        It needs a `limit` kernel. Each trial redraws its measurements.
+    truth : Spikes
+        The spikes to measure and recover.
+    measurements : array_like of int, optional
+        The numbers of measurements m to try.
+    kind : {"real", "complex", "positive"}, default "real"
+        The amplitudes that are allowed.
+    trials : int, default 8
+        The number of repeats of each setting.
+    rng : int or numpy.random.Generator, optional
+        Draws each trial's seed.
+    **running
+        ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
+        study so far after each case.
+
+    Returns
+    -------
+    Study
+        Rows of ``seed``, ``m`` and ``distance``: the largest difference between the two precertificates
+        on the search grid.
+    """
     limit = precertificate(op, truth, kind=kind, limit=True).field.on_grid(grid_axes(op), 0)[0]
     settings = {"m": _whole("measurements", measurements, MAX_MEASUREMENTS)}
     task = partial(_distance_to_limit, op, truth, kind, limit)
@@ -236,7 +389,11 @@ def _path_point(op: Operator, y: Array, kind: str, lam: float, report: Report) -
 def _exact(
     op: Operator, truth: Spikes, kind: str, report: Report, *, seed: int, lam: float, noise: float
 ) -> Row:
-    """Slide from the truth, and see whether that is optimal. Failure then costs no fit of all the noise."""
+    """Whether exactly the true spikes come back.
+
+    The solve starts at the truth and may hold no more spikes than it has, so a failure stops early instead
+    of fitting the noise.
+    """
     result = run_experiment(op, truth, lam, noise, kind, seed, report=report, start=truth, most=len(truth))
     return {"success": result.recovery.converged and result.score.exact}
 

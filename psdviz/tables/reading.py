@@ -29,9 +29,38 @@ def read_table(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> Table:
-    """The table in a file, given by path, as bytes or opened in binary mode.
+    r"""Read the table in a CSV, TSV or space-separated file.
 
-    The separator, the header and the `decimal` mark ("." or ",") are read from the file itself.
+    The separator and the header are found from the file itself. Titles and units above the numbers, and a
+    row of totals below them, are left out and listed in the table's `notes`.
+
+    Parameters
+    ----------
+    source : str, path, bytes or binary file
+        The file's path, its content, or the file opened in binary mode. At most `MAX_BYTES` long.
+    decimal : {".", ","}, optional
+        The decimal mark. By default it is inferred for each column.
+    encoding : str, default "utf-8-sig"
+        The text's encoding. The default is UTF-8, with or without a byte-order mark.
+
+    Returns
+    -------
+    Table
+        The cells as text. `Table.column` turns them into numbers.
+
+    Raises
+    ------
+    ValueError
+        If the file is too large, is not text, or holds no regular table of numbers.
+
+    Examples
+    --------
+    >>> from psdviz.tables import read_table
+    >>> table = read_table(b"time;signal\n0;1,5\n1;0,75\n")
+    >>> table.names
+    ('time', 'signal')
+    >>> table.column("signal").tolist()
+    [1.5, 0.75]
     """
     if decimal is not None:
         choice("decimal", decimal, (".", ","))
@@ -86,7 +115,7 @@ def _text(source: str | PathLike[str] | bytes | IO[bytes], encoding: str) -> str
 
 
 def _separator(head: list[str], decimal: str | None) -> str:
-    """The first separator that splits most lines of data. The comma is late, as it may mark decimals."""
+    """The first of tab, semicolon, comma and space that is in most lines. A comma may also mark decimals."""
     lines = [line.strip(" ") for line in head if line.strip()]
     unquoted = [re.sub(r'"[^"]*"', "0", line) for line in lines if re.search(r"\d", line)]
     data = unquoted[len(unquoted) // 2 :]
@@ -155,7 +184,7 @@ def _spaced_header(above: pd.DataFrame, width: int) -> list[str] | None:
 
 
 def _require_no_spill(body: pd.DataFrame, header_line: str) -> None:
-    """Digits past the last name are what an unquoted 1,5 or 1,234 leaves, with the row shifted."""
+    """Refuse rows with more numbers than the header has names: an unquoted 1,5 or 1,234 was split in two."""
     named = len(next(csv.reader([header_line], skipinitialspace=True), []))
     for column in body.columns[body.columns >= named] if named > 1 else ():
         if (spilled := body[column].str.match(r"\d")).any():

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-VOTERS = 300  # Cells that settle the decimal mark.
+VOTERS = 300  # The decimal mark is chosen by a majority of this many unambiguous cells.
 
 MISSING = re.compile(r"|nan|n/?a|null|none|-|#.*", re.IGNORECASE)
 # For each decimal mark: what may separate thousands, a number's spelling, and how to make it plain.
@@ -33,7 +33,7 @@ def number(cell: str, mark: str) -> float:
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that the first unambiguous cells use: 1,5 is one, and 1,500 is not."""
+    """The decimal mark of most unambiguous cells, or None. 1,5 is unambiguous, and 1,500 is not."""
     votes: Counter[str] = Counter()
     for cell in cells:
         marks = [mark for mark, spelling in SPELLING.items() if spelling.fullmatch(cell.replace("−", "-"))]

@@ -12,7 +12,23 @@ from psdviz.tables.spelling import MISSING, VOTERS, decimal_mark, number
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Table:
-    """A file's cells as text, indexed by line number. `notes` says which lines were left out."""
+    """A file's cells as text, as `read_table` returns them. ``len(table)`` is the number of rows.
+
+    Attributes
+    ----------
+    cells : pandas.DataFrame
+        The text of each cell, indexed by the file's line numbers.
+    names : tuple of str
+        The names of all columns.
+    numeric : tuple of str
+        The names of the columns that hold mostly numbers.
+    notes : tuple of str
+        Which lines of the file were left out.
+    decimal : str or None
+        The decimal mark that was given, or None if it is inferred.
+    separator : str
+        The character between cells.
+    """
 
     cells: pd.DataFrame
     numeric: tuple[str, ...]
@@ -31,10 +47,43 @@ class Table:
         return f"Table({len(self):,} rows: {', '.join(self.names)})"
 
     def column(self, name: str) -> Array:
+        """Read one column as numbers.
+
+        Parameters
+        ----------
+        name : str
+            The column's name. Case is ignored where that is unambiguous.
+
+        Returns
+        -------
+        ndarray, shape (rows,)
+
+        Raises
+        ------
+        ValueError
+            If a cell is not a finite number. The message gives its line.
+        """
         return self.columns([name])[:, 0]
 
     def columns(self, names: Sequence[str], *, skip_missing: bool = False) -> Array:
-        """Finite numbers, shape (rows, len(names)). `skip_missing` leaves out rows with a gap in them."""
+        """Read several columns as numbers.
+
+        Parameters
+        ----------
+        names : sequence of str
+            The columns' names. Case is ignored where that is unambiguous.
+        skip_missing : bool, default False
+            Leave out the rows in which one of these columns has no value, instead of refusing them.
+
+        Returns
+        -------
+        ndarray, shape (rows, len(names))
+
+        Raises
+        ------
+        ValueError
+            If a cell is not a finite number. The message gives its line.
+        """
         if not len(names):
             raise ValueError(f"No column is chosen. Choose from: {', '.join(self.names)}.")
         chosen = [self.cells[self._find(name)] for name in names]
@@ -52,7 +101,8 @@ class Table:
     def _numbers(self, cells: pd.Series) -> Array:
         mark = self.decimal or decimal_mark(cells) or decimal_mark(self.cells.head(VOTERS).to_numpy().flat)
         values = np.array([number(cell, mark or ".") for cell in cells.tolist()], dtype=float)
-        # Semicolons come from lands where a point separates thousands.
+        # With no known decimal mark, 1,234 is ambiguous. So is 1.234 in a file with semicolons, since the
+        # locales that write those use a point to separate thousands.
         doubtful = "[,.]" if self.separator == ";" else ","
         bad = ~np.isfinite(values) | (cells.str.contains(doubtful).to_numpy(bool) if mark is None else False)
         if not bad.any():

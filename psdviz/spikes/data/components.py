@@ -14,16 +14,23 @@ from psdviz.spikes.measure import Spikes
 
 # A component must explain this many times the sampling noise in the sketch, whose squared norm is about 1/n.
 EVIDENCE = 2.0
-APART = 2.5  # Standard deviations from every other mean, for a light component to be a cluster of its own.
-SAME = 0.5  # Standard deviations within which a component is one that was tried at a larger λ.
-SPLIT = 1.0  # Standard deviations within which two means only make up for an estimate that is too narrow.
-WIDENINGS = (1, 2, 4, 16, 64, 1024)  # Of the covariance. Mixed, they stand in for tails of any weight.
-SHOULDER = 2.0  # A component with no valley before it needs this many times the evidence.
+APART = 2.5  # A light component this many standard deviations from every other mean may be a cluster.
+# A component within this many standard deviations of one that was already tested is not tested again.
+SAME = 0.5
+# Two means within this many standard deviations are one cluster, if the covariance was only estimated.
+SPLIT = 1.0
+# Multiples of the covariance. A mixture of Gaussians this wide can imitate light or heavy tails.
+WIDENINGS = (1, 2, 4, 16, 64, 1024)
+# If the data do not thin out between a component and its neighbour, it needs this many times the evidence.
+SHOULDER = 2.0
 WEIGHT_STEPS = 25
 
 
 def choose_components(path: Sequence[PathPoint], seen: Reservoir, cov: Array, clusters: int) -> PathPoint:
-    """`clusters` is how many the estimate of `cov` had, or 0 if it was given."""
+    """Choose by the sketch, add light clusters that the sample supports, then merge split ones.
+
+    `clusters` is the number of components found while estimating `cov`, or 0 if `cov` was given.
+    """
     # Clusters that are not quite Gaussian leave a misfit that no λ removes. That is noise too.
     price = max(EVIDENCE / seen.rows, min(point.misfit for point in path))
     point = _by_the_sketch(path, price, seen.sample, cov, clusters)
@@ -44,7 +51,8 @@ def _by_the_sketch(
         return count_peaks(point.refit.positions, sample, cov)
 
     chosen = best_of([point for point in path if len(point.refit)] or path)
-    # An estimated covariance is a whole cluster's, so components that only shape a cluster are not counted.
+    # An estimated covariance already spans a whole cluster. So prefer the fewest components that still
+    # cover every mode: further ones only describe a cluster's shape.
     simpler = [point for point in path if 0 < clusters <= len(point.refit) < len(chosen.refit)]
     needed = modes(chosen) if simpler else 0
     fewest = next((len(point.refit) for point in simpler if modes(point) >= needed), None)
@@ -56,7 +64,8 @@ def _with_light_clusters(
 ) -> PathPoint:
     """Add the later components of the path that the sample bears out.
 
-    The sketch's noise comes from the heavy clusters. Far from them, a few rows are strong evidence.
+    The sampling noise of the heavy clusters can hide a light one in the sketch. In the sample itself, a few
+    rows far from those clusters are strong evidence.
     """
     low, high = chosen.recovery.op.domain.T
     rows = whitened(sample[((sample >= low) & (sample <= high)).all(axis=1)] - low, cov)
@@ -68,7 +77,8 @@ def _with_light_clusters(
             if cdist(new, means).min() < APART or cdist(new, tried).min() < SAME:
                 continue
             tried = np.r_[tried, new]
-            # With no valley it may be a skewed tail, and an estimated covariance already allows for that.
+            # Unless the rows thin out between it and the nearest mean, it may be that cluster's skewed
+            # tail, which an estimated covariance already allows for.
             alone = has_valley(rows, means[cdist(new, means).argmin()], new[0], sure=1.0)
             if (alone or not clusters) and _evidence(rows, means, new) > (1 if alone else SHOULDER):
                 kept, last = np.r_[kept, [mean]], point
@@ -76,7 +86,7 @@ def _with_light_clusters(
 
 
 def _without_splits(point: PathPoint, price: float, cov: Array, clusters: int) -> PathPoint:
-    """Rejoin the heavy components that noise, or the error of an estimated `cov`, split on the way down."""
+    """Merge close components that are one cluster, split by noise or by the error of an estimated `cov`."""
     while len(point.refit) > 1:
         means = point.refit.positions
         apart = pdist(whitened(means, cov))

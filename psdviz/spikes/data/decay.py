@@ -18,8 +18,10 @@ from psdviz.spikes.solver import largest_lambda, recover, walk
 
 MAX_SAMPLES = 1_000_000
 DECADES, STEPS_PER_DECADE = 9, 4
-SPARE_TERMS = 3  # The path ends once it holds this many more terms than the best fit so far,
-BELOW_NOISE = 1e-3  # or once λ is this far below the noise.
+# The λ path ends once it holds SPARE_TERMS more terms than the best fit so far, or once λ falls below
+# BELOW_NOISE times that fit's noise.
+SPARE_TERMS = 3
+BELOW_NOISE = 1e-3
 POLISH_STEPS = 8
 
 
@@ -53,11 +55,45 @@ def fit_decay(
     kind: str = "real",
     progress: Progress = None,
 ) -> DecayFit:
-    """Fit y ≈ Σ aᵢ exp(−rᵢ t), weighted by 1/`sigma`, plus a constant if `offset`.
+    """Fit a sum of exponentials, y ≈ Σ aᵢ exp(−rᵢ t), and choose how many terms it has.
 
     The BLASSO proposes rates for each λ, least squares refits them, and the Bayesian information criterion
-    chooses; `lam`, in units of y/sigma, overrides it. `kind="positive"` rules out rising terms.
-    It warns of each of the result's `cautions`.
+    chooses among the fits.
+
+    Parameters
+    ----------
+    t, y : array_like, shape (n,)
+        The times, in any order and at any spacing, and the values measured at them.
+    lam : float, optional
+        Use this λ, in units of y/sigma, instead of choosing one.
+    sigma : float or array_like of shape (n,), optional
+        The error of each value, up to a common factor. The fit weights by 1/sigma.
+    offset : bool, default False
+        Also fit a constant.
+    kind : {"real", "positive"}, default "real"
+        "positive" rules out negative amplitudes, which are rising terms.
+    progress : callable or bool, optional
+        True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
+
+    Returns
+    -------
+    DecayFit
+        The rates and amplitudes, with their standard errors.
+
+    Warns
+    -----
+    ToleranceWarning
+        For each of the result's `cautions`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from psdviz.spikes import fit_decay
+    >>> t = np.linspace(0, 10, 200)
+    >>> y = np.random.default_rng(0).normal(2 * np.exp(-0.5 * t) + np.exp(-4 * t), 0.001)
+    >>> fit = fit_decay(t, y)
+    >>> fit.rates.round(1).tolist(), fit.amplitudes.round(1).tolist()
+    ([0.5, 4.0], [2.0, 1.0])
     """
     t, y, sigma = _checked(t, y, sigma, offset)
     choice("kind", kind, ("real", "positive"))
@@ -118,7 +154,7 @@ def _walk(
 
 
 def _same_terms(spikes: Spikes, refit: Spikes) -> bool:
-    """Whether the spikes have only moved since the last λ, and so would slide to its `refit`."""
+    """Whether the spikes have the number and signs of the last λ's `refit`, which can then be reused."""
     return np.array_equal(np.sign(spikes.amplitudes), np.sign(refit.amplitudes))
 
 
@@ -137,7 +173,7 @@ def _pruned(point: PathPoint, criterion: _Criterion) -> PathPoint:
 def _polish(
     elapsed: Array, y: Array, sigma: Array, rates: Array, offset: bool, limits: Array
 ) -> tuple[Array, Array]:
-    """The rates and the linear coefficients, after a few steps on the samples themselves and not a spline."""
+    """Refine the rates and linear coefficients with exact exponentials; the path used splines of them."""
     terms = len(rates)
 
     def linear_fit(logs: Array) -> tuple[Array, Array]:

@@ -16,7 +16,8 @@ from psdviz.spikes.data.path import PathFit
 EXACT = 1e-9  # A relative residual this small is the features' own error, and no evidence of anything.
 RESOLVED = 3.0  # Standard errors between two rates that are told apart, or between a rate and 0.
 NEIGHBOURHOOD = 0.2  # The near region's radius for the Laplace transform, which a decay samples.
-BRIEF = 6.0  # Rate × the time to the third sample. Past it, that sample holds next to nothing of the term.
+# If rate × the time to the third sample exceeds this, the term shows in the first two samples alone.
+BRIEF = 6.0
 PATTERN = 4.0  # Standard errors of the residuals' serial correlation that show a wrong model.
 UNEVEN = 3.0  # A ratio of the residuals' variances, in two parts of the record, that spoils the errors.
 FALSE_ALARM = 1e-3  # The chance that noise alone passes for an outlier, or for uneven scatter.
@@ -24,10 +25,35 @@ FALSE_ALARM = 1e-3  # The chance that noise alone passes for an outlier, or for 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DecayFit(PathFit):
-    """y ≈ `offset` + Σ `amplitudes` exp(−`rates` t), with the rates in rising order.
+    """A fitted decay, y ≈ offset + Σ aᵢ exp(−rᵢ t), as `fit_decay` returns it. Call it to evaluate it.
 
-    The standard errors come from the fit's Jacobian and the residuals' scatter, so `sigma` is relative.
-    `initial` holds each term's value at the first sample; the `amplitudes` refer to t = 0.
+    Attributes
+    ----------
+    rates : ndarray, shape (k,)
+        The rᵢ, in rising order.
+    amplitudes, initial : ndarray, shape (k,)
+        Each term's value at t = 0, and at the first sample.
+    offset : float or None
+        The constant, if one was fitted.
+    rate_errors, amplitude_errors, offset_error
+        Their standard errors, from the fit's Jacobian and the residuals' scatter. A common factor in
+        `sigma` does not change them.
+    cautions : tuple of str
+        Every reason found not to trust the fit.
+    t, y, sigma : ndarray, shape (n,)
+        The data.
+    residuals : ndarray, shape (n,)
+        (y − fit)/sigma.
+    neighbourhoods : ndarray, shape (k, 2)
+        The ends of the Fisher–Rao ball of radius 0.2 around each rate.
+    recovery : Recovery
+        The BLASSO's solution that proposed the terms, before they were refitted without the penalty.
+    lam : float
+        Its λ.
+    certificate : Certificate
+        Its η_λ.
+    path : tuple
+        For each λ that was tried, its `lam`, `recovery`, `refit` and squared residual `misfit`.
     """
 
     t: Array
@@ -38,10 +64,31 @@ class DecayFit(PathFit):
     offset: float | None
 
     def __call__(self, t: ArrayLike) -> Array:
+        """Evaluate the fitted curve, with its offset.
+
+        Parameters
+        ----------
+        t : array_like, shape (n,)
+            Times.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+        """
         return self.terms(t).sum(axis=-1) + (self.offset or 0.0)
 
     def terms(self, t: ArrayLike) -> Array:
-        """Each exponential at the times t, shape (n, k)."""
+        """Evaluate each exponential on its own.
+
+        Parameters
+        ----------
+        t : array_like, shape (n,)
+            Times.
+
+        Returns
+        -------
+        ndarray, shape (n, k)
+        """
         return self.initial * np.exp(-np.multiply.outer(finite_array("t", t) - self.t.min(), self.rates))
 
     @property
@@ -168,7 +215,7 @@ def _unevenness(squares: Array, freedom: float) -> float:
 
 
 def _rare_ratio(first: float, second: float, looks: int) -> float:
-    """The ratio of two variances, with these degrees of freedom, that noise seldom passes in any look."""
+    """The F-test's critical ratio for these degrees of freedom, corrected for making `looks` tests."""
     return special.fdtri(first, second, 1 - FALSE_ALARM / looks)
 
 

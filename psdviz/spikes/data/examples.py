@@ -8,11 +8,27 @@ Columns = dict[str, Array]
 
 
 def simulated_data(name: str, *, rng: Seed = 0) -> Columns:
-    """The columns of an example, by name.
+    """Simulate a data set to try `fit_decay` or `fit_mixture` on.
 
-    Decays: "relaxation" (rates 0.5, 3 and 20), "fluorescence" (photon counts with rates 0.25 and 1.6 over a
-    background of 20) and "close rates" (1 and 1.4). Point clouds: "clusters" (four, in 2-D) and "peaks"
-    (three, in 1-D).
+    Parameters
+    ----------
+    name : {"relaxation", "fluorescence", "close rates", "clusters", "peaks"}
+        The first three are decays: with rates 0.5, 3 and 20; photon counts with rates 0.25 and 1.6 over a
+        background of 20; and with rates 1 and 1.4. "clusters" is four clusters of points in 2-D, and
+        "peaks" three in 1-D.
+    rng : int or numpy.random.Generator, default 0
+        Draws the noise or the points.
+
+    Returns
+    -------
+    dict of str to ndarray
+        The columns, by name.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import simulated_data
+    >>> list(simulated_data("fluorescence"))
+    ['time (ns)', 'counts', 'sigma']
     """
     return EXAMPLES[choice("name", name, EXAMPLES)](generator(rng))
 

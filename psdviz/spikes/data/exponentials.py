@@ -15,7 +15,9 @@ from psdviz.spikes.operators.base import Jet, Operator
 
 SLOWEST = 1e-3  # Rate × the record's length. Anything slower is a constant, or a straight line.
 FASTEST = 8.0  # Rate × the first gap between samples. Anything faster shows in the first sample alone.
-LEAST_GAP = 0.04  # A first gap counts as at least this share of the second: less is a repeat with jitter.
+# The first gap between samples counts as at least this share of the time to the third. A shorter one is a
+# repeated measurement with jitter in its time, and says nothing of fast rates.
+LEAST_GAP = 0.04
 MAX_LOG_RANGE = 35.0
 NODES_PER_LOG = 9  # exp(−e^ρ t) is bounded for |Im ρ| < π/2, so Chebyshev interpolation reaches 1e-12.
 RANK_TOLERANCE = 1e-13
@@ -23,7 +25,9 @@ TABLE_STEP = 0.004  # In log r, for the arc length.
 SPLINE_STEP = 0.01  # In arc length, for a quintic spline of the features that is good to 1e-11.
 LEAST_ARC = 1e-9
 ROWS_AT_ONCE = 4096
-DEGREE = 20  # Each degree gains a factor of 3 + √8 on an octave, so this reaches rounding error.
+# Of the polynomials that replace the decays between a time and its double. Each degree divides their error
+# by 3 + √8, so this reaches rounding error.
+DEGREE = 20
 
 
 class Exponentials(Operator):
@@ -63,7 +67,7 @@ class Exponentials(Operator):
         self._spline = make_interp_spline(
             knots, unit(CubicSpline(self._arcs, logs)(knots).clip(low, high)), k=5
         )
-        # A spline lies within its coefficients.
+        # A B-spline never exceeds its largest coefficient, so this bounds the third derivative.
         self._third = np.abs(self._spline.derivative(3).c).max(axis=0)
 
     def to_chart(self, x: Array) -> Array:

@@ -25,8 +25,8 @@ from psdviz.spikes.solver import recover, walk
 
 MAX_COMPONENTS = 40
 MEASUREMENTS_PER_AXIS = 200
-# The most axes and grid points that are searched in full, along the path and in the final fit.
-# Past them, components are sought from the sample's landmarks.
+# The most (axes, grid points) for which the whole domain is searched: along the λ path, and in the final fit.
+# Larger problems seek components only from a few well-spread rows of the sample (see `landmarks`).
 QUICK_SEARCH, FULL_SEARCH = (1, 20_000), (3, 300_000)
 LAMBDA_RATIO, LEAST_LAMBDA = 1.5, 1e-3
 
@@ -41,12 +41,45 @@ def fit_mixture(
     rng: Seed = None,
     progress: Progress = None,
 ) -> MixtureFit:
-    """The means and weights of a mixture whose components share `cov`, from `m` Fourier moments of `data`.
+    """Fit a Gaussian mixture whose components share one covariance, and choose how many it has.
 
-    `data` is points (n, d), or an iterator over such chunks, which is read once in constant memory. Without
-    `cov`, it is estimated from a random sample of an array, or from an iterator's first 4,000 rows.
-    The BLASSO proposes components for each λ, and those that explain more than noise are kept; `lam`
-    overrides that. It warns of each of the result's `cautions`.
+    The points are reduced to a sketch of `m` Fourier moments. The BLASSO proposes components for each λ,
+    and those that explain more than the sampling noise are kept.
+
+    Parameters
+    ----------
+    data : array_like of shape (n, d), or an iterator over such chunks
+        The points. In one dimension, shape (n,) works too. An iterator is read once, in constant memory.
+    cov : float or array_like, optional
+        The components' covariance: a variance, one per axis, or a matrix. By default it is estimated from
+        a random sample of an array, or from an iterator's first 4,000 rows or so.
+    lam : float, optional
+        Use this λ instead of choosing the components.
+    m : int, optional
+        The number of moments. By default 200 for each axis.
+    rng : int or numpy.random.Generator, optional
+        Draws the frequencies and the sample.
+    progress : callable or bool, optional
+        True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
+
+    Returns
+    -------
+    MixtureFit
+
+    Warns
+    -----
+    ToleranceWarning
+        For each of the result's `cautions`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from psdviz.spikes import fit_mixture
+    >>> rng = np.random.default_rng(0)
+    >>> data = np.r_[rng.normal(-2, 0.5, 3000), rng.normal(3, 0.5, 7000)]
+    >>> fit = fit_mixture(data, cov=0.25, rng=0)
+    >>> fit.means.round(1).tolist(), fit.weights.round(1).tolist()
+    ([[-2.0], [3.0]], [0.3, 0.7])
     """
     sampling, drawing = generator(rng).integers(2**32, size=2).tolist()
     with reporting(progress) as report:
@@ -64,7 +97,8 @@ def fit_mixture(
                 shared, domain, m=MEASUREMENTS_PER_AXIS * dim if m is None else m, rng=drawing
             )
 
-        # The frequencies do not depend on the domain, so it can wait until every row has passed.
+        # The domain is known only once every row has passed. The frequencies do not depend on it, so a
+        # provisional one serves for sketching.
         sketcher = operator(np.quantile(preview.sample, [0.25, 0.75], axis=0))
         seen, sums = Reservoir(sampling), np.zeros(1)
         for chunk in stream:

@@ -18,9 +18,37 @@ RESOLVED = 2.0  # Standard deviations between two means. Any nearer, and the mix
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MixtureFit(PathFit):
-    """Σ `weights` N(`means`, `cov`), fitted to `rows` points, of which `sample` is a random few.
+    """A fitted mixture, Σ wᵢ N(meanᵢ, cov), as `fit_mixture` returns it.
 
-    `misfit` is the sketch's squared residual. `searched` says that means were sought on the whole domain.
+    Attributes
+    ----------
+    means : ndarray, shape (k, d)
+    weights : ndarray, shape (k,)
+        They add up to 1.
+    cov : ndarray, shape (d, d)
+        The covariance that the components share.
+    cov_estimated : bool
+        Whether `cov` was estimated from the data.
+    cautions : tuple of str
+        Every reason found not to trust the fit.
+    peaks : ndarray of int, shape (k,)
+        For each component, the mode of the data that it belongs to, numbered from 0.
+    rows : int
+        The number of points that were fitted.
+    sample : ndarray, shape (n, d)
+        Up to 4,000 of them, at random.
+    misfit : float
+        The squared norm of the sketch's residual.
+    searched : bool
+        Whether means were sought on the whole domain, and not only near the points.
+    recovery : Recovery
+        The BLASSO's solution that proposed the terms, before they were refitted without the penalty.
+    lam : float
+        Its λ.
+    certificate : Certificate
+        Its η_λ.
+    path : tuple
+        For each λ that was tried, its `lam`, `recovery`, `refit` and squared residual `misfit`.
     """
 
     means: Array
@@ -33,6 +61,17 @@ class MixtureFit(PathFit):
     searched: bool
 
     def pdf(self, x: ArrayLike) -> Array:
+        """Evaluate the mixture's density.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+        """
         return self.weights @ normal_densities(points("x", x, len(self.cov)), self.means, self.cov)
 
     @cached_property
@@ -57,9 +96,8 @@ class MixtureFit(PathFit):
                 "the shape of a cluster that is not Gaussian."
             )
         share = np.sqrt(self.misfit) / np.linalg.norm(self.recovery.y)
-        noise = (1 + 2 / op.dim) ** (
-            op.dim / 2
-        ) / self.rows  # Bounds the sketch's mean squared sampling error.
+        # A bound on the sketch's mean squared sampling error.
+        noise = (1 + 2 / op.dim) ** (op.dim / 2) / self.rows
         if share > POOR_FIT and self.misfit > 3 * noise:
             found.append(
                 f"The fit leaves {share:.0%} of the sketch unexplained: the clusters are not Gaussian "

@@ -8,11 +8,11 @@ from scipy.sparse.csgraph import connected_components
 from psdviz._core.checks import Array
 from psdviz.spikes.data.sample import whitened
 
-STATIONS = 12  # Along the line between two means.
+STATIONS = 12  # The points, on the line between two means, at which nearby rows are counted.
 WINDOW = 0.4  # The width of a station's Gaussian window, in standard deviations of a component.
-TUBE = 4.0  # Times the dimension: the squared distance from that line within which rows are counted.
-SURE = 2.5  # Standard errors by which a valley lies below both means.
-EMPTY = 0.03  # A valley that holds this share of the lower mean's count is sure, however few the rows.
+TUBE = 4.0  # Rows count if their squared distance from that line is below this times the dimension.
+SURE = 2.5  # A valley's count must be this many standard errors below the counts at both means.
+EMPTY = 0.03  # A count below this share of those at both means is a valley, however few the rows.
 
 
 def peak_labels(means: Array, sample: Array, cov: Array) -> Array:

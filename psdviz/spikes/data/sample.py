@@ -7,8 +7,9 @@ from psdviz._core.checks import Array, count, generator
 
 MAX_COLUMNS = 10
 SAMPLE_ROWS = 4000
-NEIGHBOURS = 3  # A row without this many near it belongs to no cluster that could be found,
-LONELY_SHARE = 0.1  # but at most this share of the rows is set aside for that.
+# A row with fewer than NEIGHBOURS near it is an outlier. At most LONELY_SHARE of the rows are set aside so.
+NEIGHBOURS = 3
+LONELY_SHARE = 0.1
 MAX_LANDMARKS = 500
 
 
@@ -35,7 +36,7 @@ def whitened(points: Array, cov: Array) -> Array:
 
 
 def without_strays(sample: Array, cov: Array) -> Array:
-    """The rows that have company, so that outliers and heavy tails cannot stretch the domain."""
+    """The rows that have neighbours, so that outliers and heavy tails cannot stretch the domain."""
     if len(sample) <= NEIGHBOURS:
         return sample
     points = whitened(sample - np.median(sample, axis=0), cov).clip(-1e100, 1e100)
@@ -44,7 +45,7 @@ def without_strays(sample: Array, cov: Array) -> Array:
 
 
 def landmarks(sample: Array, cov: Array) -> Array:
-    """A few rows, with one near every row. A small cluster gets its own as surely as a large one."""
+    """A few rows that cover the sample: every row is near one of them, even in a small cluster."""
     points, waiting = whitened(sample - sample[0], cov), np.arange(len(sample))
     chosen: list[int] = []
     while len(waiting) and len(chosen) < MAX_LANDMARKS:

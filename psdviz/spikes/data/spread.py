@@ -18,11 +18,15 @@ MAX_COMPONENTS = 24
 SEED_POINTS = 600  # For Ward's clustering, which is quadratic in the points.
 ROUGH_STEPS, EM_STEPS, EM_TOLERANCE = 3, 60, 1e-4
 FENCE = 20.0  # Interquartile ranges from the median. Points beyond are heavy tails, and are set aside.
-BACKGROUND, MOST_BACKGROUND = 0.01, 0.05  # The first and the largest weight of the stray points.
-DISTINCT = 3.0  # Standard deviations. Components that only shape one cluster are nearer each other.
+# The starting and the largest weight of a uniform component, which absorbs outliers.
+BACKGROUND, MOST_BACKGROUND = 0.01, 0.05
+# Means within this many standard deviations may describe one cluster's shape, and not two clusters.
+DISTINCT = 3.0
 RIDGE = 1e-9
 LEVELS = 6  # A column with this many values or more, most of them repeated, is taken to be rounded.
-ENOUGH_GAIN = 0.5  # A skewed mode takes many Gaussians to fit, so half the gain in likelihood will do.
+# A skewed cluster takes many Gaussians to fit. So a smaller mixture is preferred, if it has this share of the
+# best one's gain in likelihood over a single Gaussian.
+ENOUGH_GAIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,10 @@ class _Fit:
 
 
 def estimate_covariance(sample: Array, report: Report) -> tuple[Array, int]:
-    """The covariance and the size of a mixture with a component for each mode, or more if the data insist."""
+    """The shared covariance, and the number of components that it was fitted with.
+
+    There is one component for each mode of the sample, and more only if they raise the likelihood greatly.
+    """
     low, median, high = np.quantile(sample, [0.25, 0.5, 0.75], axis=0)
     inside = sample[(np.abs(sample - median) <= FENCE * np.where(high > low, high - low, np.inf)).all(axis=1)]
     sample = inside if len(inside) > len(sample) / 2 else sample

@@ -26,11 +26,33 @@ Jet: TypeAlias = tuple[Array, ...]
 
 
 class Operator(ABC):
-    """m features of a position in a box, and a chart in which their Fisher–Rao metric is constant.
+    """The base class of measurement operators Φ: m features φₖ(x) of a position x in a box.
 
-    A subclass writes `to_chart`, `from_chart` and `jet`, and may add `curvature_bound`, `redraw` and `limit`.
-    The chart changes each axis separately, so that the domain stays a box. The flat coordinates are
-    `chart @ shear`; without a `shear` they are the chart itself.
+    A subclass supplies a chart, which is a change of coordinates that makes the features' Fisher–Rao metric
+    constant. It writes `to_chart`, `from_chart` and `jet`, and may add `curvature_bound`, `redraw` and
+    `limit`. The chart changes each axis separately, so that the domain stays a box.
+
+    Parameters
+    ----------
+    domain : list of (float, float)
+        The low and high end of each axis.
+    shear : array_like of shape (d, d), optional
+        Takes the chart to flat coordinates, ``chart @ shear``, in which the Fisher–Rao distance is
+        Euclidean. By default the chart is already flat.
+
+    Attributes
+    ----------
+    domain : ndarray, shape (d, 2)
+    dim : int
+        The number of axes d.
+    m : int
+        The number of measurements.
+    periodic : bool
+        Whether the domain is a torus.
+    limit : LimitKernel or None
+        The kernel that infinitely many features would give, if it is known.
+    radius : float
+        The default Fisher–Rao radius of the near region around a spike.
     """
 
     periodic = False
@@ -43,22 +65,65 @@ class Operator(ABC):
 
     @abstractmethod
     def to_chart(self, x: Array) -> Array:
-        """Shape (n, d) to (n, d)."""
+        """Change positions to chart coordinates.
+
+        Parameters
+        ----------
+        x : ndarray, shape (n, d)
+            Positions.
+
+        Returns
+        -------
+        ndarray, shape (n, d)
+        """
 
     @abstractmethod
     def from_chart(self, u: Array) -> Array:
-        """The inverse of `to_chart`."""
+        """Change chart coordinates to positions: the inverse of `to_chart`.
+
+        Parameters
+        ----------
+        u : ndarray, shape (n, d)
+            Points in the chart.
+
+        Returns
+        -------
+        ndarray, shape (n, d)
+        """
 
     @abstractmethod
     def jet(self, u: Array) -> Jet:
-        """The features and their derivatives in the chart: shapes (n, m), (n, d, m) and (n, d, d, m)."""
+        """Evaluate the features, and their first two derivatives in the chart.
+
+        Parameters
+        ----------
+        u : ndarray, shape (n, d)
+            Points in the chart.
+
+        Returns
+        -------
+        tuple of ndarray
+            Shapes (n, m), (n, d, m) and (n, d, d, m).
+        """
 
     def curvature_bound(self) -> ArrayLike | None:
         """A bound on |∂ᵢ∂ⱼφₖ| over the chart, broadcastable to (d, d, m). Without one it is estimated."""
         return None
 
     def redraw(self, m: int | None = None, rng: Seed = None) -> "Operator":
-        """The same operator with `m` fresh measurements, or as many as it has. Studies call this."""
+        """Make the same operator with fresh measurements. Studies call this for each trial.
+
+        Parameters
+        ----------
+        m : int, optional
+            The number of measurements. By default as many as now.
+        rng : int or numpy.random.Generator, optional
+            Draws them.
+
+        Returns
+        -------
+        Operator
+        """
         if m is not None:
             raise ValueError(f"{type(self).__name__} cannot change m. Give it a redraw(m, rng) method.")
         return self
@@ -73,14 +138,49 @@ class Operator(ABC):
         return self.values(self.box[None, :, 0]).shape[1]
 
     def features(self, x: ArrayLike) -> Array:
-        """Shape (m, n)."""
+        """Evaluate the features.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+
+        Returns
+        -------
+        ndarray, shape (m, n)
+            Scaled so that ``features(x).conj().T @ features(x2)`` is the kernel K(x, x2).
+        """
         return self.values(self.chart("x", x)).T
 
     def measure(self, spikes: Spikes) -> Array:
+        """Measure spikes, without noise.
+
+        Parameters
+        ----------
+        spikes : Spikes
+            The measure μ. Its positions must lie in the domain; on a torus they wrap.
+
+        Returns
+        -------
+        ndarray, shape (m,)
+            Φμ, which is ``features(positions) @ amplitudes``.
+        """
         return spikes.amplitudes @ self.values(self.locate("spikes", spikes))
 
     def kernel(self, x: ArrayLike, x2: ArrayLike, *, limit: bool = False) -> Array:
-        """The matrix K(xᵢ, x2ⱼ) of these features or, with `limit`, of infinitely many."""
+        """Evaluate the kernel K, the inner product of the features at two positions.
+
+        Parameters
+        ----------
+        x, x2 : array_like, shapes (n, d) and (n2, d)
+            Positions.
+        limit : bool, default False
+            Use the limit kernel, as if there were infinitely many features.
+
+        Returns
+        -------
+        ndarray, shape (n, n2)
+        """
         if not limit:
             return self.features(x).conj().T @ self.features(x2)
         offsets = self.offsets(self.chart("x", x)[:, None], self.chart("x2", x2))
@@ -89,26 +189,77 @@ class Operator(ABC):
     # Geometry
 
     def to_flat(self, x: ArrayLike) -> Array:
-        """Coordinates (n, d) in which the Fisher–Rao distance is Euclidean."""
+        """Change positions to flat coordinates, in which the Fisher–Rao distance is Euclidean.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+
+        Returns
+        -------
+        ndarray, shape (n, d)
+        """
         return self.chart("x", x) @ self.shear
 
     def from_flat(self, u: ArrayLike) -> Array:
+        """Change flat coordinates to positions: the inverse of `to_flat`.
+
+        Parameters
+        ----------
+        u : array_like, shape (n, d)
+            Points in flat coordinates.
+
+        Returns
+        -------
+        ndarray, shape (n, d)
+        """
         return self.from_chart(points("u", u, self.dim) @ self.unshear)
 
     def distance(self, x: ArrayLike, x2: ArrayLike) -> Array:
-        """The Fisher–Rao distance of each pair, shape (n,). Either side may be a single point."""
+        """Compute Fisher–Rao distances, pair by pair.
+
+        Parameters
+        ----------
+        x, x2 : array_like, shape (n, d)
+            Positions. Either may be a single one.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+        """
         first, second = self.chart("x", x), self.chart("x2", x2)
         if len(first) != len(second) and 1 not in (len(first), len(second)):
             raise ValueError(f"x has {len(first)} points and x2 has {len(second)}. Give as many of each.")
         return np.linalg.norm(self.offsets(first, second), axis=-1)
 
     def separation(self, spikes: Spikes) -> float:
-        """The smallest Fisher–Rao distance between two spikes; infinite for fewer than two."""
+        """Find the smallest Fisher–Rao distance between two spikes.
+
+        Parameters
+        ----------
+        spikes : Spikes
+
+        Returns
+        -------
+        float
+            Infinite for fewer than two spikes.
+        """
         u = self.locate("spikes", spikes)
         return float(self.distances(u, u)[np.triu_indices(len(u), 1)].min(initial=np.inf))
 
     def metric(self, x: ArrayLike) -> Array:
-        """The Fisher–Rao metric tensor, shape (n, d, d)."""
+        """Evaluate the Fisher–Rao metric tensor.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+
+        Returns
+        -------
+        ndarray, shape (n, d, d)
+        """
         u, step = self.chart("x", x), 1e-4
         stretch = 2 * step / (self.from_chart(u + step) - self.from_chart(u - step))
         return stretch[:, :, None] * (self.shear @ self.shear.T) * stretch[:, None, :]
@@ -119,9 +270,21 @@ class Operator(ABC):
         return (self.limit or GaussianKernel).radius
 
     def ball(self, centre: ArrayLike, radius: float | None = None) -> Array:
-        """The edge of a Fisher–Rao ball within the domain: two ends in 1-D, a closed outline in 2-D.
+        """Trace the edge of a Fisher–Rao ball, in one or two dimensions.
 
-        On a torus the edge is not wrapped, so it may reach past the seam.
+        It is cut off at the domain's edge. On a torus it is not wrapped, so it may reach past the seam.
+
+        Parameters
+        ----------
+        centre : float or array_like of shape (d,)
+            The ball's centre.
+        radius : float, optional
+            By default the operator's `radius`.
+
+        Returns
+        -------
+        ndarray, shape (n, d)
+            The two ends in 1-D, or a closed outline in 2-D.
         """
         if self.dim > 2:
             raise ValueError(
@@ -133,7 +296,7 @@ class Operator(ABC):
         edge = self.chart("centre", centre)[:1] + reach * unit @ self.unshear
         return self.from_chart(edge if self.periodic else self.confine(edge))
 
-    # For the solver and the certificates: points are in the chart, and are trusted.
+    # The rest serves the solver and the certificates, and may change. Points in the chart are not checked.
 
     @cached_property
     def box(self) -> Array:
@@ -146,6 +309,15 @@ class Operator(ABC):
         return np.linalg.inv(self.shear)
 
     def chart(self, name: str, x: ArrayLike) -> Array:
+        """Check a caller's positions, and return them in the chart, shape (n, d).
+
+        Parameters
+        ----------
+        name : str
+            What an error message calls the argument.
+        x : array_like, shape (n, d)
+            Positions. In one dimension, shape (n,) works too.
+        """
         with np.errstate(all="ignore"):
             u = self.to_chart(points(name, x, self.dim))
         if not np.isfinite(u).all():
@@ -155,7 +327,14 @@ class Operator(ABC):
         return u
 
     def locate(self, name: str, spikes: Spikes) -> Array:
-        """The spikes' positions in the chart, once they are known to lie in the domain."""
+        """Check that spikes lie in the domain, and return their positions in the chart, shape (s, d).
+
+        Parameters
+        ----------
+        name : str
+            What an error message calls the argument.
+        spikes : Spikes
+        """
         if not isinstance(spikes, Spikes):
             raise ValueError(f"{name} must be Spikes(positions, amplitudes), not {spikes!r:.60}.")
         x = points(f"The positions of {name}", spikes.positions if len(spikes) else [], self.dim)
@@ -168,7 +347,14 @@ class Operator(ABC):
         return self.confine(self.to_chart(x))
 
     def distinct(self, name: str, spikes: Spikes) -> Spikes:
-        """The same measure, with coincident spikes added up and those of amplitude 0 left out."""
+        """Return the same measure, with coincident spikes added up and those of amplitude 0 left out.
+
+        Parameters
+        ----------
+        name : str
+            What an error message calls the argument.
+        spikes : Spikes
+        """
         u = self.locate(name, spikes)
         sums = np.zeros_like(spikes.amplitudes)
         if len(u):
@@ -176,27 +362,66 @@ class Operator(ABC):
         return Spikes(spikes.positions.reshape(u.shape)[sums != 0], sums[sums != 0])
 
     def positions(self, u: Array) -> Array:
-        """`from_chart`, with no rounding past the domain's ends."""
+        """Apply `from_chart`, and clip what rounding has put past the domain's ends.
+
+        Parameters
+        ----------
+        u : ndarray, shape (n, d)
+            Points in the chart.
+        """
         return self.from_chart(u).clip(*self.domain.T)
 
     def confine(self, u: Array) -> Array:
+        """Bring points into the domain: wrap them on a torus, and otherwise clip them.
+
+        Parameters
+        ----------
+        u : ndarray, shape (n, d)
+            Points in the chart.
+        """
         low, high = self.box.T
         return low + (u - low) % (high - low) if self.periodic else u.clip(low, high)
 
     def leaving(self, u: Array, direction: Array) -> Array:
-        """Which coordinates sit on the domain's edge, with `direction` pointing out of it."""
+        """Mark the coordinates that sit on the domain's edge and are heading out of it, shape (n, d).
+
+        Parameters
+        ----------
+        u, direction : ndarray, shape (n, d)
+            Points in the chart, and the way that each would move.
+        """
         low, high = self.box.T
         return (((u <= low) & (direction < 0)) | ((u >= high) & (direction > 0))) & (not self.periodic)
 
     def chart_offsets(self, u: Array, origins: Array) -> Array:
-        """u − origins, the short way round on a torus."""
+        """Compute u − origins in the chart, the short way round on a torus.
+
+        Parameters
+        ----------
+        u, origins : ndarray, shape (..., d)
+            Points in the chart. They broadcast against each other.
+        """
         offsets, period = u - origins, self.box[:, 1] - self.box[:, 0]
         return offsets - period * np.round(offsets / period) if self.periodic else offsets
 
     def offsets(self, u: Array, origins: Array) -> Array:
+        """Compute `chart_offsets` in flat coordinates, where their norm is the Fisher–Rao distance.
+
+        Parameters
+        ----------
+        u, origins : ndarray, shape (..., d)
+            Points in the chart. They broadcast against each other.
+        """
         return self.chart_offsets(u, origins) @ self.shear
 
     def distances(self, u: Array, others: Array) -> Array:
+        """Compute the Fisher–Rao distance from every point to every other, shape (n, k).
+
+        Parameters
+        ----------
+        u, others : ndarray, shapes (n, d) and (k, d)
+            Points in the chart.
+        """
         return np.sqrt((self.offsets(u[:, None], others) ** 2).sum(axis=-1))
 
     def require_limit(self) -> LimitKernel:
@@ -209,19 +434,54 @@ class Operator(ABC):
     # η = Σ conj(φₖ) pₖ. These defaults serve any operator; the built-in ones have faster and tighter ones.
 
     def values(self, u: Array) -> Array:
+        """Evaluate the features without their derivatives, shape (n, m).
+
+        Parameters
+        ----------
+        u : ndarray, shape (n, d)
+            Points in the chart.
+        """
         return self.jet(u)[0]
 
     def adjoint(self, dual: Array, u: Array, shifts: Array) -> Jet:
-        """η's jet at each point of `shifted(u, shifts)`."""
+        """Evaluate η and its first two derivatives at n × k points, with the shifts running fastest.
+
+        Parameters
+        ----------
+        dual : ndarray, shape (m,)
+            The coefficients p of η = Σ conj(φₖ) pₖ.
+        u, shifts : ndarray, shapes (n, d) and (k, d)
+            Every point of the chart is moved by every shift.
+        """
         return tuple((part @ dual.conj()).conj() for part in self.jet(shifted(u, shifts)))
 
     def adjoint_on_grid(self, dual: Array, axes: Sequence[Array], order: int) -> Jet:
-        """η on a grid of evenly spaced `axes`, flattened: its values for order 0, or its jet for order 2."""
+        """Evaluate η on a grid, flattened.
+
+        Parameters
+        ----------
+        dual : ndarray, shape (m,)
+            The coefficients p of η = Σ conj(φₖ) pₖ.
+        axes : sequence of ndarray
+            The grid's evenly spaced chart coordinates along each axis.
+        order : {0, 2}
+            0 for a tuple of the values alone; 2 for the first and second derivatives too.
+        """
         in_place = np.zeros((1, self.dim))
         return in_blocks(lambda u: self.adjoint(dual, u, in_place)[: order + 1], lattice_points(axes), self.m)
 
     def remainder(self, dual: Array, centres: Array, half: Array, hessians: Array) -> Array | float:
-        """A bound on |η − its second-order Taylor polynomial| on the cells `centres` ± `half`."""
+        """Bound |η − its second-order Taylor polynomial| on each cell, or on all with one number.
+
+        Parameters
+        ----------
+        dual : ndarray, shape (m,)
+            The coefficients p of η = Σ conj(φₖ) pₖ.
+        centres, half : ndarray, shapes (n, d) and (d,)
+            The cells are the boxes ``centres ± half`` in the chart.
+        hessians : ndarray, shape (n, d, d)
+            η's second derivatives at the centres.
+        """
         return (self._curvature @ np.abs(dual) + np.abs(hessians)) @ half @ half / 2
 
     @property

@@ -55,13 +55,13 @@ class FourierOperator(SeparableOperator):
         return self._split(self.values(u)[:, None] * self._multipliers)
 
     def adjoint(self, dual: Array, u: Array, shifts: Array) -> Jet:
-        # A shift only turns each wave, so it costs no more exponentials.
+        # A shift multiplies each wave by a phase, so the shifted points need no exponentials of their own.
         turned = (self.values(shifts) * dual.conj())[:, None] * self._multipliers
         sums = np.exp(1j * (u @ self._rates)) @ turned.reshape(-1, self.m).T
         return self._split(sums.conj().reshape(-1, len(self._multipliers)))
 
     def factors(self, axis: int, u: Array, order: int) -> Sequence[Array]:
-        """For evenly spaced u, the only ones asked for: a geometric progression costs no exponentials."""
+        # Only grids call this. On evenly spaced u each wave is a geometric progression, cheaper than exp.
         rate = 1j * self._rates[axis]
         waves = np.empty((len(u), self.m), complex)
         waves[0] = np.exp(rate * u[0])
@@ -74,9 +74,24 @@ class FourierOperator(SeparableOperator):
 
 
 class Fejer(FourierOperator):
-    """Fourier coefficients up to the even frequency `fc` on the torus [0, 1)^dim.
+    """Fourier coefficients on the torus [0, 1)^dim. The limit kernel is the squared Fejér kernel.
 
-    `m` frequencies are drawn from the squared Fejér kernel's spectrum; `m=None` takes them all, weighted.
+    Parameters
+    ----------
+    fc : int
+        The cut-off frequency on each axis. It must be even.
+    dim : int, default 1
+        The number of axes.
+    m : int, optional
+        Draw this many frequencies from the kernel's spectrum. By default all are taken, weighted by it.
+    rng : int or numpy.random.Generator, optional
+        Draws the frequencies.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer
+    >>> Fejer(30).m, Fejer(30, m=20, rng=0).m
+    (61, 20)
     """
 
     periodic = True
@@ -111,7 +126,26 @@ class Fejer(FourierOperator):
 
 
 class GaussianFourier(FourierOperator):
-    """`m` frequencies from N(0, cov⁻¹). The limit kernel is Gaussian, with covariance `cov`."""
+    """The Fourier transform at frequencies drawn from N(0, cov⁻¹). The limit kernel is Gaussian.
+
+    Parameters
+    ----------
+    cov : float or array_like
+        The limit kernel's covariance: a variance, one per axis, or a matrix.
+    domain : list of (float, float)
+        The low and high end of each axis.
+    m : int
+        The number of frequencies.
+    rng : int or numpy.random.Generator, optional
+        Draws the frequencies.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import GaussianFourier
+    >>> op = GaussianFourier(0.1**2, [(0, 1)], m=50, rng=0)
+    >>> op.distance(0.2, 0.5).round(6).tolist()  # in standard deviations of the kernel
+    [3.0]
+    """
 
     limit = GaussianKernel()
 
@@ -136,9 +170,29 @@ class GaussianFourier(FourierOperator):
 
 
 class MixtureSketch(GaussianFourier):
-    """The characteristic function of N(x, cov) at `m` frequencies from N(0, cov⁻¹/d).
+    """The characteristic function of N(x, cov), at frequencies drawn from N(0, cov⁻¹/d).
 
-    A mixture's means and weights are then spikes, and `sketch` measures them from its samples.
+    A Gaussian mixture's means and weights are then spikes, and `sketch` measures them from its samples.
+
+    Parameters
+    ----------
+    cov : float or array_like
+        The covariance of every component: a variance, one per axis, or a matrix.
+    domain : list of (float, float)
+        The low and high end of each axis.
+    m : int
+        The number of frequencies.
+    rng : int or numpy.random.Generator, optional
+        Draws the frequencies.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from psdviz.spikes import MixtureSketch, blasso
+    >>> op = MixtureSketch(1, [(-5, 5)], m=100, rng=0)
+    >>> y = op.sketch(np.random.default_rng(0).normal(2, 1, 10_000))
+    >>> blasso(op, y, lam=0.1, kind="positive").spikes.positions.round(1).tolist()
+    [[2.0]]
     """
 
     def _spectrum(self, normal: Array) -> tuple[Array, Array, float]:
@@ -147,7 +201,18 @@ class MixtureSketch(GaussianFourier):
         return normal / np.sqrt(dim), self.gain * np.exp(-(normal**2).sum(axis=1) / (2 * dim)), 2.0 + dim
 
     def sketch(self, data: ArrayLike | Iterator[ArrayLike]) -> Array:
-        """The measurements y of points (n, d), or of an iterator over such chunks, in constant memory."""
+        """Measure a mixture from its samples, in constant memory.
+
+        Parameters
+        ----------
+        data : array_like of shape (n, d), or an iterator over such chunks
+            The samples.
+
+        Returns
+        -------
+        ndarray, shape (m,)
+            The measurements y.
+        """
         total, rows = np.zeros(self.m, complex), 0
         for chunk in chunks(data, self.dim):
             total, rows = total + self.wave_sums(chunk), rows + len(chunk)
@@ -156,7 +221,19 @@ class MixtureSketch(GaussianFourier):
         return total / rows
 
     def wave_sums(self, chunk: Array, precision: str = "float64") -> Array:
-        """The sketch of `chunk` times its length. Single precision is ten times faster, and good to 1e-6."""
+        """Sum the Fourier moments of one chunk of samples: its sketch times its length.
+
+        Parameters
+        ----------
+        chunk : ndarray, shape (n, d)
+            The samples. They are not checked.
+        precision : {"float64", "float32"}, default "float64"
+            Single precision is ten times faster, and good to 1e-6.
+
+        Returns
+        -------
+        ndarray, shape (m,)
+        """
         centre, size = self.domain.mean(axis=1), max(BLOCK // (4 * self.m), 1)
         total, rates = np.zeros(self.m, complex), self._rates.astype(precision)
         for start in range(0, len(chunk), size):

@@ -21,10 +21,30 @@ LOWEST, HIGHEST = 0.01, 4.0
 
 
 class Laplace(SeparableOperator):
-    """φ(x) = Π √((xᵢ + αᵢ)/αᵢ) exp(−ωᵢxᵢ) on a domain with x ≥ 0. `alpha` is a number, or one per axis.
+    """Samples of a Laplace transform, with features φ(x) ∝ Π √((xᵢ + αᵢ)/αᵢ) exp(−ωᵢxᵢ).
 
-    `sampling="log"` spaces ω evenly in log ω, with quadrature weights. `"random"` draws ω ~ Exp(2α) as the
-    paper does, which sees nothing beyond x ≈ 1000 α.
+    The Fisher–Rao distance is Euclidean in ½ log(x + α), so resolution is finest at small x.
+
+    Parameters
+    ----------
+    alpha : float or array_like
+        The offset α, above 0: one number, or one per axis.
+    domain : list of (float, float)
+        The low and high end of each axis, within x ≥ 0.
+    m : int
+        The number of samples ω.
+    rng : int or numpy.random.Generator, optional
+        Draws ω, if `sampling` is "random".
+    sampling : {"log", "random"}, default "log"
+        "log" spaces ω evenly in log ω, with quadrature weights. "random" draws ω ~ Exp(2α) as the paper
+        does, which sees nothing beyond x ≈ 1000 α.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Laplace
+    >>> op = Laplace(1, [(0, 100)], m=40)
+    >>> op.distance([0, 9], [9, 99]).round(3).tolist()  # both are ½ log 10
+    [1.151, 1.151]
     """
 
     limit = SechKernel()

@@ -19,7 +19,22 @@ class SeparableOperator(Operator):
 
     @abstractmethod
     def factors(self, axis: int, u: Array, order: int) -> Sequence[Array]:
-        """f and its derivatives up to `order` at the coordinates u of one axis, each of shape (n, m)."""
+        """Evaluate the features' factors along one axis.
+
+        Parameters
+        ----------
+        axis : int
+            The axis i.
+        u : ndarray, shape (n,)
+            Chart coordinates on that axis. A Fourier operator needs them evenly spaced.
+        order : int
+            The highest derivative that is wanted.
+
+        Returns
+        -------
+        sequence of ndarray, each of shape (n, m)
+            fₖᵢ and its derivatives up to `order`.
+        """
 
     def values(self, u: Array) -> Array:
         return reduce(np.multiply, (self.factors(i, u[:, i], 0)[0] for i in range(self.dim)), self.weights)
