@@ -69,7 +69,13 @@ class Model(ABC):
         return len(self.eta)
 
     def __call__(self, u: ArrayLike) -> Array:
-        """f at points (n, d), computed as a sum of squares."""
+        """f, computed as a sum of squares.
+
+        Parameters
+        ----------
+        u : array_like, shape (n, d)
+            The points.
+        """
         return self._evaluate(checks.points("u", u, self.dim))
 
     def derivative(self, u: ArrayLike, orders: int | Sequence[int]) -> Array:

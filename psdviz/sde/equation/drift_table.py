@@ -22,7 +22,17 @@ RIDGES = np.logspace(-12, 1, 27)
 
 @dataclass(frozen=True, repr=False, eq=False)
 class TableDrift:
-    """μ̂(x) = a line + Σ wⱼ exp(−η (x − cⱼ)²) over the table, and its tangent beyond either end."""
+    """μ̂(x) = a line + Σ wⱼ exp(−η (x − cⱼ)²) over the table, and its tangent beyond either end.
+
+    Attributes
+    ----------
+    x, values : ndarray
+        The table, sorted by x.
+    centres, eta, weights, line
+        The cⱼ, η and wⱼ, and the line's slope and its value at the first x.
+    error_estimate : float
+        The leave-one-out root mean square error, in the drift's units.
+    """
 
     x: Array
     values: Array
@@ -30,10 +40,18 @@ class TableDrift:
     eta: float
     weights: Array
     line: Array
-    # The leave-one-out root mean square error, in the drift's units.
     error_estimate: float
 
     def __call__(self, points: ArrayLike, t: float = 0.0) -> Array:
+        """μ̂, in the shape of `points`.
+
+        Parameters
+        ----------
+        points : array_like
+            Values of x.
+        t : float, optional
+            Ignored, since a table does not depend on time.
+        """
         x = np.asarray(points, dtype=float)
         inside = np.clip(x, self.x[0], self.x[-1]).ravel()
         value = in_chunks(

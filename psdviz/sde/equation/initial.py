@@ -111,6 +111,13 @@ class Normal(Start):
         self.dim = len(self.mean)
 
     def pdf(self, x: ArrayLike) -> Array:
+        """The density.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            The points.
+        """
         offsets = checks.points("x", x, self.dim) - self.mean
         whitened = offsets @ linalg.inv(self._root).T
         with np.errstate(over="ignore"):
@@ -118,12 +125,33 @@ class Normal(Start):
         return np.exp(-exponent) / np.prod(self._root.diagonal() * np.sqrt(2 * np.pi))
 
     def marginal(self, axis: int) -> "Normal":
+        """The law of one axis.
+
+        Parameters
+        ----------
+        axis : int
+            From 0.
+        """
         return Normal(self.mean[axis], self.std[axis])
 
     def cdf(self, x: ArrayLike) -> Array:
+        """P(X ≤ x), in one dimension.
+
+        Parameters
+        ----------
+        x : array_like
+            The points.
+        """
         return special.ndtr((np.asarray(x) - self.mean.item()) / self.std.item())
 
     def ppf(self, q: ArrayLike) -> Array:
+        """The quantiles, in one dimension.
+
+        Parameters
+        ----------
+        q : array_like
+            Probabilities.
+        """
         return self.mean.item() + self.std.item() * special.ndtri(q)
 
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
