@@ -12,7 +12,7 @@ from benchmarks.table import Row, seconds
 from psdviz import solve
 from psdviz._core.lattice import lattice_points
 from psdviz.sde import cdf_distance, reference
-from psdviz.sde.references.laws import PeriodicLaw
+from psdviz.sde.results.plain_laws import FourierLaw
 
 HALF = 3.2
 
@@ -77,7 +77,7 @@ def rows():
             ("py-pde", stepped, f"; compiling takes it {compiling:.0f} s more"),
         ):
             density, offset = run()
-            law = PeriodicLaw(np.array([[-HALF, HALF]] * sde.dim) + offset, density)
+            law = FourierLaw(np.array([[-HALF, HALF]] * sde.dim) + offset, density)
             error = max(cdf_distance(law.marginal(axis), truth.marginal(axis)) for axis in range(sde.dim))
             yield Row(
                 f"{name} to 1e-03", ours, rival, seconds(run), note=f"its CDF error is {error:.0e}{extra}"

@@ -20,6 +20,9 @@ class Budget:
     finest_tol: float
     # The work of all the grid solutions of one solve.
     grid_work: float
+    # The tail probability at which the grid solver's grids end, and that which a model should follow.
+    grid_tail: float
+    model_tail: float
     # The most cells on one axis of the grid solver, and the most centres on one space axis of a model.
     cells: int
     centres: int
@@ -37,14 +40,17 @@ BUDGETS = {
     1: Budget(
         finest_tol=1e-9, grid_work=20.0, cells=12_000, centres=560, checked_steps=200, jump_cells=1500,
         jump_spacing=0.1, reference_cells=(200, 400, 800, 1600, 3200, 6400), quadrature_cells=400,
+        grid_tail=2e-9, model_tail=2e-6,
     ),
     2: Budget(
         finest_tol=1e-7, grid_work=90.0, cells=320, centres=128, checked_steps=25, jump_cells=400,
         jump_spacing=0.2, reference_cells=(48, 64, 96, 144, 216), quadrature_cells=72,
+        grid_tail=2e-7, model_tail=4e-6,
     ),
     3: Budget(
         finest_tol=1e-5, grid_work=240.0, cells=88, centres=36, checked_steps=7, jump_cells=120,
         jump_spacing=0.25, reference_cells=(24, 32, 48), quadrature_cells=24,
+        grid_tail=2e-7, model_tail=4e-6,
     ),
 }  # fmt: skip
 
@@ -72,5 +78,7 @@ EXPLICIT_SUBSTEP = Cost(1e-4)
 PRODUCT_PER_BYTE = Cost(2e-9, linear=2e-11)
 # A look at the drift between the nodes of a step.
 DRIFT_SCAN = Cost(2e-4)
+# By rows.
+MATRIX_PRODUCT = Cost(1e-4, cubic=5e-11)
 # By centres. Each of a dozen iterations factorises a matrix with about four rows to a centre.
 CONE_FIT = Cost(4e-3, cubic=1e-7)

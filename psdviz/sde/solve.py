@@ -110,7 +110,7 @@ def fit(
     """`solve` for checked arguments, without its warning."""
     started = time.perf_counter()
     problem = Problem.of(sde, t_end, tol)
-    pilots = Pilots(problem, part(report, 0, 0.6))
+    pilots = Pilots(problem, part(report, 0, 0.6), tails=verify and not options.by_hand)
 
     def planned(pilot: Pilot, begun: float) -> list[Window]:
         return Planner(problem, pilot, method_for(options, sde.dim), options, part(report, begun, 1)).run()
@@ -125,13 +125,26 @@ def fit(
         better, pilot_error = pilots.verified(pilot)
         windows, pilot = windows if better is pilot else None, better
     windows = windows or planned(pilot, 0.6)
-    estimate = min(_error(windows) + pilot_error + problem.space.overhang, 1.0)
+    unseen = problem.inherited + problem.space.overhang + pilot.shortfall
+    estimate = min(_error(windows) + pilot_error + problem.inherited + problem.space.overhang, 1.0)
     model_at_fault = _error(windows) > 3 * pilot_error
     remedy = _remedy(sde, options, model_at_fault)
-    if model_at_fault and not max(windows, key=lambda window: window.error).report.converged:
+    if problem.inherited > estimate / 2:
+        remedy = f"The start's own error is {problem.inherited:.1e}: solve for it with a smaller tol."
+    elif pilot.remedy and pilot.shortfall > tol / 2:
+        remedy = pilot.remedy
+    elif model_at_fault and not max(windows, key=lambda window: window.error).report.converged:
         remedy = f"The optimiser stopped short of the best model of this size. {remedy}"
     return Solution(
-        sde, tuple(windows), tol, estimate, tail_index(sde, t_end), {}, remedy, time.perf_counter() - started
+        sde,
+        tuple(windows),
+        tol,
+        estimate,
+        tail_index(sde, t_end),
+        {},
+        remedy,
+        time.perf_counter() - started,
+        unseen,
     )
 
 

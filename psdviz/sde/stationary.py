@@ -10,15 +10,17 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.problem import checked_tol
 from psdviz.sde.equation.sde import SDE, require_equation
-from psdviz.sde.equation.state_space import state_space
+from psdviz.sde.equation.state_space import reaching, state_space
 from psdviz.sde.errors import InputError
 from psdviz.sde.grid.start import first_mesh
 from psdviz.sde.grid.steady.density import no_stationary_law
 from psdviz.sde.grid.steady.gibbs import gibbs
-from psdviz.sde.grid.steady.null_vector import null_vector
+from psdviz.sde.grid.steady.refinement import refined
 from psdviz.sde.grid.steppers import stepper_for
 from psdviz.sde.methods.steady import projected
 from psdviz.sde.results.law import Law
+
+TOO_FINE = "The law has finer detail than the budget allows, such as narrow peaks far apart: raise tol."
 
 
 def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law:
@@ -53,23 +55,24 @@ def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law
     require_equation(sde)
     if sde.dim > 2:
         raise ValueError("stationary is limited to two dimensions. In three, solve to a late time instead.")
-    tol, spaces, stepper = checked_tol(tol, sde.dim), state_space(sde, 1.0).axes, stepper_for(sde)
+    tol, space, stepper = checked_tol(tol, sde.dim), state_space(sde, 1.0), stepper_for(sde)
+    if space.end_is_reachable:
+        raise reaching(space.axes[0], "In time, the process")
+    spaces = space.axes
     with reporting(progress) as report, one_blas_thread:
         _, start = max(sde.initial.parts(), key=lambda pair: pair[0])
         if isinstance(start, Point):
             ends = [next(filter(np.isfinite, space.bounds), 0.0) for space in spaces]
             start = Normal(start.x, 0.1 * (np.abs(start.x - ends).max() or 1.0))
-        mesh = first_mesh(stepper, start, tuple(space.closed() for space in spaces), tol / 10)
+        mesh = first_mesh(stepper, start, tuple(space.closed() for space in spaces), tol / 10, tol / 10)
         _require_steady_forces(sde, start.rvs(16, rng=0))
         report(0, "Solving for the stationary density")
         in_closed_form = sde.dim == 1 and sde.noise_terms.is_local
-        steady = gibbs(sde, mesh.frame) if in_closed_form else null_vector(stepper, mesh, tol, report)
+        steady = gibbs(sde, mesh.frame) if in_closed_form else refined(stepper, mesh, tol, report)
         law = projected(steady, stepper.stencil, tol)
         report(1, "Done")
     if not law.converged:
-        message = (
-            f"The CDF error is about {law.error_estimate:.1e}, above the tolerance of {tol:g}. Raise tol."
-        )
+        message = f"The CDF error is about {law.error_estimate:.1e}, above the tolerance of {tol:g}. {steady.remedy or TOO_FINE}"
         warnings.warn(message, ToleranceWarning, stacklevel=2)
     return law
 

@@ -104,7 +104,12 @@ def _text(source: str | PathLike[str] | bytes | IO[bytes], encoding: str) -> str
         raise ValueError(
             f"The file is above the limit of {MAX_BYTES // 10**6} MB. Use fewer rows or columns."
         )
-    text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
+    except LookupError:
+        raise InputError(
+            f'encoding {encoding!r:.40} is unknown. Try "utf-8", "cp1252" or "utf-16".', "encoding"
+        ) from None
     if "\0" in text:
         raise ValueError('The file is a workbook, UTF-16 or not text. Save it as "CSV UTF-8".')
     if not text.strip():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from psdviz import Normal
+from psdviz import Mixture, Normal
 from psdviz.sde import cdf_distance, wasserstein
-from psdviz.sde.references.laws import MixtureLaw
+from psdviz.sde.results.plain_laws import law_of
 
 RNG = np.random.default_rng(0)
 FIRST, SECOND = RNG.standard_normal(500), RNG.exponential(size=300).round(1)
@@ -22,7 +22,7 @@ def test_between_samples():
 
 
 def test_between_samples_and_a_law_with_a_valley():
-    law = MixtureLaw([0.5, 0.5], [Normal(-10, 1), Normal(10, 1)])
+    law = law_of(Mixture([0.5, 0.5], [Normal(-10, 1), Normal(10, 1)]))
     draws = FIRST + 10 * np.sign(FIRST[::-1])
     quantiles = law.ppf((np.arange(200_000) + 0.5) / 200_000)
     assert cdf_distance(draws, law) == pytest.approx(stats.kstest(draws, law.cdf).statistic, abs=1e-5)

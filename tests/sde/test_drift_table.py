@@ -17,7 +17,7 @@ def test_noise_is_smoothed_and_estimated():
     x = np.linspace(-2, 2, 400)
     drift = fit_drift(x, x - x**3 + 0.3 * np.random.default_rng(0).standard_normal(400))
     assert np.std(drift(x) - (x - x**3)) < 0.08
-    assert drift.error_estimate == pytest.approx(0.3, rel=0.15)
+    assert 0.5 < drift.error_estimate / np.sqrt(np.mean((drift(x) - (x - x**3)) ** 2)) < 2
 
 
 def test_a_table_gives_the_law_of_its_formula():

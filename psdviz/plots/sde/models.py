@@ -11,11 +11,12 @@ from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
 from psdviz.plots.theme import DARK_ORANGE
 from psdviz.psd import PSDModel
+from psdviz.psd.base import Model
 
 PIXELS = 80
 
 
-@draws(PSDModel)
+@draws(PSDModel, Model)
 def model_charts(
     model: PSDModel, *, levels: int | None = None, samples: int = 2000, rng: Seed = 0
 ) -> list[Chart]:

@@ -127,8 +127,9 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
 
 def moments_chart(solution: Solution, film: Film) -> Chart:
     """Mean and spread where the true law has them; otherwise median and quartiles."""
-    layers, table = [], solution.moments(film.times)
-    finite = np.isfinite(table.to_numpy()).all()
+    layers, table = [], solution.moment_table(film.times)
+    exists = np.isfinite(table.to_numpy()).all()
+    finite = exists and not table.attrs["doubtful"]
     for name, part, role in zip(AXES, film.marginals, ("model", "other", "certificate"), strict=False):
         if finite:
             middle, spread = table[f"mean_{name}"], table[f"std_{name}"]
@@ -142,19 +143,33 @@ def moments_chart(solution: Solution, film: Film) -> Chart:
         layers.append(marks.line(film.times, middle, role, labels[0]))
     caption = "The band is one standard deviation on each side of the mean."
     if not finite:
-        caption = "The true law has no finite variance, so the band runs between the quartiles."
+        cause = (
+            "Its moments lie too far out in the tails to trust"
+            if exists
+            else "The true law has no finite variance"
+        )
+        caption = f"{cause}, so the band runs between the quartiles."
     return Chart("Centre and spread", time_axis(film), Axis("State"), [*layers, cursor(film.times)], caption)
 
 
 def moments_table(solution: Solution, film: Film) -> Table:
     """At about ten times, without the digits that are only the solver's error."""
-    table = solution.moments(film.times[:: max(len(film.times) // 10, 1)])
+    table = solution.moment_table(film.times[:: max(len(film.times) // 10, 1)])
     for name, part in zip(AXES, film.marginals, strict=False):
         digits = 4 - int(np.floor(np.log10(np.ptp(part.spans, axis=1).min())))
         table[f"mean_{name}"] = table[f"mean_{name}"].round(digits) + 0.0
     table["Mass"] = [solution.mass(t) for t in table["t"]]
     columns = [name.replace("mean_", "Mean of ").replace("std_", "S.d. of ") for name in table]
     caption = "Mass is the model's integral before it is normalised."
+    if doubtful := table.attrs["doubtful"]:
+        labels = dict(zip(table, columns, strict=True))
+        table["In doubt"] = [
+            ", ".join(labels[name] for name in doubtful if t in doubtful[name]) for t in table["t"]
+        ]
+        columns.append("In doubt")
+        caption += (
+            " A moment in doubt may be off by more than a few percent: it lies too far out in the tails."
+        )
     return Table("Moments", columns, table.to_numpy().tolist(), caption)
 
 

@@ -15,14 +15,17 @@ from psdviz.sde.errors import blaming
 
 MAX_ROWS = 100_000
 MAX_CENTRES = 80
-# Rows that choose the bandwidth and the ridge; the final fit uses all of them.
-SELECTION_ROWS = 1000
-RIDGES = np.logspace(-12, 1, 27)
+# A longer table is averaged in this many bins, which loses almost nothing at the kernels' width.
+BINS = 2000
+RIDGES = np.logspace(-12, 5, 35)
+# The tangent is taken where its slope is known: to this share of itself, or of the table's overall slope. It is
+# never taken further in than this share of the rows.
+SLOPE_ERROR, MOST_DISTRUSTED = 0.2, 0.1
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class TableDrift:
-    """μ̂(x) = a line + Σ wⱼ exp(−η (x − cⱼ)²) over the table, and its tangent beyond either end.
+    """μ̂(x) = a line + Σ wⱼ exp(−η (x − cⱼ)²) between `ends`, and its tangent beyond them.
 
     Attributes
     ----------
@@ -31,7 +34,9 @@ class TableDrift:
     centres, eta, weights, line
         The cⱼ, η and wⱼ, and the line's slope and its value at the first x.
     error_estimate : float
-        The leave-one-out root mean square error, in the drift's units.
+        Of μ̂'s root mean square error over the table's x. For noisy values it is far below their noise.
+    ends : ndarray
+        The table's first and last x or, if its outer rows are too few for their noise, points further in.
     """
 
     x: Array
@@ -41,6 +46,7 @@ class TableDrift:
     weights: Array
     line: Array
     error_estimate: float
+    ends: Array
 
     def __call__(self, points: ArrayLike, t: float = 0.0) -> Array:
         """μ̂, in the shape of `points`.
@@ -53,14 +59,13 @@ class TableDrift:
             Ignored, since a table does not depend on time.
         """
         x = np.asarray(points, dtype=float)
-        inside = np.clip(x, self.x[0], self.x[-1]).ravel()
+        inside = np.clip(x, *self.ends).ravel()
         value = in_chunks(
             lambda part: kernel(inside[part], self.centres, self.eta) @ self.weights,
             x.size,
             len(self.centres),
         )
-        ends = self.x[[0, -1]]
-        slopes = -2 * self.eta * np.subtract.outer(ends, self.centres) * kernel(ends, self.centres, self.eta)
+        slopes = _kernel_slopes(self.ends, self.centres, self.eta)
         beyond = x.ravel() - inside
         value += beyond * (slopes @ self.weights)[(beyond > 0).astype(int)]
         return value.reshape(x.shape) + np.polyval(self.line, x - self.x[0])
@@ -68,7 +73,7 @@ class TableDrift:
     def __repr__(self) -> str:
         return (
             f"TableDrift({len(self.x)} points on [{self.x[0]:.4g}, {self.x[-1]:.4g}], η = {self.eta:.3g}, "
-            f"leave-one-out error {self.error_estimate:.2g})"
+            f"error about {self.error_estimate:.2g})"
         )
 
 
@@ -99,32 +104,66 @@ def fit_drift(x: ArrayLike, values: ArrayLike) -> TableDrift:
     order = np.lexsort((drift, points))
     points, drift = points[order], drift[order]
     line = np.polyfit(points - points[0], drift, 1)
-    remainder = drift - np.polyval(line, points - points[0])
+    at, remainder, rows = _binned(points, drift - np.polyval(line, points - points[0]))
+    distinct = np.unique(at)
     centres = distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), MAX_CENTRES)).round().astype(int)]
-    some = np.linspace(0, len(points) - 1, min(len(points), SELECTION_ROWS)).round().astype(int)
     widths = np.ptp(points) * np.geomspace(1.5 / len(centres), 1, 14)
-    candidates = [
-        (*_cross_validated(points[some], remainder[some], centres, width**-2), width**-2) for width in widths
-    ]
-    error, ridge, eta = min(candidates)
-    features, to_weights = _features(points, centres, eta)
-    left, singular, right = linalg.svd(features, full_matrices=False)
-    weights = to_weights @ right.T @ (singular / (singular**2 + ridge) * (left.T @ remainder))
-    return TableDrift(points, drift, centres, eta, weights, line, error)
+    fit = min(
+        (_Ridge(at, remainder, rows, centres, width**-2) for width in widths), key=lambda one: one.score
+    )
+    # Further in, and further in, until the slope is known.
+    slopes = _kernel_slopes(at, centres, fit.eta)
+    typical = np.std(np.polyval(line, at - points[0]) + kernel(at, centres, fit.eta) @ fit.weights) / np.ptp(
+        at
+    )
+    known = fit.standard_errors(slopes) < SLOPE_ERROR * np.maximum(
+        np.abs(slopes @ fit.weights + line[0]), typical
+    )
+    inner = np.minimum(np.cumsum(rows), np.cumsum(rows[::-1])[::-1]) > MOST_DISTRUSTED * len(points)
+    return TableDrift(
+        points, drift, centres, fit.eta, fit.weights, line, fit.error, at[known | inner][[0, -1]]
+    )
 
 
-def _features(x: Array, centres: Array, eta: float) -> tuple[Array, Array]:
-    """Nyström features, in which the kernel space's norm is Euclidean, and their kernel weights."""
-    spectrum, vectors = linalg.eigh(kernel(centres, centres, eta))
-    kept = spectrum > 1e-13 * spectrum[-1]
-    to_weights = vectors[:, kept] / np.sqrt(spectrum[kept])
-    return kernel(x, centres, eta) @ to_weights, to_weights
+def _kernel_slopes(x: Array, centres: Array, eta: float) -> Array:
+    return -2 * eta * np.subtract.outer(x, centres) * kernel(x, centres, eta)
 
 
-def _cross_validated(x: Array, values: Array, centres: Array, eta: float) -> tuple[float, float]:
-    """The least leave-one-out error over the ridges, and that ridge."""
-    left, singular, _ = linalg.svd(_features(x, centres, eta)[0], full_matrices=False)
-    shrink = singular[:, None] ** 2 / np.add.outer(singular**2, RIDGES)
-    residuals = values[:, None] - left @ (shrink * (left.T @ values)[:, None])
-    errors = np.sqrt(np.mean(np.square(residuals / np.maximum(1 - left**2 @ shrink, 1e-12)), axis=0))
-    return float(errors.min()), float(RIDGES[errors.argmin()])
+def _binned(x: Array, values: Array) -> tuple[Array, Array, Array]:
+    """The mean x and value of each bin that has rows, and their number."""
+    if len(x) <= BINS:
+        return x, values, np.ones(len(x))
+    _, bins, rows = np.unique(
+        np.floor((x - x[0]) / np.ptp(x) * BINS), return_inverse=True, return_counts=True
+    )
+    return np.bincount(bins, x) / rows, np.bincount(bins, values) / rows, rows
+
+
+class _Ridge:
+    """The fit of one bandwidth, at the ridge with the least leave-one-out `score`. Values weigh by their rows."""
+
+    def __init__(self, x: Array, values: Array, rows: Array, centres: Array, eta: float) -> None:
+        # Nyström features, in which the kernel space's norm is Euclidean.
+        spectrum, vectors = linalg.eigh(kernel(centres, centres, eta))
+        kept = spectrum > 1e-13 * spectrum[-1]
+        to_weights, values = vectors[:, kept] / np.sqrt(spectrum[kept]), np.sqrt(rows) * values
+        left, singular, right = linalg.svd(
+            np.sqrt(rows)[:, None] * kernel(x, centres, eta) @ to_weights, full_matrices=False
+        )
+        shrink = singular[:, None] ** 2 / np.add.outer(singular**2, RIDGES)
+        leverages = left**2 @ shrink
+        left_out = (values[:, None] - left @ (shrink * (left.T @ values)[:, None])) / np.maximum(
+            1 - leverages, 1e-12
+        )
+        best = int(np.square(left_out).sum(axis=0).argmin())
+        squares, ridge = np.square(left_out[:, best]), RIDGES[best]
+        self.eta, self.score = eta, float(squares.mean())
+        self.weights = to_weights @ right.T @ (singular / (singular**2 + ridge) * (left.T @ values))
+        # A row's miss is mostly its own noise, unless its leverage is high: then it is the fit's error.
+        self.error = float(np.sqrt(leverages[:, best] @ squares / rows.sum()))
+        noise = np.sqrt(np.mean(squares * (1 - leverages[:, best])))
+        self._posterior = noise * to_weights @ right.T / np.sqrt(singular**2 + ridge)
+
+    def standard_errors(self, functionals: Array) -> Array:
+        """Of these linear functions (n, centres) of the weights, as a Gaussian process has them."""
+        return np.linalg.norm(functionals @ self._posterior, axis=1)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 from scipy import linalg, special
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz.psd.base import MAX_SAMPLES
-from psdviz.sde.errors import blaming
+from psdviz.sde.errors import InputError, blaming
 
 MAX_COMPONENTS = 32
 
@@ -19,6 +20,13 @@ class Start:
     """What an equation can start from: the laws below, and the laws that `solve` gives."""
 
     dim: int
+    # It has the moments of order below this, and whether its tails need stretched coordinates.
+    tail_index: float = np.inf
+    heavy_tailed: bool = False
+    # Whether its density has no jump and no pole.
+    is_smooth: bool = True
+    # Of its CDF, if it came from a solve.
+    error_estimate: float = 0.0
 
     def parts(self) -> list[tuple[float, Any]]:
         """Weights and laws, none of them a mixture. The equation is linear, so each can go its own way."""
@@ -174,6 +182,59 @@ def _cholesky(cov: Array, dim: int) -> Array:
         raise ValueError("cov must be positive definite. For no spread, use Point.") from None
 
 
+class ScipyLaw(Start):
+    """A frozen continuous distribution of `scipy.stats`."""
+
+    dim, is_smooth = 1, False
+
+    def __init__(self, frozen: Any) -> None:
+        self.frozen, self.pdf, self.cdf, self.ppf = frozen, frozen.pdf, frozen.cdf, frozen.ppf
+        median = frozen.ppf(0.5)
+        if np.ndim(median) or not np.isfinite(median):
+            raise InputError(
+                "The SciPy distribution's parameters must be single numbers, and valid for it.", "initial"
+            )
+        # A power law's quantiles grow by the same factor for each decade of probability.
+        with np.errstate(all="ignore"):
+            near, far = np.abs([frozen.ppf([1e-8, 1e-12]), frozen.isf([1e-8, 1e-12])] - median).max(axis=0)
+            index = float(np.round(4 / np.log10(far / near), 2))
+        self.heavy_tailed = bool(index < 12)
+        self.tail_index = (
+            index if self.heavy_tailed and not np.isfinite(frozen.moment(int(index) + 1)) else np.inf
+        )
+
+    @property
+    def is_named(self) -> bool:
+        """Whether SciPy has it under its name, so that the name and the arguments say all."""
+        family = self.frozen.dist
+        return type(vars(scipy.stats).get(family.name)) is type(family)
+
+    def marginal(self, axis: int) -> "ScipyLaw":
+        return self
+
+    def _draw(self, size: int, rng: np.random.Generator) -> Array:
+        return self.frozen.rvs((size, 1), random_state=rng)
+
+    def __repr__(self) -> str:
+        arguments = [
+            *map(repr, self.frozen.args),
+            *(f"{name}={value!r}" for name, value in self.frozen.kwds.items()),
+        ]
+        return f"scipy.stats.{self.frozen.dist.name}({', '.join(arguments)})"
+
+
+def as_start(law: Any) -> Start:
+    if isinstance(law, Start):
+        return law
+    if isinstance(getattr(law, "dist", None), scipy.stats.rv_continuous):
+        return ScipyLaw(law)
+    raise InputError(
+        "initial must be a Normal, Point, Mixture, law, or a frozen continuous distribution such as "
+        f"scipy.stats.gamma(2), not {law!r:.60}.",
+        "initial",
+    )
+
+
 class Mixture(Start):
     """One of several laws, chosen at random.
 
@@ -188,8 +249,9 @@ class Mixture(Start):
     def __init__(self, weights: ArrayLike, laws: Sequence[Start]) -> None:
         with blaming("initial"):
             shares = _vector("weights", weights)
-            if not isinstance(laws, Sequence) or not all(isinstance(law, Start) for law in laws):
+            if not isinstance(laws, Sequence):
                 raise ValueError("laws must be a list of Normal, Point or other laws.")
+            laws = [as_start(law) for law in laws]
             if len(shares) != len(laws):
                 raise ValueError(f"There are {len(shares)} weights for {len(laws)} laws.")
             if (shares < 0).any() or not shares.any():

@@ -9,8 +9,12 @@ from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import StateSpace, state_space
 from psdviz.sde.errors import InputError
 
+# The default tolerance, for which the promises about tails and moments are made.
+USUAL_TOL = 1e-3
 # t_min over t_end for a point start.
 POINT_DELAY = 1 / 200
+# However much of `tol` the start has used, a solve aims no lower than this share of it.
+LEAST_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,19 @@ class Problem:
     space: StateSpace
     t_min: float
     t_end: float
+    # The share of the tolerance that is left after the start's own error, which is `inherited`.
     tol: float
+    inherited: float
 
     @classmethod
     def of(cls, sde: SDE, t_end: float, tol: float) -> "Problem":
         has_point = any(isinstance(law, Point) for _, law in sde.initial.parts())
-        return cls(sde, state_space(sde, tol), POINT_DELAY * t_end * has_point, t_end, tol)
+        inherited = float(sum(weight * law.error_estimate for weight, law in sde.initial.parts()))
+        # If the start alone misses the tolerance, no effort would help.
+        left = (
+            max(tol - inherited, LEAST_SHARE * tol, BUDGETS[sde.dim].finest_tol) if inherited < tol else tol
+        )
+        return cls(sde, state_space(sde, tol), POINT_DELAY * t_end * has_point, t_end, left, inherited)
 
 
 def checked_tol(tol: float, dim: int) -> float:

@@ -12,7 +12,7 @@ from psdviz._core import checks
 from psdviz._core.checks import Array
 from psdviz.sde.equation.drift_table import TableDrift
 from psdviz.sde.equation.formula import AXES, Formula, canonical_name
-from psdviz.sde.equation.initial import Start
+from psdviz.sde.equation.initial import Start, as_start
 from psdviz.sde.equation.noise import Noise
 from psdviz.sde.equation.terms import NoiseSum
 from psdviz.sde.errors import InputError, blaming
@@ -31,8 +31,8 @@ class SDE:
         μ: a formula in x, y, z and t, one such formula for each axis, or ``f(points (n, d), t) -> (n, d)``.
     noise : Brownian, Stable or another Noise
         The random force.
-    initial : Normal, Point, Mixture or Law
-        The law of X at t = 0.
+    initial : Normal, Point, Mixture, Law or frozen SciPy distribution
+        The law of X at t = 0. SciPy's are for one dimension.
     parameters : mapping, optional
         Values for the other names in the formulas.
 
@@ -47,16 +47,13 @@ class SDE:
         self,
         drift: Drift,
         noise: Noise,
-        initial: Start,
+        initial: Start | Any,
         *,
         parameters: Mapping[str, float] | None = None,
     ) -> None:
         if not isinstance(noise, Noise):
             raise InputError(f"noise must be Brownian(sigma) or Stable(alpha), not {noise!r:.60}.", "noise")
-        if not isinstance(initial, Start):
-            raise InputError(
-                f"initial must be a Normal, Point, Mixture or law, not {initial!r:.60}.", "initial"
-            )
+        initial = as_start(initial)
         self.noise, self.initial = noise, initial
         texts = [] if callable(drift) else _texts(drift)
         self.dim = len(texts) or initial.dim
@@ -82,6 +79,16 @@ class SDE:
     @property
     def parameters(self) -> Mapping[str, float]:
         return MappingProxyType(self._parameters)
+
+    @property
+    def all_formulas(self) -> list[Formula]:
+        """Those of the drift and of the noise."""
+        return [*self.formulas, *self.noise_terms.formulas]
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether the drift is known everywhere, and not only where it is called."""
+        return bool(self.formulas) or isinstance(self.drift, TableDrift)
 
     @property
     def depends_on_time(self) -> bool:

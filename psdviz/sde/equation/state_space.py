@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from psdviz._core.checks import Array
+from psdviz.sde.equation.formula import Formula
 from psdviz.sde.equation.initial import Point, Start
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import HalfLine, Line, Space
@@ -24,6 +25,21 @@ class StateSpace:
     overhang: float = 0.0
     # The nearest points below and above the start where the drift is infinite or stops being defined.
     poles: tuple[float, float] = (-np.inf, np.inf)
+    # Whether the process can reach the half-line's end. It may still be too unlikely to by the horizon.
+    end_is_reachable: bool = False
+
+    def reachable(self, dim: int) -> Array:
+        """Which ends (d, 2) the process can reach."""
+        return np.isfinite([space.bounds for space in self.axes]) & self.end_is_reachable
+
+
+def reaching(space: Space, subject: str) -> InputError:
+    end = next(filter(np.isfinite, space.bounds))
+    return InputError(
+        f"{subject} reaches the end of its half-line, x = {end:g}, where sigma vanishes (Feller's condition "
+        "fails), and walls are not supported. Lower the noise or push harder away from it.",
+        "sigma",
+    )
 
 
 def state_space(sde: SDE, tol: float) -> StateSpace:
@@ -36,7 +52,14 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
         raise InputError(
             f"sigma is zero at the start, x = {middle:g}. Start where there is noise.", "initial"
         )
-    zeros = [_nearest(_roots(noise.zeros() if noise else [], middle, size, side), middle) for side in (-1, 1)]
+    zeros = [
+        _nearest(
+            [x for x in _roots(noise.zeros(), middle, size, side) if _is_zero(noise, x, -side * size)], middle
+        )
+        if noise
+        else None
+        for side in (-1, 1)
+    ]
     poles = [
         _nearest([x for x in _roots(singularities, middle, size, side) if _is_pole(sde, x, size)], middle)
         for side in (-1, 1)
@@ -45,13 +68,6 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
     for side, zero, pole in zip((1, -1), zeros, poles, strict=True):
         if zero is not None and (pole is None or abs(zero - middle) <= abs(pole - middle)):
             ends.append(HalfLine(zero, side))
-            if _is_reached(sde, ends[-1], size):
-                raise InputError(
-                    f"The process reaches the end of its half-line, x = {zero:g}, where sigma vanishes "
-                    "(Feller's condition fails), and walls are not supported. Lower the noise or push harder "
-                    "away from it.",
-                    "sigma",
-                )
         elif pole is not None and not _is_reached(sde, HalfLine(pole, side), size):
             ends.append(HalfLine(pole, side))
     bounds = (-np.inf if poles[0] is None else poles[0], np.inf if poles[1] is None else poles[1])
@@ -68,7 +84,7 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
         return StateSpace(lines, poles=bounds)
     overhang = _mass_beyond(sde.initial, ends[0])
     if overhang <= OVERHANG * tol:
-        return StateSpace((ends[0],), overhang, bounds)
+        return StateSpace((ends[0],), overhang, bounds, _is_reached(sde, ends[0], size))
     if noise and np.isfinite(noise([np.array(ends[0].end - ends[0].side * size * 1e-6)], 0.0)):
         return StateSpace(lines, poles=bounds)
     raise InputError(
@@ -118,6 +134,12 @@ def _roots(
 
 def _nearest(points: Sequence[float], middle: float) -> float | None:
     return min(points, key=lambda point: abs(point - middle), default=None)
+
+
+def _is_zero(sigma: Formula, x: float, inwards: float) -> bool:
+    """A part of a formula may change sign where the whole does not vanish, as in max(x, 0.1)."""
+    far, near = np.abs(sigma([x + inwards * np.array([1e-6, 1e-12])], 1.0))
+    return bool(near <= 0.9 * far)
 
 
 def _is_pole(sde: SDE, x: float, size: float) -> bool:

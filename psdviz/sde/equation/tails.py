@@ -8,7 +8,7 @@ from psdviz.sde.equation.sde import SDE
 
 
 def start_index(sde: SDE) -> float:
-    return min(getattr(law, "tail_index", np.inf) for _, law in sde.initial.parts())
+    return min(law.tail_index for _, law in sde.initial.parts())
 
 
 def tail_index(sde: SDE, t_end: float) -> float:

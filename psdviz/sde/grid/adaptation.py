@@ -12,8 +12,11 @@ from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.steppers.base import Stepper
 from psdviz.sde.grid.stretch import stretch, unstretch
+from psdviz.sde.grid.tails import TailEmphasis
 
 MIN_CELLS = 20
+# A tail probability that is lost in rounding.
+ROUNDING = 1e-12
 # The outer share of an axis that must stay almost empty.
 EDGE = 0.05
 # The choices for a stretched frame's magnification.
@@ -29,10 +32,18 @@ class ErrorIndicators:
     """
 
     def __init__(
-        self, stepper: Stepper, values: Array, grids: tuple[Array, ...], accuracy: float, edge_weights: Array
+        self,
+        stepper: Stepper,
+        values: Array,
+        grids: tuple[Array, ...],
+        accuracy: float,
+        edge_weights: Array,
+        emphasis: TailEmphasis,
     ) -> None:
         self.stepper, self.sde, self.grids, self.accuracy = stepper, stepper.sde, grids, accuracy
-        self.allowed = accuracy / edge_weights
+        self.allowed = np.maximum(
+            accuracy / edge_weights / emphasis.most, np.minimum(accuracy / edge_weights, ROUNDING)
+        )
         masses = marginals(values, grids)
         self.final = [mass[-1] for mass in masses]
         self.tails = [[np.abs(np.cumsum(m[:, ::way], axis=1)).max(axis=0) for way in (1, -1)] for m in masses]
@@ -42,14 +53,25 @@ class ErrorIndicators:
         self.too_narrow = self.edge_mass > self.allowed
         some = values[-1 :: -max(len(values) // 2, 1)]
         # For each axis, where along it the error of the differences arises.
-        self.profiles = []
+        self.profiles, errors = [], []
         for axis in range(len(grids)):
             high = np.abs(stepper.stencil.roughness(some, axis + 1))
             profiles = marginals(high, grids)[axis] * stepper.error_per_roughness
+            errors.append(profiles.sum(axis=1).max())
+            profiles *= emphasis.weights(masses[axis])
             self.profiles.append(profiles[profiles.sum(axis=1).argmax()])
+        # As a CDF error, and with the tails' emphasis.
+        self.errors = np.array(errors)
         self.roughness = np.array([profile.sum() for profile in self.profiles])
         full = np.array([len(grid) >= stepper.max_cells for grid in grids])
         self.too_coarse = (self.roughness > accuracy) & ~full
+
+    def refine_for(self, axis: int, width: float) -> bool:
+        """Ask for a finer grid, for a feature that covers this share of a cell. False if none could hold it."""
+        if len(self.grids[axis]) >= self.stepper.max_cells * min(1.0, 2 * width):
+            return False
+        self.too_coarse[axis], self.roughness[axis] = True, max(self.roughness[axis], 1e4 * self.accuracy)
+        return True
 
     def next_mesh(self, frame: Frame, *, retry: bool) -> Mesh:
         """A mesh anchored on the law, for the frozen `frame` that the grids belong to.

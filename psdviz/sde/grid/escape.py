@@ -8,6 +8,8 @@ import scipy
 from psdviz._core.checks import Array
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import LARGEST_LOG
+from psdviz.sde.equation.state_space import StateSpace, reaching
 from psdviz.sde.errors import InputError
 from psdviz.sde.grid.densities import cell_volume, spacing
 from psdviz.sde.grid.mesh import Mesh
@@ -15,6 +17,7 @@ from psdviz.sde.grid.steppers.base import NODES, Step
 
 _OUTWARD = np.geomspace(1, 1e6, 61)
 BLOW_UP_STEPS = 2000
+LARGEST = np.exp(LARGEST_LOG)
 REMEDY = "Add a term that pulls back, or shorten t_end."
 
 
@@ -52,7 +55,8 @@ def require_no_blow_up(sde: SDE, mesh: Mesh, density: Array, t: float, t_end: fl
         return np.nan_to_num(sde.drift_at(np.nan_to_num(x), time)[0])
 
     for start in points[np.unique((points / size @ ways.T).argmax(axis=0))]:
-        solver = scipy.integrate.LSODA(drift, t, start, t_end, rtol=1e-4, atol=1e-6 * size)
+        # LSODA would be faster, but before SciPy 1.17 two threads cannot use it at once.
+        solver = scipy.integrate.BDF(drift, t, start, t_end, rtol=1e-4, atol=1e-6 * size)
         for _ in range(BLOW_UP_STEPS):
             solver.step()
             reach = np.abs(solver.y / size).max()
@@ -66,12 +70,28 @@ def require_no_blow_up(sde: SDE, mesh: Mesh, density: Array, t: float, t_end: fl
             )
 
 
-def explosion(t: float, mass: float) -> InputError:
+def loss(space: StateSpace, lost: Array, t: float, mass: float) -> InputError:
+    """The error for a law that has left through exits, by the mass (d, 2) that each took in the last step."""
+    axis, side = np.unravel_index(lost.argmax(), lost.shape)
+    if space.reachable(len(lost))[axis, side]:
+        return reaching(space.axes[axis], f"By t = {t:.3g}, a probability of {mass:.1g} of the law")
     return InputError(
         f"The drift explodes: by t = {t:.3g}, a probability of {mass:.1g} is on its way to infinity. "
         + REMEDY,
         "drift",
     )
+
+
+def require_representable(mesh: Mesh, t: float) -> None:
+    for axis, (grid, space) in enumerate(zip(mesh.grids, mesh.frame.spaces, strict=True)):
+        centre, scale, _, _ = mesh.frame.placement(axis, t)
+        w = centre + scale * mesh.frame.unstretch(grid[[0, -1]])[0]
+        if not np.abs(w).max() < (LARGEST_LOG if space.is_bounded else LARGEST):
+            raise InputError(
+                f"By t = {t:.3g}, {AXES[axis]} grows or shrinks beyond what floating-point numbers can follow, "
+                f"which is about 1e±{np.log10(LARGEST):.0f}. Shorten t_end, or write the equation for its logarithm.",
+                "t_end",
+            )
 
 
 def require_defined(sde: SDE, mesh: Mesh, step: Step, poles: tuple[float, float], allowed: float) -> None:

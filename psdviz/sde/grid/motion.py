@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz.sde.equation.detail import INSIDE
+from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.densities import marginals, spacing
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.grid.operator.coefficients import on_mesh
 from psdviz.sde.grid.steppers.base import DERIVATIVE, blend
 
 _SAMPLED = np.array([0.2, 0.6, 1.0])
@@ -25,10 +28,18 @@ class Motion:
     origin: Array
 
     @classmethod
-    def steady(cls, frame: Frame, speed: Array) -> "Motion":
-        rates = np.zeros((2, len(speed), 3))
-        rates[0] = speed[:, None]
-        return cls(np.array([-2.0, -1.0, 0.0]), rates, frame.centre[:, 0])
+    def first(cls, sde: SDE, mesh: Mesh, density: Array, t: float, t_end: float) -> tuple["Motion", float]:
+        """The mean velocity just after t, and a fraction of the time in which the law changes its shape."""
+        field = on_mesh(sde, mesh, np.array([t * (1 + INSIDE) or 1e-9 * t_end]))
+        # Squared, so that a thin tail with a huge speed counts for little.
+        weights = np.square(density) / np.square(density).sum()
+        mean, scales = np.array([(v * weights).sum() for v in field.velocity]), mesh.frame.scales(t)
+        rate = sum((np.abs(v - m) * weights).sum() for v, m in zip(field.velocity, mean, strict=True))
+        rate += sum((np.abs(value) * weights).sum() for value in field.diffusion.values())
+        rate += 2 * np.sum(sde.noise_terms.symbol(scales**-2))
+        rates = np.zeros((2, sde.dim, 3))
+        rates[0] = (mean * scales)[:, None]
+        return cls(np.array([-2.0, -1.0, 0.0]), rates, mesh.frame.centre[:, 0]), 1 / (3 * rate + 4 / t_end)
 
     @classmethod
     def observed(cls, mesh: Mesh, values: Array, accuracy: float) -> "Motion":

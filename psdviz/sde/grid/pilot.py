@@ -38,11 +38,27 @@ class AcceptedStep:
 
 
 @dataclass(frozen=True)
+class Shortfall:
+    """Error that the grid solver knows of and could not avoid, with the remedy if its cause is known."""
+
+    error: float = 0.0
+    remedy: str = ""
+
+    def at_least(self, error: float, remedy: str = "") -> "Shortfall":
+        return Shortfall(float(error), remedy or self.remedy) if error > self.error else self
+
+    def plus(self, error: float) -> "Shortfall":
+        return replace(self, error=self.error + error)
+
+
+@dataclass(frozen=True)
 class History:
-    """The law from one part of the start. `shortfall` is error that the budget left no way to avoid."""
+    """The law from one part of the start."""
 
     steps: Sequence[AcceptedStep]
-    shortfall: float
+    shortfall: Shortfall
+    # The times at which the equation jumps.
+    jumps: Sequence[float]
 
     @cached_property
     def starts(self) -> Array:
@@ -63,10 +79,18 @@ class Pilot:
     histories: Sequence[History]
     stencil: Stencil
     accuracy: float
+    # The tail probability at which its grids end.
+    edge: float
+    # The coarser solution that checks it.
+    twin: "Pilot | None" = None
 
     @property
     def shortfall(self) -> float:
-        return float(self.weights @ [history.shortfall for history in self.histories])
+        return float(self.weights @ [history.shortfall.error for history in self.histories])
+
+    @property
+    def remedy(self) -> str:
+        return max((history.shortfall for history in self.histories), key=lambda one: one.error).remedy
 
     @property
     def template(self) -> Frame:

@@ -12,23 +12,26 @@ from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
 from psdviz.sde.errors import InputError
 from psdviz.sde.grid.adaptation import jump_reach
+from psdviz.sde.grid.densities import spacing
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.grid.stencil import stencil
 from psdviz.sde.grid.steppers.base import Stepper
 
 # A law narrower than this share of its distance from 0 falls between floating-point numbers.
 NARROWEST = 1e-11
 
 
-def first_mesh(stepper: Stepper, law: Any, spaces: tuple[Space, ...], accuracy: float) -> Mesh:
+def first_mesh(stepper: Stepper, law: Any, spaces: tuple[Space, ...], accuracy: float, edge: float) -> Mesh:
+    """It reaches beyond the tail probability `edge`."""
     sde, noise = stepper.sde, stepper.sde.noise_terms
     # Noise that grows with x makes heavy tails too, unless the logarithm of a half-line absorbs them.
     stretched = (
         noise.tail_index < np.inf
-        or getattr(law, "heavy_tailed", False)
+        or law.heavy_tailed
         or bool(noise.formulas and not any(space.is_bounded for space in spaces))
     )
-    levels = np.array([accuracy / 30, 0.16, 0.5, 0.84, 1 - accuracy / 30])
+    levels = np.array([edge / 30, 0.16, 0.5, 0.84, 1 - edge / 30])
     centres, scales, grids = [], [], []
     for axis, space in enumerate(spaces):
         marginal = law.marginal(axis)
@@ -54,6 +57,18 @@ def first_mesh(stepper: Stepper, law: Any, spaces: tuple[Space, ...], accuracy: 
         )
     frame = Frame(np.array(centres)[:, None], np.log(scales)[:, None], spaces, stretched=stretched)
     return Mesh(frame, tuple(grids))
+
+
+def start_on(mesh: Mesh, law: Any) -> Array:
+    """The start's density on the mesh.
+
+    One that may jump is the derivative of its CDF, which puts each cell's mass in the right place.
+    """
+    if law.is_smooth:
+        return mesh.density_of(law, 0.0)
+    (grid,), rule = mesh.grids, stencil(3)
+    faces = grid[0] + spacing(grid) * (np.arange(1 - rule.reach, len(grid) + rule.reach) - 0.5)
+    return np.correlate(law.cdf(mesh.frame.to_state(0, faces)), rule.staggered) / spacing(grid)
 
 
 def blurred(sde: SDE, point: Point, t_min: float, accuracy: float) -> Normal:

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from psdviz.sde import budget
-from psdviz.sde.methods.base import DirectMethod, Draft, Method, Plan
+from psdviz.sde.methods.base import DirectMethod, Draft, Method, Plan, misfit
 from psdviz.sde.methods.options import MAX_CONE_SIZE
 from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.residual import ResidualFit
@@ -34,7 +34,7 @@ class Automatic(Method):
         self.allowance -= budget.CONE_FIT(math.prod(window.shape))
         # The least residual is not always the least error. Across a barrier a tiny residual moves much mass,
         # and over a very long window the least one is that of a model with almost none.
-        if window.error <= plan.goal and window.at(window.end).integral() > 0.5:
+        if misfit(window, draft, plan.goal) <= 1 and window.at(window.end).integral() > 0.5:
             return window
         self.allowance -= FAILURE_COST
         draft = plan.redrafted(draft, self.projection, FALLBACK_TIME_CENTRES)

@@ -11,6 +11,7 @@ from psdviz._core.checks import Array
 from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.equation.problem import Problem
+from psdviz.sde.grid.pilot import Pilot
 from psdviz.sde.methods.layout import Axis
 from psdviz.sde.methods.target import Target
 from psdviz.sde.results.window import Window
@@ -51,16 +52,45 @@ class Draft:
     target: Target
     time: Axis
     times: Array
+    pilot: Pilot
 
     @cached_property
     def time_error(self) -> float:
-        return self.target.shape_error(self.method.best_in_time(self))
+        return self.target.shape_error(self._best_in_time)
+
+    @cached_property
+    def time_tail_excess(self) -> float:
+        return self.target.tail_excess(self._best_in_time, floor=False)
 
     def window(self, model: LatticeModel, report: SolverReport) -> Window:
         """With `model`, measured against the pilot."""
-        target = self.target
+        target, twin = self.target, self.pilot.twin
         values = np.moveaxis(model.on_grid([*target.grids, self.times]), -1, 0)
-        return Window(model, target.layout.frame, report, target.error(values), target.followed_tail(values))
+        # The difference is mostly the coarser twin's error.
+        grid_error = (
+            (target.values[-1:] - twin.sample(target.layout.mesh, self.times[-1:])) / 2
+            if twin
+            else 0 * values[-1:]
+        )
+        return Window(
+            model,
+            target.layout.frame,
+            report,
+            target.error(values),
+            target.followed_tail(values, grid_error, self.pilot.edge),
+            discrepancy=target.discrepancy(values, grid_error),
+            tail_excess=target.tail_excess(values),
+        )
+
+    @cached_property
+    def _best_in_time(self) -> Array:
+        return self.method.best_in_time(self)
+
+
+def misfit(window: Window, draft: Draft, goal: float) -> float:
+    """A window's error over its goal, or that of its tails over theirs or over what its centres allow."""
+    attainable = max(1.0, 2 * draft.target.space_tail_excesses.max())
+    return max(window.error / goal, window.tail_excess / attainable)
 
 
 class Plan(Protocol):

@@ -14,7 +14,7 @@ from psdviz.sde.methods import frames, sizes
 from psdviz.sde.methods.base import DirectMethod, Draft, Method
 from psdviz.sde.methods.layout import SPACE_GAMMA, Axis, Layout
 from psdviz.sde.methods.options import Options, fits_solver
-from psdviz.sde.methods.target import Target
+from psdviz.sde.methods.target import TailGoal, Target
 from psdviz.sde.methods.timeline import Timeline
 
 # The shares of `tol` that space and time may each add to a window's error.
@@ -52,6 +52,7 @@ class Designer:
         self.counts = options.counts or options.affordable(usual, time_count)
         # No model can be closer to the pilot than the pilot is smooth.
         self.pilot_noise = pilot.accuracy + pilot.shortfall
+        self.tail_goal = TailGoal.of(problem.tol, pilot.template, pilot.edge)
         self.space_goal = (SPACE_SHARE * self.tol + self.pilot_noise) / np.sqrt(self.dim)
 
     def design(self, start: float, end: float, may_shrink: bool) -> Draft:
@@ -77,7 +78,7 @@ class Designer:
         if self.options.by_hand or self.options.in_user_units:
             # Short windows cannot make up for what the user has fixed in space.
             allowed = max(allowed, draft.target.space_errors.max() / 10)
-        return draft.time_error / allowed
+        return max(draft.time_error / allowed, draft.time_tail_excess)
 
     def redrafted(
         self, draft: Draft, method: DirectMethod | None = None, time_count: int | None = None
@@ -105,8 +106,9 @@ class Designer:
     def _with_enough_centres(self, draft: Draft) -> Draft:
         # No number of centres can hold the mass beyond a domain that the user gave.
         goal = max(self.space_goal, draft.target.mass_outside if self.options.in_user_units else 0)
-        draft = sizes.grown(draft, lambda one: one.target.space_errors, goal, self.enlarged)
-        counts, spare = draft.target.layout.counts, draft.target.space_errors < goal / SPARE
+        draft = sizes.grown(draft, lambda one: one.target, goal, self.enlarged)
+        counts, target = draft.target.layout.counts, draft.target
+        spare = np.maximum(target.space_errors / goal, target.space_tail_excesses) < 1 / SPARE
         self.counts = tuple(map(min, sizes.moved(counts, -1 * spare), counts))
         return draft
 
@@ -120,7 +122,7 @@ class Designer:
 
     def _frames(self, start: float, end: float) -> Iterator[tuple[Frame, Array]]:
         heavy, times = self.pilot.template.stretched, self._times(start, end, FRAME_TIMES)
-        tail = max(frames.tail_left_out(self.tol, heavy), self.pilot.accuracy / 3)
+        tail = max(frames.tail_left_out(self.tol, heavy, self.tail_goal.depth), self.pilot.edge / 3)
         if not self.options.in_user_units:
             return frames.candidates(self.pilot, times, tail)
         frame, box = Frame.identity(self.dim), self.options.domain
@@ -159,4 +161,10 @@ class Designer:
             Layout(frame, space, time),
             self._times(span[0], span[1], max(2 * time_count + 1, CHECK_TIMES)),
         )
-        return Draft(method, Target(layout, self.pilot.sample(layout.mesh, times)), time, times)
+        return Draft(
+            method,
+            Target(layout, self.pilot.sample(layout.mesh, times), self.tail_goal),
+            time,
+            times,
+            self.pilot,
+        )

@@ -27,11 +27,18 @@ MASS_WEIGHT = 1.0
 STENCIL = stencil(8)
 
 
-def cone_problem(sde: SDE, layout: Layout, time: Axis, start: Array) -> ConeProblem:
-    """`start` is q₀ on the layout's mesh. The node values form a matrix V (space nodes, time nodes)."""
+def cone_problem(
+    sde: SDE, layout: Layout, time: Axis, start: Array, weight: Array | None = None
+) -> ConeProblem:
+    """`start` is q₀ on the layout's mesh, and `weight` that of both norms there.
+
+    The node values form a matrix V (space nodes, time nodes).
+    """
     mesh, start, volume = layout.mesh, start.ravel(), cell_volume(layout.mesh.grids)
     # The model is values @ V @ clock.T, at the mesh's points and the times of the quadrature.
     values = reduce(np.kron, [axis.basis.on_quadrature[0] for axis in layout.space])
+    root = np.ones(len(start)) if weight is None else np.sqrt(weight).ravel()
+    weighted, start = values * root[:, None], start * root
     clock, clock_rate = time.basis.on_quadrature
     length, weights, origin = time.high - time.low, time.basis.weights * time.spacing, time.basis.at_origin
     nodes, time_nodes = values.shape[1], clock.shape[1]
@@ -39,16 +46,16 @@ def cone_problem(sde: SDE, layout: Layout, time: Axis, start: Array) -> ConeProb
     def operated(part: slice, densities: Array) -> Array:
         """L of each row of `densities` at these times, shape (times, rows, points)."""
         rates = rates_of_change(sde, mesh, time.points[part], densities.reshape(-1, *mesh.shape), STENCIL)
-        return rates.reshape(*rates.shape[:2], -1)
+        return rates.reshape(*rates.shape[:2], -1) * root
 
     def grams(part: slice) -> Array:
         rates = operated(part, values.T)
-        mixed = -(rates @ values)
+        mixed = -(rates @ weighted)
         return np.stack([np.broadcast_to(overlap, mixed.shape), mixed.mT, mixed, rates @ rates.mT], axis=1)
 
     # The residual at time k is values @ V @ in_time[k, 0] − L values @ V @ in_time[k, 1].
     in_time = np.stack([clock_rate / time.spacing, clock], axis=1)
-    overlap, width = values.T @ values, len(values) ** 2
+    overlap, width = weighted.T @ weighted, len(values) ** 2
     space_grams = in_chunks(grams, len(weights), width, least=1)
     time_grams = np.einsum("k,kib,kjd->kijbd", volume * weights, in_time, in_time)
 
@@ -64,7 +71,7 @@ def cone_problem(sde: SDE, layout: Layout, time: Axis, start: Array) -> ConeProb
         [t.reshape(-1, time_nodes**2) for t in in_t]
     )
     gram = 2 * blocks.reshape(nodes, nodes, time_nodes, time_nodes).transpose(0, 2, 1, 3)
-    pull = np.outer(start_weight * volume * start @ values, origin) + mass_weight * np.outer(
+    pull = np.outer(start_weight * volume * start @ weighted, origin) + mass_weight * np.outer(
         mass, weights @ clock
     )
     ridged, cholesky = cone.regularised_cholesky(gram.reshape(nodes * time_nodes, -1))
@@ -76,10 +83,10 @@ def cone_problem(sde: SDE, layout: Layout, time: Axis, start: Array) -> ConeProb
     flow = in_chunks(
         lambda part: operated(part, density[part] @ values.T).diagonal().T, len(weights), width, least=1
     )
-    residual = change @ values.T - flow
+    residual = change @ weighted.T - flow
     floor = (
         volume * weights @ np.square(residual).sum(axis=1)
-        + start_weight * volume * np.square(values @ best @ origin - start).sum()
+        + start_weight * volume * np.square(weighted @ best @ origin - start).sum()
         + mass_weight * weights @ np.square(density @ mass - 1)
     )
     features = reduce(np.kron, [axis.basis.node_features for axis in layout.axes])

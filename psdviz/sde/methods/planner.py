@@ -26,7 +26,7 @@ class Planner:
         self, problem: Problem, pilot: Pilot, method: Method, options: Options, report: Report
     ) -> None:
         self.problem, self.method, self.options, self.report = problem, method, options, report
-        self.timeline = Timeline(pilot.breaks, problem.t_min, problem.t_end)
+        self.timeline = Timeline(pilot.breaks, pilot.histories[0].jumps, problem.t_min, problem.t_end)
         self.designer = Designer(problem, pilot, method, options, self.timeline, self.tick)
         self.goal = GOAL * problem.tol + self.designer.pilot_noise
         self.windows: list[Window] = []
@@ -40,8 +40,11 @@ class Planner:
                 window, _ = self._longest_window(start, shortest, shortest)
             else:
                 # Even lengths leave no sliver at the end.
-                even = left / max(np.ceil(left / steps - 0.15), 1)
-                window, steps = self._longest_window(start, even, max(shortest, SHORTEST))
+                to_stop = left - self.timeline.steps_left(self.timeline.next_stop(start))
+                even = to_stop / max(np.ceil(to_stop / steps - 0.15), 1)
+                window, steps = self._longest_window(
+                    start, even, min(max(shortest, SHORTEST), max(to_stop, shortest))
+                )
             self.windows.append(window)
             start = window.end
         return self.windows

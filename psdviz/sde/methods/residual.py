@@ -7,20 +7,23 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.psd import cone
 from psdviz.psd.expansion import on_axis
-from psdviz.sde.methods.base import DirectMethod, Draft, Plan
+from psdviz.sde.methods.base import DirectMethod, Draft, Plan, misfit
 from psdviz.sde.methods.objective import cone_problem
 from psdviz.sde.methods.projection import Projection
+from psdviz.sde.methods.target import Target
 from psdviz.sde.results.window import Window
 
 # The duality gap over the objective. A fit that is judged by its measured error can stop sooner.
 TIGHT_GAP, LOOSE_GAP = 1e-3, 0.05
 # A fit that misses its goal by less than this factor gets a second try with more centres.
 NEAR_MISS = 10
+# Where tails have no goal, the residual's weight levels off at this share of the density's peak.
+WIDEST_FLOOR = 1e-3
 
 
 @dataclass(frozen=True)
 class ResidualFit(DirectMethod):
-    """`by_hand`, the centres are the user's, and the model alone carries the law from window to window."""
+    """`by_hand`, the norm is the paper's plain one, and the model alone carries the law between windows."""
 
     solver: cone.Solver
     gap: float
@@ -35,7 +38,7 @@ class ResidualFit(DirectMethod):
 
     def fit(self, draft: Draft, plan: Plan) -> Window:
         window = self._minimised(draft, plan)
-        near_miss = not self.by_hand and plan.goal < window.error < NEAR_MISS * plan.goal
+        near_miss = not self.by_hand and 1 < misfit(window, draft, plan.goal) < NEAR_MISS
         if near_miss and (larger := plan.enlarged(draft)):
             return self._minimised(larger, plan) if larger.method is self else larger.method.fit(larger, plan)
         return window
@@ -44,11 +47,18 @@ class ResidualFit(DirectMethod):
         layout, start = draft.target.layout, draft.target.values[0]
         if self.by_hand and plan.windows:
             start = plan.windows[-1].final_density(layout.mesh)
+        weight = None if self.by_hand else _weight(draft.target)
         try:
-            problem = cone_problem(plan.problem.sde, layout, draft.time, start)
+            problem = cone_problem(plan.problem.sde, layout, draft.time, start, weight)
             factor, report = self.solver(problem, self.gap, lambda: plan.tick(draft.time.low))
         except np.linalg.LinAlgError:
             window = Projection().fit(draft, plan)
             return replace(window, report=replace(window.report, converged=False), fell_back=True)
         shape = [axis.basis.to_kernels.shape[1] for axis in layout.axes]
         return draft.window(layout.model(factor.reshape(*shape, -1)), report)
+
+
+def _weight(target: Target) -> Array:
+    """About 1/density. A plain L² norm does not see the tails, and an interior point leaves a floor under them."""
+    density = np.abs(target.values).max(axis=0)
+    return 1 / (density / density.max() + min(target.goal.floor, WIDEST_FLOOR))

@@ -1,23 +1,29 @@
 """Time counted in pilot steps, which are short exactly where the law changes fast."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from psdviz._core.checks import Array
 
 
 class Timeline:
-    def __init__(self, breaks: Array, t_min: float, t_end: float) -> None:
+    def __init__(self, breaks: Array, jumps: Sequence[float], t_min: float, t_end: float) -> None:
         self.breaks, self.t_min, self.t_end = np.append(breaks, t_end), t_min, t_end
+        # The law has a kink in time where the equation jumps, so no window should span one.
+        self._stops = np.unique([*jumps, t_end])
         self._steps = np.arange(len(self.breaks))
 
     def steps_left(self, t: float) -> float:
         return float(np.interp(t, self.breaks, self._steps[::-1]))
 
+    def next_stop(self, t: float) -> float:
+        return float(self._stops[np.searchsorted(self._stops, t, side="right")])
+
     def after(self, t: float, steps: float) -> float:
-        left = self.steps_left(t) - steps
-        return (
-            self.t_end if left < 1e-9 else float(np.interp(self._steps[-1] - left, self._steps, self.breaks))
-        )
+        """On a break, if it is within rounding of one."""
+        position = self._steps[-1] - self.steps_left(t) + steps
+        return float(np.interp(np.round(position, 9), self._steps, self.breaks))
 
     def share_done(self, t: float) -> float:
         return 1 - self.steps_left(t) / self.steps_left(self.t_min)

@@ -8,10 +8,12 @@ import numpy as np
 from psdviz._core import checks
 from psdviz._core.progress import Progress, reporting
 from psdviz._core.threads import one_blas_thread
+from psdviz.sde.equation.problem import USUAL_TOL
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.references.closed_form import closed_form
 from psdviz.sde.references.fourier_grid import TooMuchWork
 from psdviz.sde.references.grids import LawAt, placed_grid
+from psdviz.sde.results.accuracy import Accuracy
 
 # Beyond this error a grid solution would mislead more than it checks.
 USELESS = 0.03
@@ -27,11 +29,18 @@ class Reference:
     _law_at: LawAt
 
     def at(self, t: float) -> Any:
-        """A law with `pdf` and `marginal`, and in 1-D `cdf` and `ppf`."""
+        """A law with the methods of a `Law`, but no model."""
         t = checks.number("t", t)
         if not 0 <= t <= self.t_end * (1 + 1e-12):
             raise ValueError(f"t must be between 0 and {self.t_end:g}, not {t:g}.")
-        return self._law_at(min(t, self.t_end))
+        law = self._law_at(min(t, self.t_end))
+        # A grid's CDF error is all that is known of its tails.
+        law.accuracy = Accuracy(
+            self.error_estimate,
+            max(self.error_estimate, USUAL_TOL),
+            4 * self.error_estimate * (self.name == "grid"),
+        )
+        return law
 
     def __repr__(self) -> str:
         return f"Reference({self.name}, to t = {self.t_end:.4g}, CDF error about {self.error_estimate:.0e})"

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy
 from scipy import special
 
 from psdviz._core.checks import Array
@@ -14,7 +13,8 @@ from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import HalfLine, Line
 from psdviz.sde.equation.terms import stable_terms
 from psdviz.sde.grid.frame import Frame
-from psdviz.sde.references.laws import MixtureLaw, TableLaw
+from psdviz.sde.references.stops import piecewise_solution
+from psdviz.sde.results.plain_laws import GaussianLaw, MixtureLaw, TableLaw
 
 # In widths of the law, where Fourier inversion hands over to the tail's series.
 SERIES_FROM = 20.0
@@ -61,27 +61,25 @@ class _LinearFlow:
 
         stiffness = t_end * np.abs(np.linalg.eigvals(linearised(t_end / 3, 0 * mean)[1])).max()
         sizes = np.r_[[width] * dim, [width**2 * 1e-6] * dim**2, width**self.alpha * 1e-6]
-        self.path = scipy.integrate.solve_ivp(
+        self.path = piecewise_solution(
+            sde,
             rates,
-            (0, t_end),
+            t_end,
             np.r_[np.zeros(dim), cov.ravel(), 0],
             method="DOP853" if stiffness < 500 else "Radau",
-            dense_output=True,
             rtol=1e-10,
             atol=1e-11 * sizes,
             max_step=t_end / 100 if sde.depends_on_time else np.inf,
         )
-        if not self.path.success:
-            raise ValueError(f"The law's moments cannot be followed beyond t = {self.path.t[-1]:.3g}.")
 
     def at(self, t: float) -> Any:
-        state = self.path.sol(t)
+        state = self.path(t)
         mean, cov = self.origin + state[: self.dim], state[self.dim : -1].reshape(self.dim, self.dim)
         if state[-1] > 0:
             return stable_law(self.alpha, mean[0], state[-1] ** (1 / self.alpha), np.sqrt(max(cov[0, 0], 0)))
         if t == 0 and not cov.any():
             raise ValueError("t must be above 0. A point start has no density at t = 0.")
-        return Normal(mean, cov=(cov + cov.T) / 2)
+        return GaussianLaw(Normal(mean, cov=(cov + cov.T) / 2))
 
 
 def stable_law(alpha: float, centre: float, scale: float, std: float) -> TableLaw:
@@ -104,7 +102,7 @@ def stable_law(alpha: float, centre: float, scale: float, std: float) -> TableLa
     above_far = -(far[:, None] ** -power) @ (terms * special.gamma(power) * np.sin(np.pi * power / 2)) / np.pi
     above = np.concatenate([above_near, above_far])
     frame = Frame(np.array([[centre]]), np.log([[width]]), (Line(),), stretched=True)
-    return TableLaw(frame, np.r_[-u[::-1], 0, u], np.r_[above[::-1], 0.5, 1 - above], has_mean=alpha > 1)
+    return TableLaw(frame, np.r_[-u[::-1], 0, u], np.r_[above[::-1], 0.5, 1 - above], tail_index=alpha)
 
 
 def _geometric(sde: SDE) -> Callable[[float], Any] | None:

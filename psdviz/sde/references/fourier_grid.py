@@ -9,7 +9,7 @@ from psdviz._core.checks import Array
 from psdviz._core.lattice import lattice_points
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.operator.tensor import braking, speed_limiter
-from psdviz.sde.references.laws import PeriodicLaw
+from psdviz.sde.results.plain_laws import FourierLaw
 
 CHECKPOINTS = 64
 # Steps times cells.
@@ -72,12 +72,12 @@ class FourierGrid:
             tick(t)
             self.spectra.append(self._advance(self.spectra[-1], t, t_end / CHECKPOINTS))
 
-    def at(self, has_mean: bool, t: float) -> PeriodicLaw:
+    def at(self, tail_index: float, t: float) -> FourierLaw:
         index = int(t / self.t_end * CHECKPOINTS)
         start = index * self.t_end / CHECKPOINTS
         spectrum = self._advance(self.spectra[index], start, t - start)
-        return PeriodicLaw(
-            self.box, scipy.fft.irfftn(spectrum, self.shape).astype(float) / self.steps.prod(), has_mean
+        return FourierLaw(
+            self.box, scipy.fft.irfftn(spectrum, self.shape).astype(float) / self.steps.prod(), tail_index
         )
 
     def _drift(self, t: float) -> Array:

@@ -22,8 +22,9 @@ from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.pilot import Pilot
 from psdviz.sde.grid.twins import Pilots
 from psdviz.sde.methods.frames import covering
-from psdviz.sde.references.fourier_grid import SLOWED_MASS, FourierGrid
+from psdviz.sde.references.fourier_grid import CHECKPOINTS, SLOWED_MASS, FourierGrid
 from psdviz.sde.references.line_grid import LineGrid, extrapolated
+from psdviz.sde.references.stops import stops
 
 # Jumps fill a line's matrices.
 MAX_JUMP_CELLS = 800
@@ -47,6 +48,12 @@ def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
             "There is no grid reference for a point start in several dimensions. Compare with simulate."
         )
     pilot = Pilots(problem, lambda fraction, message: report(0, "Placing the reference grid")).first()
+    if pilot.remedy:
+        raise ValueError(f"There is no grid reference. {pilot.remedy}")
+    if sde.dim > 1 and np.diff(stops(sde, t_end)).min() < t_end / CHECKPOINTS:
+        raise ValueError(
+            "There is no grid reference for short pulses in several dimensions. Compare with simulate."
+        )
     times = np.union1d(np.linspace(problem.t_min, t_end, 21), pilot.breaks.clip(problem.t_min))
     return (_OnALine if sde.dim == 1 else _InABox)(sde, pilot, times)
 
@@ -69,8 +76,8 @@ class _OnALine:
             reusing[count] = LineGrid(
                 self.sde, self.t_end, self.frame, self.ends, count, _ticking(report, self.t_end)
             )
-        has_mean = tail_index(self.sde, self.t_end) > 1
-        return partial(extrapolated, reusing[cells // 2], reusing[cells], self.frame, has_mean)
+        index = tail_index(self.sde, self.t_end)
+        return partial(extrapolated, reusing[cells // 2], reusing[cells], self.frame, index)
 
 
 class _InABox:
@@ -83,7 +90,7 @@ class _InABox:
     def solved(self, cells: int, report: Report, reusing: dict[int, Any]) -> LawAt:
         t_end, box = self.times[-1], self.core + np.ptp(self.core, axis=1, keepdims=True) * [-0.25, 0.25]
         grid = FourierGrid(self.sde, t_end, box, self.core, cells, self._occupancy, _ticking(report, t_end))
-        return partial(grid.at, tail_index(self.sde, t_end) > 1)
+        return partial(grid.at, tail_index(self.sde, t_end))
 
     def _occupancy(self, axes: tuple[Array, ...]) -> Array:
         return (

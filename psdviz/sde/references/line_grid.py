@@ -12,7 +12,8 @@ from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.terms import StableJumps, stable_terms
 from psdviz.sde.grid.frame import Frame
-from psdviz.sde.references.laws import TableLaw
+from psdviz.sde.references.stops import piecewise_solution
+from psdviz.sde.results.plain_laws import TableLaw
 
 
 class LineGrid:
@@ -62,23 +63,21 @@ class LineGrid:
         start = np.sum([w * _start_cdf(law, frame, self.nodes, x) for w, law in sde.initial.parts()], axis=0)
         start[0], start[-1] = 0, 1
         accuracy = min(1e-4, 3 / cells**3 + 1e-8)
-        self.path = scipy.integrate.solve_ivp(
+        self.path = piecewise_solution(
+            sde,
             rate,
-            (0, t_end),
+            t_end,
             start,
             method="Radau",
             jac=matrix if fixed is None else fixed,
-            dense_output=True,
             rtol=accuracy,
             atol=accuracy,
             max_step=t_end / 50 if sde.depends_on_time else np.inf,
         )
-        if not self.path.success:
-            raise ValueError(f"The grid reference cannot go beyond t = {self.path.t[-1]:.3g}.")
 
 
-def extrapolated(coarse: LineGrid, fine: LineGrid, frame: Frame, has_mean: bool, t: float) -> TableLaw:
-    return TableLaw(frame, coarse.nodes, (4 * fine.path.sol(t)[::2] - coarse.path.sol(t)) / 3, has_mean)
+def extrapolated(coarse: LineGrid, fine: LineGrid, frame: Frame, tail_index: float, t: float) -> TableLaw:
+    return TableLaw(frame, coarse.nodes, (4 * fine.path(t)[::2] - coarse.path(t)) / 3, tail_index)
 
 
 def _start_cdf(law: Any, frame: Frame, nodes: Array, x: Array) -> Array:

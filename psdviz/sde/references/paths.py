@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.progress import Progress, reporting
+from psdviz.sde.equation.detail import INSIDE
+from psdviz.sde.equation.problem import USUAL_TOL
 from psdviz.sde.equation.sde import SDE, require_equation
-from psdviz.sde.equation.state_space import state_space
+from psdviz.sde.equation.state_space import reaching, state_space
 from psdviz.sde.equation.terms import PathStep
+from psdviz.sde.references.stops import stops
 
 MAX_PATHS, MAX_STEPS, MAX_STORED = 10_000_000, 1_000_000, 100_000_000
 # After a long jump the drift is followed in substeps that each cover at most this share of the way back.
@@ -104,10 +107,11 @@ def simulate(
         )
     heun = checks.choice("scheme", scheme, ("heun", "euler")) == "heun"
     x, t, values = sde.initial._draw(count, generator), 0.0, np.empty((len(kept), count, sde.dim))
+    # Steps also end where the equation jumps or has a pulse.
+    slack, grid = 1e-9 * grid[1], np.union1d(grid, stops(sde, t_end))
     stepper = _Stepper(sde, heun, x[:1000], t_end, generator)
     with reporting(progress) as report, np.errstate(all="ignore"):
         for index, stop in enumerate(kept):
-            slack = 1e-9 * grid[1]
             between = grid[np.searchsorted(grid, t + slack) : np.searchsorted(grid, stop - slack)]
             for end in [*between, stop] if stop > t else []:
                 report(t / t_end, f"Simulating paths at t = {t:.3g}")
@@ -124,7 +128,8 @@ def simulate(
 class _Stepper:
     def __init__(self, sde: SDE, heun: bool, start: Array, t_end: float, rng: np.random.Generator) -> None:
         self.sde, self.noise, self.heun, self.rng = sde, sde.noise_terms, heun, rng
-        self.spaces, self.centre = state_space(sde, 1e-3).axes, np.median(start, axis=0)
+        self.space, self.centre = state_space(sde, 1e-3), np.median(start, axis=0)
+        self.spaces, self.overshoots = self.space.axes, 0
         self.size = np.ptp(start, axis=0).max() + self.noise.jump_width(t_end) / 10
 
     def step(self, x: Array, t: float, dt: float) -> Array:
@@ -134,14 +139,21 @@ class _Stepper:
             x = self._flow(x, t, before)
             kick, _ = self.noise.increment(PathStep(x, t + before, dt, self.rng, None, self._inside))
             return self._flow(x + kick, t + before, dt - before)
-        drift = self._drift(x, t)
+        drift = self._drift(x, t * (1 + INSIDE))
         drifted = x + dt * drift
         step = PathStep(x, t, dt, self.rng, drifted if self.heun else None, self._inside)
         kick, correction = self.noise.increment(step)
         result = drifted + kick
         if self.heun:
-            result += dt / 2 * (self._drift(self._inside(result), t + dt) - drift) + correction
-        return self._inside(result)
+            result += (
+                dt / 2 * (self._drift(self._inside(result), (t + dt) * (1 - INSIDE)) - drift) + correction
+            )
+        inside = self._inside(result)
+        if self.space.end_is_reachable:
+            self.overshoots += int((inside != result).sum())
+            if self.overshoots > USUAL_TOL * len(x):
+                raise reaching(self.spaces[0], f"By t = {t + dt:.3g}, the process")
+        return inside
 
     def _flow(self, x: Array, t: float, dt: float) -> Array:
         """Follow the drift alone. From far out under a cubic drift, one whole step would overshoot."""

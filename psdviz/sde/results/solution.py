@@ -1,5 +1,6 @@
 """The result of `solve`: a law for every time, and how far to trust it."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core import checks
-from psdviz._core.checks import Array
+from psdviz._core.checks import Array, ToleranceWarning
 from psdviz._core.text import counted, percent
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.tails import start_index
+from psdviz.sde.results.accuracy import Accuracy
 from psdviz.sde.results.balance import Balance
 from psdviz.sde.results.law import Law
+from psdviz.sde.results.plain_laws import law_of
 from psdviz.sde.results.window import Window, largest_shape
 from psdviz.sde.storage.writing import Destination, save
 
@@ -52,6 +55,8 @@ class Solution:
     # What to change if the tolerance is missed.
     remedy: str
     seconds: float
+    # The part of the error that no window's discrepancy shows: the start's own, and the grid solver's shortfall.
+    unseen: float = 0.0
 
     @property
     def t_min(self) -> float:
@@ -127,13 +132,16 @@ class Solution:
         Law
         """
         window, t = self._window(t)
+        inherited = [
+            law.accuracy.followed_tail for _, law in self.sde.initial.parts() if isinstance(law, Law)
+        ]
+        followed = max([window.followed_tail, *inherited])
         return Law(
             window.at(t),
             window.frame.frozen(t),
             tail_index=self.tail_index if t > 0 else start_index(self.sde),
-            followed_tail=window.followed_tail,
-            error_estimate=self.error_estimate,
-            converged=self.converged,
+            accuracy=Accuracy(self.error_estimate, self.tol, followed, self.unseen, window.discrepancy),
+            exact=law_of(self.sde.initial) if t == 0 else None,
         )
 
     def mass(self, t: float) -> float:
@@ -198,18 +206,42 @@ class Solution:
         -------
         DataFrame
             Columns t, mean_x, std_x and so on. A mean that the law lacks is NaN, and such a std infinite.
+            If some are in doubt, there is a `ToleranceWarning`, and ``attrs["doubtful"]`` has their times.
+        """
+        table = self.moment_table(times)
+        if names := table.attrs["doubtful"]:
+            warnings.warn(
+                f"{', '.join(names)} may be off by more than a few percent at some times, which the table's "
+                'attrs["doubtful"] lists. Lower tol, or use quantiles and probabilities.',
+                ToleranceWarning,
+                stacklevel=2,
+            )
+        return table
+
+    def moment_table(self, times: ArrayLike | None = None) -> "pd.DataFrame":
+        """`moments` without its warning, for a caller that reads ``attrs["doubtful"]`` itself.
+
+        Parameters
+        ----------
+        times : array_like, optional
+            By default, 101 even times.
         """
         import pandas as pd
 
-        rows = []
+        rows, doubtful = [], []
         for t in self._times(times):
             law, row = self.at(t), {"t": t}
-            mean, cov = law._moments
+            (mean, doubted_mean), (variance, doubted_variance) = law.moment(1), law.moment(2)
             for axis, name in enumerate(AXES[: law.dim]):
-                row[f"mean_{name}"] = mean[axis] if law.has_mean else np.nan
-                row[f"std_{name}"] = np.sqrt(max(cov[axis, axis], 0)) if law.tail_index > 2 else np.inf
+                row |= {f"mean_{name}": mean[axis], f"std_{name}": np.sqrt(variance[axis])}
             rows.append(row)
-        return pd.DataFrame(rows)
+            doubtful.append([False, *np.column_stack([doubted_mean, doubted_variance]).ravel()])
+        table = pd.DataFrame(rows)
+        marks = pd.DataFrame(doubtful, columns=table.columns)
+        table.attrs["doubtful"] = {
+            name: table["t"][marks[name]].tolist() for name in marks if marks[name].any()
+        }
+        return table
 
     def save(self, path: Destination) -> None:
         """Write a versioned .npz that `load` reopens.

@@ -11,6 +11,7 @@ from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.results.accuracy import Discrepancy
 
 # The projection's name in `Solution.method` and in files.
 PROJECTION = "low-rank fit"
@@ -29,6 +30,9 @@ class Window:
     followed_tail: float
     # Whether it is a projection because the residual fit was tried and failed.
     fell_back: bool = False
+    # Its signed errors, from which a law judges an expectation; and its tails' error over their goal.
+    discrepancy: Discrepancy | None = None
+    tail_excess: float = 0.0
 
     @property
     def is_projection(self) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import scipy
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
@@ -15,12 +16,13 @@ from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.drift_table import TableDrift
-from psdviz.sde.equation.initial import Mixture, Normal, Point, Start
+from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw, Start
 from psdviz.sde.equation.noise import KINDS, Noise
 from psdviz.sde.equation.sde import SDE, unsaved_drift
 from psdviz.sde.equation.spaces import HalfLine, Line, Space
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.methods.options import MAX_TIME_CENTRES, MAX_WINDOWS, SOLVERS
+from psdviz.sde.results.accuracy import Accuracy, Discrepancy
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.solution import Solution
 from psdviz.sde.results.window import PROJECTION, Window
@@ -118,6 +120,7 @@ class _Reader:
             options,
             str(header["remedy"])[:300],
             checks.number("seconds", header["seconds"]),
+            checks.number("unseen", header["unseen"]),
         )
 
     def noise(self, entry: dict[str, Any]) -> Noise:
@@ -135,7 +138,8 @@ class _Reader:
     def drift(self, entry: dict[str, Any]) -> Any:
         if "table" in entry:
             fields: dict[str, Any] = {name: self.array(array)[()] for name, array in entry["table"].items()}
-            drift = TableDrift(**fields)
+            # Version 1 took its tangents at the table's own ends.
+            drift = TableDrift(**{"ends": fields["x"][[0, -1]]} | fields)
             drift(np.zeros(1))
             return drift
         return entry.get("formulas", unsaved_drift)
@@ -147,15 +151,32 @@ class _Reader:
             return Normal(entry["mean"], cov=entry["cov"])
         if "weights" in entry:
             return Mixture(entry["weights"], [self.start(part) for part in entry["laws"]])
+        if "scipy" in entry:
+            family = getattr(scipy.stats, entry["scipy"])
+            if not isinstance(family, scipy.stats.rv_continuous):
+                raise ValueError("its start is no distribution of SciPy's")
+            numbers = {name: checks.number(name, value) for name, value in entry["keywords"].items()}
+            return ScipyLaw(family(*checks.finite_array("args", entry["args"]).tolist(), **numbers))
         model = self.model(entry["model"], timed=False)
+        facts = [
+            checks.number(name, entry[name]) for name in ("error_estimate", "tol", "followed_tail", "unseen")
+        ]
         return Law(
             model,
             self.frame(entry["frame"], model.dim),
             tail_index=float(entry["tail_index"] or np.inf),
-            followed_tail=float(entry["followed_tail"]),
-            error_estimate=float(entry["error_estimate"]),
-            converged=bool(entry["converged"]),
+            accuracy=Accuracy(
+                facts[0], facts[1], facts[2], facts[3], self.discrepancy(entry["discrepancy"], model.dim)
+            ),
         )
+
+    def discrepancy(self, entry: dict[str, Any] | None, dim: int) -> Discrepancy | None:
+        if entry is None:
+            return None
+        fields = self.array(entry["fields"])
+        if fields.ndim != dim + 1 or min(fields.shape) < 2:
+            raise ValueError("a discrepancy does not match its model")
+        return Discrepancy(checks.box("box", entry["box"], dim), fields.astype(np.float32))
 
     def model(self, entry: dict[str, Any], timed: bool) -> LatticeModel:
         factor, spans = self.array(entry["factor"]), checks.box("spans", entry["spans"])
@@ -200,4 +221,5 @@ class _Reader:
             float(entry["error"]),
             float(entry["followed_tail"]),
             bool(entry["fell_back"]),
+            self.discrepancy(entry["discrepancy"], dim),
         )

@@ -2,7 +2,12 @@
 
 from typing import Any
 
+from psdviz.sde.equation.problem import USUAL_TOL
+
 FORMAT, VERSION = "psdviz solution", 2
+
+# Version 1 measured tails against a grid that ended at about this probability.
+V1_REACH = 1e-4
 
 Header = dict[str, Any]
 
@@ -29,11 +34,19 @@ def _from_version_1(header: Header) -> Header:
             return entry
         frame = entry["frame"]
         space = {"tag": "half-line", **frame["half_line"]} if frame["half_line"] else {"tag": "line"}
+        # A start kept its verdict but not its tolerance, so it gets one that gives the same verdict.
+        error = entry.get("error_estimate", 0.0)
+        tol = max(error, USUAL_TOL) if entry.get("converged") else min(error / 2, USUAL_TOL)
         return entry | {
-            "frame": frame | {"spaces": [space] * len(frame["centre"]), "magnification": frame["boost"]}
+            "tol": tol,
+            "unseen": 0.0,
+            "discrepancy": None,
+            "followed_tail": max(entry["followed_tail"], V1_REACH),
+            "frame": frame | {"spaces": [space] * len(frame["centre"]), "magnification": frame["boost"]},
         }
 
     return header | {
+        "unseen": 0.0,
         "noise": {"tag": tag, "arguments": arguments},
         "initial": framed(header["initial"]),
         "windows": [framed(window) | {"fell_back": False} for window in header["windows"]],

@@ -11,9 +11,11 @@ from psdviz._core.checks import Array
 from psdviz._core.files import replacing
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.equation.drift_table import TableDrift
-from psdviz.sde.equation.initial import Mixture, Normal, Point
+from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.frame import Frame
+from psdviz.sde.results.accuracy import Discrepancy
+from psdviz.sde.results.law import Law
 from psdviz.sde.results.window import Window
 from psdviz.sde.storage.versions import FORMAT, VERSION
 
@@ -60,6 +62,7 @@ class _Writer:
             "options": dict(solution.options),
             "remedy": solution.remedy,
             "seconds": solution.seconds,
+            "unseen": solution.unseen,
         }
 
     def drift(self, sde: SDE) -> dict[str, Any]:
@@ -75,8 +78,28 @@ class _Writer:
             return {"mean": law.mean.tolist(), "cov": law.cov.tolist()}
         if isinstance(law, Mixture):
             return {"weights": law.weights.tolist(), "laws": [self.start(part) for part in law.laws]}
-        facts = law._facts() | {"tail_index": _finite_or_none(law.tail_index)}
-        return {"model": self.model(law.model), "frame": self.frame(law._frame), **facts}
+        if isinstance(law, ScipyLaw) and law.is_named:
+            numbers = {name: float(value) for name, value in law.frozen.kwds.items()}
+            return {
+                "scipy": law.frozen.dist.name,
+                "args": list(map(float, law.frozen.args)),
+                "keywords": numbers,
+            }
+        if not isinstance(law, Law):
+            raise ValueError(
+                "A file cannot hold this start: it takes Normal, Point, Mixture, laws from solve or stationary, "
+                "and SciPy's own named distributions."
+            )
+        return {
+            "model": self.model(law.model),
+            "frame": self.frame(law._frame),
+            "tail_index": _finite_or_none(law.tail_index),
+            **vars(law.accuracy),
+            "discrepancy": self.discrepancy(law.accuracy.discrepancy),
+        }
+
+    def discrepancy(self, errors: Discrepancy | None) -> dict[str, Any] | None:
+        return None if errors is None else {"box": errors.box.tolist(), "fields": self.array(errors.fields)}
 
     def model(self, model: LatticeModel) -> dict[str, Any]:
         spans = [[axis[0], axis[-1]] for axis in model.axes]
@@ -100,4 +123,5 @@ class _Writer:
             "error": window.error,
             "followed_tail": window.followed_tail,
             "fell_back": window.fell_back,
+            "discrepancy": self.discrepancy(window.discrepancy),
         }

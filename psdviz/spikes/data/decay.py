@@ -17,6 +17,7 @@ from psdviz.spikes.measure import Spikes
 from psdviz.spikes.solver import largest_lambda, recover, walk
 
 MAX_SAMPLES = 1_000_000
+LARGEST = 1e70
 DECADES, STEPS_PER_DECADE = 9, 4
 # The λ path ends once it holds SPARE_TERMS more terms than the best fit so far, or once λ falls below
 # BELOW_NOISE times that fit's noise.
@@ -133,6 +134,13 @@ def _checked(t: ArrayLike, y: ArrayLike, sigma: ArrayLike | None, offset: bool) 
         raise InputError(
             f"sigma must be above 0: one number, or one for each of the {len(times):,} samples.", "sigma"
         )
+    for name, size in (("t", np.ptp(times)), ("y", np.abs(values).max()), ("sigma", errors.max())):
+        if size and not 1 / LARGEST < size < LARGEST:
+            raise InputError(
+                f"{name} is of size {size:.0e}, and the fit's squares of it would leave the range of floating-point "
+                f"numbers. Change its unit to bring it between {1 / LARGEST:g} and {LARGEST:g}.",
+                name,
+            )
     return times.copy(), values.copy(), np.full(times.shape, errors)
 
 

@@ -54,14 +54,14 @@ def coefficients(
 def on_mesh(sde: SDE, mesh: Mesh, times: Array) -> Coefficients:
     """At several times, with shape (k, n₁, …, n_d)."""
     u = [on_its_axis(grid, axis, sde.dim) for axis, grid in enumerate(mesh.grids)]
-    return coefficients(sde, mesh.frame, u, times.reshape(-1, *(1,) * sde.dim), _cell_sign)
+    return coefficients(sde, mesh.frame, u, times.reshape(-1, *(1,) * sde.dim), cell_sign)
 
 
 def _tamed(values: Array) -> Array:
     return np.clip(np.nan_to_num(values), -FASTEST, FASTEST)
 
 
-def _cell_sign(argument: Array) -> Array:
+def cell_sign(argument: Array) -> Array:
     """sign(argument), spread over about one cell with no net shift.
 
     Sampled as it is, a jump would sit up to half a cell from its place, which is a first-order error.

@@ -1,78 +1,145 @@
 """Where to look for a stationary law: around everywhere that the drift takes points to."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 from scipy import linalg
 
 from psdviz._core.checks import Array
+from psdviz.sde.equation.initial import Normal
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.steady.density import no_stationary_law
 
-# The search starts this many times further out than the start, with so many points, for so many steps.
+# Points follow the drift from this many times further out than the start; so many, for so many steps.
 RADIUS, POINTS, STEPS = 4.0, 60, 1000
+# Newton's method looks for equilibria from so many points, out to this many radii.
+SEEDS, FURTHEST, NEWTON_STEPS = 300, 1e7, 90
+# Wells beyond this many radii are taken to go on without end, if they lie at very different distances.
+ENDLESS = 1e4
+MAX_EQUILIBRIA = 40
 
 
-def around_attractors(sde: SDE, mesh: Mesh) -> Mesh:
-    """`mesh` suits the start. The new one covers all attractors, since one well can hide another."""
-    frame = mesh.frame
-    centre, scale = frame.centre[:, 0], np.exp(frame.log_scale[:, 0])
+@dataclass(frozen=True)
+class Attractors:
+    """A `cloud` (n, d) of points on them, and for each stable equilibrium the law of its linearisation."""
+
+    cloud: Array
+    wells: list[Normal]
+
+    def mesh(self, start: Mesh) -> Mesh:
+        """It covers them all, since one well can hide another."""
+        frame, low, high = start.frame, self.cloud.min(axis=0), self.cloud.max(axis=0)
+        margin, grids = frame.scales(0.0), start.grids
+        if not frame.stretched:
+            margin = 3 * np.min([margin, *(well.std for well in self.wells[:1])], axis=0)
+            grids = (np.linspace(-1.49, 1.51, 32),) * len(grids)
+        log_scale = np.log((high - low) / 2 + margin)[:, None]
+        return Mesh(replace(frame, centre=((low + high) / 2)[:, None], log_scale=log_scale), grids)
+
+
+def attractors(sde: SDE, mesh: Mesh) -> Attractors:
+    """`mesh` suits the start. Raises if the drift lets the law spread or escape for ever."""
+    centre, scale = mesh.frame.centre[:, 0], mesh.frame.scales(0.0)
     radius = RADIUS * (np.abs(centre) + scale)
     # A fixed scatter over radii and directions; it is no random choice of the user's.
-    scatter = np.random.default_rng(0).standard_normal((POINTS, sde.dim))
-    if sde.dim > 1:
-        _require_contraction(sde, centre + radius * scatter * np.geomspace(1e-2, 1e4, POINTS)[:, None], scale)
-    cloud = _settled(sde, centre + radius * scatter * np.geomspace(0.03, 1, POINTS)[:, None], radius, scale)
-    low, high = cloud.min(axis=0), cloud.max(axis=0)
-    if frame.stretched:
-        half, grids = (high - low) / 2 + scale, mesh.grids
-    else:
-        half = (high - low) / 2 + 3 * np.fmin(scale, _well_width(sde, cloud[0], scale))
-        grids = (np.linspace(-1.49, 1.51, 32),) * sde.dim
-    return Mesh(replace(frame, centre=((low + high) / 2)[:, None], log_scale=np.log(half)[:, None]), grids)
+    scatter = np.random.default_rng(0).standard_normal((SEEDS, sde.dim))
+
+    def scattered(count: int, least: float, most: float) -> Array:
+        return centre + radius * scatter[:count] * np.geomspace(least, most, count)[:, None]
+
+    with np.errstate(all="ignore"):
+        if sde.dim > 1:
+            _require_contraction(sde, scattered(POINTS, 1e-2, 1e4), scale)
+        equilibria = _equilibria(sde, scattered(SEEDS, 0.03, FURTHEST), scale)
+        rates, modes = np.linalg.eig(_jacobians(sde, equilibria, scale))
+    fastest, distance = rates.real.max(axis=1), np.abs((equilibria - centre) / radius).max(axis=1)
+    far = distance[(fastest <= 1e-9 * np.abs(rates).max(initial=0)) & (distance > ENDLESS)]
+    if len(far) and far.max() > 3 * far.min() and sde.noise_terms.is_local:
+        raise no_stationary_law("its wells, or flat ground, go on without end, and the law spreads over them")
+    near = np.argsort(distance)[: min(MAX_EQUILIBRIA, (distance < ENDLESS**1.5).sum())]
+    radius = np.maximum(radius, 2 * np.abs(equilibria[near] - centre).max(axis=0, initial=0))
+    # The way out of a saddle leads to the next well, or to infinity.
+    exits = 0.01 * scale.min() * modes[near, :, rates[near].real.argmax(axis=1)].real
+    starts = np.vstack([scattered(POINTS, 0.03, 1), equilibria[near] + exits, equilibria[near] - exits])
+    wells = [_linearised(sde, x, scale) for x in equilibria[near][fastest[near] < 0]]
+    return Attractors(_settled(sde, starts, radius, scale), [well for well in wells if well])
 
 
-def _jacobian(sde: SDE, x: Array, steps: Array) -> Array:
-    ahead, behind = (sde.drift_at(x + way * np.diag(steps)) for way in (1, -1))
-    return np.nan_to_num((ahead - behind).T / (2 * steps))
+def _drift(sde: SDE, points: Array) -> Array:
+    return np.nan_to_num(sde.drift_at(np.nan_to_num(points)), posinf=1e150, neginf=-1e150)
+
+
+def _jacobians(sde: SDE, points: Array, scale: Array) -> Array:
+    steps = 1e-4 * scale + 1e-11 * np.abs(points)
+    columns = [
+        (_drift(sde, points + steps * way) - _drift(sde, points - steps * way)) for way in np.eye(sde.dim)
+    ]
+    return np.stack(columns, axis=2) / (2 * steps[:, None])
+
+
+def _equilibria(sde: SDE, points: Array, scale: Array) -> Array:
+    """The different places where Newton's method ends, with a drift too weak there to hold the noise."""
+    for _ in range(NEWTON_STEPS):
+        step = (np.linalg.pinv(_jacobians(sde, points, scale)) @ _drift(sde, points)[..., None])[..., 0]
+        points = points - np.clip(step, -np.abs(points) - scale, np.abs(points) + scale)
+    diffusion = (
+        sde.noise_terms.diffusion_at(points[0], 0.0).trace()
+        + sde.noise_terms.symbol(scale.min() ** -2) * scale.min() ** 2
+    )
+    weak = (np.abs(_drift(sde, points)) * (np.abs(points) + scale)).sum(axis=1) < 1e-2 * diffusion
+    solved = (np.abs(step) < 1e-6 * scale + 1e-9 * np.abs(points)).all(axis=1) & (
+        np.abs(step).sum(axis=1) > 0
+    )
+    points = points[weak | (solved & (np.linalg.matrix_rank(_jacobians(sde, points, scale)) == sde.dim))]
+    return points[np.unique(np.round(points / scale, 2), axis=0, return_index=True)[1]]
 
 
 def _require_contraction(sde: SDE, points: Array, scale: Array) -> None:
-    """Noise adds entropy, so under a stationary law the drift's divergence has a negative mean."""
-    diagonals = np.array([_jacobian(sde, x, 1e-4 * (np.abs(x) + scale)).diagonal() for x in points])
-    if (diagonals.sum(axis=1) >= -1e-6 * np.abs(diagonals).sum(axis=1)).all():
+    """Noise adds entropy, so under a stationary law the drift's divergence has a negative mean.
+
+    `points` go from near to far.
+    """
+    diagonals = _jacobians(sde, points, scale).diagonal(axis1=1, axis2=2)
+    if (diagonals.sum(axis=1) >= -1e-4 * np.abs(diagonals).sum(axis=1)).all():
         raise no_stationary_law("the drift has no friction to balance the noise")
+    if (diagonals.sum(axis=1) > 0)[-len(points) // 4 :].all():
+        raise no_stationary_law("far out, the drift carries the law away to infinity")
 
 
-def _well_width(sde: SDE, x: Array, scale: Array) -> Array:
-    """The standard deviations of the equation linearised at x; NaN where that has none."""
-    jacobian = _jacobian(sde, x, 1e-4 * scale)
-    if linalg.eigvals(jacobian).real.max() > -1e-8 * np.abs(jacobian).max():
-        return np.full(sde.dim, np.nan)
-    variances = linalg.solve_continuous_lyapunov(
-        jacobian, -2 * sde.noise_terms.diffusion_at(x, 0.0)
-    ).diagonal()
-    return np.sqrt(np.where(variances > 0, variances, np.nan))
+def _linearised(sde: SDE, x: Array, scale: Array) -> Normal | None:
+    """None where the well is too flat to have such a law, or the noise does not fill it."""
+    jacobian = _jacobians(sde, x[None], scale)[0]
+    if linalg.eigvals(jacobian).real.max() > -1e-4 * np.abs(jacobian).max():
+        return None
+    cov = linalg.solve_continuous_lyapunov(jacobian, -2 * sde.noise_terms.diffusion_at(x, 0.0))
+    cov = (cov + cov.T) / 2
+    return Normal(x, cov=cov) if np.linalg.eigvalsh(cov)[0] > 1e-12 * np.abs(cov).max() else None
 
 
 def _settled(sde: SDE, cloud: Array, radius: Array, scale: Array) -> Array:
     """The points after the drift has carried them for a long time."""
 
     def flow(t: float, flat: Array) -> Array:
-        return np.nan_to_num(sde.drift_at(np.nan_to_num(flat).reshape(cloud.shape))).ravel()
+        return _drift(sde, flat.reshape(cloud.shape)).ravel()
 
     pace = np.median(np.abs(flow(0, cloud).reshape(cloud.shape) / radius).max(axis=1))
     if pace == 0:
         raise no_stationary_law("nothing pulls the law back")
     pattern = scipy.sparse.kron(scipy.sparse.eye_array(len(cloud)), np.ones((sde.dim,) * 2), format="csc")
     solver = scipy.integrate.BDF(
-        flow, 0, cloud.ravel(), 1e6 / pace, rtol=1e-2, atol=np.tile(scale, POINTS) / 100, jac_sparsity=pattern
+        flow,
+        0,
+        cloud.ravel(),
+        1e6 / pace,
+        rtol=1e-2,
+        atol=np.tile(scale, len(cloud)) / 100,
+        jac_sparsity=pattern,
     )
     for _ in range(STEPS):
         solver.step()
-        if solver.status == "failed" or (np.abs(solver.y.reshape(cloud.shape) - cloud) > 1e6 * radius).any():
+        if solver.status == "failed" or (np.abs(solver.y.reshape(cloud.shape) - cloud) > 1e4 * radius).any():
             raise no_stationary_law("the drift carries some of the law away to infinity")
         if solver.status == "finished":
             break

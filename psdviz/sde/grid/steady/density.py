@@ -13,6 +13,11 @@ class Steady:
     density: Array
     error: float
     tail_index: float
+    # The tail probability at which its grid ends, the coarser solution that checks it, and what to change if
+    # the error's cause is known.
+    edge: float
+    twin: "Steady | None" = None
+    remedy: str = ""
 
 
 def no_stationary_law(cause: str) -> InputError:

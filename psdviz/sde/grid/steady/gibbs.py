@@ -11,14 +11,17 @@ from psdviz.sde.errors import InputError
 from psdviz.sde.grid.densities import spacing
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.operator.coefficients import on_mesh
 from psdviz.sde.grid.steady.density import Steady, no_stationary_law
+from psdviz.sde.grid.steady.potential import log_density
 
 # The search covers sinh(u) widths of the start for |u| up to this: twelve decades.
-SEARCH, SEARCH_POINTS = 28.0, 2**17 + 1
+SEARCH, SEARCH_POINTS = 28.0, 2**15 + 1
 CELLS = 2**13 + 1
 # How far below its peak the log density must fall to be left out.
 DEPTH = 32.0
+# Peaks that the grid cannot resolve are blurred over this many cells, so that a model can at least show them.
+BLUR = 25
+PEAKS_REMEDY = "Its peaks are too narrow for their distance apart. Use more noise, or study one well alone."
 
 
 def gibbs(sde: SDE, frame: Frame) -> Steady:
@@ -28,48 +31,54 @@ def gibbs(sde: SDE, frame: Frame) -> Steady:
     reach = np.arcsinh(200 / np.exp(frame.log_scale.item())) if frame.spaces[0].is_bounded else SEARCH
     grid = np.linspace(-reach, reach, SEARCH_POINTS)
     for zoom in range(3):
-        grid, log_density = (
-            _trusted(sde, frame, grid) if zoom == 0 else (grid, _log_density(sde, frame, grid))
-        )
-        held = np.flatnonzero(log_density > log_density.max() - DEPTH)
+        grid, logs = _trusted(sde, frame, grid) if zoom == 0 else (grid, log_density(sde, frame, grid))
+        # A peak between two points can stand above them by as much as the curve bends there.
+        held = np.flatnonzero(logs + _peak_bends(logs) > logs.max() - DEPTH)
         if zoom == 0:
-            tail_index = min(_tail_index(frame, grid, log_density, side) for side in (-1, 1))
-        ends = grid[[max(held[0] - 1, 0), min(held[-1] + 1, len(grid) - 1)]]
+            tail_index = min(_tail_index(frame, grid, logs, side) for side in (-1, 1))
+        margin = 1 + (held[-1] - held[0]) // 500
+        ends = grid[[max(held[0] - margin, 0), min(held[-1] + margin, len(grid) - 1)]]
         if zoom == 1:
-            frame, ends = _anchored(frame, grid, log_density, ends)
-        grid = np.linspace(ends[0], ends[1], CELLS * (8 if zoom < 2 else 1)) + 1e-7 * np.ptp(ends)
-    fine, coarse = (
-        np.exp(log - log.max()) for log in (_log_density(sde, frame, grid[::step]) for step in (1, 2))
-    )
-    error = np.abs(np.cumsum(fine[::2] / fine[::2].sum() - coarse / coarse.sum())).max()
-    beyond = (fine[0] + fine[-1]) / (fine.sum() * spacing(grid)) / min(tail_index, 1)
+            frame, ends = _anchored(frame, grid, logs, ends)
+        grid = np.linspace(ends[0], ends[1], CELLS * (4 if zoom < 2 else 1)) + 1e-7 * np.ptp(ends)
+    logs = log_density(sde, frame, grid)
+    density = np.exp(logs - logs.max())
+    # The even and the odd cells are two quadratures of it.
+    even, odd = (np.cumsum(part) / part.sum() for part in (density[::2], density[1::2]))
+    error = np.abs(np.convolve(even, [-1, 9, 9, -1], "valid") / 16 - odd[1:-1]).max() if odd[-1] > 0 else 1.0
+    if unresolved := (_peak_bends(logs)[logs + _peak_bends(logs) > logs.max() - DEPTH] > 1).any():
+        density, error = scipy.ndimage.gaussian_filter1d(np.pad(density, 8 * BLUR), BLUR), 1.0
+        grid = grid[0] + spacing(grid) * (np.arange(len(density)) - 8 * BLUR)
+    density /= density.sum() * spacing(grid)
+    beyond = float(density[0] + density[-1]) / min(tail_index, 1)
     return Steady(
-        Mesh(frame, (grid,)), fine / (fine.sum() * spacing(grid)), float(error + beyond), tail_index
+        Mesh(frame, (grid,)),
+        density,
+        float(error + beyond),
+        tail_index,
+        max(beyond, 1e-12),
+        remedy=PEAKS_REMEDY * bool(unresolved),
     )
 
 
-def _log_density(sde: SDE, frame: Frame, grid: Array) -> Array:
-    """Of u, up to a constant; NaN from the first point, seen from the middle, where the equation fails."""
-    field = on_mesh(sde, Mesh(frame, (grid,)), np.zeros(1))
-    diffusion = (field.diffusion[0, 0] + 0 * field.velocity[0])[0]
-    with np.errstate(all="ignore"):
-        slope = np.where(
-            False if field.undefined is None else field.undefined[0], np.nan, field.velocity[0][0] / diffusion
-        )
-        # Integrating outwards keeps the huge values of the tails out of the sums near the peak.
-        middle, step = int(np.clip(np.abs(grid).argmin(), 2, len(grid) - 3)), spacing(grid)
-        left, right = (
-            scipy.integrate.cumulative_simpson(part, dx=step, initial=0)
-            for part in (slope[middle::-1], slope[middle:])
-        )
-        return np.concatenate([-left[:0:-1], right]) - np.log(diffusion)
+def _peak_bends(logs: Array) -> Array:
+    peaks = (logs[1:-1] >= logs[:-2]) & (logs[1:-1] >= logs[2:])
+    return np.pad(-np.diff(logs, 2) * peaks, 1)
+
+
+def _greatest_so_far(values: Array) -> Array:
+    """Going outwards from the middle."""
+    middle = len(values) // 2
+    return np.r_[np.maximum.accumulate(values[middle::-1])[:0:-1], np.maximum.accumulate(values[middle:])]
 
 
 def _trusted(sde: SDE, frame: Frame, grid: Array) -> tuple[Array, Array]:
     """The stretch around the start on which the quadrature resolves the drift."""
-    fine, coarse = _log_density(sde, frame, grid)[::2], _log_density(sde, frame, grid[::2])
+    fine, coarse = log_density(sde, frame, grid)[::2], log_density(sde, frame, grid[::2])
     with np.errstate(invalid="ignore"):
-        failed = np.flatnonzero(~(np.abs(fine - coarse) < 0.5 + 0.05 * np.abs(fine - fine[len(fine) // 2])))
+        failed = np.flatnonzero(
+            ~(np.abs(fine - coarse) < 0.5 + 0.05 * _greatest_so_far(np.abs(fine - fine[len(fine) // 2])))
+        )
     low, high = (
         failed[failed <= len(fine) // 2].max(initial=-1),
         failed[failed > len(fine) // 2].min(initial=len(fine)),
@@ -79,9 +88,9 @@ def _trusted(sde: SDE, frame: Frame, grid: Array) -> tuple[Array, Array]:
     return grid[::2][low + 1 : high], fine[low + 1 : high]
 
 
-def _tail_index(frame: Frame, grid: Array, log_density: Array, side: int) -> float:
+def _tail_index(frame: Frame, grid: Array, logs: Array, side: int) -> float:
     """The power with which this tail's probability falls. Raises if it does not."""
-    u, log = grid[::side], log_density[::side]
+    u, log = grid[::side], logs[::side]
     inner = max(len(u) - 1 - int(1 / spacing(grid)), 0)
     x = frame.to_state(0, u[[inner, -1]])
     fall = log[inner] - log[-1]
@@ -99,9 +108,9 @@ def _tail_index(frame: Frame, grid: Array, log_density: Array, side: int) -> flo
     return float(np.round(index, 3)) if index < 100 else np.inf
 
 
-def _anchored(frame: Frame, grid: Array, log_density: Array, ends: Array) -> tuple[Frame, Array]:
+def _anchored(frame: Frame, grid: Array, logs: Array, ends: Array) -> tuple[Frame, Array]:
     """A frame centred on the stationary law, and `ends` in it."""
-    cdf = np.cumsum(np.exp(log_density - log_density.max()))
+    cdf = np.cumsum(np.exp(logs - logs.max()))
     far_low, low, high, far_high = np.sinh(np.interp([1e-6, 0.03, 0.97, 1 - 1e-6], cdf / cdf[-1], grid))
     middle, scale = (low + high) / 2, (high - low) / 2
     heavy = bool(far_high - far_low > 20 * scale)

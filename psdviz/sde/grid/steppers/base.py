@@ -8,7 +8,9 @@ from numpy.polynomial import legendre
 
 from psdviz._core.checks import Array
 from psdviz.sde.budget import BUDGETS, Spend
+from psdviz.sde.equation.detail import INSIDE
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.operator.coefficients import Coefficients, on_mesh
 from psdviz.sde.grid.stencil import Stencil
@@ -25,6 +27,14 @@ _TO_POWERS = np.linalg.inv(np.vander(2 * NODES - 1))
 def blend(fractions: Array) -> Array:
     """Weights (k, nodes) that interpolate at these fractions of a step."""
     return np.vander(2 * fractions - 1, STAGES + 1) @ _TO_POWERS
+
+
+def node_times(frame: Frame) -> Array:
+    """The first and the last lie just inside the step, since the equation may jump or be singular at its ends."""
+    times = frame.start + frame.span * NODES
+    times[0] += max(1e-9 * frame.span * (frame.start == 0), INSIDE * frame.start)
+    times[-1] *= 1 - INSIDE
+    return times
 
 
 @dataclass(frozen=True)
@@ -52,9 +62,7 @@ class Stepper(ABC):
 
     def advance(self, mesh: Mesh, density: Array, accuracy: float, spend: Spend) -> Step:
         """From `mesh.frame.start`, for `mesh.frame.span`."""
-        times = mesh.frame.start + mesh.frame.span * NODES
-        # The drift may be singular at t = 0 itself.
-        times[0] += mesh.frame.span * 1e-9
+        times = node_times(mesh.frame)
         field = on_mesh(self.sde, mesh, times)
         with np.errstate(all="ignore"):
             return Step(*self._integrate(mesh, field, times, density, accuracy, spend), field)

@@ -1,0 +1,91 @@
+"""Seeded random equations against independent truths: how often `solve` converges, and how truthfully."""
+
+import time
+import warnings
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from benchmarks.random_equations.families import SHARES, case
+from benchmarks.table import Row
+from psdviz import ToleranceWarning, solve
+
+COUNT, TOL = 200, 1e-3
+# What a law promises: its moments to this share, and within its reach the tail probabilities to that one.
+MOMENT_ERROR, TAIL_ERROR, TAIL = 0.02, 0.25, 1e-4
+
+
+@dataclass
+class Outcome:
+    family: str
+    seconds: float = 0.0
+    converged: bool = False
+    residual_share: float = 0.0
+    estimate: float = np.nan
+    error: float = 0.0
+    # The truth's own error.
+    slack: float = 0.0
+    # The quantities that are wrong with no flag, and those that the result says it doubts.
+    wrong: set = field(default_factory=set)
+    doubted: set = field(default_factory=set)
+    message: str = ""
+
+    def judge(self, name, is_right, is_doubted):
+        if is_doubted:
+            self.doubted.add(name)
+        elif self.converged and not is_right:
+            self.wrong.add(name)
+
+    def compare(self, law, truth):
+        self.slack = max(self.slack, truth.error)
+        x = np.union1d(truth.x[::4], law.ppf(np.linspace(0.001, 0.999, 200)))
+        self.error = max(self.error, np.abs(law.cdf(x) - truth.cdf(x)).max())
+        mean = truth.expect(lambda x: x)
+        variance = truth.expect(lambda x: (x - mean) ** 2)
+        for order, name, right, size in (
+            (1, "mean", mean, truth.expect(np.abs)),
+            (2, "spread", variance, variance),
+        ):
+            (value,), (doubted,) = law.moment(order)
+            self.judge(name, abs(value - right) <= MOMENT_ERROR * size, doubted)
+        quantiles, (low, high) = law.ppf([TAIL, 1 - TAIL]), law.reach[0]
+        off = np.abs(TAIL / np.abs(truth.cdf(quantiles) - [0, 1]).clip(min=1e-300) - 1).max()
+        self.judge("quantiles", off <= TAIL_ERROR, quantiles[0] < low or quantiles[1] > high)
+
+
+def outcome(seed):
+    family, drawn = case(seed)
+    t_end, started = drawn.t_end * drawn.clock, time.process_time()
+    try:
+        with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
+            solution = solve(drawn.sde(), t_end, tol=TOL)
+    except ValueError as refusal:
+        return Outcome(family, time.process_time() - started, message=str(refusal))
+    seconds = time.process_time() - started
+    found = Outcome(family, seconds, solution.converged, solution.residual_share, solution.error_estimate)
+    found.message = "" if solution.converged else solution.remedy
+    for t, truths in zip(t_end * SHARES, drawn.truths(), strict=True):
+        for axis, truth in enumerate(truths):
+            found.compare(solution.at(t).marginal(axis), truth.scaled(drawn.length))
+    found.judge("CDF", found.error <= TOL + found.slack, False)
+    if found.error > 3 * found.estimate + found.slack + 1e-5:
+        found.wrong.add("estimate")
+    return found
+
+
+def summary(outcomes):
+    times = [one.seconds for one in outcomes]
+    converged, wrong, doubted = (
+        sum(bool(getattr(one, name)) for one in outcomes) for name in ("converged", "wrong", "doubted")
+    )
+    return Row(
+        f"{len(outcomes):,} random equations, median CPU time",
+        float(np.median(times)),
+        target="95% converge; none wrong without a flag",
+        note=f"{converged:,} converge, {wrong} wrong without a flag, {doubted} doubt a moment or a quantile; "
+        f"slowest {max(times):.1f} s",
+    )
+
+
+def rows():
+    yield summary([outcome(seed) for seed in range(COUNT)])
