@@ -145,3 +145,8 @@ def test_a_mark_that_could_split_or_scale_a_number_is_not_guessed(text, message)
 def test_words_name_columns_between_spaces_only_if_there_is_one_for_each(header, names):
     table = read_table(f"{header}\n0 1\n1 2\n".encode())
     assert table.names == table.numeric == names
+
+
+def test_an_unknown_encoding_is_named():
+    with pytest.raises(ValueError, match="encoding 'latin-99' is unknown"):
+        read_table(io.BytesIO(b"a,b\n1,2\n"), encoding="latin-99")

@@ -30,8 +30,8 @@ class Case:
 
     def sde(self):
         def in_units(text, factor):
-            for name, unit in (("X", self.length), ("Y", self.length), ("S", self.clock)):
-                text = text.replace(name, f"({dict(X='x', Y='y', S='t')[name]}/{unit:g})")
+            for name, own, unit in zip("XYS", "xyt", (self.length, self.length, self.clock), strict=True):
+                text = text.replace(name, f"({own}/{unit:g})")
             return f"{factor:.15g}*({text})"
 
         laws = [
@@ -156,7 +156,7 @@ def half_lines(rng):
 
 def high_barriers(rng):
     """From 14 to 60 times the noise's energy, for about as long as a crossing takes."""
-    sigma = round((2 * rng.uniform(16, 60)) ** -0.5, 4)
+    sigma = round((2 * rng.uniform(14, 60)) ** -0.5, 4)
     tilt, relaxations = round(rng.uniform(-1, 1) * sigma**2, 5), 10 ** rng.uniform(-1.5, 1)
     rate, law = two_wells(lambda x: x**4 / 4 - x**2 / 2 - tilt * x, sigma**2 / 2, -tilt)
     start = [(1, rng.uniform(-1.3, -0.8), rng.choice([0, 0.08]))]

@@ -68,7 +68,7 @@ def two_wells(potential, diffusion, top):
 
 @dataclass
 class Chain:
-    """Finite volumes for dX = (drift(X) + forcing(t) push(X)) dt + sigma(X) dW, extrapolated in cell and step.
+    """Extrapolated finite volumes for dX = (drift(X) + forcing(t) push(X)) dt + sigma(X) dW.
 
     `start` has rows of weight, mean and spread. The forcing is smooth between its `stops`.
     """
@@ -93,7 +93,10 @@ class Chain:
 
     def _box(self, times):
         """Upwinding spreads a law too far, so a box that holds its answer holds the true law."""
-        box, often = np.array([-8.0, 8.0]), np.union1d(times, times[-1] * np.geomspace(1e-4, 1, 12))
+        box, often = (
+            np.array([-8.0, 8.0]),
+            np.unique([*times, *self.stops, *times[-1] * np.geomspace(1e-4, 1, 12)]),
+        )
         while True:
             cdfs = self._cdfs(box, 600, np.r_[0, often], upwind=True)
             held = np.flatnonzero((cdfs.max(axis=0) > 1e-11) & (cdfs.min(axis=0) < 1 - 1e-9))
@@ -135,7 +138,7 @@ class Chain:
                 # The L-stable SDIRK scheme of order 2.
                 stage = implicit(masses, t + gamma * (end - t), gamma * (end - t))
                 known = masses + (stage - masses) * (1 - gamma) / gamma
-                masses = implicit(known, end - 1e-3 * (end - t) * (end in self.stops), gamma * (end - t))
+                masses = implicit(known, end * (1 - 1e-13), gamma * (end - t))
             kept[last] = masses / masses.sum()
         return np.array([np.r_[0, np.cumsum(kept[t])] for t in times])
 

@@ -113,7 +113,8 @@ def fit(
     pilots = Pilots(problem, part(report, 0, 0.6), tails=verify and not options.by_hand)
 
     def planned(pilot: Pilot, begun: float) -> list[Window]:
-        return Planner(problem, pilot, method_for(options, sde.dim), options, part(report, begun, 1)).run()
+        planner = Planner(problem, pilot, method_for(options, sde.dim), options, part(report, begun, 1))
+        return planner.run()
 
     pilot = pilots.first()
     pilot_error, windows = 3 * pilot.accuracy + pilot.shortfall, None

@@ -18,6 +18,7 @@ from psdviz.sde.grid.steady.gibbs import gibbs
 from psdviz.sde.grid.steady.refinement import refined
 from psdviz.sde.grid.steppers import stepper_for
 from psdviz.sde.methods.steady import projected
+from psdviz.sde.results.accuracy import verdict
 from psdviz.sde.results.law import Law
 
 TOO_FINE = "The law has finer detail than the budget allows, such as narrow peaks far apart: raise tol."
@@ -72,7 +73,7 @@ def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law
         law = projected(steady, stepper.stencil, tol)
         report(1, "Done")
     if not law.converged:
-        message = f"The CDF error is about {law.error_estimate:.1e}, above the tolerance of {tol:g}. {steady.remedy or TOO_FINE}"
+        message = f"{verdict(law.error_estimate, tol)} {steady.remedy or TOO_FINE}"
         warnings.warn(message, ToleranceWarning, stacklevel=2)
     return law
 

@@ -4,8 +4,10 @@ import pytest
 from scipy import stats
 
 import psdviz
-from psdviz import SDE, Brownian, Normal, PSDModel, Stable, fit_drift, solve
+from psdviz import SDE, Brownian, Normal, Point, PSDModel, Stable, fit_drift, solve
 from psdviz.plots.registry import charts
+from psdviz.plots.sde.film import Film
+from psdviz.plots.sde.solutions import moments_chart, moments_table
 from psdviz.sde import simulate
 
 
@@ -57,3 +59,12 @@ def test_a_table_drift_passes_through_its_points():
     (curve,) = drawn(psdviz.plot(fit_drift(x, np.sin(x))), hv.Curve)
     along, values = curve[-2:2].array().T
     np.testing.assert_allclose(values, np.sin(along), atol=1e-3)
+
+
+def test_the_table_of_moments_marks_those_in_doubt():
+    solution = solve(SDE("0", Brownian("0.8x"), Point(1)), 10)
+    film = Film.of(solution)
+    table = moments_table(solution, film)
+    assert table.columns[-1] == "In doubt"
+    assert [row[-1] for row in table.rows[:: len(table.rows) - 1]] == ["", table.columns[2]]
+    assert "too far out in the tails" in moments_chart(solution, film).caption

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from psdviz import SDE, Brownian, Normal, fit_drift, solve
-from psdviz.sde import cdf_distance, reference
+from psdviz.sde import cdf_distance, reference, simulate
 from tests.sde.laws import double_well
 
 
@@ -37,3 +37,15 @@ def test_a_table_gives_the_law_of_its_formula():
 def test_bad_tables_are_refused(x, values, cause):
     with pytest.raises(ValueError, match=cause):
         fit_drift(x, values)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_increments_of_a_series_give_a_drift_that_pulls_back(seed):
+    x = simulate(SDE("x - x^3", Brownian(0.7), Normal(-1, 0.3)), 20, paths=50, steps=2000, rng=seed).values[
+        ..., 0
+    ]
+    drift = fit_drift(x[:-1].ravel(), np.diff(x, axis=0).ravel() / 0.01)
+    far = np.array([-10, -3, 3, 10])
+    assert (drift(far) * far < 0).all()
+    true_error = np.sqrt(np.mean(np.square(drift(x.ravel()) - (x - x**3).ravel())))
+    assert 1 / 3 < drift.error_estimate / true_error < 3

@@ -33,9 +33,9 @@ def test_the_plane_is_a_projection_unless_the_cone_is_asked_for():
 
 
 def test_a_fallback_is_told_and_saved():
-    solution = solve(SDE("x - x^3", Brownian(0.4), Normal(-1, 0.2)), 3000)
+    solution = solve(SDE("x - x^3", Brownian(0.5), Normal(-1, 0.2)), 1e5)
     fitted = [window for window in solution.windows if window.report.solver == "interior point"]
-    assert solution.residual_share == pytest.approx(sum(w.end - w.start for w in fitted) / 3000)
+    assert solution.residual_share == pytest.approx(sum(w.end - w.start for w in fitted) / 1e5)
     assert solution.objective == pytest.approx(sum(w.report.objective for w in fitted))
     assert "projection of a grid solution on the rest. The residual fit was tried and failed" in str(solution)
     solution.save(file := io.BytesIO())

@@ -47,3 +47,21 @@ def test_a_drift_that_guards_a_half_line():
 def test_what_needs_a_wall_is_refused_by_name(drift, sigma, start, cause):
     with pytest.raises(ValueError, match=cause):
         solve(SDE(drift, Brownian(sigma), start), 1)
+
+
+def test_noise_with_a_floor_does_not_vanish():
+    law = solve(SDE("0", Brownian("max(x, 0.1)"), Point(4)), 0.25).at(0.25)
+    assert law.sf(4) == pytest.approx(stats.norm.sf(0.25), abs=1e-3)
+
+
+def test_an_end_is_refused_only_once_it_is_reached():
+    sde = SDE("0", Brownian("sqrt(x)"), Point(100))
+    assert solve(sde, 1).at(1).var() == pytest.approx(100, rel=0.01)
+    with pytest.raises(ValueError, match="reaches the end"):
+        solve(sde, 100)
+
+
+@pytest.mark.parametrize("noise", [Brownian(1), Brownian("0.1x")])
+def test_overflow_is_named(noise):
+    with pytest.raises(ValueError, match="floating-point"):
+        solve(SDE("100x", noise, Point(1)), 10)

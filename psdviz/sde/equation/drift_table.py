@@ -18,8 +18,8 @@ MAX_CENTRES = 80
 # A longer table is averaged in this many bins, which loses almost nothing at the kernels' width.
 BINS = 2000
 RIDGES = np.logspace(-12, 5, 35)
-# The tangent is taken where its slope is known: to this share of itself, or of the table's overall slope. It is
-# never taken further in than this share of the rows.
+# The tangent is taken where its slope is known: to this share of itself, or of the table's overall slope. It
+# is never taken further in than this share of the rows.
 SLOPE_ERROR, MOST_DISTRUSTED = 0.2, 0.1
 
 
@@ -140,7 +140,10 @@ def _binned(x: Array, values: Array) -> tuple[Array, Array, Array]:
 
 
 class _Ridge:
-    """The fit of one bandwidth, at the ridge with the least leave-one-out `score`. Values weigh by their rows."""
+    """The fit of one bandwidth, at the ridge with the least leave-one-out `score`.
+
+    Values weigh by their rows.
+    """
 
     def __init__(self, x: Array, values: Array, rows: Array, centres: Array, eta: float) -> None:
         # Nyström features, in which the kernel space's norm is Euclidean.

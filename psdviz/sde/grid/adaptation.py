@@ -67,7 +67,10 @@ class ErrorIndicators:
         self.too_coarse = (self.roughness > accuracy) & ~full
 
     def refine_for(self, axis: int, width: float) -> bool:
-        """Ask for a finer grid, for a feature that covers this share of a cell. False if none could hold it."""
+        """Ask for a finer grid, for a feature that covers this share of a cell.
+
+        False if none could hold it.
+        """
         if len(self.grids[axis]) >= self.stepper.max_cells * min(1.0, 2 * width):
             return False
         self.too_coarse[axis], self.roughness[axis] = True, max(self.roughness[axis], 1e4 * self.accuracy)

@@ -88,8 +88,10 @@ def require_representable(mesh: Mesh, t: float) -> None:
         w = centre + scale * mesh.frame.unstretch(grid[[0, -1]])[0]
         if not np.abs(w).max() < (LARGEST_LOG if space.is_bounded else LARGEST):
             raise InputError(
-                f"By t = {t:.3g}, {AXES[axis]} grows or shrinks beyond what floating-point numbers can follow, "
-                f"which is about 1e±{np.log10(LARGEST):.0f}. Shorten t_end, or write the equation for its logarithm.",
+                f"By t = {t:.3g}, {AXES[axis]} grows or shrinks beyond what floating-point numbers can "
+                "follow, "
+                f"which is about 1e±{np.log10(LARGEST):.0f}. Shorten t_end, or write the equation for its "
+                "logarithm.",
                 "t_end",
             )
 

@@ -119,8 +119,8 @@ class Evolution:
         values, grids = step.values, self.mesh.grids
         if not np.isfinite(values).all() or np.abs(values).max() > 1e6 * self.density.max():
             return np.inf
-        # A step that loses much of the law says nothing about the grid. Over a very long one, rounding changes
-        # the mass long before it changes the shape.
+        # A step that loses much of the law says nothing about the grid. Over a very long one, rounding
+        # changes the mass long before it changes the shape.
         if np.abs(step.lost).sum() > 0.05 or abs(values[-1].sum() * cell_volume(grids) - 1) > 0.2:
             return np.inf
         values = normalised(values, grids)

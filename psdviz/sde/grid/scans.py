@@ -30,7 +30,7 @@ WINDOW, WINDOW_REACH = 1.3, 6
 
 @dataclass(frozen=True)
 class TimeScan:
-    """For a step: when the equation first jumps, if it does, and the CDF error from what its nodes would miss."""
+    """For a step: when the equation first jumps, if at all, and the CDF error from what its nodes miss."""
 
     jump: float | None
     missed: float
@@ -120,13 +120,13 @@ def scan_space(sde: SDE, mesh: Mesh, values: Array, axis: int) -> SpaceScan:
     reach = int(WINDOW * WINDOW_REACH) + 1
     harm[:reach] = harm[-reach:] = 0
     cell = int(harm.argmax())
-    near = np.diff(edges)[np.abs(edges[1:] - grid[cell]) < 2 * step]
+    nearby = np.flatnonzero(np.abs(edges[1:] - grid[cell]) < 3 * step)
+    boxes, jumps = np.diff(edges)[nearby], jumps[np.abs(jumps - grid[cell]) < reach * step]
     # A jump has no width, and any finer grid holds it better. Two jumps make a feature of their distance.
-    jumps = jumps[np.abs(jumps - grid[cell]) < reach * step]
     gaps = np.diff(jumps)[np.diff(jumps) > 1e-9 * step]
-    width = gaps.min(initial=step) if len(jumps) or not len(near) else 4 * np.median(near)
-    place = float(frame.to_state(axis, grid[cell], t))
-    return SpaceScan(float(harm[cell]), place, float(min(width / step, 1.0)))
+    width = gaps.min(initial=step) if len(jumps) else 4 * np.median(boxes)
+    place = edges[nearby[boxes.argmin()]] if sde.is_readable else grid[cell]
+    return SpaceScan(float(harm[cell]), float(frame.to_state(axis, place, t)), float(min(width / step, 1.0)))
 
 
 def _parts(field: Coefficients) -> list[Array]:

@@ -1,6 +1,7 @@
 """How much more an error counts in a tail than in the bulk.
 
-`tol` alone would let a grid stop at a tail probability of about `tol`, but moments and rare events lie beyond.
+`tol` alone would let a grid stop at a tail probability of about `tol`, but moments and rare events lie
+beyond.
 """
 
 from dataclasses import dataclass

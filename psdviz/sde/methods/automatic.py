@@ -11,7 +11,7 @@ from psdviz.sde.methods.residual import ResidualFit
 from psdviz.sde.results.window import Window
 
 # Unasked, the residual fit gets windows of at most this many centres in all.
-LARGEST_UNASKED = 120
+LARGEST_UNASKED = 144
 # It also gets only this much work, in nominal seconds, and each fit that fails costs a part of that.
 ALLOWANCE, FAILURE_COST = 1.5, 0.5
 # A square root needs more centres in time than the residual fit had for the same window.

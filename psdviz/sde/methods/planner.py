@@ -4,7 +4,7 @@ import numpy as np
 
 from psdviz._core.progress import Report
 from psdviz.sde.control import StepController
-from psdviz.sde.equation.problem import Problem
+from psdviz.sde.equation.problem import POINT_DELAY, Problem
 from psdviz.sde.grid.pilot import Pilot
 from psdviz.sde.methods.base import DirectMethod, Draft, Method
 from psdviz.sde.methods.design import Designer
@@ -47,7 +47,7 @@ class Planner:
                 )
             self.windows.append(window)
             start = window.end
-        return self.windows
+        return self.windows[self._unsmoothed() :]
 
     def enlarged(self, draft: Draft) -> Draft | None:
         return self.designer.enlarged(draft)
@@ -57,6 +57,13 @@ class Planner:
 
     def tick(self, t: float) -> None:
         self.report(self.timeline.share_done(t), f"Fitting window {len(self.windows) + 1}, from t = {t:.3g}")
+
+    def _unsmoothed(self) -> int:
+        """How many first windows to leave out. Like a point, a jump in the start needs a moment to blur."""
+        if self.options.windows or all(law.is_smooth for _, law in self.problem.sde.initial.parts()):
+            return 0
+        early = [window for window in self.windows if window.end <= POINT_DELAY * self.problem.t_end]
+        return max((index + 1 for index, window in enumerate(early) if window.error > self.goal), default=0)
 
     def _longest_window(self, start: float, steps: float, shortest: float) -> tuple[Window, float]:
         """A window of at most `steps` pilot steps, and a length to try for the next."""

@@ -59,6 +59,9 @@ class ResidualFit(DirectMethod):
 
 
 def _weight(target: Target) -> Array:
-    """About 1/density. A plain L² norm does not see the tails, and an interior point leaves a floor under them."""
+    """About 1/density.
+
+    A plain L² norm does not see the tails, and an interior point leaves a floor under them.
+    """
     density = np.abs(target.values).max(axis=0)
     return 1 / (density / density.max() + min(target.goal.floor, WIDEST_FLOOR))

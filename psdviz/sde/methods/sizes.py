@@ -33,7 +33,7 @@ def grown(
     goal: float,
     enlarge: Callable[[Sized, Array], Sized | None],
 ) -> Sized:
-    """Enlarge each axis until its error and its tails meet their goals, or `enlarge` gives None at a limit."""
+    """Enlarge each axis until its error and its tails meet their goals, or `enlarge` gives None."""
     for_tails = 0
     while True:
         excess = target(sized).space_errors / goal

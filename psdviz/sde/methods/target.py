@@ -20,8 +20,8 @@ from psdviz.sde.results.accuracy import Discrepancy
 TAIL_AIM, TAIL_TOLERANCE = 0.1, 0.18
 # The logarithm of a half-line hides how far out its moments lie, so its tails are followed this much deeper.
 HALF_LINE_DEPTH = 0.01
-# Beyond the depth that it follows, a model may have this share of that depth too much.
-FLOOR_SHARE = 1e-3
+# Beyond the depth that it follows, a model may have these shares of the true tail and of that depth too much.
+BEYOND_AIM, FLOOR_SHARE = 0.4, 1e-3
 # Less mass than this that is missing from a mesh is the quadrature's error, and does not lie outside.
 QUADRATURE_ERROR = 3e-5
 
@@ -62,8 +62,9 @@ class Target:
         """The error of a model's tails over what the goal allows; with `floor`, also beyond its depth."""
         excess, goal = 0.0, self.goal
         for true, error in self._tails(self._difference(values, some), some) if goal.depth < 1 else ():
-            allowed = TAIL_AIM * np.abs(true) + goal.floor
-            counted = np.where(true > goal.depth, np.abs(error), error * floor)
+            followed = true > goal.depth
+            allowed = np.where(followed, TAIL_AIM, BEYOND_AIM) * np.abs(true) + goal.floor
+            counted = np.where(followed, np.abs(error), error * floor)
             excess = max(excess, float(np.nan_to_num((counted / allowed).max(), nan=np.inf)))
         return excess
 

@@ -139,7 +139,7 @@ class _Stepper:
             x = self._flow(x, t, before)
             kick, _ = self.noise.increment(PathStep(x, t + before, dt, self.rng, None, self._inside))
             return self._flow(x + kick, t + before, dt - before)
-        drift = self._drift(x, t * (1 + INSIDE))
+        drift = self._drift(x, t * (1 + INSIDE) or 1e-9 * dt)
         drifted = x + dt * drift
         step = PathStep(x, t, dt, self.rng, drifted if self.heun else None, self._inside)
         kick, correction = self.noise.increment(step)

@@ -17,8 +17,8 @@ EXTRAPOLATION_ERROR = 0.25
 class Discrepancy:
     """Signed errors of a density of u, on an even grid over `box` (d, 2).
 
-    The last of the `fields` (j, n₁, …, n_d) is the grid solution's own error, as its twin shows it. The others
-    are the model's distance from the grid solution, at some times of its window.
+    The last of the `fields` (j, n₁, …, n_d) is the grid solution's own error, as its twin shows it. The
+    others are the model's distance from the grid solution, at some times of its window.
     """
 
     box: Array
@@ -69,7 +69,8 @@ class Quadrature:
 
     x: Array
     weights: Array
-    # Each point's marginal CDF on each axis (n, d), less 1 above the median, which keeps the tails' precision.
+    # Each point's marginal CDF on each axis (n, d), less 1 above the median, which keeps the tails'
+    # precision.
     levels: Array
     # The errors (j, n) of the weights that a `Discrepancy` gives.
     errors: Array | None = None
@@ -103,3 +104,8 @@ class Quadrature:
             expected = last * last / (before - last) if abs(last) < 0.95 * abs(before) else 0.0
             missed, doubt = missed + beyond - expected, doubt + EXTRAPOLATION_ERROR * abs(expected)
         return abs(missed) + doubt
+
+
+def verdict(error: float, tol: float) -> str:
+    side = "within" if error <= tol else "above"
+    return f"The CDF error is about {error:.1e}, {side} the tolerance of {tol:g}."

@@ -23,7 +23,7 @@ SCORES = 6.7
 
 
 class PlainLaw(Distribution):
-    """One that has its marginals' quantiles, which place its quadrature and in one dimension give its draws."""
+    """One that has its marginals' quantiles, which place its quadrature and on a line give its draws."""
 
     @cached_property
     def _quadrature(self) -> Quadrature:
@@ -214,7 +214,7 @@ class FourierLaw(PlainLaw):
         )
 
     def _up_to(self, axis: int, shares: Array) -> Array:
-        """The share of each grid point's mass that lies below these shares of the box, as waves interpolate."""
+        """The part of each grid point's mass that lies below these shares of the box, by Fourier series."""
         size = self.density.shape[axis]
         waves = 2j * np.pi * np.arange(1, (size + 1) // 2)
         integrals = np.column_stack([shares, np.expm1(np.outer(shares, waves)) / waves])

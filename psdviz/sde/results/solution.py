@@ -15,7 +15,7 @@ from psdviz._core.text import counted, percent
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.tails import start_index
-from psdviz.sde.results.accuracy import Accuracy
+from psdviz.sde.results.accuracy import Accuracy, verdict
 from psdviz.sde.results.balance import Balance
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.plain_laws import law_of
@@ -55,7 +55,8 @@ class Solution:
     # What to change if the tolerance is missed.
     remedy: str
     seconds: float
-    # The part of the error that no window's discrepancy shows: the start's own, and the grid solver's shortfall.
+    # The part of the error that no window's discrepancy shows: the start's own, and the grid solver's
+    # shortfall.
     unseen: float = 0.0
 
     @property
@@ -114,10 +115,8 @@ class Solution:
     @property
     def message(self) -> str:
         """Whether to trust the result, and if not what to change."""
-        error = f"The CDF error is about {self.error_estimate:.1e}"
-        if self.converged:
-            return f"{error}, within the tolerance of {self.tol:g}."
-        return f"{error}, above the tolerance of {self.tol:g}. {self.remedy}"
+        sentence = verdict(self.error_estimate, self.tol)
+        return sentence if self.converged else f"{sentence} {self.remedy}"
 
     def at(self, t: float) -> Law:
         """The law of X at one time.
@@ -275,7 +274,11 @@ class Solution:
     def _window(self, t: float) -> tuple[Window, float]:
         t, slack = checks.number("t", t), 1e-12 * self.t_end
         if not self.t_min - slack <= t <= self.t_end + slack:
-            cause = " A point start has no density at t = 0." if 0 <= t < self.t_min else ""
+            cause = (
+                " A point or a jump in the start has no density at t = 0, and needs until then to blur."
+                if 0 <= t < self.t_min
+                else ""
+            )
             raise ValueError(f"t must be between {self.t_min:g} and {self.t_end:g}, not {t:g}.{cause}")
         t = min(max(t, self.t_min), self.t_end)
         return self.windows[np.searchsorted(self._ends, t)], t

@@ -87,8 +87,8 @@ class _Writer:
             }
         if not isinstance(law, Law):
             raise ValueError(
-                "A file cannot hold this start: it takes Normal, Point, Mixture, laws from solve or stationary, "
-                "and SciPy's own named distributions."
+                "A file cannot hold this start: it takes Normal, Point, Mixture, laws from solve or "
+                "stationary, and SciPy's own named distributions."
             )
         return {
             "model": self.model(law.model),

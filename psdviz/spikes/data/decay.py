@@ -137,7 +137,8 @@ def _checked(t: ArrayLike, y: ArrayLike, sigma: ArrayLike | None, offset: bool) 
     for name, size in (("t", np.ptp(times)), ("y", np.abs(values).max()), ("sigma", errors.max())):
         if size and not 1 / LARGEST < size < LARGEST:
             raise InputError(
-                f"{name} is of size {size:.0e}, and the fit's squares of it would leave the range of floating-point "
+                f"{name} is of size {size:.0e}, and the fit's squares of it would leave the range of "
+                "floating-point "
                 f"numbers. Change its unit to bring it between {1 / LARGEST:g} and {LARGEST:g}.",
                 name,
             )

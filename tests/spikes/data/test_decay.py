@@ -128,3 +128,10 @@ def test_repeated_times_and_very_few_samples():
 def test_refusals(changes, message):
     with pytest.raises(ValueError, match=message):
         fit_decay(**{"t": T, "y": Y} | changes)
+
+
+@pytest.mark.parametrize(("name", "scales"), [("y", (1, 1e200)), ("t", (1e-200, 1))])
+def test_units_beyond_floating_point_are_named(name, scales):
+    t = np.linspace(0, 5, 50)
+    with pytest.raises(ValueError, match=f"^{name} is of size .* Change its unit"):
+        fit_decay(t * scales[0], np.exp(-t) * scales[1])

@@ -1,4 +1,4 @@
-"""The stationary density on one mesh: from a potential if the drift has one, else as the operator's null vector."""
+"""The stationary density on one mesh: from the drift's potential, or else the operator's null vector."""
 
 import math
 from dataclasses import dataclass

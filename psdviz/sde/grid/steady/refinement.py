@@ -31,7 +31,8 @@ OVERFLOWING, WIDENING, MAX_WIDENINGS = 0.01, 4.0, 14
 FIRST_SHARE, TIGHTENING = 0.4, 5.0
 # With no second mesh to compare with, the error is taken as this multiple of roughness and edge mass.
 ERROR_PER_FLAW = 5.0
-# Under Brownian noise the first mesh's edges hold this many times less than its accuracy, for the tails' sake.
+# Under Brownian noise the first mesh's edges hold this many times less than its accuracy, for the tails'
+# sake.
 TAIL_EMPHASIS = 30
 # Beyond this holding time, in relaxation times, a grid's own error may be what lets mass out of a well.
 # The time is then believed only if two meshes agree on it to within the factor.
@@ -112,8 +113,8 @@ def refined(stepper: Stepper, mesh: Mesh, tol: float, report: Report) -> Steady:
     if previous:
         return previous
     raise InputError(
-        "No stationary law was found: it keeps spreading, collapses onto a point or a curve, or is too thin for "
-        "the grid. Use solve for the law at a given time.",
+        "No stationary law was found: it keeps spreading, collapses onto a point or a curve, or is too "
+        "thin for the grid. Use solve for the law at a given time.",
         "drift",
     )
 

@@ -30,7 +30,7 @@ def blend(fractions: Array) -> Array:
 
 
 def node_times(frame: Frame) -> Array:
-    """The first and the last lie just inside the step, since the equation may jump or be singular at its ends."""
+    """The outer two lie just inside the step, since the equation may jump or be singular at its ends."""
     times = frame.start + frame.span * NODES
     times[0] += max(1e-9 * frame.span * (frame.start == 0), INSIDE * frame.start)
     times[-1] *= 1 - INSIDE
