@@ -16,13 +16,9 @@ from psdviz.sde.methods.layout import Axis
 from psdviz.sde.methods.target import Target
 from psdviz.sde.results.window import Window
 
-# A fit may follow its tails this many times less deep than they were drafted for: at best, and at worst.
-FOLLOWED_SLACK = (4.0, 25.0)
-# Beyond its reach it may have this many times the floor. Gaussian tails, which the centres hold exactly, get
-# the least slack; under others, what the centres cannot hold piles up at the outer ones.
-FLOOR_SLACK = (2.0, 500.0)
-# The centres' own excess in the tails, at the two ends of those ranges.
-HARDNESS = (0.03, 0.5)
+# A fit may follow its tails this many times less deep than they were drafted for, and miss their goal by the
+# second factor or by the third over what its centres allow.
+FOLLOWED_SLACK, TAIL_SLACK, CENTRES_SLACK = 4.0, 2.0, 6.0
 
 
 class Method(ABC):
@@ -97,16 +93,10 @@ class Draft:
 
 def misfit(window: Window, draft: Draft, goal: float) -> float:
     """A window's error over its goal, or that of its tails over theirs or over what its centres allow."""
-    hardness = np.log(draft.target.space_tail_excesses.max() + 1e-9)
-    depth, floor = (
-        np.exp(np.interp(hardness, np.log(HARDNESS), np.log(slack)))
-        for slack in (FOLLOWED_SLACK, FLOOR_SLACK)
-    )
-    return max(
-        window.error / goal,
-        window.followed_tail / (depth * draft.target.goal.depth),
-        window.tail_excess / floor,
-    )
+    target = draft.target
+    attainable = max(TAIL_SLACK, CENTRES_SLACK * target.space_tail_excesses.max())
+    followed = window.followed_tail / (FOLLOWED_SLACK * target.goal.depth)
+    return max(window.error / goal, followed, window.tail_excess / attainable)
 
 
 class Plan(Protocol):

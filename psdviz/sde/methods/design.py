@@ -52,7 +52,8 @@ class Designer:
         self.counts = options.counts or options.affordable(usual, time_count)
         # No model can be closer to the pilot than the pilot is smooth.
         self.pilot_noise = pilot.accuracy + pilot.shortfall
-        self.tail_goal = TailGoal.of(problem.tol, pilot.template, pilot.edge)
+        may_be_gaussian = all(formula.is_affine for formula in problem.sde.formulas)
+        self.tail_goal = TailGoal.of(problem.tol, pilot.template, pilot.edge, may_be_gaussian)
         self.space_goal = (SPACE_SHARE * self.tol + self.pilot_noise) / np.sqrt(self.dim)
 
     def design(self, start: float, end: float, may_shrink: bool) -> Draft:
@@ -122,7 +123,7 @@ class Designer:
 
     def _frames(self, start: float, end: float) -> Iterator[tuple[Frame, Array]]:
         heavy, times = self.pilot.template.stretched, self._times(start, end, FRAME_TIMES)
-        tail = max(frames.tail_left_out(self.tol, heavy, self.tail_goal.depth), self.pilot.edge / 3)
+        tail = max(frames.tail_left_out(self.tol, heavy, self.tail_goal.beyond), self.pilot.edge / 3)
         if not self.options.in_user_units:
             return frames.candidates(self.pilot, times, tail)
         frame, box = Frame.identity(self.dim), self.options.domain

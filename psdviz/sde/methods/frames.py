@@ -19,9 +19,9 @@ CORE_WIDTHS = 1.5
 TAIL_SHARE, HEAVY_TAIL_SHARE = 0.1, 0.01
 
 
-def tail_left_out(tol: float, heavy: bool, depth: float) -> float:
-    """The probability beyond the outer centres, if the tails are to be followed down to `depth`."""
-    return min(tol * (HEAVY_TAIL_SHARE if heavy else TAIL_SHARE), 2 * depth)
+def tail_left_out(tol: float, heavy: bool, most: float) -> float:
+    """The probability beyond the outer centres, but at `most` that."""
+    return min(tol * (HEAVY_TAIL_SHARE if heavy else TAIL_SHARE), most)
 
 
 def on_bulk(template: Frame, bulk: Array) -> Frame:

@@ -26,7 +26,7 @@ def projected(steady: Steady, stencil: Stencil, tol: float) -> Law:
     """In the frame on its bulk or in the grid's own, whichever needs fewer centres."""
     mesh, own = steady.mesh, steady.mesh.frame
     tails = TailGoal.of(tol, own, steady.edge)
-    dim, tail = len(mesh.grids), frames.tail_left_out(tol, own.stretched, tails.depth)
+    dim, tail = len(mesh.grids), frames.tail_left_out(tol, own.stretched, tails.beyond)
     levels = np.array([frames.BULK_TAIL, 1 - frames.BULK_TAIL, tail, 1 - tail])
     spans = quantiles(marginals(steady.density[None], mesh.grids), mesh, ANY_TIME, levels)
     goal = SPACE_SHARE * tol / np.sqrt(dim)

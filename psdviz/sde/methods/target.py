@@ -22,6 +22,9 @@ TAIL_AIM, TAIL_TOLERANCE = 0.1, 0.18
 HALF_LINE_DEPTH = 0.01
 # Beyond the depth that it follows, a model may have these shares of the true tail and of that depth too much.
 BEYOND_AIM, FLOOR_SHARE = 0.4, 1e-3
+# Tails that are not Gaussian take many centres, so they get this share of `tol` as their depth, and this
+# share of that as their floor.
+MODEST_DEPTH, MODEST_FLOOR = 0.02, 0.05
 # Less mass than this that is missing from a mesh is the quadrature's error, and does not lie outside.
 QUADRATURE_ERROR = 3e-5
 
@@ -32,16 +35,20 @@ class TailGoal:
 
     depth: float = 1.0
     floor: float = 1.0
+    # The probability to leave beyond the outer centres. Kernels carry a Gaussian tail on, but no other.
+    beyond: float = 1.0
 
     @classmethod
-    def of(cls, tol: float, frame: Frame, grid_edge: float) -> "TailGoal":
+    def of(cls, tol: float, frame: Frame, grid_edge: float, may_be_gaussian: bool = True) -> "TailGoal":
         """None can be set unless the grid, which ends at the tail probability `grid_edge`, goes deeper."""
         depth = BUDGETS[len(frame.spaces)].model_tail * max(tol / USUAL_TOL, 1) ** 2
         if grid_edge > depth / 10:
             return cls()
         if any(np.isfinite(space.bounds).sum() == 1 for space in frame.spaces):
             depth = max(HALF_LINE_DEPTH * depth, 10 * grid_edge)
-        return cls(depth, max(FLOOR_SHARE * depth, grid_edge / 6))
+        elif not may_be_gaussian and depth < (modest := MODEST_DEPTH * tol):
+            return cls(modest, MODEST_FLOOR * modest, modest / 4)
+        return cls(depth, max(FLOOR_SHARE * depth, grid_edge / 6), 2 * depth)
 
 
 class Target:
@@ -50,6 +57,8 @@ class Target:
     def __init__(self, layout: Layout, values: Array, goal: TailGoal) -> None:
         self.layout, self.values, self.goal, self.grids = layout, values, goal, layout.mesh.grids
         self._missing = 1 - self.mass(values)
+        # The grid's ripples show as negative mass. No model can follow a tail more closely than that.
+        self._ripples = float(-self.mass(np.minimum(values, 0)).min())
 
     def error(self, values: Array, some: slice = slice(None)) -> float:
         """Of a model's values, once normalised. Mass outside the grid counts as all on one side."""
@@ -63,7 +72,7 @@ class Target:
         excess, goal = 0.0, self.goal
         for true, error in self._tails(self._difference(values, some), some) if goal.depth < 1 else ():
             followed = true > goal.depth
-            allowed = np.where(followed, TAIL_AIM, BEYOND_AIM) * np.abs(true) + goal.floor
+            allowed = np.where(followed, TAIL_AIM, BEYOND_AIM) * np.abs(true) + goal.floor + 2 * self._ripples
             counted = np.where(followed, np.abs(error), error * floor)
             excess = max(excess, float(np.nan_to_num((counted / allowed).max(), nan=np.inf)))
         return excess
