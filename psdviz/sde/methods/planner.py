@@ -15,7 +15,7 @@ from psdviz.sde.results.window import Window
 # The share of `tol` for a window's error; the rest is the pilot's.
 GOAL = 0.7
 # In pilot steps.
-FIRST_LENGTH, SHORTEST = 3.0, 0.1
+FIRST_LENGTH, SHORTEST = 2.0, 0.1
 CONTROLLER = StepController(order=1 / 0.17, safety=0.9, least_factor=0.4, greatest_factor=1.6)
 # The factor on the length of a window whose fit missed, though its draft promised well.
 AFTER_A_MISS = 0.6
