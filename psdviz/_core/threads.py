@@ -1,6 +1,8 @@
 """Keep BLAS on one thread: on matrices of a few hundred rows its threads cost more than they give."""
 
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator
 from typing import Any
 
@@ -8,26 +10,46 @@ from threadpoolctl import ThreadpoolController
 
 
 class _OneBlasThread(ContextDecorator):
-    """The limit is process-wide, so the first caller sets it and the last one lifts it."""
+    """Some libraries have one limit for the process, and others have one for each thread.
+
+    So the first caller sets a shared limit and the last lifts it. Within that, each thread sets its own.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._callers = 0
         self._controller: Any = None
-        self._limit: Any = None
+        self._shared: Any = None
+        self._own: dict[int, Any] = {}
+        self._depth: dict[int, int] = {}
 
     def __enter__(self) -> None:
+        thread = threading.get_ident()
         with self._lock:
-            if not self._callers:
+            if not self._depth:
                 self._controller = self._controller or ThreadpoolController()
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._callers += 1
+                self._shared = _on_passing_thread(self._limit)
+            if thread not in self._depth:
+                self._own[thread] = self._limit().__enter__()
+            self._depth[thread] = self._depth.get(thread, 0) + 1
 
     def __exit__(self, *exception: object) -> None:
+        thread = threading.get_ident()
         with self._lock:
-            self._callers -= 1
-            if not self._callers:
-                self._limit.restore_original_limits()
+            self._depth[thread] -= 1
+            if not self._depth[thread]:
+                del self._depth[thread]
+                self._own.pop(thread).__exit__(*exception)
+            if not self._depth:
+                _on_passing_thread(self._shared.restore_original_limits)
+
+    def _limit(self) -> Any:
+        return self._controller.limit(limits=1, user_api="blas")
+
+
+def _on_passing_thread(action: Callable[[], Any]) -> Any:
+    """The thread that sets a shared limit owns it while it lives, and threadpoolctl ignores all others."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(action).result()
 
 
 one_blas_thread = _OneBlasThread()
