@@ -21,8 +21,9 @@ MODULES = [
 chosen = sys.argv[1:] or MODULES
 if not set(chosen) <= set(MODULES):
     sys.exit(f"Choose from {', '.join(MODULES)}.")
+sys.stdout.reconfigure(encoding="utf-8")
 print(HEADER, flush=True)
 for name in chosen:
     # A process for each, so that none inherits another's imports, caches or memory.
     script = f"from benchmarks.{name} import rows\nfor row in rows(): print(row, flush=True)"
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-X", "utf8", "-c", script], check=True)

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import sys
 import threading
 from collections.abc import Sequence
@@ -12,6 +13,10 @@ BAD_INPUT, MISSED_TOLERANCE, INTERRUPTED = 2, 3, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Windows gives redirected output an encoding that has no α and no −.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     parser = _parser()
     options = parser.parse_args(_attach_values(sys.argv[1:] if arguments is None else arguments))
     try:
@@ -37,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="HOST:PORT",
-        help="a name that visitors reach it by",
+        help="a name that visitors reach it by; for HTTPS the port is 443",
     )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
 

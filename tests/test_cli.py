@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -67,3 +70,15 @@ def test_bad_input_keeps_the_old_file(flags, cause, tmp_path, capsys):
     assert sample(flags, output) == 2
     assert cause in capsys.readouterr().err
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "text"),
+    [("--help", 0, "1 ≤ α ≤ 2"), ("--t-end 1 -o a.csv --drift -x --start −α", 2, "“−α”")],
+)
+def test_output_survives_an_encoding_without_greek(flags, status, text, tmp_path):
+    command = [sys.executable, "-m", "psdviz", "sample", *flags.split()]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=False)
+    assert done.returncode == status
+    assert text in " ".join((done.stdout + done.stderr).decode().split())
