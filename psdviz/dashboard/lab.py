@@ -124,6 +124,11 @@ class Lab(pn.viewable.Viewer):
         self._notice = text
         self.redraw()
 
+    @property
+    def board(self) -> Board:
+        """The plots. The page keeps their zoom in its link."""
+        return self._board
+
     # Life cycle.
 
     @property
