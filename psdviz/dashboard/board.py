@@ -1,5 +1,6 @@
 """The cards of a scene, and the player that steps through their frames in the browser."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -19,8 +20,9 @@ from psdviz.plots.typeset import typeset
 class Board(Component):
     """The points of the layer labelled `editable` can be dragged, and `on_edit` gets their x and y."""
 
-    content = param.Bytes(encode({"cards": [], "frames": [], "count": 0}, b""))
+    content = param.Bytes(encode({"cards": [], "frames": [], "count": 0, "finished": False}, b""))
     position = param.Number(1.0, doc="How far the player stands, from 0 to 1.")
+    zoom = param.String(doc="The zoomed plots, as in a link: see `read_zoom`.")
     dimmed = param.Boolean()
     busy = param.Boolean()
 
@@ -66,12 +68,15 @@ class Board(Component):
             "player": scene.player,
             "editable": self._editable,
             "count": self._count,
+            "finished": finished,
         }
         self.content = encode(spec, bytes(numbers))
 
     def receive(self, message: dict[str, Any]) -> None:
         if "position" in message:
             self.position = round(message["position"], 4)
+        elif "zoom" in message:
+            self.zoom = message["zoom"]
         elif "edited" in message:
             self._on_edit(*np.array(message["edited"], dtype=float))
         elif self.scene and 0 <= message["card"] < len(self.scene.cards):
@@ -79,6 +84,20 @@ class Board(Component):
             # The browser names the frame, as `position` stands still while the player runs.
             shown = card.at(message["frame"]) if isinstance(card, Chart) else card
             self.download(message["filename"], card_csv(shown))
+
+
+def read_zoom(text: str) -> str:
+    """Check a link's `zoom`: for each plot, its title in lower case, and the ends of x and of y."""
+    for entry in filter(None, text.split(";")):
+        try:
+            left, right, bottom, top = map(float, entry.partition(":")[2].split(","))
+        except ValueError:
+            left = right = bottom = top = math.nan
+        if not (0 < right - left < math.inf and 0 < top - bottom < math.inf):
+            raise ValueError(
+                f"zoom must name a plot and its ends, as in density:-1,1,0,0.5, not “{entry:.30}”."
+            )
+    return text
 
 
 def _subject(card: Chart | Table) -> tuple[str, ...]:

@@ -54,11 +54,24 @@ class Component(JSComponent):
 
     def download(self, filename: str, content: str | bytes) -> None:
         data = content.encode() if isinstance(content, str) else content
-        self.tell("download", filename=filename, data=base64.b64encode(data).decode())
+        self.tell("download", filename=filename, data=_base64(data))
 
     def _handle_msg(self, data: Any) -> None:
+        message = json.loads(data)
         with batch():
-            self.receive(json.loads(data))
+            self._resend() if "resend" in message else self.receive(message)
+            if "ticket" in message:
+                self.tell("confirmed", ticket=message["ticket"])
+
+    def _resend(self) -> None:
+        """As a message, since Bokeh sends a parameter only when it changes."""
+        values = {name: getattr(self, name) for name in self.param if name not in Component.param}
+        binary = {name: _base64(values.pop(name)) for name in list(values) if isinstance(values[name], bytes)}
+        self.tell("parameters", plain=values, binary=binary)
 
     def receive(self, message: dict[str, Any]) -> None:
         raise NotImplementedError
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

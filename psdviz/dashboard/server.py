@@ -1,12 +1,15 @@
 """Serve the page."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import panel as pn
+from panel.io.server import RootHandler
+from tornado.web import RequestHandler
 
 from psdviz.dashboard.shell import page
 
-SESSION_CHECK_MS = 1_000  # a closed tab's work stops within this time
+SESSION_CHECK_MS = 1_000  # a closed tab's memory is let go within this time
 
 
 def serve(
@@ -23,7 +26,8 @@ def serve(
     show : bool, default True
         Whether to open the page in a browser.
     allow_origins : sequence of str, optional
-        The ``host:port`` names, besides this machine's own, that visitors will type.
+        The ``host:port`` names, besides this machine's own, that visitors will type. For HTTPS the port
+        is 443. An address such as ``https://host/path`` is read as its name and port.
 
     Examples
     --------
@@ -42,9 +46,28 @@ def serve(
         check_unused_sessions_milliseconds=SESSION_CHECK_MS,
     )
     own = [f"{host}:{server.port}" for host in ("localhost", "127.0.0.1", address)]
-    server._tornado.websocket_origins.update(origin.lower() for origin in (*own, *allow_origins))
+    server._tornado.websocket_origins.update(_as_bokeh_reads(name) for name in (*own, *allow_origins))
     server.start()
     print(f"psdviz is running at http://{address}:{server.port}/ (Ctrl+C stops it)", flush=True)
     if show:
         server.io_loop.add_callback(server.show, "/")
     server.run_until_shutdown()
+
+
+def _as_bokeh_reads(origin: str) -> str:
+    """Browsers leave out the usual port of HTTPS as of HTTP, and Bokeh reads a missing port as 80."""
+    _, scheme, rest = origin.lower().rpartition("://")
+    name = rest.partition("/")[0]
+    return (
+        name.removesuffix(":443") + ":80" if name.endswith(":443") or (scheme and ":" not in name) else name
+    )
+
+
+def keep_query_in_redirect() -> None:
+    """`panel serve` sends visitors of / on to /app, and would drop their link's fields on the way."""
+
+    def redirect(handler: RequestHandler, url: str, *arguments: Any, **options: Any) -> None:
+        query = handler.request.query if "?" not in url else ""
+        RequestHandler.redirect(handler, f"{url}?{query}" if query else url, *arguments, **options)
+
+    RootHandler.redirect = redirect  # type: ignore[method-assign, assignment]

@@ -6,6 +6,7 @@ import {h} from "./dom.js"
 import {figureKey} from "./figure.js"
 import {createPlayer} from "./player.js"
 import {reuseByKey} from "./reuse.js"
+import {linkZooms} from "./zooms.js"
 
 /** @import {RenderContext} from "./types/host.ts" */
 /** @import {BoardParameters, Card, Scene} from "./types/scene.ts" */
@@ -44,7 +45,8 @@ export function render({model, view, el}) {
   const player = createPlayer(model, post, (frame) => {
     for (const {figure} of cards.values()) figure?.showFrame(frame)
   })
-  const board = {theme: model.esm_constants, post, frameLabel: player.label}
+  const zooms = linkZooms(model, post, () => [...cards.values()])
+  const board = {theme: model.esm_constants, post, frameLabel: player.label, onZoom: zooms.report}
 
   /** @param {typeof cards} next */
   const replaceCards = (next) => {
@@ -52,7 +54,8 @@ export function render({model, view, el}) {
     cards = next
   }
   const draw = async () => {
-    const {scene, numbers} = unpack(model.content)
+    const {content} = model
+    const {scene, numbers} = unpack(content)
     /** @param {Card} spec */
     const editableLayer = (spec) =>
       "layers" in spec ? spec.layers.find(({name}) => name && name === scene.editable)?.name : undefined
@@ -69,6 +72,7 @@ export function render({model, view, el}) {
     }
     const frame = player.update(scene)
     await Promise.all(shown.map((card, index) => card.plot(scene.cards[index], numbers, frame)))
+    if (content === model.content) zooms.drawn(scene.finished)
     grid.dataset.scene = String(Math.max(scene.count, Number(grid.dataset.scene ?? 0)))
   }
   const showActivity = () => {

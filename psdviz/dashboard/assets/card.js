@@ -1,49 +1,57 @@
 // One card: a table or a plot, with its title, legend, caption and menu.
 
 import {dropDown, h, setChildren, svg} from "./dom.js"
-import {coordinateReadout, editableFigure, zoomableFigure} from "./gestures.js"
+import {coordinateReadout, zoomableFigure} from "./gestures.js"
 import {legendEntries} from "./legend.js"
+import {editableFigure} from "./points.js"
 import {saveSlide} from "./slide.js"
 
-/** @import {BoardMessage, Card, Table, Theme} from "./types/scene.ts" */
+/** @import {Figure} from "./figure.js" */
+/** @import {Show} from "./gestures.js" */
+/** @import {BoardMessage, Card, Table, Theme, Zoom} from "./types/scene.ts" */
 
 const SAVE_ICON = "M8 2v8M4.5 6.5L8 10l3.5-3.5M3 13h10"
 
+/** @param {string} text */
+const slug = (text) => (text.toLowerCase().match(/[\p{L}\p{N}]+(\.\d+)?/gu) ?? ["psdviz"]).join("-")
+
 /** @param {Table} spec */
-function table({columns, rows}) {
+function table({title, columns, rows}) {
   /** @type {(tag: "th" | "td", cells: string[]) => HTMLElement} */
   const line = (tag, cells) => h("tr", {}, ...cells.map((cell) => h(tag, {}, cell)))
   const body = h("tbody", {}, ...rows.map((cells) => line("td", cells)))
-  return h("div", {class: "scroll", tabindex: 0}, h("table", {}, h("thead", {}, line("th", columns)), body))
+  return h(
+    "div",
+    {class: "scroll", tabindex: 0, role: "group", "aria-label": title},
+    h("table", {}, h("thead", {}, line("th", columns)), body),
+  )
 }
 
 /**
  * @param {Card} first What the card shows first. Later charts must have its `figureKey`.
  * @param {string | undefined} editable The name of a layer whose points can be dragged.
- * @param {{theme: Theme, post: (message: BoardMessage) => void, frameLabel: () => string}} board
+ * @param {{theme: Theme, post: (message: BoardMessage) => void, frameLabel: () => string, onZoom: () => void}} board
  */
-export function createCard(first, editable, {theme, post, frameLabel}) {
+export function createCard(first, editable, {theme, post, frameLabel, onZoom}) {
   const title = h("h3")
   const legend = h("div", {class: "legend"})
   const caption = h("figcaption")
-  const body = h("div", {class: "body", role: "layers" in first && "img"})
-  const resetZoom = h("button", {class: "reset", hidden: true}, "Reset zoom")
-  const {figure, show} = !("layers" in first)
+  const body = h("div", {class: "body"})
+  const action = h("button", {class: "action", hidden: true}, editable ? "Delete point" : "Reset zoom")
+  /** @type {{figure?: Figure, show?: Show, zoom?: Zoom}} */
+  const {figure, show, zoom} = !("layers" in first)
     ? {}
     : editable
-      ? editableFigure(body, first, theme, editable, (edited) => post({edited}))
-      : zoomableFigure(body, first, theme, resetZoom)
+      ? editableFigure(body, first, theme, editable, action, (edited) => post({edited}))
+      : zoomableFigure(body, first, theme, action, onZoom)
   const coordinates = figure && coordinateReadout(body, figure.plot)
   let indexOnBoard = 0
+  // The button hides once it has done its work, and would take the focus with it.
+  action.addEventListener("click", async () => (await figure?.view)?.canvas_view.events_el.focus())
 
   const name = () => [title.textContent, figure?.animated && frameLabel()].filter(Boolean).join(", ")
   /** @param {string} extension */
-  const filename = (extension) => {
-    const words = name()
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]+(\.\d+)?/gu) ?? ["psdviz"]
-    return `${words.join("-")}.${extension}`
-  }
+  const filename = (extension) => `${slug(name())}.${extension}`
   /** @type {(label: string, onclick: () => void) => HTMLElement} */
   const entry = (label, onclick) => h("button", {onclick}, label)
   const icon = svg("path", {d: SAVE_ICON, fill: "none", stroke: "currentColor", "stroke-width": 1.5})
@@ -59,12 +67,15 @@ export function createCard(first, editable, {theme, post, frameLabel}) {
     figure && entry("SVG for slides", () => saveSlide(figure, name(), filename("svg"))),
     entry("Numbers as CSV", () => post({card: indexOnBoard, frame: figure?.frame, filename: filename("csv")})),
   )
-  const header = h("header", {}, h("div", {}, title, legend), dropDown(summary, entries), resetZoom)
+  const header = h("header", {}, h("div", {}, title, legend), dropDown(summary, entries), action)
   const element = h("figure", {class: "card"}, header, body, caption)
 
   return {
     element,
     figure,
+    zoom,
+    /** Names the card in a link. */
+    key: () => slug(title.textContent),
     /**
      * Everything but the plot.
      * @param {Card} spec
@@ -74,8 +85,8 @@ export function createCard(first, editable, {theme, post, frameLabel}) {
     update(spec, index, wide) {
       indexOnBoard = index
       element.classList.toggle("wide", wide)
+      element.classList.toggle("square", "equal" in spec && spec.equal)
       element.classList.toggle("waiting", spec.waiting)
-      body.ariaLabel = spec.title
       summary.ariaLabel = `Save ${spec.title}`
       setChildren(title, spec.title)
       setChildren(caption, spec.caption)
@@ -93,7 +104,12 @@ export function createCard(first, editable, {theme, post, frameLabel}) {
       const before = figure.chart
       show(spec, numbers, frame)
       if (figure.chart !== before) coordinates?.replaceChildren()
-      await figure.view
+      // Bokeh makes this element a stop for the Tab key.
+      const {events_el} = (await figure.view).canvas_view
+      events_el.role = "img"
+      events_el.ariaLabel = [`Plot: ${spec.title}`, spec.y.label && `${spec.y.label} against ${spec.x.label}`]
+        .filter(Boolean)
+        .join(". ")
     },
   }
 }

@@ -3,42 +3,64 @@
 import {saveFile} from "./dom.js"
 
 /** @import {Listener, Model, View} from "./types/host.ts" */
+/** @typedef {(message: Record<string, string>) => void} Handler */
 
 /** @type {WeakMap<View, Listener>} */
 const listeners = new WeakMap()
 
-/** @param {Record<string, string>} message A `filename`, and its `data` in base64. */
-function download({filename, data}) {
-  const text = atob(data)
+/** @param {string} base64 */
+function decode(base64) {
+  const text = atob(base64)
   const bytes = new Uint8Array(text.length)
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i)
-  saveFile(filename, new Blob([bytes]))
+  return bytes.buffer
 }
 
 /**
  * @param {Model} model
  * @param {View} view
- * @param {Record<string, (message: Record<string, string>) => void>} handlers By the `kind` of Python's message.
- * @returns {(message: object) => void} Sends a message to Python.
+ * @param {Record<string, Handler>} handlers By the `kind` of Python's message.
+ * @returns {(message: object) => Promise<void>} Sends a message to Python. One that has `confirm` set resolves
+ *   once Python has handled it, and any other at once.
  */
 export function connect(model, view, handlers = {}) {
   // Or JupyterLab would take keys typed here as its own commands.
   view.root.el.setAttribute("data-lm-suppress-shortcuts", "true")
   view.el.onkeydown = (event) => event.stopPropagation()
 
+  /** @type {Map<string, () => void>} */
+  const unconfirmed = new Map()
+  /** @type {Record<string, Handler>} */
+  const all = {
+    ...handlers,
+    download: ({filename, data}) => saveFile(filename, new Blob([decode(data)])),
+    confirmed({ticket}) {
+      unconfirmed.get(ticket)?.()
+      unconfirmed.delete(ticket)
+    },
+    parameters({plain, binary}) {
+      const buffers = Object.entries(binary).map(([name, data]) => [name, decode(data)])
+      view.model.data.setv(Object.assign(Object.fromEntries(buffers), plain), {sync: false})
+    },
+  }
   /** @type {Listener} */
   const listener = (text) => {
     const message = JSON.parse(text)
-    const handle = message.kind === "download" ? download : handlers[message.kind]
-    handle(message)
+    all[message.kind](message)
   }
   model.off("msg:custom", listeners.get(view)) // Panel keeps the listeners of earlier renders
   listeners.set(view, listener)
   model.on("msg:custom", listener)
 
-  return (message) => {
+  /** @param {object} message */
+  const post = async (message) => {
+    const ticket = "confirm" in message ? String(Math.random()) : undefined
     // BokehJS counts models that came in a patch as its own, and would send them all back with this message.
-    view.model.document.create_json_patch([])
-    model.send_msg(JSON.stringify(message))
+    view.model.document?.create_json_patch([])
+    model.send_msg(JSON.stringify({...message, ticket}))
+    if (ticket) await new Promise((resolve) => unconfirmed.set(ticket, () => resolve(null)))
   }
+  // A notebook stores a cell's output as it first was, and shows that again after a reload.
+  if ("PyViz" in window) post({resend: true})
+  return post
 }

@@ -1,12 +1,13 @@
 // One builder for each kind of item in form.py.
 
-import {copyToClipboard, dropDown, fillTrack, h, newId, svg} from "./dom.js"
+import {followHistory} from "./address.js"
+import {copyToClipboard, dropDown, fillTrack, h, ignoreScrolls, newId, svg} from "./dom.js"
+import {pieces} from "./upload.js"
 
 /** @import {Attributes} from "./dom.js" */
 /** @import {BoxValue, Builder, Builders, Control, Labelled} from "./types/items.ts" */
 
 const SLIDER_STEPS = 200
-const UPLOAD_CHUNK = 3e6 // bytes: as base64, still under Jupyter's limit on a message
 
 /** @param {number | null} value */
 function shortNumber(value) {
@@ -104,6 +105,14 @@ function slider(item, send) {
     range.ariaValueText = shortNumber(value) || "automatic"
     fillTrack(range)
   }
+  let latest = item
+  const follow = () => {
+    const {value, refused} = latest
+    // Neighbouring steps can round to one value, and the arrow keys must get past them.
+    if (valueAtHandle() !== value) range.value = String(value == null ? steps / 2 : steps * fraction(value))
+    show(value, refused)
+  }
+  ignoreScrolls(range, follow)
   let dragging = false
   range.onpointerdown = () => {
     dragging = true
@@ -127,11 +136,9 @@ function slider(item, send) {
   const inputs = [box.input, range]
   if (twin) inputs.unshift(secondReading)
   if (ticks.length) inputs.push(h("div", {class: "marks"}, ...ticks))
-  return labelled(item, inputs, ({value, refused}) => {
-    if (dragging) return
-    // Neighbouring steps can round to one value, and the arrow keys must get past them.
-    if (valueAtHandle() !== value) range.value = String(value == null ? steps / 2 : steps * fraction(value))
-    show(value, refused)
+  return labelled(item, inputs, (item) => {
+    latest = item
+    if (!dragging) follow()
   })
 }
 
@@ -188,36 +195,37 @@ function rows(item, send) {
   })
 }
 
-/**
- * @param {Blob} blob
- * @returns {Promise<string>}
- */
-function toBase64(blob) {
-  return new Promise((resolve) => {
-    const reader = new FileReader()
-    reader.onload = () => resolve(String(reader.result).split(",")[1] ?? "")
-    reader.readAsDataURL(blob)
-  })
-}
-
 /** @type {Builder<"upload">} */
-function upload(item, _, post) {
+function upload(item, _, {post}) {
   const input = h("input", {type: "file", accept: item.accept})
+  const progress = h("p", {class: "note hint"})
   input.onclick = () => {
     input.value = ""
   } // so that a corrected file of the same name counts as a change
+  /** @type {File | undefined} */
+  let latest
   input.onchange = async () => {
     const file = input.files?.[0]
     if (!file) return
-    const length = file.size > item.max_bytes ? 0 : file.size // Python refuses a large file by its size alone
-    for (let start = 0; start === 0 || start < length; start += UPLOAD_CHUNK) {
-      const data = await toBase64(file.slice(start, Math.min(start + UPLOAD_CHUNK, length)))
-      post({key: item.key, name: file.name, size: file.size, first: start === 0, data})
+    latest = file
+    try {
+      for await (const [piece, sent] of pieces(file, item.max_bytes)) {
+        if (file !== latest) return
+        progress.textContent = sent ? `Uploading, ${Math.round(100 * sent)}%` : ""
+        // In a notebook, Panel joins the messages that wait into one, which would be too large.
+        await post({key: item.key, ...piece, confirm: true})
+      }
+      progress.textContent = ""
+    } catch {
+      progress.textContent = `The browser could not read ${file.name}. Choose it again.`
     }
   }
   // The browser forgets the file's name whenever the input is built anew.
   const name = h("p", {class: "note hint"})
-  return labelled(item, [input, name], ({value}) => {
+  let used = item.value
+  return labelled(item, [input, progress, name], ({value}) => {
+    if (value !== used && value !== latest?.name) input.value = "" // as after Back
+    used = value
     name.textContent = value && !input.value ? `Using ${value}` : ""
   })
 }
@@ -227,6 +235,7 @@ function status(_, send) {
   const headline = h("b")
   const detail = h("span")
   const facts = h("span", {class: "facts"})
+  facts.onclick = () => facts.classList.toggle("whole") // a phone shows only their first line
   const bar = h("div", {class: "bar"})
   const stop = h("button", {onclick: () => send()})
   const element = h("div", {class: "status"}, h("p", {role: "status"}, headline, detail, " ", facts), stop, bar)
@@ -306,9 +315,10 @@ export const BUILDERS = {
     const logo = svg("svg", {viewBox: "0 0 32 32", width: 26, "aria-hidden": "true"}, square, curve)
     return {element: h("div", {class: "brand"}, logo, "psdviz")}
   },
-  link() {
+  link(_, send, {signal}) {
     const element = h("button", {title: "The link reproduces what is on screen."}, "Copy link")
     element.onclick = () => copyToClipboard(location.href, element)
-    return {element, update: ({value}) => history.replaceState(null, "", location.pathname + (value && `?${value}`))}
+    const writeAddress = followHistory(send, signal)
+    return {element, update: ({step, value}) => writeAddress(step, value)}
   },
 }

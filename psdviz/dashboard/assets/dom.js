@@ -52,6 +52,8 @@ export function setChildren(element, ...children) {
   if (fresh.innerHTML !== element.innerHTML) element.replaceChildren(...fresh.childNodes)
 }
 
+const SCREEN_MARGIN = 8 // pixels
+
 let lastId = 0
 export const newId = () => `control-${++lastId}`
 
@@ -62,6 +64,29 @@ export const newId = () => `control-${++lastId}`
 export function fillTrack(range) {
   const [value, min, max] = [range.value, range.min, range.max].map(Number)
   range.style.setProperty("--filled", `${(100 * (value - min)) / (max - min || 1)}%`)
+}
+
+/**
+ * A finger that lands on a slider moves its handle, even if it then scrolls the page. Take that back.
+ * @param {HTMLInputElement} range It must not have its own listeners yet.
+ * @param {() => void} restore Puts the handle where it was.
+ */
+export function ignoreScrolls(range, restore) {
+  let scrolled = false
+  for (const type of ["pointerdown", "pointercancel", "keydown"]) {
+    range.addEventListener(type, () => {
+      scrolled = type === "pointercancel"
+      if (scrolled) restore()
+    })
+  }
+  for (const type of ["input", "change"]) {
+    range.addEventListener(type, (event) => {
+      if (!scrolled) return
+      event.stopImmediatePropagation()
+      restore()
+      scrolled = type !== "change"
+    })
+  }
 }
 
 /**
@@ -77,6 +102,11 @@ export function dropDown(summary, list) {
   }
   menu.onkeydown = (event) => {
     if (event.key === "Escape") close()
+  }
+  // The list hangs from the menu's right edge, unless the screen ends first.
+  menu.ontoggle = () => {
+    list.style.translate = ""
+    if (menu.open) list.style.translate = `${Math.max(0, SCREEN_MARGIN - list.getBoundingClientRect().left)}px`
   }
   list.onclick = close
   list.onmousedown = (event) => event.preventDefault()

@@ -2,7 +2,7 @@
 
 import {reuseByKey} from "./reuse.js"
 
-/** @import {GlyphRenderer, Plot, Range as BokehRange} from "@bokehjs/models/index" */
+/** @import {GlyphRenderer, Plot} from "@bokehjs/models/index" */
 /** @import {Appearance, Axis, AxisName, Chart, Column, Layer, Range, Style, Theme} from "./types/scene.ts" */
 
 const GLYPHS = /** @type {const} */ ({
@@ -78,9 +78,6 @@ function nearlyFills(shown, wanted, log) {
   return low <= start && end <= high && end - start >= MIN_FILL * (high - low)
 }
 
-/** @type {(shown: BokehRange, wanted: Range) => boolean} */
-const overlaps = ({start, end}, [low, high]) => start < high && low < end
-
 /**
  * Bokeh never takes a plot's listener off the viewport, which would keep every plot ever shown in memory.
  * @template Result
@@ -125,8 +122,6 @@ export class Figure {
   /** @type {GlyphRenderer[]} One for each of the chart's layers. */
   renderers = []
   zoomed = false
-  /** True while the figure itself changes a data source, to tell that from the user's edits. */
-  writing = false
 
   #appearance
   #axes
@@ -204,17 +199,16 @@ export class Figure {
    * @param {number} frame
    */
   show(chart, numbers, frame) {
+    this.chart = chart
     const keepsZoom = AXES.every(
       (name) =>
-        this.#ranges[name]?.quantity === quantityOn(chart, name) &&
-        overlaps(this.plot[`${name}_range`], chart[name].range),
+        this.#ranges[name]?.quantity === quantityOn(chart, name) && this.canShow(name, this.plot[`${name}_range`]),
     )
     /** @param {Layer} layer */
     const keyOf = ({glyph, style, scale}) => [glyph, style, scale?.name]
     this.#renderersByKey = reuseByKey(this.#renderersByKey, chart.layers, keyOf, (layer) => this.#createRenderer(layer))
     const renderers = [...this.#renderersByKey.values()]
     this.renderers = renderers
-    this.chart = chart
     this.numbers = numbers
     this.frame = frame
     for (const [index, layer] of chart.layers.entries()) {
@@ -231,6 +225,17 @@ export class Figure {
     for (const grid of this.plot.center) grid.setv({visible: !hasImage})
     for (const name of AXES) this.#setAxis(chart, name, hasImage)
     if (this.zoomed && !keepsZoom) this.plot.reset.emit()
+  }
+
+  /**
+   * Whether a zoom of this axis would show any of the chart.
+   * @param {AxisName} name
+   * @param {{start: number, end: number}} zoom
+   */
+  canShow(name, {start, end}) {
+    if (!this.chart) return false
+    const {range, log} = this.chart[name]
+    return start < range[1] && range[0] < end && (start > 0 || !log)
   }
 
   get animated() {
@@ -279,9 +284,7 @@ export class Figure {
   #writeData(layer, renderer) {
     const frame = Math.min(this.frame, frameCount(layer) - 1)
     const columns = Object.entries(layer.columns).map(([name, column]) => [name, columnAt(column, this.numbers, frame)])
-    this.writing = true
     renderer.data_source.setv({data: Object.fromEntries(columns)}, {check_eq: false})
-    this.writing = false
   }
 
   /**

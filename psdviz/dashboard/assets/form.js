@@ -3,9 +3,10 @@
 import {connect} from "./connection.js"
 import {BUILDERS} from "./controls.js"
 import {copyToClipboard, h, saveFile} from "./dom.js"
+import {inheritingFocus, keepingFocus, keepingPlace} from "./steady.js"
 
 /** @import {RenderContext} from "./types/host.ts" */
-/** @import {AnyItem, Control, FormMessage, Items} from "./types/items.ts" */
+/** @import {AnyItem, Control, Form, Items} from "./types/items.ts" */
 
 // A control updates these in place. A change to any other field builds it anew.
 const UPDATED_FIELDS = [
@@ -21,13 +22,15 @@ const UPDATED_FIELDS = [
   "progress",
   "text",
 ]
+/** @type {{[Kind in keyof Items]?: string}} */
+const ALSO_UPDATED = {button: "style", link: "step"}
 
 /** @type {WeakMap<HTMLElement, Map<string, Control<AnyItem>>>} Each list's controls, by `reuseKey`. */
 const controlsIn = new WeakMap()
 
 /** @param {AnyItem} item */
 function reuseKey(item) {
-  const updated = item.kind === "button" ? [...UPDATED_FIELDS, "style"] : UPDATED_FIELDS
+  const updated = [...UPDATED_FIELDS, ALSO_UPDATED[item.kind]]
   return JSON.stringify(Object.entries(item).filter(([name]) => !updated.includes(name)))
 }
 
@@ -35,45 +38,28 @@ function reuseKey(item) {
  * @template {keyof Items} Kind
  * @param {Kind} kind
  * @param {Items[Kind]} item
- * @param {(message: FormMessage) => void} post
+ * @param {Form} form
  */
-function build(kind, item, post) {
-  return BUILDERS[kind](item, (value) => post({key: item.key, value}), post)
+function build(kind, item, form) {
+  return BUILDERS[kind](item, (value) => form.post({key: item.key, value}), form)
 }
 
 /**
  * @param {HTMLElement} list
  * @param {AnyItem[]} items
- * @param {(message: FormMessage) => void} post
+ * @param {Form} form
  */
-function reconcile(list, items, post) {
+function reconcile(list, items, form) {
   const before = controlsIn.get(list)
   const keys = items.map(reuseKey)
-  const controls = items.map((item, index) => before?.get(keys[index]) ?? build(item.kind, item, post))
+  const controls = items.map((item, index) => before?.get(keys[index]) ?? build(item.kind, item, form))
   controlsIn.set(list, new Map(controls.map((control, index) => [keys[index], control])))
   for (const child of [...list.children]) if (!controls.some(({element}) => element === child)) child.remove()
   for (const [index, control] of controls.entries()) {
     if (list.children[index] !== control.element) list.insertBefore(control.element, list.children[index] ?? null)
     control.update?.(items[index])
-    if (control.list) reconcile(control.list, items[index].children, post)
+    if (control.list) reconcile(control.list, items[index].children, form)
   }
-}
-
-/**
- * A control whose range or options change is built anew, and must get the keyboard back.
- * @param {HTMLElement} root
- * @param {() => void} change
- */
-function keepingFocus(root, change) {
-  const tree = root.getRootNode()
-  const focused = tree instanceof ShadowRoot ? tree.activeElement : null
-  const key = focused?.closest("[data-key]")?.getAttribute("data-key")
-  change()
-  if (!key || !focused || focused.isConnected) return
-  const type = focused.getAttribute("type")
-  const control = root.querySelector(`[data-key="${CSS.escape(key)}"]`)
-  const successor = control?.querySelector(type === "radio" ? ":checked" : `[type="${type}"], select, button`)
-  if (successor instanceof HTMLElement) successor.focus()
 }
 
 /**
@@ -99,12 +85,28 @@ function showScript(parent, text) {
   dialog.showModal()
 }
 
+/**
+ * On a phone the sidebar is a drawer under the plots, and this button folds it away.
+ * @param {HTMLElement} drawer
+ */
+function drawerHandle(drawer) {
+  const handle = h("button", {class: "handle", "aria-expanded": "true"}, "Controls")
+  handle.onclick = () => {
+    handle.ariaExpanded = String(!drawer.classList.toggle("folded"))
+  }
+  return handle
+}
+
 /** @param {RenderContext<{spec: string}>} context */
 export function render({model, view, el}) {
   const root = h("div", {class: "items root"})
-  const post = connect(model, view, {script: ({text}) => showScript(el, text)})
-  const draw = () => keepingFocus(root, () => reconcile(root, JSON.parse(model.spec), post))
-  model.on("spec", draw)
-  draw()
-  return root
+  const removal = new AbortController()
+  const form = {post: connect(model, view, {script: ({text}) => showScript(el, text)}), signal: removal.signal}
+  const update = () => reconcile(root, JSON.parse(model.spec), form)
+  model.on("spec", () => keepingPlace(root, () => keepingFocus(root, update)))
+  model.on("after_render", inheritingFocus(root))
+  model.on("remove", () => removal.abort())
+  update()
+  if (view.model.css_classes.includes("sidebar")) el.append(drawerHandle(el))
+  el.append(root)
 }

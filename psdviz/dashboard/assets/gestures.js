@@ -3,8 +3,8 @@
 import {h} from "./dom.js"
 import {Figure} from "./figure.js"
 
-/** @import {BoxZoomTool, Plot, PointDrawTool, Scale} from "@bokehjs/models/index" */
-/** @import {Chart, Theme} from "./types/scene.ts" */
+/** @import {BoxZoomTool, Plot, Scale} from "@bokehjs/models/index" */
+/** @import {Chart, Theme, Zoom} from "./types/scene.ts" */
 /** @typedef {(chart: Chart, numbers: ArrayBuffer, frame: number) => void} Show Shows a chart in a figure. */
 
 /**
@@ -22,49 +22,63 @@ function coordinateText(scale, pixel) {
 }
 
 /**
+ * A plot's frame, and the pointer's place in its pixels. There is none until the plot is in the page.
+ * @param {Plot} plot
+ * @param {PointerEvent} event
+ */
+export function frameAt(plot, {clientX, clientY}) {
+  const view = Bokeh.index.find_one(plot)
+  if (!view) return undefined
+  const {left, top} = view.canvas_view.el.getBoundingClientRect()
+  const {bbox, x_scale, y_scale} = view.frame
+  const [x, y] = [clientX - left, clientY - top]
+  return {bbox, x_scale, y_scale, x, y, inside: bbox.contains(x, y)}
+}
+
+/**
  * Shows the coordinates under the pointer, in the element that it returns.
  * @param {HTMLElement} body
  * @param {Plot} plot
  */
 export function coordinateReadout(body, plot) {
   const label = h("output", {class: "readout", "aria-hidden": "true"})
-  body.onpointerleave = () => {
-    label.textContent = ""
+  body.onpointerleave = ({pointerType}) => {
+    if (pointerType === "mouse") label.textContent = "" // a finger hides the point until it lifts
   }
-  body.onpointermove = ({clientX, clientY}) => {
-    const view = Bokeh.index.find_one(plot)
-    if (!view) return
-    const {left, top} = view.canvas_view.el.getBoundingClientRect()
-    const {bbox, x_scale, y_scale} = view.frame
-    const [x, y] = [clientX - left, clientY - top]
-    label.textContent = bbox.contains(x, y) ? `${coordinateText(x_scale, x)}, ${coordinateText(y_scale, y)}` : ""
+  body.onpointercancel = () => label.replaceChildren()
+  body.onpointerdown = body.onpointermove = (event) => {
+    const at = frameAt(plot, event)
+    label.textContent = at?.inside ? `${coordinateText(at.x_scale, at.x)}, ${coordinateText(at.y_scale, at.y)}` : ""
   }
   body.append(label)
   return label
 }
 
 /**
+ * A figure that fills `body`. Plots fill a small screen, so a vertical swipe on one scrolls the page.
  * @param {HTMLElement} body
- * @param {BoxZoomTool | PointDrawTool} tool
  * @param {Chart} chart
  * @param {Theme} theme
+ * @param {BoxZoomTool} [tool]
  */
-function figureWithTool(body, tool, chart, theme) {
-  const toolbar = new Bokeh.Models.Toolbar({tools: [tool], active_drag: tool})
-  return new Figure(body, chart, theme, theme.screen, {
-    toolbar,
+export function createFigure(body, chart, theme, tool) {
+  const figure = new Figure(body, chart, theme, theme.screen, {
+    toolbar: new Bokeh.Models.Toolbar(tool && {tools: [tool], active_drag: tool}),
     sizing_mode: "stretch_both",
     min_width: 0,
     min_height: 0,
   })
+  figure.view.then((view) => {
+    view.canvas_view.events_el.style.touchAction = "pan-y pinch-zoom"
+  })
+  return figure
 }
 
 /**
- * Plots fill a tablet's screen, so a vertical swipe scrolls the page, and Bokeh sees only sideways ones.
+ * Or Bokeh would take the start of a scroll for a zoom.
  * @param {HTMLElement} body
- * @param {Figure} figure
  */
-function scrollOnVerticalSwipes(body, figure) {
+function hideVerticalSwipes(body) {
   /** @type {PointerEvent | null} */
   let start = null
   /** @param {PointerEvent} event */
@@ -76,9 +90,6 @@ function scrollOnVerticalSwipes(body, figure) {
     if (start?.pointerId !== event.pointerId) return
     if (Math.abs(event.y - start.y) > Math.abs(event.x - start.x)) event.stopPropagation()
   }
-  figure.view.then((view) => {
-    view.canvas_view.events_el.style.touchAction = "pan-y pinch-zoom"
-  })
   body.addEventListener("pointerdown", begin, {capture: true})
   body.addEventListener("pointermove", hideIfVertical, {capture: true})
 }
@@ -89,82 +100,50 @@ function scrollOnVerticalSwipes(body, figure) {
  * @param {Chart} first
  * @param {Theme} theme
  * @param {HTMLElement} resetButton Visible while the figure is zoomed.
- * @returns {{figure: Figure, show: Show}}
+ * @param {() => void} onZoom Called when the user zooms or resets.
+ * @returns {{figure: Figure, show: Show, zoom: Zoom}}
  */
-export function zoomableFigure(body, first, theme, resetButton) {
-  const figure = figureWithTool(body, new Bokeh.Models.BoxZoomTool(), first, theme)
+export function zoomableFigure(body, first, theme, resetButton, onZoom) {
+  const figure = createFigure(body, first, theme, new Bokeh.Models.BoxZoomTool())
+  const {plot} = figure
+  let byUser = true
+  /** @param {() => void} change */
+  const quietly = (change) => {
+    byUser = false
+    change()
+    byUser = true
+  }
   /** @param {boolean} zoomed */
   const setZoomed = (zoomed) => {
     figure.zoomed = zoomed
     resetButton.hidden = !zoomed
+    if (byUser) queueMicrotask(onZoom) // a reset announces new ranges first
   }
-  figure.plot.on_event("rangesupdate", () => setZoomed(true))
-  figure.plot.on_event("reset", () => setZoomed(false))
-  body.ondblclick = resetButton.onclick = () => figure.plot.reset.emit()
-  scrollOnVerticalSwipes(body, figure)
+  plot.on_event("rangesupdate", () => setZoomed(true))
+  plot.on_event("reset", () => setZoomed(false))
+  body.ondblclick = resetButton.onclick = () => plot.reset.emit()
+  hideVerticalSwipes(body)
+
+  /** @param {number[]} [ends] */
+  const setZoom = (ends) => {
+    const view = Bokeh.index.find_one(plot)
+    if (!view || !figure.chart) return
+    const [x, y] = [0, 2].map((at) => ({start: ends?.[at] ?? 0, end: ends?.[at + 1] ?? 0}))
+    if (ends && figure.canShow("x", x) && figure.canShow("y", y)) {
+      view.update_range({xrs: new Map([[plot.x_range, x]]), yrs: new Map([[plot.y_range, y]])})
+      setZoomed(true)
+    } else if (figure.zoomed) plot.reset.emit()
+  }
   return {
     figure,
     show(chart, numbers, frame) {
       const shown = figure.chart
       if (shown && chart.arrival === shown.arrival && chart.title === shown.title) figure.showFrame(frame)
-      else figure.show(chart, numbers, frame)
+      else quietly(() => figure.show(chart, numbers, frame))
+    },
+    zoom: {
+      get: () => (figure.zoomed ? [plot.x_range, plot.y_range].flatMap(({start, end}) => [start, end]) : undefined),
+      set: (ends) => quietly(() => setZoom(ends)),
     },
   }
-}
-
-/**
- * Dragging moves points.
- * @param {HTMLElement} body
- * @param {Chart} first
- * @param {Theme} theme
- * @param {string} editable The name of the points' layer.
- * @param {(points: number[][]) => void} onEdit Gets their x and their y after each edit.
- * @returns {{figure: Figure, show: Show}}
- */
-export function editableFigure(body, first, theme, editable, onEdit) {
-  const tool = new Bokeh.Models.PointDrawTool()
-  const figure = figureWithTool(body, tool, first, theme)
-  const source = () => tool.renderers[0].data_source
-  const points = () => ["x", "y"].map((name) => Array.from(source().get_column(name) ?? [], Number))
-  let knownPoints = ""
-  let pressed = false
-  /** @type {Parameters<Show> | null} A chart that came during a press, and waits for its end. */
-  let deferred = null
-
-  const reportEdit = () => {
-    if (figure.writing || `${points()}` === knownPoints) return
-    knownPoints = `${points()}`
-    deferred = null // it would put the points back, and the edit brings a scene of its own
-    onEdit(points())
-  }
-  /** @type {Show} */
-  const show = (chart, numbers, frame) => {
-    // New points or axes would move the one in the user's hand.
-    deferred = pressed ? [chart, numbers, frame] : null
-    if (pressed) return
-    figure.show(chart, numbers, frame)
-    const renderer = figure.renderers.find(({name}) => name === editable)
-    if (renderer && renderer !== tool.renderers[0]) {
-      const selection_glyph = renderer.glyph.clone()
-      selection_glyph.setv(theme.selected)
-      renderer.setv({selection_glyph, nonselection_glyph: null})
-      renderer.data_source.properties.data.change.connect(reportEdit)
-      tool.setv({renderers: [renderer]})
-    }
-    source().selected.clear()
-    knownPoints = `${points()}`
-  }
-  const release = () => {
-    pressed = false
-    setTimeout(() => deferred && show(...deferred)) // once Bokeh has ended the drag
-  }
-  /** @param {PointerEvent} event */
-  const press = ({shiftKey}) => {
-    pressed = true
-    window.addEventListener("pointerup", release, {capture: true, once: true}) // a press can end anywhere
-    if (!shiftKey) source().selected.clear() // or a drag would take the last point that was clicked along
-  }
-  body.addEventListener("pointerdown", press, {capture: true})
-  for (const type of ["pointercancel", "contextmenu"]) body.addEventListener(type, release, {capture: true})
-  return {figure, show}
 }

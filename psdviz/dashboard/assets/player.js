@@ -1,6 +1,6 @@
 // Steps through frames with no traffic: every frame is already in the browser.
 
-import {fillTrack, h, newId, setChildren, svg} from "./dom.js"
+import {fillTrack, h, ignoreScrolls, newId, setChildren, svg} from "./dom.js"
 
 /** @import {Model} from "./types/host.ts" */
 /** @import {BoardMessage, BoardParameters, Scene} from "./types/scene.ts" */
@@ -69,6 +69,14 @@ export function createPlayer(model, post, showFrame) {
     }
     setPlaying(!timer)
   }
+  let beforePress = range.value
+  range.onpointerdown = () => {
+    beforePress = range.value
+  }
+  ignoreScrolls(range, () => {
+    range.value = beforePress
+    followHandle()
+  })
   range.oninput = () => {
     setPlaying(false)
     followHandle()

@@ -17,7 +17,7 @@ export type Listener = (text: string) => void
 
 /** A component's Python `Parameters`, and its messages. */
 export type Model<Parameters = unknown> = Parameters & {
-  on(event: keyof Parameters | (keyof Parameters)[] | "remove", listener: () => void): void
+  on(event: keyof Parameters | (keyof Parameters)[] | "remove" | "after_render", listener: () => void): void
   on(event: "msg:custom", listener: Listener): void
   off(event: "msg:custom", listener: Listener | undefined): void
   send_msg(text: string): void
@@ -26,7 +26,11 @@ export type Model<Parameters = unknown> = Parameters & {
 export interface View {
   el: HTMLElement
   root: {el: HTMLElement}
-  model: {document: Document}
+  model: {
+    document: Document | null
+    css_classes: string[]
+    data: {setv(values: object, options: {sync: boolean}): void}
+  }
 }
 
 /** The argument of a component's `render`. */

@@ -43,13 +43,26 @@ export interface Items {
   note: Item<"note"> & {text: string; style: string}
   notice: Item<"notice"> & {text: string}
   brand: Item<"brand">
-  link: Item<"link"> & {value: string}
+  link: Item<"link"> & {value: string; step: string}
 }
 
 export type AnyItem = Items[keyof Items]
 
-export type FormMessage =
-  {key: string; value: unknown} | {key: string; name: string; size: number; first: boolean; data: string}
+/** A part of a file, in base64. `size` is that of the whole. */
+export interface Piece {
+  name: string
+  size: number
+  first: boolean
+  data: string
+}
+
+export type FormMessage = {key: string; value: unknown} | ({key: string; confirm: true} & Piece)
+
+/** `post` sends Python a whole message. `signal` aborts when the form leaves the page. */
+export interface Form {
+  post: (message: FormMessage) => Promise<void>
+  signal: AbortSignal
+}
 
 /** An item on the page. The elements of its children go into `list`. */
 export interface Control<Shown> {
@@ -58,11 +71,11 @@ export interface Control<Shown> {
   list?: HTMLElement
 }
 
-/** `send` gives Python the control's new value, and `post` a whole message. */
+/** `send` gives Python the control's new value. */
 export type Builder<Kind extends keyof Items> = (
   item: Items[Kind],
   send: (value?: unknown) => void,
-  post: (message: FormMessage) => void,
+  form: Form,
 ) => Control<Items[Kind]>
 
 export type Builders = {[Kind in keyof Items]: Builder<Kind>}

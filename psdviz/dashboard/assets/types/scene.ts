@@ -74,6 +74,14 @@ export interface Scene {
   /** The name of the layer whose points can be dragged. */
   editable?: string
   count: number
+  /** No later scene will complete this one. */
+  finished: boolean
+}
+
+/** A plot's zoom, as the ends of x and then of y. There are none while it is not zoomed. */
+export interface Zoom {
+  get(): number[] | undefined
+  set(ends?: number[]): void
 }
 
 /** Fonts, lines and margins, by the Bokeh model that takes them. */
@@ -105,10 +113,14 @@ export interface Theme {
 export interface BoardParameters {
   content: ArrayBuffer
   position: number
+  zoom: string
   dimmed: boolean
   busy: boolean
   esm_constants: Theme
 }
 
 export type BoardMessage =
-  {position: number} | {edited: number[][]} | {card: number; frame: number | undefined; filename: string}
+  | {position: number}
+  | {zoom: string}
+  | {edited: number[][]}
+  | {card: number; frame: number | undefined; filename: string}
