@@ -1,22 +1,18 @@
-import os
-
 import pytest
 
-from tests.driver import App, chromium, launched, served
+from tests.driver import App, chromium, launched, required, served
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "browser" in item.fixturenames:
+        if {"browser", "firefox"} & set(item.fixturenames):
             item.add_marker(pytest.mark.browser)
 
 
 @pytest.fixture(scope="module")
 def browser():
     """One for each module: Playwright holds this thread's event loop while it runs."""
-    if chromium() is None:
-        reason = "Chromium was not found on PATH or in PSDVIZ_CHROMIUM."
-        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    required(chromium(), "Chromium was not found on PATH or in PSDVIZ_CHROMIUM.")
     with launched() as instance:
         yield instance
 

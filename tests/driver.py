@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -10,10 +11,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).parent.parent
 SERVE = "from psdviz.dashboard import serve; serve(port=0, show=False)"
 PATIENCE = 120_000  # milliseconds: generous, for a loaded machine
+PHONE = {"size": (390, 844), "has_touch": True, "is_mobile": True}
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 FIND_PLOT = """(title) => [...Bokeh.index.all_views()].find(
@@ -36,6 +39,18 @@ TO_SCREEN = f"""([title, x, y]) => {{
 def chromium():
     names = (os.environ.get("PSDVIZ_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
+
+
+def required(program, reason):
+    """A missing program skips the test, except in CI."""
+    if program is None:
+        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    return program
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 @contextmanager
@@ -62,9 +77,9 @@ def served(code=SERVE):
 class App:
     """One visitor's tab. `problems` collects console errors and requests to other hosts."""
 
-    def __init__(self, browser, url, size=(1366, 768)):
+    def __init__(self, browser, url, size=(1366, 768), **options):
         self.url, self.problems = url, []
-        self.context = browser.new_context(viewport={"width": size[0], "height": size[1]})
+        self.context = browser.new_context(viewport={"width": size[0], "height": size[1]}, **options)
         self.page = self.context.new_page()
         self.page.set_default_timeout(PATIENCE)
         self.page.on("pageerror", lambda error: self.problems.append(f"{error}\n{error.stack}"))
@@ -149,6 +164,19 @@ class App:
         self.page.mouse.down()
         self.page.mouse.move(*self.pixel(title, *end), steps=6)
         self.page.mouse.up()
+
+    def swipe(self, start, end, steps=8):
+        """Move a finger between two pixels."""
+        screen = self.context.new_cdp_session(self.page)
+        for step, (x, y) in enumerate(np.linspace(start, end, steps + 1).tolist()):
+            kind = "touchMove" if step else "touchStart"
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+    def ends(self, title):
+        """The ends of a plot's x axis, and then those of its y axis."""
+        read = "({model}) => [model.x_range, model.y_range].flatMap(({start, end}) => [start, end])"
+        return self.page.evaluate(f"(title) => ({read})(({FIND_PLOT})(title))", title)
 
     def export(self, label):
         """Choose an entry of the Export menu, and return the file's content."""

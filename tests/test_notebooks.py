@@ -1,9 +1,9 @@
 import os
 import secrets
-import socket
 import subprocess
 import sys
 import time
+import zlib
 
 import nbformat
 import numpy as np
@@ -13,13 +13,15 @@ from nbclient import NotebookClient
 from playwright.sync_api import expect
 from scipy import stats
 
-from tests.driver import PATIENCE, ROOT
+from tests.driver import PATIENCE, ROOT, free_port
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 CELLS = [
     "import psdviz\npsdviz.plot(psdviz.PSDModel([[0.0]], 1.0, [[1.0]]))",
     "from psdviz.dashboard import SDELab\nlab = SDELab(preset='ornstein-uhlenbeck')\nlab",
     "print('k is', lab.result.sde.parameters['k'])",
+    "from tests.dashboard.toy import LargeFileLab\ntoy = LargeFileLab()\ntoy",
+    "import zlib\nprint('checksum', zlib.crc32(toy.state.file))",
 ]
 JUPYTER_OPTIONS = [
     "--no-browser",
@@ -48,11 +50,9 @@ def jupyterlab(tmp_path):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in CELLS])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
     nbformat.write(notebook, tmp_path / "lab.ipynb")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    token, log = secrets.token_hex(16), tmp_path / "jupyter.log"
+    port, token, log = free_port(), secrets.token_hex(16), tmp_path / "jupyter.log"
     folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
-    environment = os.environ | folders | {"JUPYTER_TOKEN": token}
+    environment = os.environ | folders | {"JUPYTER_TOKEN": token, "PYTHONPATH": str(ROOT)}
     command = [sys.executable, "-m", "jupyterlab", f"--port={port}", *JUPYTER_OPTIONS]
     with (
         log.open("w") as output,
@@ -67,29 +67,53 @@ def jupyterlab(tmp_path):
             process.terminate()
 
 
-@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["figure first", "lab first"])
-def test_figures_and_labs_work_offline_in_jupyterlab(jupyterlab, visit, order):
-    """Whichever comes first has to load the scripts, and the second must not break it."""
+@pytest.fixture
+def tab(jupyterlab, visit):
     tab = visit(jupyterlab, size=(1500, 1700))
-    page, cells = tab.page, tab.page.locator(".jp-Cell")
-    page.goto(jupyterlab)
-    page.get_by_text("| Idle").wait_for()
+    tab.page.goto(jupyterlab)
+    tab.page.get_by_text("| Idle").wait_for()
+    return tab
 
-    def run(index):
-        cells.nth(index).locator(".cm-content").click()
-        page.keyboard.press("Control+Enter")
 
+def run(tab, index):
+    cell = tab.page.locator(".jp-Cell").nth(index)
+    cell.locator(".cm-content").click()
+    tab.page.keyboard.press("Control+Enter")
+    return cell
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["figure first", "lab first"])
+def test_figures_and_labs_work_offline_in_jupyterlab(tab, order):
+    """Whichever comes first has to load the scripts, and the second must not break it."""
     for index in order:
-        run(index)
-        cells.nth(index).locator("canvas").first.wait_for()
+        run(tab, index).locator("canvas").first.wait_for()
     tab.settle()
     tab.set("parameter:k", 2)
     curve = tab.series("Density", "PSD model")
     decay = np.exp(-2 * 2)
     exact = stats.norm(2 * decay, np.sqrt(0.3**2 * decay**2 + (1 - decay**2) / 4))
     np.testing.assert_allclose(curve["y"], exact.pdf(curve["x"]), atol=0.01)
-    run(2)
-    expect(cells.nth(2)).to_contain_text("k is 2.0", timeout=PATIENCE)
+    expect(run(tab, 2)).to_contain_text("k is 2.0", timeout=PATIENCE)
+
+
+def test_a_lab_takes_a_large_file_and_shows_the_kernels_settings_after_a_reload(tab, tmp_path):
+    run(tab, 3).locator("canvas").first.wait_for()
+    content = np.random.default_rng(0).bytes(20_000_000)
+    (tmp_path / "large.txt").write_bytes(content)
+    with tab.updating():
+        tab.control("upload:File").locator("input").set_input_files(tmp_path / "large.txt")
+    expect(run(tab, 4)).to_contain_text(f"checksum {zlib.crc32(content)}", timeout=PATIENCE)
+
+    tab.set("height", 3)
+    with tab.page.expect_response(lambda reply: reply.request.method == "PUT" and "lab.ipynb" in reply.url):
+        tab.page.locator(".jp-Cell").nth(4).locator(".cm-content").press("Control+s")
+    tab.page.reload()
+    expect(tab.control("height").locator("[type=text]")).to_have_value("3", timeout=PATIENCE)
+    tab.page.get_by_role("cell", name="3", exact=True).wait_for()
+    tab.settle()
+    assert tab.series("Waves", "Wave")["y"].max() == pytest.approx(3, abs=0.01)
+    tab.set("height", 1)
+    assert tab.series("Waves", "Wave")["y"].max() == pytest.approx(1, abs=0.01)
 
 
 def test_the_cell_that_holds_the_scripts_keeps_them_when_it_runs_again():

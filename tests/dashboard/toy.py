@@ -62,10 +62,11 @@ class ToyLab(Lab):
     state_type = ToyState
     views = {"waves": View("Waves", waves), "endless": View("Endless", endless)}  # noqa: RUF012
     editable = "Pins"
+    max_bytes = 8_000_000
 
     def controls(self):
         upload = form.upload(
-            "File", lambda _, data: self.state.set(file=data), accept=".txt", max_bytes=8_000_000
+            "File", lambda _, data: self.state.set(file=data), accept=".txt", max_bytes=self.max_bytes
         )
         return [
             form.section(
@@ -88,6 +89,14 @@ class ToyLab(Lab):
         return [self.download("The upload", "copy.txt", lambda job: content)]
 
 
-def main():
+class LargeFileLab(ToyLab):
+    max_bytes = 50_000_000
+
+
+def install():
     catalogue.LABS["sde"] = ("Toy lab", f"{__name__}:ToyLab")
-    serve(port=0, show=False)
+
+
+def main(**options):
+    install()
+    serve(port=0, show=False, **options)
