@@ -7,7 +7,7 @@ sheets and a pass of Bokeh's layout, which is most of the time that a page takes
 import base64
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import param
@@ -58,6 +58,11 @@ def button(label: str, on_click: Callable[[], object], help: str = "", style: st
 
 def menu(label: str, *items: Item | None) -> Item:
     return Item("menu", f"menu:{label}", {"label": label}, children=_present(items))
+
+
+def pausing(item: Item) -> Item:
+    """For an item that acts on the frame on screen. A click first stops the player, which reports it."""
+    return replace(item, spec=item.spec | {"pauses": True})
 
 
 def upload(label: str, on_file: Callable[[str, bytes], object], key: str = "", **spec: Any) -> Item:

@@ -38,7 +38,9 @@ function reuseKey(item) {
  * @param {(message: FormMessage) => void} post
  */
 function build(kind, item, post) {
-  return BUILDERS[kind](item, (value) => post({key: item.key, value}), post)
+  const control = BUILDERS[kind](item, (value) => post({key: item.key, value}), post)
+  control.element.toggleAttribute("data-pauses", Boolean(item.pauses))
+  return control
 }
 
 /**

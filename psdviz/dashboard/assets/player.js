@@ -18,6 +18,7 @@ export function createPlayer(model, post, showFrame) {
   /** @type {string[]} */
   let labels = []
   let timer = 0
+  let justStarted = false
   // From 0 to 1, and not a frame's number, since a coarse result has fewer frames than the one that follows it.
   let position = model.position
   const id = newId()
@@ -56,10 +57,10 @@ export function createPlayer(model, post, showFrame) {
   const step = () => {
     range.stepUp()
     followHandle()
-    if (range.value === range.max) {
-      setPlaying(false)
-      report()
-    }
+    if (range.value === range.max) setPlaying(false)
+    // The first step is reported too, so that words about the frame that was left do not stay.
+    if (!timer || justStarted) report()
+    justStarted = false
   }
   button.onclick = () => {
     if (timer) report()
@@ -67,8 +68,16 @@ export function createPlayer(model, post, showFrame) {
       range.value = "0"
       followHandle()
     }
+    justStarted = !timer
     setPlaying(!timer)
   }
+  /** @param {Event} event */
+  const pauseFor = (event) => {
+    if (!timer || !event.composedPath().some((part) => part instanceof Element && part.matches("[data-pauses]"))) return
+    setPlaying(false)
+    report()
+  }
+  document.addEventListener("click", pauseFor, {capture: true})
   range.oninput = () => {
     setPlaying(false)
     followHandle()
@@ -80,7 +89,10 @@ export function createPlayer(model, post, showFrame) {
     moveHandle()
     showFrame(frame())
   })
-  model.on("remove", () => setPlaying(false))
+  model.on("remove", () => {
+    setPlaying(false)
+    document.removeEventListener("click", pauseFor, {capture: true})
+  })
 
   return {
     element,

@@ -6,6 +6,8 @@ interface Item<Kind extends string> {
   error: string
   /** Python rejected the last input, so the control keeps showing it. */
   refused: boolean
+  /** It acts on the frame on screen, so a click stops the player first. */
+  pauses?: boolean
   children: AnyItem[]
 }
 
