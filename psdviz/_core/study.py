@@ -5,6 +5,7 @@ from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
 
+from psdviz._core.checks import InputError
 from psdviz._core.progress import Progress, Report, reporting, silent
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ class Study:
         How many cases have finished, and how many there are.
     details : mapping
         What holds for all rows.
+    finished : mapping
+        The rows of each finished case, by its number.
     """
 
     kind: str
@@ -37,6 +40,7 @@ class Study:
     done: int
     total: int
     details: Mapping[str, Any] = field(default_factory=dict)
+    finished: Mapping[int, Sequence[Row]] = field(default_factory=dict, compare=False)
 
     @property
     def complete(self) -> bool:
@@ -59,6 +63,7 @@ class Running(TypedDict, total=False):
     executor: Executor | None
     progress: Progress
     on_update: Callable[[Study], object] | None
+    resume: Study | None
 
 
 def run_study(
@@ -70,19 +75,24 @@ def run_study(
     executor: Executor | None = None,
     progress: Progress = None,
     on_update: Callable[[Study], object] | None = None,
+    resume: Study | None = None,
 ) -> Study:
     """Run `task(case, report)` for every case, and give `on_update` the study so far after each.
 
     For the same numbers on every executor, the task must pickle and each case must carry its own seed.
+    `resume` is an unfinished study of the same cases, whose finished ones are not run again.
     """
     total = len(cases)
     if total > MAX_CASES:
         raise ValueError(f"The study has {total:,} cases, above the limit of {MAX_CASES:,}. Use fewer.")
-    finished: dict[int, Sequence[Row]] = {}
+    if resume is not None and (not isinstance(resume, Study) or (resume.kind, resume.total) != (kind, total)):
+        raise InputError(f"resume must come from on_update of the same call, not {resume!r:.80}.", "resume")
+    finished = dict(resume.finished) if resume else {}
+    pending = [(index, case) for index, case in enumerate(cases) if index not in finished]
 
     def so_far() -> Study:
         rows = tuple(row for index in sorted(finished) for row in finished[index])
-        return Study(kind, rows, len(finished), total, details or {})
+        return Study(kind, rows, len(finished), total, details or {}, dict(finished))
 
     with reporting(progress) as report:
 
@@ -91,16 +101,16 @@ def run_study(
 
         def collect(index: int, rows: Sequence[Row]) -> None:
             finished[index] = rows
-            tick()
             if on_update:
                 on_update(so_far())
+            tick()
 
         tick()
         if executor is None:
-            for index, case in enumerate(cases):
+            for index, case in pending:
                 collect(index, task(case, tick))
         else:
-            futures = {executor.submit(task, case, silent): index for index, case in enumerate(cases)}
+            futures = {executor.submit(task, case, silent): index for index, case in pending}
             try:
                 for future in as_completed(futures):
                     collect(futures[future], future.result())
