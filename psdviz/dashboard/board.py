@@ -10,7 +10,7 @@ import param
 from psdviz._core.checks import Array
 from psdviz.dashboard.component import Component, asset, es_module
 from psdviz.dashboard.packing import THEME, encode, pack
-from psdviz.dashboard.scene import Scene
+from psdviz.dashboard.scene import UNFINISHED, Scene
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.export import card_csv
 from psdviz.plots.typeset import typeset
@@ -78,7 +78,7 @@ class Board(Component):
             card = self.scene.cards[message["card"]]
             # The browser names the frame, as `position` stands still while the player runs.
             shown = card.at(message["frame"]) if isinstance(card, Chart) else card
-            self.download(message["filename"], card_csv(shown))
+            self.download(message["filename"], card_csv(shown, "" if self.scene.finished else UNFINISHED))
 
 
 def _subject(card: Chart | Table) -> tuple[str, ...]:

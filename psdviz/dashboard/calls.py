@@ -111,8 +111,8 @@ def upload(filename: str, content: bytes) -> Call:
     return Call(lambda _: io.BytesIO(content), "{0}", (filename,), content=content)
 
 
-def printed(value: Any) -> Call:
-    return Call(print, "print({all})", (value,))
+def printed(*values: Any) -> Call:
+    return Call(print, "print({all})", values)
 
 
 def _converted(value: Any, convert: Callable[[Call], Any]) -> Any:

@@ -1,11 +1,14 @@
 """The kinds of field that a state can have, and how each is read from text and written to a link."""
 
 import math
+import re
 from typing import Any
 
 import param
 
 MAX_FIELD = 4000  # characters in one field of a link
+# A count with its thousands marked. A number that need not be whole could mean its comma as a decimal mark.
+GROUPED = re.compile(r"\s*[1-9]\d{0,2}([,'’\s]\d{3})+\s*")
 
 
 class Log(param.Number):
@@ -42,10 +45,13 @@ class Named(param.Parameter):
 def number(value: Any, bounds: tuple[Any, Any] | None = None, whole: bool = False) -> float:
     """A finite number within `bounds`, from a number or from text."""
     low, high = bounds or (None, None)
+    if whole and isinstance(value, str) and GROUPED.fullmatch(value):
+        value = re.sub(r"\D", "", value)
     try:
         result = float(value.replace("−", "-") if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"must be a number such as 0.5 or 1e-3, not “{value!s:.30}”") from None
+        example = "whole number such as 12 or 10,000" if whole else "number such as 0.5 or 1e-3"
+        raise ValueError(f"must be a {example}, not “{value!s:.30}”") from None
     if not math.isfinite(result) or (whole and not result.is_integer()):
         raise ValueError(f"must be a {'whole' if whole else 'finite'} number, not {result:g}")
     if low is not None and result < low:

@@ -14,9 +14,10 @@ from psdviz.dashboard.channel import Channel
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
 from psdviz.dashboard.record import run_view
-from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.scene import UNFINISHED, Scene, Verdict, View
 from psdviz.dashboard.script import write_script
 from psdviz.dashboard.state import Settings, State
+from psdviz.dashboard.words import reworded
 from psdviz.dashboard.worker import Job, Status
 from psdviz.plots import notebook
 from psdviz.plots.typeset import typeset
@@ -32,6 +33,7 @@ class Lab(pn.viewable.Viewer):
     state_type: ClassVar[type[State]]
     views: ClassVar[Mapping[str, View]]
     editable: ClassVar[str] = ""  # the label of the layer whose points can be dragged: see `edited`
+    glossary: ClassVar[Mapping[str, str]] = {}  # the controls' words for the library's
 
     def __init__(self, **values: Any) -> None:
         super().__init__()
@@ -42,6 +44,7 @@ class Lab(pn.viewable.Viewer):
         self.send_samples: Callable[[Array, str], object] | None = None  # to the Data lab, on a page
         self._status = Status()
         self._notice = ""
+        self._positions: dict[str, float] = {}  # where each player stood when its view was left
         self._active = self._stopped = False
         self._channel, self._tasks = Channel(self._view_updated), Channel(self._task_updated)
         self._after_task: Callable[[Any], object] | None = None
@@ -70,7 +73,7 @@ class Lab(pn.viewable.Viewer):
         return {}
 
     def exports(self) -> Sequence[Item | None]:
-        """The entries of the Export menu. Called only when there is a scene."""
+        """The entries of the Export menu. They describe the scene, and are asked for only if there is one."""
         return []
 
     def actions(self) -> Sequence[Item]:
@@ -91,7 +94,15 @@ class Lab(pn.viewable.Viewer):
 
     def explain(self, error: ValueError) -> str:
         """The library's message, in the words of the controls."""
-        return str(error)
+        return reworded(str(error), self.glossary)
+
+    def choose_view(self, view: str) -> None:
+        """The user chose a tab. Each kind of player keeps its own position."""
+        if "position" not in self.state.param:
+            self.state.set(view=view)
+            return
+        self._positions[self.views[self.state.view].player] = self.state.position
+        self.state.set(view=view, position=self._positions.get(self.views[view].player, 1.0))
 
     def edited(self, x: Array, y: Array) -> None:
         """The user dragged, added or deleted a point of the `editable` layer."""
@@ -113,11 +124,12 @@ class Lab(pn.viewable.Viewer):
         self._tasks.request(make, keep=False)
 
     def download(self, label: str, filename: str, make: Callable[[Job], str | bytes], help: str = "") -> Item:
-        return form.button(
+        button = form.button(
             label,
             lambda: self.run_task(make, lambda content: self._toolbar.download(filename, content)),
             help,
         )
+        return replace(button, key=f"download:{filename}")  # a label may change while a click is on its way
 
     def notify(self, text: str) -> None:
         """Show a notice until the user dismisses it or changes a setting."""
@@ -156,7 +168,10 @@ class Lab(pn.viewable.Viewer):
     def _script_on_screen(self) -> str:
         if self.scene is None:
             return "# There is no result yet."
-        return write_script(self.scene.calls, self.scene.figures, self.slider_values())
+        script = write_script(self.scene.calls, self.scene.figures, self.slider_values())
+        if self.scene.finished:
+            return script
+        return f"# {UNFINISHED} This script runs each step that was begun to its end.\n{script}"
 
     def __panel__(self) -> pn.Column:
         notebook.prepare()
@@ -196,6 +211,10 @@ class Lab(pn.viewable.Viewer):
         if self.state.view not in self.offered():
             self.state.view = self.offered()[0]
             return
+        if self._stopped and events and all(event.name == "position" for event in events):
+            self._board.position = self.state.position  # looking at another frame resumes nothing
+            self.redraw()
+            return
         self._stopped = False
         self._board.position = getattr(self.state, "position", 1.0)
         self._channel.request(run_view, self.views[self.state.view].compute, self.settings())
@@ -209,15 +228,23 @@ class Lab(pn.viewable.Viewer):
         if fresh:
             self.scene = status.value
             self._board.display(status.value, status.done)
+        elif status.error:
+            self._drop_older_charts()
         self._board.dimmed = status.value is None
         self.redraw() if fresh or status.done else self._draw_toolbar()
+
+    def _drop_older_charts(self) -> None:
+        """Those that stood in for the charts of an unfinished scene, which will now never come."""
+        if self.scene and self._board.scene and list(self._board.scene.cards) != list(self.scene.cards):
+            self._board.display(self.scene)
 
     def _task_updated(self, status: Status) -> None:
         if not status.done:
             self._draw_toolbar()
             return
         self._tasks.cancel()
-        self._notice = str(status.error or "")
+        error = status.error
+        self._notice = self.explain(error) if isinstance(error, ValueError) else str(error or "")
         if self._after_task and not status.error:
             self._after_task(status.value)
         self.redraw()
@@ -235,17 +262,21 @@ class Lab(pn.viewable.Viewer):
         self._channel.cancel()
         self._tasks.cancel()
         self._stopped = not self._status.done
+        self._drop_older_charts()
         self._draw_toolbar()
 
     def _verdict(self) -> Verdict:
         status = self._status
         if status.error:
-            kept = "Showing the last result" if self.scene and not status.value else "No result"
+            kept = "No result"
+            if self.scene and self.scene.result is not None:
+                kept = "Unfinished" if status.value else "Showing the last result"
             if isinstance(status.error, ValueError):
                 return Verdict("bad", kept, self.explain(status.error))
             return Verdict("bad", kept, f"psdviz failed: {status.error!r}")
         if self._stopped:
-            return Verdict("warning", "Stopped", "What is shown is unfinished, or from earlier settings.")
+            shown = "unfinished" if status.value else "from earlier settings"
+            return Verdict("warning", "Stopped", f"What is shown is {shown}." if self.scene else "")
         if status.value is None:
             return Verdict("info", "Working", status.message)
         verdict = status.value.verdict
@@ -263,11 +294,12 @@ class Lab(pn.viewable.Viewer):
             lambda: self._toolbar.tell("script", text=self._script_on_screen()),
             "A script that reproduces this view.",
         )
-        export = form.menu("Export", *(self.exports() if self.scene else ()), show_script)
+        export = form.pausing(form.menu("Export", *(self.exports() if self.scene else ()), show_script))
+        tab_bar = {"options": tabs, "style": "tabs", "hints": hints, "help": ""}
         self._toolbar.display(
             [
-                self.field("view", options=tabs, style="tabs", hints=hints, help=""),
-                form.row(*(self.actions() if self.scene else ()), export),
+                form.control(self.state.param["view"], self.state.view, self.choose_view, **tab_bar),
+                form.row(*map(form.pausing, self.actions() if self.scene else ()), export),
                 Item(
                     "status",
                     "status",

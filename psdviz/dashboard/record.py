@@ -2,14 +2,16 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from psdviz._core.checks import ToleranceWarning
-from psdviz.dashboard.calls import Call, call
+from psdviz._core.study import Study
+from psdviz.dashboard.calls import Call, call, printed
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.worker import WORKER, Job
+from psdviz.dashboard.worker import WORKER, Cancelled, Job
 
 # The status line says when a tolerance is missed, so the server's log and the notebook need not.
 warnings.filterwarnings("ignore", category=ToleranceWarning, module=r"psdviz\.(dashboard|plots)")
@@ -18,8 +20,8 @@ warnings.filterwarnings("ignore", category=ToleranceWarning, module=r"psdviz\.(d
 class Record:
     """The calls that one view has made so far. Each scene that the view shows carries them."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, settings: Settings) -> None:
+        self.job, self._settings = job, settings
         self._calls: dict[Call, None] = {}
         self._figures: dict[Call, Call] = {}
         self._values: dict[Call, Any] = {}  # the shared cache may drop a value while the view still needs it
@@ -32,19 +34,30 @@ class Record:
             del self._calls[step]
         return value
 
+    def study(self, step: Call, on_update: Callable[[Study], object]) -> Study:
+        """The value of a call of a study, which goes on from where it was stopped. The script prints it."""
+        self.add(step)
+        self.print(step.attribute("table").method("to_string"))
+        return self.job.once(_resumed, step, value_of=self._value, on_update=on_update)
+
     def add(self, step: Call) -> None:
         """Put a call in the script without running it."""
         self._calls[step] = None
+
+    def print(self, *values: Any) -> None:
+        """Have the script print these values, on one line."""
+        self.add(printed(*values))
 
     def plot(self, subject: Call, **style: Any) -> None:
         """Have the script draw `subject`, in place of any earlier figure of it."""
         self._figures[subject] = call("psdviz.plot", subject, **style)
 
     def show(self, partial: Scene) -> None:
-        self.job.show(self.attached_to(partial))
+        self.job.show(replace(self.attached_to(partial), finished=False))
 
     def attached_to(self, scene: Scene) -> Scene:
-        return replace(scene, calls=tuple(self._calls), figures=tuple(self._figures.values()))
+        calls, figures = tuple(self._calls), tuple(self._figures.values())
+        return replace(scene, settings=self._settings, calls=calls, figures=figures)
 
     def _value(self, step: Call, **observers: Any) -> Any:
         if step not in self._values:
@@ -57,7 +70,7 @@ class Record:
 
 
 def run_view(compute: Callable[[Settings, Record], Scene], settings: Settings, job: Job) -> Scene:
-    record = Record(job)
+    record = Record(job, settings)
     return record.attached_to(compute(settings, record))
 
 
@@ -73,3 +86,24 @@ def _compute(step: Call, job: Job, value_of: Callable[[Call], Any], **observers:
     if step.reports_progress:
         return step.run(value_of, progress=job.progress, **observers)
     return step.run(value_of)
+
+
+def _resumed(
+    step: Call, job: Job, value_of: Callable[[Call], Any], on_update: Callable[[Study], object]
+) -> Study:
+    key, so_far = (_resumed, step, "unfinished"), None
+
+    def grown(study: Study) -> None:
+        nonlocal so_far
+        so_far = study
+        on_update(study)
+
+    with suppress(KeyError):
+        so_far = WORKER.cache[key]
+    if so_far:
+        on_update(so_far)
+    try:
+        return _compute(step, job, value_of, on_update=grown, resume=so_far)
+    except Cancelled:
+        WORKER.cache[key] = so_far
+        raise

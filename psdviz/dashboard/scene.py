@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from psdviz.dashboard.record import Record
 
 TIME = "Time t"
+UNFINISHED = "Unfinished: the lab had not completed this view."
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,12 @@ class Scene:
     frames: Sequence[str] = ()
     player: str = TIME
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
-    # The view's Record fills these in: the library calls behind the scene, and those that draw it.
-    calls: Sequence[Call] = ()
-    figures: Sequence[Call] = ()
+    # The view's Record fills these in. After an error or a stop the controls differ from `settings`, so
+    # whatever describes the screen must come from the scene.
+    settings: Settings = field(default_factory=lambda: Settings({}))
+    finished: bool = True
+    calls: Sequence[Call] = ()  # the library calls behind the scene
+    figures: Sequence[Call] = ()  # and those that draw it
 
 
 @dataclass(frozen=True)
@@ -46,3 +50,4 @@ class View:
     title: str
     compute: Callable[[Settings, "Record"], Scene]
     help: str = ""
+    player: str = TIME  # views with the same player share its position

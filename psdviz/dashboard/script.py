@@ -1,5 +1,6 @@
 """Write the calls behind a scene as a Python script. Values enter it only through `repr`."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -23,7 +24,7 @@ def write_script(calls: Sequence[Call], figures: Sequence[Call], values: Mapping
 
     def expression(call: Call) -> str:
         args, options = call.arguments(lambda inner: _Source(variables.get(inner) or expression(inner)))
-        parts = [*map(repr, args), *(f"{name}={value!r}" for name, value in options.items())]
+        parts = [*map(_literal, args), *(f"{name}={_literal(value)}" for name, value in options.items())]
         return call.template.format(*parts, all=", ".join(parts), rest=", ".join(parts[1:]))
 
     packages = sorted({call.package for call in needed if call.package})
@@ -38,6 +39,10 @@ def write_script(calls: Sequence[Call], figures: Sequence[Call], values: Mapping
     if figures:
         lines += ["", "figures = [", *(f"    {expression(figure)}," for figure in figures), "]", SAVE]
     return "\n".join([*lines, ""])
+
+
+def _literal(value: Any) -> str:
+    return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)
 
 
 def _in_order(calls: Sequence[Call]) -> list[Call]:

@@ -41,10 +41,16 @@ class Settings(Mapping[str, Any]):
         return Settings({name: value for name, value in self.items() if name not in names})
 
 
+def needs_file() -> param.Boolean:
+    """The field by which a link says that its result came from a file, which no link can hold."""
+    return param.Boolean(False, label="Needs a file")
+
+
 class State(param.Parameterized):
     """Declare fields with `label`, `doc` and `bounds`; `softbounds` is a slider's range.
 
     Values must be hashable. A plain `param.Parameter` (an upload, say) stays out of links.
+    With uploads, declare `needs_file`, and define `uses_upload`.
     With `presets`, declare a `preset` selector of their keys: choosing one resets the other fields.
     """
 
@@ -53,6 +59,10 @@ class State(param.Parameterized):
 
     def settings(self) -> Settings:
         return Settings({name: getattr(self, name) for name in self._fields()})
+
+    def uses_upload(self) -> bool:
+        """Whether the result depends on data that a link leaves out."""
+        return False
 
     def set(self, **values: Any) -> None:
         """Change several fields at once. A `preset` is applied first."""
@@ -83,9 +93,10 @@ class State(param.Parameterized):
         """The fields that differ from the defaults, the preset's values and `base`."""
         implied, origin = self._base_for(base, getattr(self, "preset", None))
         start = self._start(origin) | implied
+        values = {**self.settings(), **({"needs_file": True} if self.uses_upload() else {})}
         return {
             name: write(self.param[name], value)
-            for name, value in self.settings().items()
+            for name, value in values.items()
             if self._linked(name) and value != start[name]
         }
 

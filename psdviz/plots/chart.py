@@ -38,6 +38,7 @@ class Layer:
     label: str = ""
     framed: bool = False
     scale: tuple[str, float, float] | None = None
+    shading: bool = False  # it marks out a part of the chart, and its corners are not data
 
     def at(self, frame: int) -> "Layer":
         if not self.framed:

@@ -10,8 +10,8 @@ from psdviz.plots.chart import Chart, Layer, Table
 from psdviz.plots.theme import GUIDE
 
 
-def card_csv(card: Chart | Table) -> bytes:
-    """A table as it stands. A chart in long form: one row per point of each series."""
+def card_csv(card: Chart | Table, note: str = "") -> bytes:
+    """A table as it stands. A chart in long form: one row per point of each series. `note` is a column."""
     import pandas as pd
 
     from psdviz.tables import csv_text
@@ -22,7 +22,7 @@ def card_csv(card: Chart | Table) -> bytes:
     if isinstance(card, Table):
         frame = pd.DataFrame(list(card.rows), columns=list(card.columns))
     else:
-        named = [layer for layer in card.layers if layer.label]
+        named = [layer for layer in card.layers if layer.label and not layer.shading]
         frame = pd.concat([pd.DataFrame(columns=["series", "x", "y"]), *map(series, named)])
         for layer in filter(_is_unnamed_data, card.layers):
             # A curve is often drawn twice, as a line and as points.
@@ -31,6 +31,8 @@ def card_csv(card: Chart | Table) -> bytes:
             frame = pd.concat([frame, rows[~rows.set_index(["x", "y"]).index.isin(known)]])
         frame = frame.dropna(subset=["x", "y"], how="all")
         frame = frame.infer_objects().rename(columns={"x": card.x.label, "y": card.y.label})
+    if note:
+        frame.insert(frame.shape[1], "note", note, allow_duplicates=True)
     # Without a byte-order mark, Excel misreads Greek letters.
     return csv_text(frame).encode("utf-8-sig")
 
@@ -48,5 +50,9 @@ def _points(layer: Layer) -> dict[str, Array]:
         x, y = np.meshgrid(cell_centres(left, right, columns), cell_centres(bottom, top, rows))
         return {"x": x.ravel(), "y": y.ravel(), "value": data["image"].ravel()}
     if layer.glyph == "quad":
-        return {"x": (data["left"] + data["right"]) / 2, "y": data["top"]}
+        x, heights = (data["left"] + data["right"]) / 2, data["top"] - data["bottom"]
+        if not np.nan_to_num(data["bottom"]).any():  # bars
+            return {"x": x, "y": heights}
+        sizes = {"width": data["right"] - data["left"], "height": heights}
+        return {"x": x, "y": data["bottom"] + heights / 2} | sizes
     return {axis: data[name] for axis in "xy" for name in (axis, f"{axis}1") if name in data}

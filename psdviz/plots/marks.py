@@ -31,7 +31,7 @@ def points(x: ArrayLike, y: ArrayLike, role: str, label: str = "", **style: Any)
 def polygons(outlines: Iterable[ArrayLike], role: str, label: str = "", **style: Any) -> Layer:
     """Filled outlines, each of shape (n, 2)."""
     x, y = _joined(outlines)
-    return Layer("patch", _columns(x=x, y=y), _fill(role) | style, label)
+    return Layer("patch", _columns(x=x, y=y), _fill(role) | style, label, shading=role == "region")
 
 
 def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, role: str, label: str = "", **style: Any) -> Layer:
@@ -48,7 +48,8 @@ def boxes(
     label: str = "",
     **style: Any,
 ) -> Layer:
-    return Layer("quad", _columns(left=left, right=right, bottom=bottom, top=top), _fill(role) | style, label)
+    corners = _columns(left=left, right=right, bottom=bottom, top=top)
+    return Layer("quad", corners, _fill(role) | style, label, shading=role == "region")
 
 
 def segments(
