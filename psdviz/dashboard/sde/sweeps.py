@@ -1,11 +1,10 @@
 """The studies that each view of the SDE lab shows."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from psdviz.dashboard.calls import Call, call
-from psdviz.dashboard.sde.problem import fits_cone, solve_options
+from psdviz.dashboard.sde.problem import solve_options
 from psdviz.dashboard.sde.recipes import Solve
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError
@@ -30,17 +29,13 @@ def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Sweep]:
         case "solution":
             return [_sweep("error_over_time", solve.solution, reference=truth)]
         case "errors":
-            size = {"chosen": math.prod(given["m"])} if "m" in given else {}
-            bandwidth = {"chosen": settings.eta} if "eta" in given else {}
-            fixed = by_hand("domain", "windows", "solver") | {"reference": truth}
-            in_time = {"time_centres": settings.m_time} if "m" in given else {}
-            if "solver" in given:
-                in_time["sizes"] = tuple(m for m in range(4, settings.m + 3, 2) if fits_cone(settings, m))
+            # By hand, both sweeps keep all else as the user set it, and so pass through the user's model.
+            held: dict[str, Any] = {"through": solve.solution} if "m" in given else {}
             return [
                 _sweep("error_over_time", solve.solution, reference=truth),
                 _sweep("error_against_samples", solve.solution, solve.t_end, rng=seed, reference=truth),
-                _sweep("error_against_size", *problem, **in_time, **fixed, style=size),
-                _sweep("error_against_bandwidth", *problem, **by_hand("m"), **fixed, style=bandwidth),
+                _sweep("error_against_size", *problem, reference=truth, **held),
+                _sweep("error_against_bandwidth", *problem, reference=truth, **held),
             ]
         case "sampler":
             return [_sweep("sampling_precision", law, rng=seed)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.study import Study
+from psdviz._core.text import counted
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
@@ -31,18 +32,52 @@ def over_time_chart(study: Study) -> Chart:
 
 @draws("error_against_size")
 def size_chart(study: Study, *, chosen: float | None = None) -> Chart:
-    """`chosen` marks one size."""
-    column, y, caption = _distance(study, "More centres give the model more freedom.")
-    layers = [*_chosen(chosen), *_curve(study, "m", column, "error")]
-    return Chart("Error against model size", Axis("Centres in all, m", log=True), y, layers, caption)
+    """`chosen` marks one size, counted over all axes as the column m is."""
+    dim = study.details.get("dim", 1)
+    if chosen is not None and study.rows:
+        chosen = study.rows[0]["centres"] * (chosen / study.rows[0]["m"]) ** (1 / dim)
+    x = Axis("Centres m" if dim == 1 else "Centres m on each space axis", log=True)
+    return _sweep_chart(study, "Error against model size", x, "centres", chosen)
 
 
 @draws("error_against_bandwidth")
 def bandwidth_chart(study: Study, *, chosen: float | None = None) -> Chart:
     """`chosen` marks one bandwidth."""
-    column, y, caption = _distance(study, "A small η blurs the density; a large one leaves gaps in it.")
-    layers = [*_chosen(chosen), *_curve(study, "eta", column, "error")]
-    return Chart("Error against bandwidth", Axis("Bandwidth η", log=True), y, layers, caption)
+    return _sweep_chart(study, "Error against bandwidth", Axis("Bandwidth η", log=True), "eta", chosen)
+
+
+def _sweep_chart(study: Study, title: str, x: Axis, setting: str, chosen: float | None) -> Chart:
+    column, y, caution = _distance(study, "")
+    own = study.details.get("own")
+    layers = [*_chosen(chosen), *_curve(study, setting, column, "error")]
+    reading = f"The largest error at {study.details.get('times', 'several')} times"
+    if own is None:
+        reading += ", for models that are set by hand"
+    elif len(error := _column(study, column, **{setting: own})):
+        layers.append(marks.points(own, error, "model", "Your model", size=13))
+        reading += f"; yours is {error[0]:.3g}"
+    methods = {row.get("method") for row in study.rows}
+    mixed = "The largest models are projections, not residual fits." if len(methods) > 1 else ""
+    return Chart(title, x, y, layers, " ".join(filter(None, [f"{reading}.", _held(study), mixed, caution])))
+
+
+def _held(study: Study) -> str:
+    """What a sweep of by-hand models keeps fixed, and what follows the quantity that it varies."""
+    details = study.details
+    if "time_centres" not in details:
+        return ""
+    centres, eta, domain, windows = (details[name] for name in ("centres", "eta", "domain", "windows"))
+    spans = domain and " × ".join(dict.fromkeys(f"{low:.3g} to {high:.3g}" for low, high in domain))
+    parts = [
+        centres and f"m = {centres:g}",
+        eta and f"η = {eta:.3g}",
+        spans and f"centres from {spans}",
+        f"{details['time_centres']:g} in time",
+        details["time_eta"] and f"η = {details['time_eta']:.3g} in time",
+        windows and counted(windows, "window"),
+    ]
+    follows = "" if centres or eta else " η follows the spacing."
+    return f"Fixed: {', '.join(filter(None, parts))}.{follows}"
 
 
 @draws("error_against_samples")
@@ -53,6 +88,8 @@ def samples_chart(study: Study) -> Chart:
     least = _column(study, "floor" if column == "wasserstein" else "cdf_floor")
     style = {"line_width": 7, "line_dash": "solid", "line_alpha": 0.35}
     floor = marks.line(_column(study, "samples"), least, "guide", "Sampling floor", **style)
+    if "t" in study.details:
+        caption = f"At t = {study.details['t']:.3g}. {caption}"
     layers = [floor, *_curve(study, "samples", column, "samples", "PSD samples")]
     return Chart("Error against samples", Axis("Samples n", log=True), y, layers, caption)
 
@@ -205,6 +242,8 @@ def linear_charts(study: Study) -> list[Chart]:
     seen = psd["x"][np.maximum(np.abs(linear["density"]), psd["density"]) > depth / 20]
     x = Axis("State x", (seen[0], seen[-1]))
     caption = f"The linear fit falls to {lowest:.2g}, with a negative mass of {linear['negative_mass']:.2g}."
+    if lowest >= 0:
+        caption = "This linear fit happens to stay above zero, though nothing makes it."
     return [
         Chart(
             "Two fits",

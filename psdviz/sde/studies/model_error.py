@@ -1,5 +1,6 @@
 """The model's error against time, its size, its bandwidth, and the drift's own error."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -16,13 +17,13 @@ from psdviz.sde.equation.drift_table import MAX_ROWS, fit_drift
 from psdviz.sde.equation.initial import Normal
 from psdviz.sde.equation.noise import Brownian, Stable
 from psdviz.sde.equation.sde import SDE, require_equation
-from psdviz.sde.methods.layout import SPACE_GAMMA
 from psdviz.sde.methods.options import Options
 from psdviz.sde.references import Reference
 from psdviz.sde.results.solution import Solution
 from psdviz.sde.results.window import largest_shape
 from psdviz.sde.solve import fit
 from psdviz.sde.studies.common import errors, reference_for, seeds, sweep, worst
+from psdviz.sde.studies.held import USUAL_TOL, Held
 
 # The times at which a sweep looks for a fit's largest error, as shares of the horizon.
 SHARES = np.array([0.1, 0.3, 0.55, 0.8, 1.0])
@@ -60,8 +61,7 @@ def error_over_time(
     Study
         Columns t, wasserstein, cdf_distance.
     """
-    default = np.linspace(solution.t_min, solution.t_end, 41 if solution.sde.dim == 1 else 13)
-    cases = sweep("times", times, default)
+    cases = sweep("times", times, _even_times(solution))
     truth = reference_for(solution.sde, solution.t_end, reference, running)
     details = {
         "dim": solution.sde.dim,
@@ -71,6 +71,10 @@ def error_over_time(
         "reference_cuts_tails": solution.sde.dim > 1 and solution.sde.noise_terms.tail_index < np.inf,
     }
     return run_study("error_over_time", partial(_at_time, solution, truth), cases, details=details, **running)
+
+
+def _even_times(solution: Solution) -> np.ndarray:
+    return np.linspace(solution.t_min, solution.t_end, 41 if solution.sde.dim == 1 else 13)
 
 
 def _at_time(solution: Solution, truth: Reference, t: float, report: Report) -> list[Row]:
@@ -86,6 +90,7 @@ def error_against_size(
     domain: ArrayLike | None = None,
     windows: int | None = 1,
     solver: str = "auto",
+    through: Solution | None = None,
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
@@ -105,6 +110,9 @@ def error_against_size(
         As in `solve`.
     solver : str, optional
         As in `solve`.
+    through : Solution, optional
+        A solution of this equation for which `m` was given. The sweep then includes it, and changes nothing
+        of it but the centres in space. Its options replace those above.
     reference : Reference, optional
         One that is at hand already; else it is solved for.
     **running
@@ -113,16 +121,21 @@ def error_against_size(
     Returns
     -------
     Study
-        Columns centres (on a space axis), m (of a whole window), residual (L²), and the worst errors.
+        Columns centres (on a space axis), m (of a whole window), residual (L²), method, and the worst errors.
     """
     require_equation(sde)
-    counts = sweep("sizes", sizes, (4, 6, 8, 10, 12, 15, 18, 22))
-    cases = [
-        Options.checked(sde.dim, [n] * sde.dim + [time_centres], None, domain, windows, solver)
-        for n in counts
-    ]
-    task = partial(_by_hand, sde, reference_for(sde, t_end, reference, running), t_end)
-    return run_study("error_against_size", task, cases, details={"dim": sde.dim}, **running)
+    truth = reference_for(sde, t_end, reference, running)
+    held = (
+        Held.of(through) if through else Held(sde.dim, (2,) * sde.dim, time_centres, domain, windows, solver)
+    )
+    counts = sweep("sizes", sizes, held.sizes())
+    if through:
+        counts = sorted({*counts, held.counts[0]})
+    models = [replace(held, counts=(n,) * sde.dim) for n in counts]
+    if through:
+        models[counts.index(held.counts[0])] = held
+    details = held.details() | {"centres": None, "own": held.counts[0] if through else None}
+    return _sweep_models("error_against_size", sde, t_end, truth, models, held, details, running)
 
 
 def error_against_bandwidth(
@@ -134,6 +147,7 @@ def error_against_bandwidth(
     domain: ArrayLike | None = None,
     windows: int | None = 1,
     solver: str = "auto",
+    through: Solution | None = None,
     reference: Reference | None = None,
     **running: Unpack[Running],
 ) -> Study:
@@ -153,6 +167,10 @@ def error_against_bandwidth(
         As in `solve`.
     solver : str, optional
         As in `solve`.
+    through : Solution, optional
+        A solution of this equation for which `m` was given. The sweep then includes it, and changes nothing
+        of it but η in space. Its options replace those above. One that was given neither `eta` nor
+        `domain` has no η in the user's units, and is left out.
     reference : Reference, optional
         One that is at hand already; else it is solved for.
     **running
@@ -165,19 +183,55 @@ def error_against_bandwidth(
     """
     require_equation(sde)
     truth = reference_for(sde, t_end, reference, running)
-    fixed = Options.checked(sde.dim, m, None, domain, windows, solver)
-    box = _occupied(truth, sde.dim, t_end) if fixed.domain is None else fixed.domain
-    matched = SPACE_GAMMA * np.mean((np.array(fixed.counts) - 1) / np.ptp(box, axis=1)) ** 2
-    values = sweep("etas", etas, matched * np.geomspace(0.1, 10, 11))
-    sizes = [*(fixed.counts or ()), fixed.time_count or TIME_CENTRES]
-    cases = [Options.checked(sde.dim, sizes, eta, box, windows, solver) for eta in values]
-    return run_study(
-        "error_against_bandwidth",
-        partial(_by_hand, sde, truth, t_end),
-        cases,
-        details={"dim": sde.dim},
-        **running,
-    )
+    if through:
+        held = Held.of(through)
+    else:
+        given = Options.checked(sde.dim, m, None, domain, windows, solver)
+        held = Held(sde.dim, given.counts or (), given.time_count or TIME_CENTRES, domain, windows, solver)
+    if held.domain is None and held.eta is None:
+        held = replace(held, domain=_occupied(truth, sde.dim, t_end), own=None)
+    values, own = sweep("etas", etas, held.bandwidths()), held.own_bandwidth()
+    if own:
+        values = sorted({*values, own})
+    models = [held if eta == own else replace(held, eta=(eta,) * sde.dim) for eta in values]
+    details = held.details() | {"eta": None, "own": own}
+    return _sweep_models("error_against_bandwidth", sde, t_end, truth, models, held, details, running)
+
+
+def _sweep_models(
+    kind: str,
+    sde: SDE,
+    t_end: float,
+    truth: Reference,
+    models: list[Held],
+    held: Held,
+    details: dict[str, Any],
+    running: Running,
+) -> Study:
+    details["times"] = len(_swept_times(held.own) if held.own else _shared_times(sde, t_end))
+    cases = [(model.options(), model is held) for model in models]
+    return run_study(kind, partial(_varied, sde, truth, t_end, held), cases, details=details, **running)
+
+
+def _swept_times(solution: Solution) -> np.ndarray:
+    """Those of `error_over_time`, so that the studies agree. In several dimensions each costs a second."""
+    return _even_times(solution)[:: 1 if solution.sde.dim == 1 else 4]
+
+
+def _varied(
+    sde: SDE, truth: Reference, t_end: float, held: Held, case: tuple[Options, bool], report: Report
+) -> list[Row]:
+    options, unchanged = case
+    if held.own is None:
+        return _by_hand(sde, truth, t_end, options, report, held.tol)
+    eta = held.own_bandwidth() if unchanged else None if options.eta is None else options.eta[0]
+    try:
+        solution = held.own if unchanged else fit(sde, t_end, held.tol, options, report, verify=False)
+        return [_measured(solution, truth, _swept_times(solution), eta, report)]
+    except ValueError:
+        if unchanged:
+            raise
+        return []  # far from the user's choice, a model may have no mass and so no error to measure
 
 
 def convergence_rates(
@@ -219,15 +273,25 @@ def _rate_case(case: tuple[str, SDE, Reference, Options], report: Report) -> lis
     return [{"problem": name, **row} for row in _by_hand(sde, truth, truth.t_end, options, report)]
 
 
-def _by_hand(sde: SDE, truth: Reference, t_end: float, options: Options, report: Report) -> list[Row]:
-    solution = fit(sde, t_end, 1e-3, options, report, verify=False)
-    shape = largest_shape(solution.windows)
-    row: dict[str, Any] = {"centres": shape[0], "m": int(np.prod(shape))}
-    if options.eta is not None:
-        row["eta"] = float(options.eta[0])
-    times = t_end * (SHARES if sde.dim == 1 else SHARES[2::2])
-    largest = worst([errors(solution.at(t), truth.at(t)) for t in times])
-    return [{**row, "residual": _residual_norm(solution), **largest}]
+def _by_hand(
+    sde: SDE, truth: Reference, t_end: float, options: Options, report: Report, tol: float = USUAL_TOL
+) -> list[Row]:
+    solution = fit(sde, t_end, tol, options, report, verify=False)
+    eta = None if options.eta is None else options.eta[0]
+    return [_measured(solution, truth, _shared_times(sde, t_end), eta, report)]
+
+
+def _shared_times(sde: SDE, t_end: float) -> np.ndarray:
+    return t_end * (SHARES if sde.dim == 1 else SHARES[2::2])
+
+
+def _measured(solution: Solution, truth: Reference, times: np.ndarray, eta: Any, report: Report) -> Row:
+    shape, found = largest_shape(solution.windows), []
+    for t in times:
+        report(1, "")
+        found.append(errors(solution.at(t), truth.at(t)))
+    size = {"centres": shape[0], "m": int(np.prod(shape))} | ({} if eta is None else {"eta": float(eta)})
+    return {**size, "residual": _residual_norm(solution), **worst(found), "method": solution.method}
 
 
 def _residual_norm(solution: Solution) -> float:
