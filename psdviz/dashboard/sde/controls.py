@@ -1,13 +1,14 @@
 """The SDE lab's sidebar."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.sde import by_hand, drift_table, problem, recipes
+from psdviz.dashboard.sde import by_hand, described, drift_table, problem, products, recipes
 from psdviz.sde import Solution
 
 MAX_UPLOAD = 50_000_000
@@ -55,17 +56,34 @@ def _equation(lab: Lab) -> list[Item | None]:
         chooser = _upload(
             lab, "saved", "Saved solution", ".npz", "A file from Export, or from solution.save."
         )
-        fit = lab.scene and lab.scene.result
-        shown = form.note(str(fit.sde), "formula") if state.saved and isinstance(fit, Solution) else None
-        return [source, chooser, shown]
+        scene = lab.scene
+        if scene is None or (scene.settings.source, scene.settings.saved) != ("saved", state.saved):
+            return [source, chooser]  # the result on screen is not this file's
+        equation = form.note(str(scene.result.sde), "formula")
+        return [source, chooser, equation, *map(form.note, described.facts(scene.result))]
     if state.source == "table":
         return [source, *_table(lab), *_understood(lab)]
     planar = state.dim == 2
     return [
         form.row(source, lab.field("dim", bare=True), widths="3fr 1.5fr"),
-        lab.field("drift", **{"label": "Drift of x"} if planar else {}),
-        lab.field("drift_y") if planar else None,
+        *_formula(lab, "drift", **{"label": "Drift of x"} if planar else {}),
+        *(_formula(lab, "drift_y") if planar else []),
         *_understood(lab),
+    ]
+
+
+def _formula(lab: Lab, name: str, **spec: Any) -> list[Item | None]:
+    """A formula's box and, if a name in it looks like a product, a way to make it one."""
+    box, meanings = lab.field(name, **spec), problem.misread(lab.state, name)
+    if not meanings:
+        return [box]
+    text = products.rewritten(getattr(lab.state, name), meanings)
+    doubts = " ".join(f"{word} is read as one constant, not as {meant}." for word, meant in meanings.items())
+    mend = form.button(f"Use {text}", lambda: lab.state.set(**{name: text}), "Rewrites the formula.")
+    return [
+        box,
+        replace(form.note(doubts, "outcome"), key=f"misread:{name}"),
+        replace(mend, key=f"mend:{name}"),
     ]
 
 
@@ -98,6 +116,8 @@ def _table(lab: Lab) -> list[Item | None]:
         lab, "table", "Table of x and drift", ".csv,.tsv,.txt", "CSV or TSV, as a spreadsheet saves it."
     )
     example = None if lab.state.table else form.note("Using an example: a simulated table of x − x³.")
+    if example and lab.state.needs_file:
+        return [chooser, form.button("Use an example instead", lambda: lab.state.set(needs_file=False))]
     names = drift_table.known_columns(lab.state.table)
     if not names:
         return [chooser, example]
@@ -120,7 +140,7 @@ def _table(lab: Lab) -> list[Item | None]:
 
 def _upload(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
     def store(name: str, content: bytes) -> None:
-        lab.state.set(**{field: (name, content)})
+        lab.state.set(**{field: (name, content)}, needs_file=False)
 
     chosen = (getattr(lab.state, field) or ("",))[0]
     return form.upload(label, store, accept=accept, max_bytes=MAX_UPLOAD, help=help, key=field, value=chosen)
@@ -137,7 +157,7 @@ def _noise(lab: Lab) -> list[Item | None]:
             _scaled(lab, "scale"),
         ]
     if state.noise == "state":
-        return [kind, lab.field("sigma_formula")]
+        return [kind, *_formula(lab, "sigma_formula")]
     if problem.dimension(state) == 1:
         return [kind, _scaled(lab, "sigma")]
     return [kind, form.row(_scaled(lab, "sigma", label="σ on x"), _scaled(lab, "sigma_y", label="σ on y"))]
@@ -150,7 +170,9 @@ def _start(lab: Any) -> list[Item | None]:
     law: list[Item | None]
     if state.start == "earlier":
         again = form.button("Continue from the time shown", partial(lab.choose_start, "earlier"))
-        law = [form.note("Time starts again at 0, from the law that was on screen."), again]
+        back = form.button("Back to the earlier equation", lab.go_back, "Restores its controls.", "quiet")
+        note = form.note("Time starts again at 0, from the law that was on screen.")
+        law = [note, form.pausing(again), back]
     elif state.start == "mixture":
         name = "components_2d" if planar else "components"
         rows = getattr(state, name)
@@ -161,7 +183,7 @@ def _start(lab: Any) -> list[Item | None]:
         law = [form.row(_scaled(lab, "mean"), _scaled(lab, "mean_y")), spread]
     else:
         law = [form.row(_scaled(lab, "mean"), spread)]
-    return [kind, *law, _scaled(lab, "t_end")]
+    return [form.pausing(kind), *law, _scaled(lab, "t_end")]
 
 
 def _fit(lab: Any) -> list[Item | None]:

@@ -31,6 +31,10 @@ def chosen_columns(settings: Any, names: Sequence[str]) -> list[str]:
 
 
 def fitted(settings: Settings, record: Record) -> Call:
+    if settings.needs_file and not settings.table:
+        raise InputError(
+            "This link was made with a table that a link cannot hold. Upload that table.", "table"
+        )
     read = table(settings.table)
     names = record.run(read).numeric
     if len(names) < 2:

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable, Mapping
 from typing import Any
-from urllib.parse import urlencode
 
 from psdviz._core.checks import Array
 from psdviz._core.study import Study
@@ -11,7 +10,8 @@ from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import TIME
-from psdviz.dashboard.sde import by_hand, controls, problem, recipes
+from psdviz.dashboard.sde import by_hand, controls, earlier, problem, recipes
+from psdviz.dashboard.sde.glossary import GLOSSARY
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.worker import Job
@@ -54,6 +54,7 @@ class SDELab(Lab):
 
     state_type = SDEState
     views = VIEWS
+    glossary = GLOSSARY
 
     @property
     def studies(self) -> Mapping[str, Study]:
@@ -84,17 +85,18 @@ class SDELab(Lab):
             return "sigma_formula"
         return {"initial": "start", "parameters": "drift", "domain": "low"}.get(argument or "", argument)
 
-    def explain(self, error: ValueError) -> str:
-        return str(error).replace(" t_end", " the end time").replace("Use solve for", "The Solution view has")
-
     def choose_start(self, start: str) -> None:
-        """Choosing "earlier" makes the law on screen the start."""
-        state = self.state
-        if start == "earlier":
-            link = {name: text for name, text in state.link().items() if name not in ("view", "position")}
-            state.set(start=start, earlier=urlencode(link | {"position": self._position()}), position=1)
+        """Choosing "earlier" makes the law on screen the start, whatever the controls have said since."""
+        if start != "earlier":
+            self.state.set(start=start, earlier="", earlier_files=())
+        elif self.scene is None:
+            raise ValueError("There is no law on screen to continue from yet.")
         else:
-            state.set(start=start, earlier="")
+            self.state.set(**earlier.continuing(self.scene.settings, self._position()))
+
+    def go_back(self) -> None:
+        """Restore the settings of the result that this one continues."""
+        self.state.param.update(**earlier.state_before(self.state)[0].settings())
 
     def choose_mode(self, mode: str) -> None:
         """A by-hand fit starts from a model that suits the law on screen."""
@@ -109,8 +111,8 @@ class SDELab(Lab):
         return {recipes.SHOWN_TIME.name: problem.time_at(fit, self._position())}
 
     def exports(self) -> list[Item | None]:
-        result: Any = self.scene and self.scene.result
-        (draw, when), count = self._sampler(), self.state.samples
+        scene: Any = self.scene
+        result, (draw, when), count = scene.result, self._sampler(), scene.settings.samples
 
         def samples_csv(job: Job) -> str:
             from psdviz.tables import csv_text
@@ -121,12 +123,14 @@ class SDELab(Lab):
             result.save(file := io.BytesIO())
             return file.getvalue()
 
-        solution = self.download("Solution, as .npz", "solution.npz", saved, "Reopen it under Saved.")
+        name = "Coarse solution" if scene.extras.get("coarse") else "Solution"
+        solution = self.download(f"{name}, as .npz", "solution.npz", saved, "Reopen it under Saved.")
         samples = self.download(f"{count:,} samples {when}, as CSV", "samples.csv", samples_csv)
         return [samples, solution if isinstance(result, Solution) else None]
 
     def actions(self) -> list[Item]:
-        (draw, when), count = self._sampler(), max(self.state.samples, SKETCH_SAMPLES)
+        scene: Any = self.scene
+        (draw, when), count = self._sampler(), max(scene.settings.samples, SKETCH_SAMPLES)
         if (receive := self.send_samples) is None:
             return []
 
@@ -141,12 +145,13 @@ class SDELab(Lab):
 
     def _sampler(self) -> tuple[Callable[[int], Array], str]:
         """A function that draws from the law on screen, and words for its time."""
-        result: Any = self.scene and self.scene.result
-        seed = self.state.seed
+        scene: Any = self.scene
+        result, seed = scene.result, scene.settings.seed
         if not isinstance(result, Solution):
             return lambda size: result.rvs(size, rng=seed), "of the stationary law"
         t = problem.time_at(result, self._position())
-        return lambda size: result.at(t).rvs(size, rng=seed), f"at t = {t:.3g}"
+        coarse = " of the coarse result" if scene.extras.get("coarse") else ""
+        return lambda size: result.at(t).rvs(size, rng=seed), f"at t = {t:.3g}{coarse}"
 
     def _position(self) -> float:
         """How far along in time the law on screen is. A scene with no time slider shows the end."""

@@ -2,16 +2,15 @@
 
 from functools import lru_cache
 from typing import Any
-from urllib.parse import parse_qsl
 
-from psdviz.dashboard.sde.state import SDEState
+from psdviz.dashboard.sde import products
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError, Solution, free_parameters
 from psdviz.sde.equation.formula.compiled import names_in
 from psdviz.sde.methods.options import fits_solver
 
 NEW_PARAMETER = 1.0  # the value of a name when it first appears in a formula
-MAX_CONTINUATIONS = 8
+FORMULA_NAMES = {"drift": "the drift", "drift_y": "the drift of y", "sigma_formula": "σ"}
 CONE = "interior-point"
 
 _free_parameters = lru_cache(256)(free_parameters)  # the sidebar asks at each redraw, on the event loop
@@ -38,8 +37,19 @@ def parameters(settings: Any) -> dict[str, float]:
                 name: given.get(name, NEW_PARAMETER) for name in _free_parameters(text, dimension(settings))
             }
         except InputError as error:
-            raise InputError(str(error), field) from None
+            raise InputError(str(error).replace("drift", FORMULA_NAMES[field], 1), field) from None
     return values
+
+
+def misread(settings: Any, field: str) -> dict[str, str]:
+    """The parameters of a formula that look like products, with what may have been meant."""
+    dim = dimension(settings)
+    try:
+        names = _free_parameters(getattr(settings, field), dim)
+    except InputError:
+        return {}
+    variables = "x" if field == "sigma_formula" else "xy"[:dim] + "t"
+    return {name: text for name in names if (text := products.meant(name, variables))}
 
 
 def depends_on_time(settings: Any) -> bool:
@@ -56,20 +66,9 @@ def interval(settings: Settings) -> tuple[float | None, float | None]:
     return settings.above, settings.below
 
 
-def earlier(settings: Any) -> tuple[Settings, float]:
-    """The settings of the result that this one continues, and how far along it was."""
-    state = SDEState()
-    problems = state.follow(dict(parse_qsl(settings.earlier, keep_blank_values=True)))
-    if problems or settings.earlier.count("earlier") > 2 * MAX_CONTINUATIONS:
-        cause = problems[0] if problems else f"The limit is {MAX_CONTINUATIONS} continuations."
-        raise InputError(f"The earlier result cannot be used. {cause}", "start")
-    state.set(table=settings.table, saved=settings.saved)
-    return state.settings(), state.position
-
-
-def fits_cone(settings: Any, m: int | None = None) -> bool:
-    """Whether the by-hand model, or one with `m` centres on each space axis, can minimise the residual."""
-    return fits_solver(CONE, (*[m or settings.m] * dimension(settings), settings.m_time))
+def fits_cone(settings: Any) -> bool:
+    """Whether the by-hand model can minimise the residual."""
+    return fits_solver(CONE, (*[settings.m] * dimension(settings), settings.m_time))
 
 
 def solve_options(settings: Any) -> dict[str, Any]:
@@ -89,6 +88,8 @@ def solve_options(settings: Any) -> dict[str, Any]:
                 "Give both ends of the centres, or neither.", "low" if settings.low is None else "high"
             )
         if settings.low is not None:
+            if settings.low >= settings.high:
+                raise InputError("The centres must run from a lower number to a higher one.", "low")
             options["domain"] = ((settings.low, settings.high),) * dim
     return options
 

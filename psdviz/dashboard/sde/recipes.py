@@ -6,7 +6,7 @@ from typing import Any
 
 from psdviz.dashboard.calls import Call, call, constant, upload
 from psdviz.dashboard.record import Record
-from psdviz.dashboard.sde import drift_table, problem
+from psdviz.dashboard.sde import drift_table, earlier, problem
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError, Solution
 
@@ -34,7 +34,7 @@ class Solve:
 def solve(settings: Settings, record: Record) -> Solve:
     if settings.source == "saved":
         if settings.saved is None:
-            raise InputError("Choose a solution that psdviz saved as .npz.", "saved")
+            raise InputError("Choose a solution that psdviz saved as .npz. A link cannot hold one.", "saved")
         saved = call("psdviz.load", upload(*settings.saved)).named("solution", cached=True, blamed="saved")
         return Solve(saved, saved.attribute("sde"), saved.attribute("t_end"))
     sde, t_end = equation(settings, record), constant("t_end", settings.t_end)
@@ -94,6 +94,10 @@ def _start(settings: Settings) -> Call:
             raise InputError(
                 "A mixture needs at least one row of a weight, a centre and a spread.", "initial"
             )
+        for place, (weight, *_, spread) in enumerate(rows, 1):
+            if weight < 0 or spread <= 0:
+                fault = "weight must not be negative" if weight < 0 else "spread must be above 0"
+                raise InputError(f"In row {place}, the {fault}.", "initial")
         laws = [call("psdviz.Normal", row[1] if dim == 1 else row[1:-1], row[-1]) for row in rows]
         return call("psdviz.Mixture", [row[0] for row in rows], laws)
     centre = settings.mean if dim == 1 else [settings.mean, settings.mean_y]
@@ -103,6 +107,20 @@ def _start(settings: Settings) -> Call:
 
 
 def _continued(settings: Settings, record: Record) -> Call:
-    before, position = problem.earlier(settings)
-    solution = solve(before, record).solution
-    return solution.method("at", problem.time_at(record.run(solution), position))
+    state, problems = earlier.state_before(settings)
+    before = state.settings()
+    try:
+        if problems:
+            raise ValueError(problems[0])
+        result = stationary(before, record) if before.view == "stationary" else solve(before, record).solution
+        fit = record.run(result)
+    except ValueError as error:
+        # It is no fault of the controls that the error names, which hold the present equation.
+        raise InputError(f"The earlier result cannot be used. {error}", "start") from None
+    timed = isinstance(fit, Solution)
+    had, has = fit.sde.dim if timed else fit.dim, problem.dimension(settings)
+    if had != has:
+        raise InputError(
+            f"The earlier law is in {had}-D, but this equation is in {has}-D. Choose another start.", "start"
+        )
+    return result.method("at", problem.time_at(fit, state.position)) if timed else result

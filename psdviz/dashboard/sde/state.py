@@ -6,7 +6,7 @@ import param
 
 from psdviz.dashboard.fields import Log, Named, Rows, Text
 from psdviz.dashboard.sde.presets import PRESETS
-from psdviz.dashboard.state import State
+from psdviz.dashboard.state import State, needs_file
 
 HUGE = 1e30  # any physical unit fits
 ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
@@ -52,6 +52,7 @@ class SDEState(State):
     x_column = Text("", label="Column of x", doc="The column that holds the positions.")
     drift_column = Text("", label="Column of μ", doc="The column that holds the drift at those positions.")
     saved = param.Parameter(None, doc="The name and content of an uploaded solution.")
+    needs_file = needs_file()
 
     noise: Any = param.Selector(
         objects={"Brownian": "brownian", "σ(x)": "state", "α-stable": "stable"},
@@ -98,6 +99,7 @@ class SDEState(State):
         ((0.5, -1.0, 0.0, 0.4), (0.5, 1.0, 0.0, 0.4)), most=12, label="Components", doc=components.doc
     )
     earlier = Text("", label="Earlier result", doc="The link of the result that this one continues.")
+    earlier_files = param.Parameter((), doc="The uploads behind that result, as (field, value) pairs.")
     t_end = Log(
         2.0, bounds=POSITIVE, softbounds=(0.1, 20), label="End time T", doc="The law is solved from 0 to T."
     )
@@ -192,3 +194,7 @@ class SDEState(State):
         label="Smoothness β",
         doc="How many derivatives the density is assumed to have. It sets the dotted slope.",
     )
+
+    def uses_upload(self) -> bool:
+        own = {"table": self.table, "saved": self.saved}.get(self.source)
+        return bool(own or (self.start == "earlier" and self.source != "saved" and self.earlier_files))

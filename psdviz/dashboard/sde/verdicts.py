@@ -1,16 +1,16 @@
 """Whether to trust a solution, in the words of the lab's controls."""
 
-import re
 from dataclasses import replace
 
 from psdviz._core.study import Study
 from psdviz.dashboard.scene import Verdict
+from psdviz.dashboard.sde.glossary import GLOSSARY
+from psdviz.dashboard.words import reworded
 from psdviz.sde import Law, Solution
 from psdviz.sde.results.window import largest_shape
 
 NOTABLE_LOSS = 0.005  # of the mass; a smaller loss is no more than the fit's own error
 USELESS = 0.1  # a CDF error at which the picture itself is wrong
-CONTROLS = {"eta": "η", "domain": "the centres' span", "tol": "the tolerance", "t_end": "the end time"}
 
 
 def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
@@ -43,7 +43,7 @@ def _trust(fit: Solution, errors: Study | None) -> Verdict:
             return Verdict("warning", "The reference disagrees", doubt)
     if fit.converged:
         return Verdict("good", "Converged", f"{estimate}, within the tolerance of {fit.tol:g}.")
-    remedy = re.sub(r"\w+", lambda word: CONTROLS.get(word[0], word[0]), fit.remedy)
+    remedy = reworded(fit.remedy, GLOSSARY)
     return _missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from psdviz._core.study import Study
-from psdviz.dashboard.calls import Call, call
+from psdviz.dashboard.calls import Call, call, constant
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.sde import drift_table, problem, recipes, verdicts
@@ -25,6 +25,7 @@ WORTH_A_PREVIEW = 0.02  # seconds; if the coarse solve is quicker, the result fo
 PLANE_SAMPLES = 2000  # drawn for each frame above one dimension, where a draw costs far more
 PATHS, PATH_STEPS = 8, 1000
 LEVELS, BISECTED = 10, 20_000  # of the sampler's demonstration
+LEVEL, DRAWS = "Level", "Draws"  # the players that do not run through time
 NO_REFERENCE = " This equation has no independent reference, so the model is shown alone."
 
 
@@ -35,13 +36,14 @@ def solution_view(settings: Settings, record: Record) -> Scene:
         if fit.seconds > WORTH_A_PREVIEW:
             detail = f"Its CDF error is roughly {fit.error_estimate:.0e}."
             scene = _first_look(fit, Film.of(fit, COARSE_FRAMES[fit.sde.dim]))
-            record.show(replace(scene, verdict=Verdict("info", "Coarse result, still refining", detail)))
+            verdict = Verdict("info", "Coarse result, still refining", detail)
+            record.show(replace(scene, verdict=verdict, extras={"coarse": True}))
 
     solve = recipes.solve(settings, record)
     drawn = {"t": SHOWN_TIME, "samples": settings.samples, "rng": settings.seed}
     record.plot(solve.solution, **drawn)
-    fit = record.run(solve.solution, on_update=coarse)
     _shown_law(solve, settings, record)
+    fit = record.run(solve.solution, on_update=coarse)
     film = _film(fit, record)
     record.show(first := _first_look(fit, film))
     count = settings.samples if film.dim == 1 else min(settings.samples, PLANE_SAMPLES)
@@ -86,13 +88,20 @@ def quantities_view(settings: Settings, record: Record) -> Scene:
     film, interval = _film(fit, record), problem.interval(settings)
     record.plot(solve.solution, t=SHOWN_TIME, interval=interval)
     cards = solutions.quantity_charts(fit, film, interval)
-    return _scene(fit, [*cards, solutions.moments_table(fit, film)], film)
+    table = solutions.moments_table(fit, film)
+    times = constant("times", [row[0] for row in table.rows])
+    record.print(solve.solution.method("moments", times).method("to_string"))
+    record.print("Mass at the end:", solve.solution.method("mass", solve.t_end))
+    chance = solve.final_law().method("marginal", 0).method("probability", *solutions.bounds(interval))
+    record.print("Probability of the interval at the end:", chance)
+    return _scene(fit, [*cards, table], film)
 
 
 def stationary_view(settings: Settings, record: Record) -> Scene:
     stationary = recipes.stationary(settings, record)
     law = record.run(stationary)
     record.add(_samples(stationary, settings))
+    record.print(stationary)
     density, *others = _charts(stationary, record, samples=settings.samples, tails=True, rng=settings.seed)
     cards = [replace(density, title="Stationary density", wide=law.dim == 1), *others]
     return Scene(law, cards, verdicts.of_stationary(law, settings.tol))
@@ -107,7 +116,7 @@ def sampler_view(settings: Settings, record: Record) -> Scene:
         f"{level}: {len(counts)} box{'es' * (len(counts) > 1)}" for level, (_, counts) in enumerate(levels)
     ]
     scene = _scene(fit, [models.bisection_chart(record.run(model), levels)])
-    scene = replace(scene, frames=frames, player="Level", extras={"levels": levels})
+    scene = replace(scene, frames=frames, player=LEVEL, extras={"levels": levels})
     return _add_studies(scene, solve, settings, record)
 
 
@@ -115,7 +124,7 @@ def laplacian_view(settings: Settings, record: Record) -> Scene:
     scene = sweeps_view(settings, record)
     study = scene.extras["laplacian_estimators"]
     frames = [f"{draws:,} draws" for draws in dict.fromkeys(row["draws"] for row in study.rows)]
-    return replace(scene, cards=charts(study, stepwise=True), frames=frames, player="Draws")
+    return replace(scene, cards=charts(study, stepwise=True), frames=frames, player=DRAWS)
 
 
 def table_view(settings: Settings, record: Record) -> Scene:
@@ -148,9 +157,11 @@ VIEWS = {
         "Moments", quantities_view, "Moments, the probability of an interval, and the current."
     ),
     "stationary": View("Stationary", stationary_view, "The law after a very long time."),
-    "sampler": View("Sampler", sampler_view, "The bisection sampler level by level, and its cost."),
+    "sampler": View("Sampler", sampler_view, "The bisection sampler level by level, and its cost.", LEVEL),
     "rates": View("Rates", sweeps_view, "The paper's rates, and a race against other methods."),
-    "laplacian": View("Jump operator", laplacian_view, "Three ways to compute the fractional Laplacian."),
+    "laplacian": View(
+        "Jump operator", laplacian_view, "Three ways to compute the fractional Laplacian.", DRAWS
+    ),
     "table": View("Drift table", table_view, "A drift that is known only at some points."),
     "linear": View("Linear fit", sweeps_view, "The same fit without the sum of squares."),
 }
@@ -163,9 +174,11 @@ def _solved(settings: Settings, record: Record) -> tuple[Solve, Solution, Call]:
 
 
 def _shown_law(solve: Solve, settings: Settings, record: Record) -> Call:
-    """Every script defines the law at the time on the slider, and the samples of it that Export gives."""
+    """Every script has the law at the time on the slider, and the samples of it that Export gives."""
     law = solve.solution.method("at", SHOWN_TIME).named("law")
     record.add(_samples(law, settings))
+    record.print(solve.solution)
+    record.print("At t =", SHOWN_TIME, law)
     return law
 
 
@@ -225,5 +238,5 @@ def _add_studies(
         if "reference" in study.options and record.run(truth) is None:
             raise ValueError("This equation has no independent reference to measure errors against.")
         record.plot(study, **style)
-        grown(record.run(study, on_update=grown))
+        grown(record.study(study, grown))
     return so_far()

@@ -158,18 +158,20 @@ def moments_table(solution: Solution, film: Film) -> Table:
     return Table("Moments", columns, table.to_numpy().tolist(), caption)
 
 
+def bounds(interval: Interval) -> Range:
+    low, high = interval
+    return -np.inf if low is None else low, np.inf if high is None else high
+
+
 def probability_chart(film: Film, interval: Interval) -> Chart:
-    low, high = (
-        -np.inf if interval[0] is None else interval[0],
-        np.inf if interval[1] is None else interval[1],
-    )
+    low, high = bounds(interval)
     chances = [law.probability(low, high) for law in film.marginals[0].laws]
     event = (
         f"x > {low:g}" if high == np.inf else f"x < {high:g}" if low == -np.inf else f"{low:g} < x < {high:g}"
     )
     name = f"P({event})"
     layers = [marks.line(film.times, chances, "model", name), cursor(film.times)]
-    caption = f"At the end, {name} = {float(chances[-1]):.4g}."
+    caption = f"At t = {film.times[-1]:.3g}, {name} = {float(chances[-1]):.4g}."
     return Chart("Probability of an interval", time_axis(film), Axis("Probability"), layers, caption)
 
 

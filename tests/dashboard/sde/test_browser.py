@@ -157,7 +157,7 @@ def test_a_table_goes_in_and_results_come_out(app, tmp_path):
     printed = subprocess.run(
         [sys.executable, "view.py"], cwd=tmp_path, check=True, capture_output=True, text=True
     )
-    assert float(printed.stdout) == pytest.approx(samples.iloc[-1], abs=1e-6)
+    assert float(printed.stdout.splitlines()[-1]) == pytest.approx(samples.iloc[-1], abs=1e-6)
 
     saved = app.export(".npz")
     assert load(io.BytesIO(saved)).at(1).mean() == pytest.approx(-np.exp(-1), abs=2e-3)
@@ -188,3 +188,37 @@ def test_nothing_is_clipped_and_the_main_plots_fit(app, query):
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         if width > 1000:
             assert page.locator(".cards").evaluate("(cards) => cards.scrollHeight <= cards.clientHeight")
+
+
+def test_a_run_of_letters_is_doubted_and_mended_in_one_click(app):
+    app.open("drift=-kx")
+    expect(app.page.locator(".sidebar")).to_contain_text("kx is read as one constant, not as k*x")
+    with app.updating():
+        app.page.get_by_role("button", name="Use -k*x").click()
+    assert_plotted(app, spring(1, 2).pdf)
+
+
+def test_during_play_exports_and_earlier_take_the_frame_on_screen(app):
+    page = app.open("drift=-x&position=0").page
+
+    def play_to(frame):
+        page.evaluate("window.setInterval = (step) => { window.step = step; return -1 }")
+        page.get_by_role("button", name="Play").click()
+        page.evaluate("(steps) => { while (steps--) step() }", frame - int(slider.input_value()))
+
+    slider = page.locator(".player input")
+    play_to(5)
+    samples = pd.read_csv(io.BytesIO(app.export("samples at t = 0.2,")))["x"]
+    assert stats.kstest(samples, spring(1, 0.2).cdf).pvalue > 1e-3
+    play_to(10)
+    app.set("start", "Earlier")
+    assert_plotted(app, spring(1, 2.4).pdf)
+
+
+def test_the_samplers_level_and_the_time_each_keep_their_place(app):
+    app.open("position=0.2&t_end=0.5").set("view", "Sampler")
+    app.page.get_by_role("slider", name="Level").press("ArrowLeft")
+    app.page.wait_for_url(lambda url: "position=0.9" in url)
+    for view, reading in (("Solution", "t = 0.1"), ("Sampler", "9: ")):
+        app.set("view", view)
+        expect(app.page.locator(".player output")).to_contain_text(reading)

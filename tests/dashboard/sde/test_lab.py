@@ -1,6 +1,7 @@
 """The SDE lab without a browser."""
 
 import io
+import re
 import tracemalloc
 from functools import partial
 
@@ -47,6 +48,10 @@ def test_a_preset_converges_and_agrees_with_its_reference(preset):
     assert lab.result.converged
     assert lab.scene.verdict.level == "good"
     assert lab.studies["error_over_time"].table["cdf_distance"].max() < 1.5 * lab.state.tol
+    measured = re.search(r"\((\S+) against", lab.scene.verdict.detail)[1]
+    assert float(measured) == pytest.approx(
+        lab.studies["error_over_time"].table["cdf_distance"].max(), rel=0.06
+    )
     assert lab.state.link() == ({} if preset == "double-well" else {"preset": preset})
 
 
@@ -105,7 +110,7 @@ def test_a_view_works_in_two_dimensions(view):
         ({"start": "earlier", "earlier": "sigma=-1"}, "start", "at least 0"),
         ({"source": "table", "table": ("a.csv", b"x\n1\n2\n")}, "table", "two columns"),
         ({"source": "saved", "saved": ("a.npz", b"junk")}, "saved", "no psdviz solution"),
-        ({"mode": "hand", "low": 1, "high": -1}, "low", "low < high"),
+        ({"mode": "hand", "low": 1, "high": -1}, "low", "from a lower number to a higher"),
         ({"mode": "hand", "low": 1}, "high", "both"),
         ({"view": "quantities", "above": 2, "below": 1}, "above", "below its upper"),
     ],
