@@ -272,7 +272,7 @@ class Certificate:
         else:
             cause = (
                 f"{counted(self.op.m, 'measurement')} cannot fix both the sign and the slope at "
-                f"{counted(len(self._u), 'spike')}. Take more measurements."
+                f"{counted(len(self._u), 'spike')}. Take {self.op.more_data}."
             )
         return Defect("interpolation", None, cause)
 

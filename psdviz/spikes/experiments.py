@@ -17,6 +17,10 @@ from psdviz.spikes.scoring import Score, score
 from psdviz.spikes.solver import Recovery, checked_measurements, recover
 
 ALL_BUT_COINCIDENT = 1e-3  # A Fisher–Rao distance at which the certificate's conditions are lost in rounding.
+TOO_FEW_FREQUENCIES = (
+    "The precertificate is degenerate: even all frequencies up to the cut-off cannot fix both the sign and "
+    "the slope at every spike. Use a higher cut-off."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -117,7 +121,12 @@ class Experiment:
         if self.separation < ALL_BUT_COINCIDENT:
             return "Two spikes all but coincide, so no measurements can tell them apart."
         reason = f"The precertificate is degenerate: {defect.message}"
-        if defect.cause == "interpolation" or self.op.limit is None:
+        if self.op.limit is None:
+            return reason
+        if defect.cause == "interpolation":
+            limit = self.limit_precertificate.defect
+            if self.op.periodic and limit and limit.cause == "interpolation":
+                return TOO_FEW_FREQUENCIES
             return reason
         if self.limit_precertificate.nondegenerate:
             return f"{reason} More measurements would mend it."

@@ -97,7 +97,7 @@ class Recovery(Iterate):
         if not self.converged:
             return (
                 f"The solver stopped at a duality gap of up to {self.gap:.1e}, above {self.tol:g}, so these "
-                "spikes may not be the minimiser. Use a larger λ or more measurements."
+                f"spikes may not be the minimiser. Use a larger λ or {self.op.more_data}."
             )
         caveat = "" if self.op.bounded else ", if the operator's estimated curvature bound holds"
         return f"The duality gap is at most {self.gap:.1e}{caveat}."

@@ -1,8 +1,8 @@
 """Sweeps that show when recovery succeeds.
 
-Each returns a `Study`, and takes `executor`, `progress` and `on_update`. Trials run in the outer loop, so a
-partial study already covers every setting. Each trial has its own seed and shares it between settings, so
-the numbers are the same on any executor, and the curves are smoother than independent draws would give.
+Each returns a `Study`, and takes `executor`, `progress`, `on_update` and `resume`. Trials run in the outer
+loop, so a partial study already covers every setting. Each trial has its own seed and shares it between
+settings, so the numbers are the same on any executor, and the curves are smooth.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -20,8 +20,8 @@ from psdviz._core.study import MAX_CASES, Row, Running, Study, run_study
 from psdviz.spikes.experiments import run_experiment
 from psdviz.spikes.interpolation import precertificate
 from psdviz.spikes.layouts import kind_for, layout
-from psdviz.spikes.measure import MAX_SPIKES, Spikes, height
-from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Operator
+from psdviz.spikes.measure import MAX_SPIKES, Spikes, height, require_kind
+from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Operator, require_operator, scatter
 from psdviz.spikes.search import grid_axes
 from psdviz.spikes.solver import Recovery, checked_measurements, path_lambdas, recover
 
@@ -95,9 +95,8 @@ def success_over_measurements(
         rng=0,
     )
     task = partial(_success, op, "random", signs, lam, separation=separation)
-    return _sweep(
-        "success_over_measurements", task, settings, trials, rng, {"lam": lam, "signs": signs}, running
-    )
+    details = {"lam": lam, "signs": signs, "random": _is_random(op, settings["m"][0])}
+    return _sweep("success_over_measurements", task, settings, trials, rng, details, running)
 
 
 def success_against_separation(
@@ -150,9 +149,8 @@ def success_against_separation(
     settings = {"separation": _levels("separations", separations)}
     layout(op, "even", count=count, separation=max(settings["separation"]), signs=signs, rng=0)
     task = partial(_success, op, "even", signs, lam, spikes=count, with_limit=op.limit is not None)
-    return _sweep(
-        "success_against_separation", task, settings, trials, rng, {"lam": lam, "signs": signs}, running
-    )
+    details = {"lam": lam, "signs": signs, "random": _is_random(op, None)}
+    return _sweep("success_against_separation", task, settings, trials, rng, details, running)
 
 
 def lambda_path(
@@ -189,7 +187,7 @@ def lambda_path(
     """
     measured = checked_measurements(op, y, kind)
     cases = path_lambdas(op, measured, lams, kind).tolist()
-    details = {"op": op, "truth": truth, "lam": cases}
+    details = {"op": op, "truth": truth and op.distinct("truth", truth), "lam": cases}
     return run_study(
         "lambda_path", partial(_path_point, op, measured, kind), cases, details=details, **running
     )
@@ -234,7 +232,8 @@ def recovery_region(
         Rows of ``seed``, ``lam``, ``noise`` and ``success``.
     """
     settings = {"lam": _levels("lams", lams), "noise": _levels("noises", noises)}
-    return _sweep("recovery_region", partial(_exact, op, truth, kind), settings, trials, rng, {}, running)
+    task = partial(_exact, op, truth, kind)
+    return _sweep("recovery_region", task, settings, trials, rng, _about(op, truth, kind), running)
 
 
 def error_against_noise(
@@ -278,7 +277,8 @@ def error_against_noise(
         it gives the slope and not a bound.
     """
     task = partial(_errors, op, truth, kind, positive("lam_per_noise", lam_per_noise))
-    return _sweep("error_against_noise", task, {"noise": _levels("noises", noises)}, trials, rng, {}, running)
+    settings = {"noise": _levels("noises", noises)}
+    return _sweep("error_against_noise", task, settings, trials, rng, _about(op, truth, kind), running)
 
 
 def certificate_convergence(
@@ -320,7 +320,23 @@ def certificate_convergence(
     limit = precertificate(op, truth, kind=kind, limit=True).field.on_grid(grid_axes(op), 0)[0]
     settings = {"m": _whole("measurements", measurements, MAX_MEASUREMENTS)}
     task = partial(_distance_to_limit, op, truth, kind, limit)
-    return _sweep("certificate_convergence", task, settings, trials, rng, {}, running)
+    details = {"truth": op.distinct("truth", truth), "random": _is_random(op, settings["m"][0])}
+    return _sweep("certificate_convergence", task, settings, trials, rng, details, running)
+
+
+def _about(op: Operator, truth: Spikes, kind: str) -> dict[str, Any]:
+    """The truth as it is measured, and whether the paper's Theorem 1 applies to it."""
+    require_operator(op)
+    truth = op.distinct("truth", truth)
+    require_kind("truth", truth, kind)
+    return {"truth": truth, "nondegenerate": precertificate(op, truth, kind=kind).nondegenerate}
+
+
+def _is_random(op: Operator, m: int | None) -> bool:
+    """Whether redrawing changes the measurements. It does not change a quadrature, or a whole spectrum."""
+    probes = scatter(op.box, 2, generator(0))
+    first, *others = (op.redraw(m, seed).values(probes) for seed in range(4))
+    return not all(np.array_equal(first, other) for other in others)
 
 
 def _sweep(

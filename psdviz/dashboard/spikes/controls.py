@@ -3,15 +3,12 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.spikes import recipes
+from psdviz.dashboard.spikes import recipes, rows
 from psdviz.dashboard.spikes.state import preset_for
 from psdviz.dashboard.spikes.views import OWN_LAYOUT, SINGLE
-from psdviz.spikes import Spikes
 
 
 def sidebar(lab: Lab) -> list[Item | None]:
@@ -64,7 +61,10 @@ def _operator(lab: Lab) -> list[Item | None]:
 def _layout_controls(lab: Lab) -> list[Item | None]:
     state, field = lab.state, lab.field
     if state.view in OWN_LAYOUT:
-        return [field("signs", style="menu"), field("count" if state.view == "separation" else "separation")]
+        if state.view == "measurements":
+            return [field("signs", style="menu"), field("separation")]
+        too_few = form.note("A separation needs two spikes, so two are used.") if state.count < 2 else None
+        return [field("signs", style="menu"), field("count"), too_few]
 
     def choose(layout: str) -> None:
         state.set(layout=layout, spikes=_rows(lab) if layout == "custom" else ())
@@ -91,34 +91,40 @@ def _squeezed(lab: Lab) -> Item | None:
 def _table(lab: Lab) -> Item | None:
     if lab.state.view in OWN_LAYOUT:
         return None
-    dim, rows = lab.state.dim, _rows(lab)
-    phased = len(rows[0]) > dim + 1 if rows else False
+    dim, shown = lab.state.dim, _rows(lab)
+    phased = len(shown[0]) > dim + 1 if shown else False
     columns = [*axis_names(dim), "Amplitude", *["Phase °"] * phased]
 
     def add() -> None:
-        op = recipes.operator(lab.settings()).run()
-        free = op.from_chart(np.random.default_rng(len(rows)).uniform(*op.box.T)[None])
-        _own(lab, [*rows, *recipes.rows_of(Spikes(free, [1.0]), phased)])
+        _own(lab, rows.with_another(shown, recipes.operator(lab.settings()).run()))
 
-    table = form.control(lab.state.param["spikes"], rows, partial(_own, lab), columns=columns, bare=True)
     return form.section(
-        "Positions and amplitudes", table, form.button("Add a spike", add, "Adds a spike of amplitude 1.")
+        "Positions and amplitudes",
+        form.control(lab.state.param["spikes"], shown, partial(_own, lab), columns=columns, bare=True),
+        form.button("Add a spike", add, "Adds a spike of amplitude 1 where there is most room."),
+        *map(form.note, _remarks(lab)),
     )
 
 
-def _rows(lab: Lab) -> Any:
-    """The true spikes for the table: the user's own, or those of the layout on screen."""
-    if lab.state.layout == "custom":
-        return lab.state.spikes
+def _rows(lab: Lab) -> list[rows.Row]:
     try:
-        truth = recipes.truth(lab.settings()).run()
+        return recipes.truth_rows(lab.settings())
     except ValueError:
         return []  # The worker meets the same error, and it is shown beside its field.
-    return recipes.rows_of(truth, recipes.kind(lab.settings()) == "complex")
 
 
-def _own(lab: Lab, rows: Any) -> None:
-    lab.state.set(layout="custom", spikes=rows)
+def _remarks(lab: Lab) -> list[str]:
+    if lab.state.layout != "custom":
+        return []
+    try:
+        recipes.truth(lab.settings())
+        return rows.remarks(_rows(lab), recipes.operator(lab.settings()).run())
+    except ValueError:
+        return []
+
+
+def _own(lab: Lab, table: Any) -> None:
+    lab.state.set(layout="custom", spikes=table)
 
 
 def axis_names(dim: int) -> list[str]:

@@ -1,6 +1,5 @@
 """The Spike lab: spikes in, their recovery and its certificate out."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -9,23 +8,27 @@ from psdviz._core.checks import Array
 from psdviz._core.study import Study
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.spikes import controls, recipes
+from psdviz.dashboard.spikes import controls, recipes, rows, sheets
 from psdviz.dashboard.spikes.state import SpikeState
-from psdviz.dashboard.spikes.views import VIEWS
-from psdviz.dashboard.worker import Job
+from psdviz.dashboard.spikes.views import SHOWN_ITERATION, VIEWS
 from psdviz.plots.spikes.canvas import Canvas
-from psdviz.plots.spikes.recoveries import TRUTH
-from psdviz.spikes import Spikes
+from psdviz.plots.spikes.recoveries import TRUTH, replayed
 
-LAB_WORDS = {
-    r"^truth has": "The table has",
-    r"kind='(\w+)' excludes\. Use kind='(\w+)'": r"a search for \1 amplitudes excludes. Seek \2 ones",
-    r", or widen the domain": "",
-    r"^op needs": "This operator needs",
-    r"^lam is": "λ is",
-    r"^spikes must": "The table must",
-    r"^fc must": "The cut-off must",
-    r" \(give m to draw fewer\)": "",
+GLOSSARY = {
+    "op": "this operator",
+    "truth": "the table",
+    "lam": "λ",
+    "fc": "the cut-off",
+    "radius": "the near radius",
+    "kind='real' excludes": "a search for real ones excludes",
+    "kind='positive' excludes": "a search for positive ones excludes",
+    "Use kind='real'": "Seek real amplitudes",
+    "Use kind='complex'": "Seek complex amplitudes",
+    "give m to draw fewer": "switch off “Every frequency” to draw fewer",
+    "rounding of y": "rounding of the measurements",
+    "a smaller domain, a wider kernel": "a wider kernel, a lower cut-off",
+    "as 'even'": "evenly",
+    "as 'random'": "at random",
 }
 
 
@@ -60,6 +63,7 @@ class SpikeLab(Lab):
     state_type = SpikeState
     views = VIEWS
     editable = TRUTH
+    glossary = GLOSSARY
 
     def controls(self) -> list[Item | None]:
         return controls.sidebar(self)
@@ -73,74 +77,54 @@ class SpikeLab(Lab):
             "separation": "count" if state.view == "separation" else "separation",
         }.get(argument or "", argument)
 
-    def explain(self, error: ValueError) -> str:
-        text = str(error)
-        for pattern, words in LAB_WORDS.items():
-            text = re.sub(pattern, words, text)
-        return text
-
     def edited(self, x: Array, y: Array) -> None:
-        shown: Any = self.scene and self.scene.result
-        canvas, old = Canvas(shown.op, self.state.flat), shown.truth
-        places = np.c_[x, y][:, : shown.op.dim]
-        phased = shown.recovery.kind == "complex"
-        # The chart reports only points, in their old order, so find which spike each one was.
-        if len(places) < len(old):
-            before = np.abs(places[:, None] - canvas.show(old.positions)).sum(axis=2).argmin(axis=1)
-            amplitudes = old.amplitudes[before]
-        else:
-            amplitudes = np.r_[old.amplitudes, np.ones(len(places) - len(old))]
-        if shown.op.dim == 1:
-            amplitudes = np.abs(y) * np.sign(amplitudes) if phased else y
-        self.state.set(
-            layout="custom", spikes=recipes.rows_of(Spikes(canvas.position(places), amplitudes), phased)
+        scene: Any = self.scene
+        shown, now = scene.settings, self.settings()
+        if (shown.operator, shown.dim) != (now.operator, now.dim) or isinstance(scene.result, Study):
+            raise ValueError("This plot is from earlier settings, so its spikes cannot be moved.")
+        squares = next(layer for layer in scene.cards[0].layers if layer.label == TRUTH).data
+        table = recipes.truth_rows(now)
+        changed = rows.after_gesture(
+            table,
+            recipes.truth_rows(shown),
+            np.c_[squares["x"], squares["y"]],
+            np.c_[x, y],
+            Canvas(scene.result.op, shown.flat),
+            moduli=scene.result.recovery.kind == "complex",
         )
+        if changed != table:
+            self.state.set(layout="custom", spikes=changed)
+
+    def slider_values(self) -> dict[str, Any]:
+        iteration = self._iteration()
+        return {} if iteration is None else {SHOWN_ITERATION.name: iteration}
 
     def exports(self) -> list[Item | None]:
-        result: Any = self.scene and self.scene.result
+        scene: Any = self.scene
+        result, iteration = scene.result, self._iteration()
         if isinstance(result, Study):
-            return [
-                self.download(
-                    "Every case, as CSV", f"{result.kind}.csv", lambda job: _csv(_study_columns(result))
-                )
-            ]
-
-        def spikes(job: Job) -> str:
-            true, found = result.truth, result.recovery.spikes
-            places = np.r_[true.positions, found.positions].T
-            return _csv(
-                {"spike": ["true"] * len(true) + ["recovered"] * len(found)}
-                | dict(zip(controls.axis_names(len(places)), places, strict=True))
-                | _parts("amplitude", np.r_[true.amplitudes, found.amplitudes])
-            )
-
-        def measurements(job: Job) -> str:
-            frequencies = {
-                f"frequency {axis}": column for axis, column in enumerate(result.op.frequencies.T, 1)
-            }
-            return _csv(
-                frequencies | _parts("y", result.recovery.y) | _parts("residual", result.recovery.residual)
-            )
-
+            label, name = "Every case", result.kind
+            if not result.complete:
+                label, name = f"The {result.done:,} of {result.total:,} cases so far", f"{name}-unfinished"
+            return [self.download(f"{label}, as CSV", f"{name}.csv", lambda job: sheets.of_study(result))]
+        step, when, suffix = result.recovery, "", ""
+        if iteration is not None:
+            step = step.iterations[iteration]
+            when, suffix = f" at iteration {iteration}", f"-iteration-{iteration}"
         return [
-            self.download("True and recovered spikes, as CSV", "spikes.csv", spikes),
-            self.download("Measurements and residual, as CSV", "measurements.csv", measurements),
+            self.download(
+                f"True and recovered spikes{when}, as CSV",
+                f"spikes{suffix}.csv",
+                lambda job: sheets.of_spikes(scene.extras["truth"], step),
+            ),
+            self.download(
+                f"Measurements and residual{when}, as CSV",
+                f"measurements{suffix}.csv",
+                lambda job: sheets.of_measurements(step),
+            ),
         ]
 
-
-def _parts(name: str, values: Array) -> dict[str, Array]:
-    return (
-        {f"{name} (real)": values.real, f"{name} (imaginary)": values.imag}
-        if np.iscomplexobj(values)
-        else {name: values}
-    )
-
-
-def _study_columns(study: Study) -> Any:
-    return study.table.drop(columns=["positions", "amplitudes"], errors="ignore")
-
-
-def _csv(columns: Any) -> str:
-    from psdviz.tables import csv_text
-
-    return csv_text(columns)
+    def _iteration(self) -> int | None:
+        """The number of the solver's iteration that is on screen, if it is being stepped through."""
+        scene = self.scene
+        return list(replayed(scene.result.recovery))[self._board.frame] if scene and scene.frames else None

@@ -10,6 +10,7 @@ import numpy as np
 from psdviz import spikes
 from psdviz._core.checks import InputError
 from psdviz.dashboard.calls import Call, call
+from psdviz.dashboard.spikes import rows
 from psdviz.dashboard.state import Settings
 from psdviz.spikes import studies
 from psdviz.spikes.layouts import kind_for
@@ -39,7 +40,7 @@ def _operator(settings: Settings) -> Call:
         return call("psdviz.spikes.Laplace", settings.alpha, domain, sampling=settings.sampling, **drawn)
     first, second = settings.width, settings.width * settings.aspect
     cross = settings.correlation * first * second
-    cov = _rounded(first**2 if dim == 1 else [[first**2, cross], [cross, second**2]], 12)
+    cov = rows.rounded(first**2 if dim == 1 else [[first**2, cross], [cross, second**2]], 12)
     family = "GaussianFourier" if settings.operator == "gaussian" else "MixtureSketch"
     return call(f"psdviz.spikes.{family}", cov, [(0, 1)] * dim, **drawn)
 
@@ -51,16 +52,29 @@ def truth(settings: Settings) -> Call:
             "psdviz.spikes.layout", operator(settings), settings.layout, **options, rng=settings.seed + 1
         )
         return placed.named("truth")
-    dim, rows = settings.dim, settings.spikes
-    if rows and len(rows[0]) not in (dim + 1, dim + 2):
+    dim, table = settings.dim, truth_rows(settings)
+    if table and len(table[0]) not in (dim + 1, dim + 2):
         raise InputError(
-            f"spikes must have rows of {dim + 1} numbers (position and amplitude), and may add a phase.",
+            f"The table must have rows of {dim + 1} numbers (position and amplitude), and may add a phase.",
             "spikes",
         )
+    top = settings.extent if settings.operator == "laplace" else 1
+    for place, row in enumerate(table, 1):
+        for x in row[:dim]:
+            if not 0 <= x <= top:
+                raise InputError(f"Row {place} is at {x:g}, but positions run from 0 to {top:g}.", "spikes")
     amplitudes = [
-        row[dim] * (complex(np.exp(1j * np.radians(row[-1]))) if _phased(settings) else 1) for row in rows
+        row[dim] * (complex(np.exp(1j * np.radians(row[-1]))) if _phased(settings) else 1) for row in table
     ]
-    return call("psdviz.spikes.Spikes", [list(row[:dim]) for row in rows], amplitudes).named("truth")
+    return call("psdviz.spikes.Spikes", [list(row[:dim]) for row in table], amplitudes).named("truth")
+
+
+def truth_rows(settings: Settings) -> list[rows.Row]:
+    """The true spikes as the table has them: the user's own, or those of the layout."""
+    if settings.layout != "custom":
+        return rows.of_spikes(truth(settings).run(), settings.signs == "phase" or settings.kind == "complex")
+    periodic = settings.operator == "fejer"
+    return rows.on_torus(settings.spikes, settings.dim) if periodic else list(settings.spikes)
 
 
 def separation(settings: Settings) -> float:
@@ -75,7 +89,7 @@ def separation(settings: Settings) -> float:
 def _squeezed(operator: Call, layout: str, count: int, level: float, seed: int) -> float:
     op = operator.run()
     while not _fits(op, layout, count, level, seed):
-        level = _rounded(min(SQUEEZE * level, 2 * (np.diff(op.box).prod() / count) ** (1 / op.dim)), 2)
+        level = rows.rounded(min(SQUEEZE * level, 2 * (np.diff(op.box).prod() / count) ** (1 / op.dim)), 2)
     return level
 
 
@@ -118,16 +132,6 @@ def _study(function: str, /, *args: Any, **options: Any) -> Call:
     return call(f"psdviz.spikes.studies.{function}", *args, **options).named("result", slow=True)
 
 
-def rows_of(truth: spikes.Spikes, phased: bool) -> list[list[float]]:
-    """Spikes as rows of the `spikes` setting, short enough to read and to put in a link."""
-    amplitudes = truth.amplitudes
-    columns = [np.abs(amplitudes), np.angle(amplitudes, deg=True)] if phased else [amplitudes.real]
-    return [
-        [*_rounded(place, 5), *_rounded(rest, 3)]
-        for place, *rest in zip(truth.positions, *columns, strict=True)
-    ]
-
-
 def _phased(settings: Settings) -> bool:
     return any(any(row[settings.dim + 1 :]) for row in settings.spikes)
 
@@ -143,7 +147,3 @@ def _fits(op: spikes.Operator, name: str, count: int, separation: float, seed: i
 def _fitting(levels: Sequence[Any], fits: Callable[[Any], bool]) -> list[Any]:
     """The levels of a study that fit the domain, or else the first, so that the library says why."""
     return list(takewhile(fits, levels)) or [levels[0]]
-
-
-def _rounded(values: Any, digits: int) -> Any:
-    return np.vectorize(lambda value: float(f"{value:.{digits}g}"))(values).tolist()

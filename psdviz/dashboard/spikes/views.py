@@ -7,11 +7,11 @@ from typing import Any
 
 from psdviz._core.study import Study
 from psdviz._core.text import counted
-from psdviz.dashboard.calls import Call, printed
+from psdviz.dashboard.calls import Call, constant
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.spikes import recipes
-from psdviz.dashboard.spikes.findings import finding
+from psdviz.dashboard.spikes.findings import finding, has_spikes
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
@@ -28,17 +28,23 @@ MARGINS = {
     "eps2": "Curvature ε₂",
     "promised_eps2": "Promised ε₂",
 }
+# The player moves in the browser with no new scene, so the lab fills this in when it writes the script.
+SHOWN_ITERATION = constant("iteration", None)
 REDRAWS = 25  # How often a study is drawn as it fills in. Each drawing takes as long as several trials.
 
 
 def recovery(settings: Settings, record: Record) -> Scene:
-    result = _result(recipes.experiment(settings), settings, record)
-    spikes, certificate, measurements = experiment_charts(result, **style(settings))
+    trial, result, extras = _experiment(settings, record)
+    record.print(trial.attribute("recovery").attribute("spikes"))
+    for name in ("precertificate", "limit_precertificate"):
+        record.print(f"{name}:", trial.attribute(name).method("margins", settings.radius))
+    spikes, certificate, measurements = experiment_charts(result, **extras, **style(settings))
     draggable, errors = _draggable(spikes), _errors(result)
     if result.op.dim == 2:
 
         def scene(margins: Table) -> Scene:
-            return Scene(result, [draggable, certificate, measurements, margins, errors], _verdict(result))
+            cards: list[Chart | Table] = [draggable, certificate, measurements, margins, errors]
+            return Scene(result, cards, _verdict(result), extras=extras)
 
         # In 2-D the limit precertificate's margins take as long as all the rest, so show the plots first.
         record.show(scene(_margins([result.precertificate], settings.radius)))
@@ -51,12 +57,15 @@ def recovery(settings: Settings, record: Record) -> Scene:
         columns=[*margins.columns, *errors.columns],
         rows=[[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)],
     )
-    return Scene(result, [draggable, measurements, certificate, both], _verdict(result))
+    return Scene(result, [draggable, measurements, certificate, both], _verdict(result), extras=extras)
 
 
 def iterations(settings: Settings, record: Record) -> Scene:
-    result = _result(recipes.experiment(settings), settings, record)
-    spikes, *others = replay_charts(result, **style(settings))
+    trial, result, extras = _experiment(settings, record)
+    shown = trial.attribute("recovery").attribute("iterations").item(SHOWN_ITERATION).named("step")
+    record.print("At iteration", SHOWN_ITERATION, shown, shown.attribute("spikes"))
+    record.plot(shown, truth=recipes.truth(settings), **style(settings))
+    spikes, *others = replay_charts(result, **extras, **style(settings))
     steps = [
         (number, len(step.spikes), f"{step.lam:.2g}") for number, step in replayed(result.recovery).items()
     ]
@@ -65,18 +74,24 @@ def iterations(settings: Settings, record: Record) -> Scene:
         caption = "A small λ is reached in stages."
         cards += [Table("Iterations", ["Number", "Spikes", "Penalty λ"], steps, caption), _errors(result)]
     frames = [f"{number}: {counted(count, 'spike')}, λ = {lam}" for number, count, lam in steps]
-    return Scene(result, cards, _verdict(result), frames, "Iteration")
+    return Scene(result, cards, _verdict(result), frames, "Iteration", extras)
 
 
 def study(settings: Settings, record: Record) -> Scene:
+    drawn = 0  # cases
+
     def scene(so_far: Study) -> Scene:
         return Scene(so_far, charts(so_far, **style(settings)), _study_verdict(so_far))
 
     def show(so_far: Study) -> None:
-        if so_far.done % max(so_far.total // REDRAWS, 1) == 0:
+        nonlocal drawn
+        if not drawn or so_far.done - drawn >= so_far.total // REDRAWS:
+            drawn = so_far.done
             record.show(scene(so_far))
 
-    return scene(_result(recipes.study(settings), settings, record, on_update=show))
+    sweep = recipes.study(settings)
+    record.plot(sweep, **style(settings))
+    return scene(record.study(sweep, show))
 
 
 def style(settings: Settings) -> dict[str, Any]:
@@ -103,11 +118,14 @@ VIEWS = {
 }
 
 
-def _result(result: Call, settings: Settings, record: Record, **observers: Any) -> Any:
-    """Run the view's one call, which the script also prints and draws."""
-    record.add(printed(result))
-    record.plot(result, **style(settings))
-    return record.run(result, **observers)
+def _experiment(settings: Settings, record: Record) -> tuple[Call, Experiment, dict[str, Any]]:
+    """The call, its value, and the truth with a spike for every row, even where they meet or are 0."""
+    trial, truth = recipes.experiment(settings), recipes.truth(settings)
+    result = record.run(trial)
+    record.print(trial)
+    record.print(trial.attribute("score"), trial.attribute("recovery"))
+    record.plot(trial, truth=truth, **style(settings))
+    return trial, result, {"truth": record.run(truth)}
 
 
 def _draggable(spikes: Chart) -> Chart:
@@ -124,6 +142,8 @@ def _study_verdict(result: Study) -> Verdict:
     missed = sum(not row.get("converged", True) for row in result.rows)
     if not result.complete:
         return Verdict("info", "Filling in", f"{result.done:,} of {result.total:,} cases.")
+    if not has_spikes(result):
+        return Verdict("warning", "No spikes", "This study needs a true spike. Add one.")
     found, headline = finding(result), f"{result.total:,} cases done"
     if missed:
         return Verdict(

@@ -36,13 +36,13 @@ class Canvas:
 
     def show(self, x: Array) -> Array:
         """Where positions (n, d) are drawn."""
-        x = x.reshape(-1, self.op.dim)
+        x = self._wrapped(x.reshape(-1, self.op.dim))
         return self.op.to_flat(x) if self.flat else x
 
     def position(self, shown: Array) -> Array:
         """The positions in the domain that are nearest to what is drawn at `shown`."""
-        inside = shown.clip(*np.transpose(self.ranges))
-        return (self.op.from_flat(inside) if self.flat else inside).clip(*self.op.domain.T)
+        inside = shown if self.op.periodic else shown.clip(*np.transpose(self.ranges))
+        return self._wrapped(self.op.from_flat(inside) if self.flat else inside).clip(*self.op.domain.T)
 
     @cached_property
     def ranges(self) -> list[Range]:
@@ -117,6 +117,12 @@ class Canvas:
         )
         margin = marks.points(x.range or (), y.range or (), "guide", size=0)  # Equal axes follow the data.
         return Chart(title, x, y, [border, margin, *layers], caption, equal=self.square)
+
+    def _wrapped(self, x: Array) -> Array:
+        if not self.op.periodic:
+            return x
+        low, high = self.op.domain.T
+        return np.where((x < low) | (x > high), low + (x - low) % (high - low), x)
 
     def _grid(self, points: tuple[int, int, int]) -> list[Array]:
         density, fewest, most = points

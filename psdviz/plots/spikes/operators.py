@@ -20,7 +20,7 @@ def kernel_chart(op: Operator) -> Chart:
     layers = [marks.line(offsets, op.kernel(centre, x).real, "model", f"m = {op.m:,}")]
     if op.limit:
         layers.append(marks.line(offsets, op.kernel(centre, x, limit=True), "reference", "Limit"))
-    caption = "How alike the measurements of two spikes are. More measurements bring it nearer its limit."
+    caption = "How alike the measurements of two spikes are. Its limit is for infinitely many measurements."
     return Chart("Kernel", Axis("Fisher–Rao offset from the middle"), Axis("Re K"), layers, caption)
 
 

@@ -34,11 +34,20 @@ DECADES_SHOWN = 9
 
 @draws(Experiment)
 def experiment_charts(
-    result: Experiment, *, flat: bool = False, radius: float | None = None, certificate: str = "empirical"
+    result: Experiment,
+    *,
+    flat: bool = False,
+    radius: float | None = None,
+    certificate: str = "empirical",
+    truth: Spikes | None = None,
 ) -> list[Chart]:
-    """`certificate` is "empirical" or "limit" for a precertificate, or "solution" for η_λ."""
+    """`certificate` is "empirical" or "limit" for a precertificate, or "solution" for η_λ.
+
+    `truth` is drawn in place of the experiment's own, in which spikes at one place are added up.
+    """
+    truth = result.truth if truth is None else truth
     shown = _chosen_certificate(result, certificate)
-    return _charts(Canvas(result.op, flat, radius), result.recovery, result.truth, shown)
+    return _charts(Canvas(result.op, flat, radius), result.recovery, truth, shown)
 
 
 @draws(Iterate)
@@ -83,10 +92,13 @@ def replayed(result: Recovery) -> dict[int, Iterate]:
     return {int(number): result.iterations[number] for number in numbers}
 
 
-def replay_charts(result: Experiment, *, flat: bool, radius: float | None) -> list[Chart]:
+def replay_charts(
+    result: Experiment, *, flat: bool, radius: float | None, truth: Spikes | None = None
+) -> list[Chart]:
     """The solver's iterations as frames. In the plane, the spikes are drawn on the certificate."""
     canvas, steps = Canvas(result.op, flat, radius), list(replayed(result.recovery).values())
-    spikes, certificates = spike_chart(canvas, steps, result.truth), [step.certificate for step in steps]
+    spikes = spike_chart(canvas, steps, result.truth if truth is None else truth)
+    certificates = [step.certificate for step in steps]
     measurements, objective = measurement_chart(steps), _objective_chart(result.recovery)
     if canvas.op.dim == 1:
         return [spikes, measurements, replay_chart(certificates, canvas), objective]

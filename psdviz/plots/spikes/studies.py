@@ -59,6 +59,8 @@ def separation_chart(study: Study) -> Chart:
 def region_chart(study: Study) -> Chart:
     caption = (
         "Theorem 1: exactly the true spikes come back if λ is small, and the noise below a multiple of it."
+        if study.details.get("nondegenerate", True)
+        else "The share of trials in which exactly the true spikes come back. Theorem 1 promises none here."
     )
     return _success_map(
         study, "Where recovery is exact", ("lam", LAMBDA), ("noise", "Noise ‖w‖"), caption, wide=True
@@ -68,8 +70,10 @@ def region_chart(study: Study) -> Chart:
 @draws("error_against_noise")
 def noise_chart(study: Study) -> Chart:
     x = study.details["noise"]
+    applies = study.details.get("nondegenerate", True)
+    rate = marks.line(x, summarised(study, "rate", "noise"), "guide", "Rate of Theorem 1", line_width=2)
     layers = [
-        marks.line(x, summarised(study, "rate", "noise"), "guide", "Rate of Theorem 1", line_width=2),
+        *[rate] * applies,
         *_curve(x, summarised(study, "amplitude_error", "noise", summary=np.median), "error", "Amplitudes"),
         *_curve(
             x,
@@ -78,9 +82,8 @@ def noise_chart(study: Study) -> Chart:
             "Positions (Fisher–Rao)",
         ),
     ]
-    caption = (
-        "Medians, with λ in proportion to the noise. The theorem gives the slope; it hides the constant."
-    )
+    theorem = " The theorem gives the slope; it hides the constant." * applies
+    caption = f"Medians, with λ in proportion to the noise.{theorem}"
     return Chart(
         "Error against noise", _log_axis("Noise ‖w‖", x), Axis("Error", log=True), layers, caption, wide=True
     )
@@ -89,16 +92,19 @@ def noise_chart(study: Study) -> Chart:
 @draws("certificate_convergence")
 def convergence_chart(study: Study) -> Chart:
     m, medians = np.array(study.details["m"]), summarised(study, "distance", "m", summary=np.median)
+    random = study.details.get("random", True)
+    slope = marks.line(m, medians[-1] * np.sqrt(m[-1] / m), "guide", "1/√m", line_width=2)
     layers = [
         marks.points(
             _column(study, "m"), _column(study, "distance"), "samples", "Trials", size=6, fill_alpha=0.5
         ),
-        marks.line(m, medians[-1] * np.sqrt(m[-1] / m), "guide", "1/√m", line_width=2),
+        *[slope] * random,
         marks.line(m, medians, "certificate", "Median"),
     ]
-    caption = "The largest difference from the limit precertificate, for fresh draws of m measurements."
+    drawn = "fresh draws of m measurements" if random else "m measurements, which are the same in every trial"
+    caption = f"The largest difference from the limit precertificate, for {drawn}."
     axes = _log_axis("Measurements m", m), Axis("Distance to the limit", log=True)
-    return Chart("The precertificate nears its limit", *axes, layers, caption, wide=True)
+    return Chart("Precertificate against its limit", *axes, layers, caption, wide=True)
 
 
 @draws(RecoveryPath)
@@ -199,7 +205,11 @@ def _success_map(
 def _criterion(study: Study) -> str:
     lam = study.details["lam"]
     test = "a nondegenerate precertificate" if lam is None else f"exact recovery at λ = {lam:g}"
-    return f"Success is {test}, over fresh draws of the measurements."
+    if study.details.get("random", True):
+        return f"Success is {test}, over fresh draws of the measurements."
+    return (
+        f"Success is {test}. The measurements are not random, so only the spikes can differ between trials."
+    )
 
 
 def _column(study: Study, name: str) -> Array:

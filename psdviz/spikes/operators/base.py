@@ -425,6 +425,11 @@ class Operator(ABC):
         """
         return np.sqrt((self.offsets(u[:, None], others) ** 2).sum(axis=-1))
 
+    @property
+    def more_data(self) -> str:
+        """In words, what would tell more about the spikes."""
+        return "more measurements"
+
     def require_limit(self) -> LimitKernel:
         if self.limit is None:
             raise ValueError(

@@ -118,6 +118,12 @@ class Fejer(FourierOperator):
             drawn, gains = generator(rng).choice(whole, (m, dim), p=kernel.spectrum), m**-0.5
         super().__init__([(0, 1)] * dim, kernel.period**2 * np.eye(dim), 2 * np.pi * drawn, gains)
 
+    @property
+    def more_data(self) -> str:
+        """In words, what would tell more about the spikes."""
+        every = len(np.unique(self.frequencies, axis=0)) == (2 * self.fc + 1) ** self.dim
+        return "a higher cut-off" if every else super().more_data
+
     def redraw(self, m: int | None = None, rng: Seed = None) -> "Fejer":
         return self if m is None and self.complete else Fejer(self.fc, dim=self.dim, m=m or self.m, rng=rng)
 

@@ -3,9 +3,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 from psdviz.dashboard.spikes.views import VIEWS
-from tests.driver import SELECTED
+from tests.driver import PATIENCE, SELECTED
 
 DOUBLE_CLICK = 400  # Milliseconds within which Bokeh would join two clicks.
 PAIR = "lab=spikes&width=0.05&lam=0.001&noise=0.0001&layout=custom&spikes=0.3,1;0.7,-1"
@@ -79,3 +80,51 @@ def test_every_view_is_drawn(app):
         assert app.status.startswith("Recovered") or "cases done" in app.status
         if view.title == "Separation":
             assert app.series("Success against separation", "Limit kernel")["y"][[0, -1]].tolist() == [0, 1]
+
+
+def test_the_table_and_the_squares_agree_through_edits_an_error_and_a_drag(app):
+    page = app.open("lab=spikes&layout=custom&spikes=0.2,1;0.4,0;0.6,1.23456").page
+    for button in ("Add a spike", "Delete row 1", "Add a spike"):
+        with app.updating():
+            page.get_by_role("button", name=button).click()
+    assert len(set(app.series("Spikes", "True")["x"])) == 4
+    page.get_by_label("x 4").fill("7")
+    page.keyboard.press("Enter")
+    assert "Row 4 is at 7" in app.error("spikes")
+    app.drag("Spikes", (0.4, 0), (0.45, -1))
+    expect(page.get_by_label("Amplitude 1")).not_to_have_value("0", timeout=PATIENCE)
+    assert page.get_by_label("x 4").input_value() == "7"
+    page.wait_for_url(lambda url: "0.4,0" not in url)
+    assert "0.6,1.23456" in page.url
+
+
+def test_exports_are_of_the_iteration_on_screen(app):
+    page = app.open("lab=spikes&view=iterations&position=0").page
+    page.get_by_role("slider", name="Iteration").press("ArrowRight")
+    table = pd.read_csv(io.BytesIO(app.export("spikes at iteration 1")))
+    shown = app.series("Spikes", "Recovered")["x"]
+    assert table[table.spike == "recovered"].x.tolist() == pytest.approx(shown[np.isfinite(shown)])
+    assert "iteration = 1\n" in app.script()
+    page.get_by_label("Save Spikes").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Numbers as CSV").first.click()
+    assert set(pd.read_csv(download.value.path()).series) == {"True", "Recovered"}
+
+
+def test_a_stopped_study_says_so_in_its_exports_and_resumes_where_it_was(app):
+    page = app.open("lab=spikes&trials=300&seed=11").page
+    app.enter("view", "λ and noise")
+    expect(page.locator(".status")).to_contain_text("Filling in", timeout=PATIENCE)
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator(".status")).to_contain_text("Stopped", timeout=PATIENCE)
+    first = pd.read_csv(io.BytesIO(app.export("cases so far")))
+    assert set(first.note) == {f"Unfinished: {len(first)} of 19200 cases."}
+    assert app.script().startswith("# Unfinished")
+    page.get_by_label("Save Where recovery").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Numbers as CSV").click()
+    assert pd.read_csv(download.value.path()).note.str.startswith("Unfinished").all()
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator(".status")).to_contain_text("Filling in", timeout=PATIENCE)
+    page.get_by_role("button", name="Stop").click()
+    assert len(pd.read_csv(io.BytesIO(app.export("cases so far")))) > len(first)

@@ -99,7 +99,7 @@ def test_an_error_goes_beside_its_cause(values, field):
 
 @pytest.mark.parametrize(
     ("view", "words"),
-    [("noise", "to the power 1.0"), ("limit", "to the power -0.5"), ("separation", "about 1.3")],
+    [("noise", "to the power 1.0"), ("limit", "to the power -0.5"), ("separation", "of 1.4 up")],
 )
 def test_a_study_says_what_it_found(view, words):
     assert words in started(view=view, count=2, trials=5).scene.verdict.detail
