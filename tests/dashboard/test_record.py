@@ -1,11 +1,16 @@
 """One record of calls gives a view's values, its cache keys and its script."""
 
+import re
+import threading
+
 import pytest
 
 from psdviz.dashboard import DataLab, SDELab, SpikeLab
-from psdviz.dashboard.calls import call, constant, upload
+from psdviz.dashboard.calls import Call, call, constant, upload
 from psdviz.dashboard.script import write_script
+from psdviz.dashboard.spikes import recipes
 from psdviz.sde import InputError
+from psdviz.spikes import studies
 
 
 def run(script):
@@ -80,3 +85,56 @@ def test_the_script_for_samples_reads_their_export(tmp_path, monkeypatch):
     means = lab.result.means
     lab.scene.extras["sheet"].cells.to_csv("data.csv", index=False)
     assert run(lab.script())["result"].means == pytest.approx(means)
+
+
+@pytest.mark.parametrize(
+    ("lab_type", "values", "shown"),
+    [
+        (SDELab, {"view": "quantities", "t_end": 0.5}, lambda lab: lab.scene.cards[-1].rows[-1][2]),
+        (SDELab, {"view": "stationary"}, lambda lab: float(f"{lab.result.error_estimate:.1e}")),
+        (SDELab, {"t_end": 0.5}, lambda lab: lab.studies["error_over_time"].rows[-1]["wasserstein"]),
+        (SpikeLab, {}, lambda lab: lab.result.recovery.spikes.amplitudes[0]),
+        (SpikeLab, {"view": "limit", "trials": 1}, lambda lab: lab.result.rows[-1]["distance"]),
+        (DataLab, {}, lambda lab: lab.result.amplitude_errors[0]),
+    ],
+)
+def test_a_script_prints_the_numbers_shown(lab_type, values, shown, capsys):
+    lab = lab_type(**values)
+    run(lab.script().partition("figures = [")[0])
+    printed = re.findall(r"-?\d+\.\d+(?:e[+-]\d+)?", capsys.readouterr().out)
+    assert pytest.approx(shown(lab), rel=2e-4, abs=1e-6) in list(map(float, printed))
+
+
+def test_after_an_error_the_samples_are_those_of_the_result_on_screen():
+    lab = SDELab(view="quantities", t_end=0.5, samples=50, seed=1)
+    expected = lab.result.at(0.5).rvs(50, rng=1)
+    lab.state.set(drift="x +* 2", samples=70, seed=2)
+    draw, when = lab._sampler()
+    assert lab.exports()[0].spec["label"].startswith(f"50 samples {when}")
+    assert draw(50).tolist() == expected.tolist()
+
+
+def test_a_stopped_study_goes_on_from_its_finished_cases(monkeypatch):
+    lab, ran, case = SpikeLab(view="limit", trials=2, seed=77), [], studies._row
+
+    def counted(trial, settings, report):
+        ran.append(settings)
+        if len(ran) == 5:
+            started.wait()
+            lab._stop_work()
+        return case(trial, settings, report)
+
+    monkeypatch.setattr(studies, "_row", counted)
+    started = threading.Event()
+    lab.start()
+    job = lab._channel.job
+    started.set()
+    job.finished.wait()
+    assert len(ran) == 5
+    lab._toolbar.receive({"key": "status"})
+    table = lab.result.table
+    assert len(ran) == len(table) == 14
+    whole = studies.certificate_convergence(
+        *recipes.study(lab.settings()).arguments(Call.run)[0], trials=2, rng=77
+    )
+    assert table.equals(whole.table)

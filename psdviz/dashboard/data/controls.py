@@ -7,7 +7,7 @@ import numpy as np
 
 from psdviz.dashboard import form
 from psdviz.dashboard.data import sources
-from psdviz.dashboard.data.sources import File
+from psdviz.dashboard.data.sources import File, Samples
 from psdviz.dashboard.fields import number
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
@@ -15,8 +15,6 @@ from psdviz.spikes import DecayFit, MixtureFit
 from psdviz.tables import MAX_BYTES
 
 UPLOAD = "Your CSV or TSV file"
-# New data reset these fields, whose values were in the units and columns of the old data.
-FOR_NEW_DATA = {"lam": None, "cov": (), "roles": (), "columns": None}
 ROLES = {
     "t": ("Time t", "The column of sample times, in any unit and order."),
     "y": ("Value y", "The column that decays."),
@@ -42,27 +40,39 @@ def _numeric(lab: Lab) -> tuple[str, ...]:
     return lab.scene.extras["sheet"].numeric
 
 
-def _source(lab: Lab) -> list[Item | None]:
+def _source(lab: Any) -> list[Item | None]:
     state, settings = lab.state, lab.settings()
-    name, source, own = (
-        "decay" if state.view == "decay" else "cloud",
-        sources.source_of(settings),
-        sources.own_for(settings),
-    )
-    declared = state.param[name]
+    name, source = "decay" if state.view == "decay" else "cloud", sources.source_of(settings)
+    declared, awaited = state.param[name], sources.is_awaited(settings)
 
-    def choose(value: str | None) -> None:
-        example = {name: value, "offset": value == "fluorescence"} if value else {}
-        state.set(use_own=not value, **example, **FOR_NEW_DATA)
+    def choose(chosen: sources.Source | None) -> None:
+        if isinstance(chosen, Samples):
+            lab.switch(use_received=True)
+        elif isinstance(chosen, File):
+            lab.switch(use_own=True, use_received=False)
+        elif chosen:
+            offset = {"offset": chosen == "fluorescence"} if name == "decay" else {}
+            lab.switch(use_own=False, use_received=False, **{name: chosen}, **offset)
 
     def upload(name: str, content: bytes) -> None:
-        state.set(own=File(name, content), use_own=True, decimal=None, skip_missing=False, **FOR_NEW_DATA)
+        fresh = {"own": File(name, content), "decimal": None, "skip_missing": False, "roles": ()}
+        # The file that a link waits for takes the link's λ and covariance.
+        linked = {"lam": state.lam, "cov": state.cov} if awaited else {}
+        lab.switch(use_own=True, use_received=False, **fresh, **linked)
 
-    options = declared.get_range() | ({own.name: None} if own else {})
-    chosen = source if isinstance(source, str) else None
+    own = [state.own, state.received if name == "cloud" else None]
+    options = declared.get_range() | {data.name: data for data in own if data}
+    options = {"The file of this link": None} | options if awaited else options
     items: list[Item | None] = [
         form.choice(
-            name, declared.label, options, chosen, choose, style="menu", bare=True, help=declared.doc
+            name,
+            declared.label,
+            options,
+            None if awaited else source,
+            choose,
+            style="menu",
+            bare=True,
+            help=declared.doc,
         ),
         form.upload(
             UPLOAD,
@@ -123,7 +133,7 @@ def _cloud_columns(lab: Lab) -> list[Item]:
         columns = (*chosen, name) if on else tuple(other for other in chosen if other != name)
         if not columns:
             raise ValueError("Keep at least one column. Switch another on first.")
-        lab.state.set(**FOR_NEW_DATA | {"columns": columns})
+        lab.state.set(columns=columns, lam=None, cov=())
 
     return [
         form.switch(

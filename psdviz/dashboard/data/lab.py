@@ -8,22 +8,26 @@ import numpy as np
 import pandas as pd
 
 from psdviz._core.checks import Array
-from psdviz.dashboard import form
 from psdviz.dashboard.data import controls, views
-from psdviz.dashboard.data.sources import Samples
+from psdviz.dashboard.data.sources import Samples, Source, source_of
 from psdviz.dashboard.data.state import DataState
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.state import Settings
 from psdviz.spikes import DecayFit, MixtureFit
 from psdviz.tables import csv_text
 
-LAB_WORDS = {
-    "t": "The time column",
-    "sigma": "The error σ",
-    "cov": "The covariance",
+GLOSSARY = {
+    "t": "the time column",
+    "sigma": "the error σ",
+    "cov": "the covariance",
     "lam": "λ",
-    "data": "The table",
+    "data": "the table",
+    "or give cov": "or choose others",
+    "skip_missing=True": "“Skip rows with gaps”",
 }
+# These are in the units and columns of one set of data, and mean nothing for another set or another fit.
+TUNING = {"lam": None, "cov": (), "columns": None}
 
 
 class DataLab(Lab):
@@ -56,6 +60,11 @@ class DataLab(Lab):
 
     state_type = DataState
     views = views.VIEWS
+    glossary = GLOSSARY
+
+    def __init__(self, **values: Any) -> None:
+        self._tunings: dict[tuple[str, Source], dict[str, Any]] = {}
+        super().__init__(**values)
 
     def receive(self, samples: Array, label: str) -> None:
         """Sketch a cloud of points, and find its clusters.
@@ -70,16 +79,24 @@ class DataLab(Lab):
         points = np.reshape(samples, (len(samples), -1))
         dim = points.shape[1]
         names = list("xyz"[:dim]) if dim <= 3 else [f"x{axis + 1}" for axis in range(dim)]
-        own = Samples(label, pd.DataFrame(points, columns=names))
-        self.state.set(view="mixture", own=own, use_own=True, **controls.FOR_NEW_DATA)
+        received = Samples(label, pd.DataFrame(points, columns=names))
+        self.switch(view="mixture", received=received, use_received=True)
 
-    def field(self, name: str, /, **spec: Any) -> Item:
-        if name != "view":
-            return super().field(name, **spec)
-        # One fit's λ means nothing to the other.
-        return form.control(
-            self.state.param[name], self.state.view, lambda view: self.state.set(view=view, lam=None), **spec
-        )
+    def choose_view(self, view: str) -> None:
+        self.switch(view=view, needs_file=self.state.needs_file)
+
+    def switch(self, **changes: Any) -> None:
+        """Go to other data or another fit. Each keeps its own tuning, for when the user comes back."""
+        old = self.settings()
+        new = Settings({**old, **changes})
+        self._tunings[old.view, source_of(old)] = {name: old[name] for name in TUNING}
+        self._tunings = {
+            (view, source): tuning
+            for (view, source), tuning in self._tunings.items()
+            if isinstance(source, str) or source in (new.own, new.received)
+        }
+        tuning = self._tunings.get((new.view, source_of(new)), TUNING)
+        self.state.set(**{"needs_file": False} | tuning | changes)
 
     def controls(self) -> list[Item | None]:
         return controls.sidebar(self)
@@ -92,15 +109,8 @@ class DataLab(Lab):
             return argument
         return f"upload:{controls.UPLOAD}"
 
-    def explain(self, error: ValueError) -> str:
-        word, _, rest = str(error).partition(" ")
-        return f"{LAB_WORDS.get(word, word)} {rest}".replace("or give cov", "or choose others").replace(
-            ": data has", ": the table has"
-        )
-
     def exports(self) -> list[Item | None]:
-        fit = controls.shown_fit(self)
-        if fit is None or self.scene is None:
+        if self.scene is None or (fit := self.scene.result) is None:
             return []
         sheet = self.scene.extras["sheet"]
         tables: dict[str, Callable[[], Any]]

@@ -15,6 +15,7 @@ from psdviz.tables import Table
 
 ERROR_NAME = re.compile(r"σ|sigma|err(or)?\b|std|sd\b|uncertainty", re.IGNORECASE)
 INDEX_NAME = re.compile(r"column 1|index|id|no\.?|row|rownames|#", re.IGNORECASE)
+NOT_IN_LINK = "This link is to a fit of data that a link cannot hold. Upload that file, or choose an example."
 # Samples from the SDE lab are in no file until the user exports them.
 READ_EXPORTED = 'psdviz.tables.read_table("data.csv")  # Export it with "The data, as CSV".'
 
@@ -47,16 +48,21 @@ Sheet: TypeAlias = Table | Samples
 
 def source_of(settings: Settings) -> Source:
     """The user's own data if they are chosen and suit the view, or else the name of an example."""
-    if settings.use_own and own_for(settings):
+    if settings.view == "mixture" and settings.use_received and settings.received:
+        return settings.received
+    if settings.use_own and settings.own:
         return settings.own
     return settings.decay if settings.view == "decay" else settings.cloud
 
 
-def own_for(settings: Settings) -> File | Samples | None:
-    return None if settings.view == "decay" and isinstance(settings.own, Samples) else settings.own
+def is_awaited(settings: Settings) -> bool:
+    """Whether the settings came in a link without their data. An example must not stand in for those."""
+    return settings.needs_file and isinstance(source_of(settings), str)
 
 
 def read(settings: Settings, record: Record) -> Sheet:
+    if is_awaited(settings):
+        raise ValueError(NOT_IN_LINK)
     source, table = source_of(settings), _table(settings)
     if isinstance(source, File):
         record.job.progress(0, f"Reading {source.name}")

@@ -4,8 +4,9 @@ from typing import Any
 
 import param
 
+from psdviz.dashboard.data.sources import source_of
 from psdviz.dashboard.fields import Log, Rows
-from psdviz.dashboard.state import State
+from psdviz.dashboard.state import State, needs_file
 from psdviz.spikes.data.sample import MAX_COLUMNS
 
 
@@ -27,8 +28,11 @@ class DataState(State):
     )
 
     # A user's data stay out of links, and so does whatever describes them.
-    own = param.Parameter(None, doc="An uploaded File, or Samples from the SDE lab.")
+    own = param.Parameter(None, doc="An uploaded File.")
     use_own = param.Parameter(False)
+    received = param.Parameter(None, doc="Samples from the SDE lab.")
+    use_received = param.Parameter(False, doc="In the Mixture view, they go before a file.")
+    needs_file = needs_file()
     decimal = param.Parameter(None)
     skip_missing = param.Parameter(False)
     roles = param.Parameter((), doc="The chosen (role, column) pairs for a decay.")
@@ -52,3 +56,6 @@ class DataState(State):
         doc="Shared by all components, in the columns’ squared units. Edit any entry to fix it.",
     )
     seed = param.Integer(0, bounds=(0, 2**31), label="Seed", doc="Fixes the sketch’s random frequencies.")
+
+    def uses_upload(self) -> bool:
+        return not isinstance(source_of(self.settings()), str)

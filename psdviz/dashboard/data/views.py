@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from psdviz._core.text import counted
-from psdviz.dashboard.calls import Call, call, printed
+from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data import sources, tables
 from psdviz.dashboard.data.sources import File, Sheet
 from psdviz.dashboard.record import Record
@@ -16,6 +16,17 @@ from psdviz.plots.chart import Chart, Table
 from psdviz.plots.spikes.decays import decay_charts
 from psdviz.plots.spikes.mixtures import mixture_charts
 from psdviz.spikes import DecayFit, MixtureFit
+
+DECAY_NUMBERS = (
+    "rates",
+    "rate_errors",
+    "amplitudes",
+    "amplitude_errors",
+    "offset",
+    "offset_error",
+    "cautions",
+)
+MIXTURE_NUMBERS = ("weights", "means", "cov", "cautions")
 
 
 def decay(settings: Settings, record: Record) -> Scene:
@@ -28,7 +39,7 @@ def decay(settings: Settings, record: Record) -> Scene:
         kind = "positive" if settings.positive else "real"
         options = {"lam": settings.lam, "offset": settings.offset, "kind": kind}
         fitting = call("psdviz.spikes.fit_decay", data.item(0), data.item(1), **sigma, **options)
-        fit = _fit(fitting, names[:2], record)
+        fit = _fit(fitting, names[:2], DECAY_NUMBERS, record)
     first, *others = decay_charts(fit, labels=(names[0], names[1]))
     return _scene(fit, first, tables.terms(fit), others, counted(len(fit.rates), "rate"), settings, sheet)
 
@@ -42,7 +53,10 @@ def mixture(settings: Settings, record: Record) -> Scene:
             "rng": settings.seed,
         }
         fit = _fit(
-            call("psdviz.spikes.fit_mixture", sources.columns(settings, names), **options), names, record
+            call("psdviz.spikes.fit_mixture", sources.columns(settings, names), **options),
+            names,
+            MIXTURE_NUMBERS,
+            record,
         )
     first, *others = mixture_charts(fit, labels=names)
     peaks = len(set(fit.peaks))
@@ -64,11 +78,13 @@ def used_columns(settings: Settings, sheet: Sheet) -> list[str]:
     return [name for name in sources.decay_columns(settings, sheet.numeric).values() if name]
 
 
-def _fit(fitting: Call, labels: Sequence[str], record: Record) -> Any:
-    """Run the fit, and have the script print and draw it."""
+def _fit(fitting: Call, labels: Sequence[str], numbers: Sequence[str], record: Record) -> Any:
+    """Run the fit, and have the script draw it and print its attributes `numbers`."""
     result = fitting.named("result", slow=True)
     fit = record.run(result)
-    record.add(printed(result))
+    record.print(result)
+    for name in numbers:
+        record.print(f"{name}:", result.attribute(name))
     record.plot(result, labels=tuple(labels))
     return fit
 

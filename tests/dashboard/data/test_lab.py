@@ -110,3 +110,30 @@ def test_the_estimated_covariance_can_be_edited_and_stays_symmetric():
     editor.handle([[first, "0.5"], second])
     assert lab.result.cov.tolist() == [[first, 0.5], [0.5, second[1]]]
     assert not lab.result.cov_estimated
+
+
+def test_samples_leave_an_upload_and_all_that_was_set_for_it():
+    cloud = np.random.default_rng(0).normal(size=(300, 3))
+    lab = upload(csv_text(dict(zip("xab", cloud.T, strict=True))).encode(), view="mixture")
+    chosen = {"columns": ("a", "b"), "cov": ((1, 0), (0, 1)), "lam": 0.1, "roles": (("y", "b"),)}
+    lab.state.set(**chosen)
+    before = lab.result
+    lab.receive(cloud[:, :2] + 5, "SDE samples")
+    assert lab.result.means.mean(axis=0) == pytest.approx([5, 5], abs=0.5)
+    menu = control(lab, "cloud")
+    menu.handle(menu.spec["options"].index("it's.csv"))
+    assert lab.result is before
+    assert {name: lab.settings()[name] for name in chosen} == chosen
+
+
+def test_a_link_to_an_uploads_fit_asks_for_the_file_and_keeps_its_settings():
+    sent = upload(COUNTS, offset=True, lam=2)
+    lab = DataLab()
+    lab.state.follow(sent.state.link())
+    with pytest.raises(ValueError, match="a link cannot hold"):
+        _ = lab.result
+    assert lab.scene is None
+    control(lab, f"upload:{UPLOAD}").handle("copy.csv", COUNTS)
+    assert repr(lab.result) == repr(sent.result)
+    control(lab, "decay").handle(0)
+    assert "needs_file" not in lab.state.link()
