@@ -22,6 +22,11 @@ def layer(lab, title, label):
     return next((layer for layer in chart.layers if label in layer.label), None)
 
 
+def centres(boxes):
+    middles = np.c_[boxes["left"] + boxes["right"], boxes["bottom"] + boxes["top"]] / 2
+    return middles[np.isfinite(middles[:, 0])]
+
+
 @pytest.mark.parametrize("key", LESSONS)
 def test_a_lesson_is_complete_and_its_settings_are_valid(key):
     lesson, (start, *tries) = LESSONS[key], labs(key)
@@ -66,6 +71,10 @@ def test_escape_follows_kramers_law():
             np.sqrt(2) / (2 * np.pi) * np.exp(-0.5 / lab.state.sigma**2), rel=0.2
         )
     assert rate(start) / rate(weak) == pytest.approx(8, rel=0.1)
+    climbs = [layer(lab, "Probability of", "P(x > 0)").data for lab in (start, weak)]
+    np.testing.assert_allclose(climbs[1]["x"], 8 * climbs[0]["x"])
+    np.testing.assert_allclose(climbs[1]["y"], climbs[0]["y"], atol=0.02)
+    assert climbs[1]["y"][-1] == pytest.approx(1 / 3, abs=0.02)
     assert strong.result.at(20).sf(0) == pytest.approx(0.5, abs=0.005)
     assert np.abs(strong.result.current(np.linspace(-1, 1, 9), 20)).max() < 0.005
     path = layer(paths, "Paths", "Widest").data["y"]
@@ -100,6 +109,10 @@ def test_every_level_of_bisection_gives_each_box_its_share():
         expected = counts.sum() * np.array([model.integral(box) for box in boxes])
         assert (np.abs(counts - expected) < 5 * np.sqrt(expected) + 2).all()
         assert len(boxes) <= 2**level - (level > 2)
+    shaded = layer(plane, "Bisection", "fullest").at(10).data
+    radii = np.hypot(*plane.result.at(4).from_model(centres(shaded)).T)
+    assert 0.5 < radii.min() < radii.max() < 1.5
+    assert len(radii) < len(plane.scene.extras["levels"][10][0]) / 1.5
     sides = [np.ptp(boxes[0], axis=1) for boxes, _ in plane.scene.extras["levels"][:3]]
     np.testing.assert_allclose([sides[0] / sides[1], sides[1] / sides[2]], [[2, 1], [1, 2]])
 
@@ -113,3 +126,15 @@ def test_one_click_sets_the_controls_and_the_link(app):
     assert app.series("Probability of an interval", "P(x > 0)")["y"][-1] == pytest.approx(0.5, abs=0.005)
     app.set("lesson", "4. Heavy tails")
     assert page.url.endswith("?lab=lessons&lesson=heavy-tails")
+
+
+def test_a_try_during_play_shows_its_own_frame_and_play_takes_its_outcome_away(app):
+    page = app.open("lab=lessons&lesson=bisection&position=0.2").page
+    outcome, level = page.get_by_text("At most four boxes"), page.locator(".player output")
+    expect(outcome).to_be_visible(timeout=PATIENCE)
+    page.get_by_role("button", name="Play").click()
+    expect(outcome).to_be_hidden(timeout=PATIENCE)
+    page.get_by_role("button", name="Two levels").click()
+    expect(outcome).to_be_visible(timeout=PATIENCE)
+    expect(level).to_contain_text("2: ", timeout=PATIENCE)
+    assert page.get_by_role("button", name="Play").is_visible()

@@ -65,7 +65,8 @@ def sidebar(
         # Moving the time slider does not leave an experiment, unless the experiment is about the slider.
         chosen = not state.link(settings).keys() - ({"position"} - experiment.settings.keys())
         apply = partial(state.reset, settings)
-        tries.append(form.button(experiment.label, apply, style="try chosen" if chosen else "try"))
+        button = form.button(experiment.label, apply, style="try chosen" if chosen else "try")
+        tries.append(form.pausing(button))
         if chosen:
             tries.append(form.note(experiment.outcome, "outcome"))
     return [
@@ -76,7 +77,9 @@ def sidebar(
             form.note(" ".join(lesson.text.split()), "prose"),
             form.note(lesson.formula, "formula"),
             *tries,
-            form.button("Back to the start", partial(state.reset, lesson.settings), style="quiet"),
+            form.pausing(
+                form.button("Back to the start", partial(state.reset, lesson.settings), style="quiet")
+            ),
             *featured,
         ),
         *(section for section in controls if section.children),

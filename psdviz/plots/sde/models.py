@@ -13,6 +13,7 @@ from psdviz.plots.theme import DARK_ORANGE
 from psdviz.psd import PSDModel
 
 PIXELS = 80
+MOST = 0.9  # of the samples
 
 
 @draws(PSDModel)
@@ -46,19 +47,29 @@ def bisection_chart(model: PSDModel, levels: Sequence[tuple[Array, Array]]) -> C
         if model.dim == 1:
             bottom, top = 0, counts / (total * (right - left))
         style = {
-            "fill_alpha": 0.35 if model.dim == 1 else 0.08,
+            "fill_alpha": 0.35 if model.dim == 1 else 0,
             "line_color": DARK_ORANGE,
             "line_width": 0.7,
             "line_alpha": 0.55,
         }
         frames.append(marks.boxes(left, right, bottom, top, "samples", "Boxes with samples", **style))
     layers = [marks.frames(frames), _function(model, model.integral())][:: 1 if model.dim == 1 else -1]
+    if model.dim == 2:  # a box in the plane has no height to show its count
+        layers.append(marks.frames([_fullest(boxes, counts) for boxes, counts in levels]))
     x, y = _axes(model)
     caption = "Each level halves every box, and shares its samples between the halves by their exact masses."
     if model.dim == 1:
         y = Axis("Density", (0, 1.4 * layers[1].data["y"].max()))
         caption += " A bar's area is its share of the samples."
     return Chart("Bisection sampler", x, y, layers, caption, wide=model.dim == 1)
+
+
+def _fullest(boxes: Array, counts: Array) -> Layer:
+    order = np.argsort(-counts)
+    needed = np.searchsorted(np.cumsum(counts[order]), MOST * counts.sum()) + 1
+    (left, right), (bottom, top) = boxes[order[:needed]].transpose(1, 2, 0)
+    style = {"fill_alpha": 0.3, "line_color": DARK_ORANGE, "line_width": 1.6}
+    return marks.boxes(left, right, bottom, top, "samples", f"The fullest, with {MOST:.0%}", **style)
 
 
 def _span(model: PSDModel, axis: int) -> Range:
