@@ -41,7 +41,9 @@ function reuseKey(item) {
  * @param {Form} form
  */
 function build(kind, item, form) {
-  return BUILDERS[kind](item, (value) => form.post({key: item.key, value}), form)
+  const control = BUILDERS[kind](item, (value) => form.post({key: item.key, value}), form)
+  control.element.toggleAttribute("data-pauses", Boolean(item.pauses))
+  return control
 }
 
 /**
