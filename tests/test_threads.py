@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 from concurrent.futures import ThreadPoolExecutor
 import scipy.linalg
@@ -27,13 +29,14 @@ def run(steps):
     return subprocess.run([sys.executable, "-c", SCRIPT + steps], capture_output=True, text=True, check=False)
 
 
-def test_overlapping_solves_stay_limited_and_the_last_gives_the_threads_back():
-    done = run("""
+@pytest.mark.parametrize(("early", "late"), [("first", "second"), ("second", "first")])
+def test_overlapping_solves_stay_limited_and_the_last_gives_the_threads_back(early, late):
+    done = run(f"""
 on(first, one_blas_thread.__enter__)
 on(second, one_blas_thread.__enter__)
-on(first, one_blas_thread.__exit__, None, None, None)
-assert on(second, limits) == {1}
-on(second, one_blas_thread.__exit__, None, None, None)
+on({early}, one_blas_thread.__exit__, None, None, None)
+assert on({early}, one_blas_thread(limits)) == on({late}, limits) == {{1}}
+on({late}, one_blas_thread.__exit__, None, None, None)
 assert limits() == usual
 """)
     assert done.returncode == 0, done.stderr

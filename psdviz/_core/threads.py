@@ -12,7 +12,8 @@ from threadpoolctl import ThreadpoolController
 class _OneBlasThread(ContextDecorator):
     """Some libraries have one limit for the process, and others have one for each thread.
 
-    So the first caller sets a shared limit and the last lifts it. Within that, each thread sets its own.
+    So each thread sets its own. If the first leaves before the others, it leaves a shared limit behind,
+    which the last one lifts.
     """
 
     def __init__(self) -> None:
@@ -25,9 +26,6 @@ class _OneBlasThread(ContextDecorator):
     def __enter__(self) -> None:
         thread = threading.get_ident()
         with self._lock:
-            if not self._depth:
-                self._controller = self._controller or ThreadpoolController()
-                self._shared = _on_passing_thread(self._limit)
             if thread not in self._depth:
                 self._own[thread] = self._limit().__enter__()
             self._depth[thread] = self._depth.get(thread, 0) + 1
@@ -36,13 +34,19 @@ class _OneBlasThread(ContextDecorator):
         thread = threading.get_ident()
         with self._lock:
             self._depth[thread] -= 1
-            if not self._depth[thread]:
-                del self._depth[thread]
-                self._own.pop(thread).__exit__(*exception)
-            if not self._depth:
+            if self._depth[thread]:
+                return
+            first = thread == next(iter(self._depth))
+            del self._depth[thread]
+            self._own.pop(thread).__exit__(*exception)
+            if self._depth and first and not self._shared:
+                self._shared = _on_passing_thread(self._limit)
+            elif self._shared and not self._depth:
                 _on_passing_thread(self._shared.restore_original_limits)
+                self._shared = None
 
     def _limit(self) -> Any:
+        self._controller = self._controller or ThreadpoolController()
         return self._controller.limit(limits=1, user_api="blas")
 
 
