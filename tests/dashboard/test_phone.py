@@ -36,6 +36,12 @@ def test_every_lab_and_lesson_has_its_tabs_its_status_and_a_plot_on_the_first_sc
         assert page.evaluate("document.documentElement.scrollWidth") == WIDTH, label
 
 
+def test_the_outcome_of_a_try_comes_into_view(phone):
+    page = phone.open("lab=lessons&lesson=bisection").page
+    page.locator("button.try").first.tap()
+    expect(page.locator(".note.outcome")).to_be_in_viewport(ratio=0.9)
+
+
 def test_a_finger_drags_adds_and_deletes_spikes(phone):
     screen = phone.open(PAIR).page.touchscreen
     (x, y), (target, _) = phone.pixel("Spikes", 0.7, -1), phone.pixel("Spikes", 0.85, -1)

@@ -297,7 +297,13 @@ export const BUILDERS = {
       button.className = style
     })
   },
-  note: (item) => ({element: h("p", {class: `note ${item.style}`}, item.text)}),
+  note(item) {
+    const element = h("p", {class: `note ${item.style}`}, item.text)
+    // The outcome of a try that was just pressed may lie below the edge of a phone's drawer.
+    const pressed = () => element.previousElementSibling?.matches(":focus-within, :hover")
+    if (item.style === "outcome") requestAnimationFrame(() => pressed() && element.scrollIntoView({block: "nearest"}))
+    return {element}
+  },
   notice(_, send) {
     const text = h("p", {role: "alert"})
     const element = h("div", {class: "notice"}, text, h("button", {onclick: () => send()}, "Dismiss"))
