@@ -21,7 +21,7 @@ from psdviz.spikes import Certificate, Experiment
 
 SINGLE = ("recovery", "iterations")  # The views of one experiment.
 OWN_LAYOUT = ("measurements", "separation")  # The views that place their own spikes.
-DRAGGING = "Drag a square. Click to add one; select one and press Backspace to delete it."
+DRAGGING = "Drag a square. Click or tap to add one, or select one to delete it."
 MARGINS = {
     "eps0": "Far margin ε₀",
     "promised_eps0": "Promised ε₀",
