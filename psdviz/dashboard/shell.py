@@ -19,6 +19,7 @@ from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.lessons import LESSONS, Lesson, sidebar
 
 MAX_PROBLEMS = 4  # bad fields of a link that are spelled out
+WITHOUT_FILE = "The link has your settings, but not your data. Send the file too: the link will ask for it."
 
 
 class Page:
@@ -72,6 +73,12 @@ class Page:
         if problems:
             more = f" And {len(problems) - MAX_PROBLEMS} more." if len(problems) > MAX_PROBLEMS else ""
             lab.notify(f"Part of this link was ignored. {' '.join(problems[:MAX_PROBLEMS])}{more}")
+
+    def _link_used(self, message: Mapping[str, str]) -> None:
+        if "copied" not in message:
+            self._return_to(message)
+        elif self.lab and self.lab.state.uses_upload():
+            self.lab.notify(WITHOUT_FILE)
 
     def _return_to(self, entry: Mapping[str, str]) -> None:
         """The browser went back or forward."""
@@ -142,7 +149,7 @@ class Page:
             [
                 Item("brand", "brand"),
                 form.choice("lab", "Labs", tabs, self.tab, self.open, style="tabs"),
-                Item("link", "link", {"value": self.link(), "step": self._history.step}, self._return_to),
+                Item("link", "link", {"value": self.link(), "step": self._history.step}, self._link_used),
             ]
         )
 

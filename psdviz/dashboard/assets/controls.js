@@ -317,7 +317,10 @@ export const BUILDERS = {
   },
   link(_, send, {signal}) {
     const element = h("button", {title: "The link reproduces what is on screen."}, "Copy link")
-    element.onclick = () => copyToClipboard(location.href, element)
+    element.onclick = () => {
+      copyToClipboard(location.href, element)
+      send({copied: true})
+    }
     const writeAddress = followHistory(send, signal)
     return {element, update: ({step, value}) => writeAddress(step, value)}
   },

@@ -24,7 +24,6 @@ GLOSSARY = {
     "lam": "λ",
     "data": "the table",
     "or give cov": "or choose others",
-    "skip_missing=True": "“Skip rows with gaps”",
 }
 # These are in the units and columns of one set of data, and mean nothing for another set or another fit.
 TUNING = {"lam": None, "cov": (), "columns": None}

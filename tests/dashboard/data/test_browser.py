@@ -41,3 +41,27 @@ def test_a_mixture_follows_its_penalty(app):
     assert pd.read_csv(io.BytesIO(app.export("The components"))).weight.tolist() == pytest.approx(
         [0.3, 0.5, 0.2], abs=0.02
     )
+
+
+def test_a_link_to_an_uploads_fit_tells_its_sender_and_its_receiver(app, visit, server):
+    decay = "t,y\n0,8\n2,4\n4,2\n6,1\n"
+    with app.open("lab=data").updating():
+        choose_file(app, decay)
+    app.context.grant_permissions(["clipboard-write"])
+    app.page.get_by_role("button", name="Copy link").click()
+    app.page.get_by_text("not your data").wait_for()
+    other = visit(server).open(app.page.url.partition("?")[2])
+    assert other.status.startswith("No result. This link was made with a file")
+    with other.updating():
+        choose_file(other, decay)
+    assert other.status == app.status
+
+
+def test_finding_metastable_states_keeps_the_upload(app):
+    with app.open("lab=data").updating():
+        choose_file(app, "t,y\n0,8\n2,4\n4,2\n6,1\n")
+    app.set("lab", "SDE lab")
+    with app.updating():
+        app.page.get_by_role("button", name="Find metastable states").click()
+    app.set("view", "Decay")
+    assert app.series("Decay", "Data")["y"].tolist() == [8, 4, 2, 1]
