@@ -29,7 +29,7 @@ def upload(content, **values):
         (SDELab, {"noise": "state", "sigma_formula": "t*x"}, "σ can depend only on x"),
         (
             SDELab,
-            {"noise": "state", "drift": "x", "mean": 0.1, "sigma_formula": "sqrt(x)"},
+            {"noise": "state", "drift": "1", "mean": 0.1, "sigma_formula": "0.3sqrt(x)"},
             "start from a point",
         ),
         (SDELab, {"sigma": 0, "start": "point"}, "a normal law"),

@@ -17,7 +17,7 @@ from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed
 from psdviz.plots.typeset import typeset
-from psdviz.spikes import Certificate, Experiment
+from psdviz.spikes import Certificate, Experiment, Spikes
 
 SINGLE = ("recovery", "iterations")  # The views of one experiment.
 OWN_LAYOUT = ("measurements", "separation")  # The views that place their own spikes.
@@ -44,7 +44,7 @@ def recovery(settings: Settings, record: Record) -> Scene:
 
         def scene(margins: Table) -> Scene:
             cards: list[Chart | Table] = [draggable, certificate, measurements, margins, errors]
-            return Scene(result, cards, _verdict(result), extras=extras)
+            return Scene(result, cards, _verdict(result, **extras), extras=extras)
 
         # In 2-D the limit precertificate's margins take as long as all the rest, so show the plots first.
         record.show(scene(_margins([result.precertificate], settings.radius)))
@@ -57,7 +57,9 @@ def recovery(settings: Settings, record: Record) -> Scene:
         columns=[*margins.columns, *errors.columns],
         rows=[[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)],
     )
-    return Scene(result, [draggable, measurements, certificate, both], _verdict(result), extras=extras)
+    return Scene(
+        result, [draggable, measurements, certificate, both], _verdict(result, **extras), extras=extras
+    )
 
 
 def iterations(settings: Settings, record: Record) -> Scene:
@@ -74,7 +76,7 @@ def iterations(settings: Settings, record: Record) -> Scene:
         caption = "A small λ is reached in stages."
         cards += [Table("Iterations", ["Number", "Spikes", "Penalty λ"], steps, caption), _errors(result)]
     frames = [f"{number}: {counted(count, 'spike')}, λ = {lam}" for number, count, lam in steps]
-    return Scene(result, cards, _verdict(result), frames, "Iteration", extras)
+    return Scene(result, cards, _verdict(result, **extras), frames, "Iteration", extras)
 
 
 def study(settings: Settings, record: Record) -> Scene:
@@ -132,10 +134,13 @@ def _draggable(spikes: Chart) -> Chart:
     return replace(spikes, caption=f"{DRAGGING} {spikes.caption}")
 
 
-def _verdict(result: Experiment) -> Verdict:
+def _verdict(result: Experiment, truth: Spikes) -> Verdict:
+    detail = result.explanation
+    if len(truth) != len(result.truth):
+        detail += f" Added up, the table is {counted(len(result.truth), 'spike')}, not {len(truth)}."
     if result.certified:
-        return Verdict("good", result.outcome, result.explanation)
-    return Verdict("warning" if result.score.exact else "bad", result.outcome, result.explanation)
+        return Verdict("good", result.outcome, detail)
+    return Verdict("warning" if result.score.exact else "bad", result.outcome, detail)
 
 
 def _study_verdict(result: Study) -> Verdict:

@@ -71,8 +71,8 @@ def _held(study: Study) -> str:
     parts = [
         centres and f"m = {centres:g}",
         eta and f"η = {eta:.3g}",
-        spans and f"centres from {spans}",
-        f"{details['time_centres']:g} in time",
+        spans and f"span {spans}",
+        f"{details['time_centres']:g} centres in time",
         details["time_eta"] and f"η = {details['time_eta']:.3g} in time",
         windows and counted(windows, "window"),
     ]

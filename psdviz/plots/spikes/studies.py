@@ -103,7 +103,11 @@ def convergence_chart(study: Study) -> Chart:
     ]
     drawn = "fresh draws of m measurements" if random else "m measurements, which are the same in every trial"
     caption = f"The largest difference from the limit precertificate, for {drawn}."
-    axes = _log_axis("Measurements m", m), Axis("Distance to the limit", log=True)
+    # An axis that fitted nearly equal distances would show their last digits as a trend.
+    distances = _column(study, "distance")
+    level = len(distances) and 0 < distances.max() < 3 * distances.min()
+    span = (distances.min() / 3, distances.max() * 3) if level else None
+    axes = _log_axis("Measurements m", m), Axis("Distance to the limit", span, log=True)
     return Chart("Precertificate against its limit", *axes, layers, caption, wide=True)
 
 

@@ -54,7 +54,7 @@ def test_your_model_is_on_both_curves_with_its_own_error(values):
 def test_another_point_of_a_curve_is_what_its_control_would_give():
     lab = SDELab(**SPRING, **BOX, eta=3, eta_time=5, windows=2)
     size, bandwidth = (lab.studies[f"error_against_{name}"].rows[0] for name in ("size", "bandwidth"))
-    assert "η = 3, centres from -1 to 3.5, 3 in time, η = 5 in time, 2 windows" in lab.scene.cards[2].caption
+    assert "η = 3, span -1 to 3.5, 3 centres in time, η = 5 in time, 2 windows" in lab.scene.cards[2].caption
     for row, change in ((size, {"m": 4}), (bandwidth, {"eta": 0.7})):
         other = SDELab(**SPRING | BOX | {"eta": 3, "eta_time": 5, "windows": 2, "view": "solution"} | change)
         assert row["wasserstein"] == pytest.approx(

@@ -92,6 +92,7 @@ def test_a_quadrature_is_not_described_as_random_draws():
         lab = SpikeLab(preset="laplace", view="limit", trials=2, sampling=sampling)
         (chart,) = lab.result and lab.scene.cards
         assert ("Random sampling" in lab.scene.verdict.detail) == ("fresh draws" in chart.caption) == random
+        assert chart.range("y")[1] > 5 * chart.range("y")[0]
         assert ("1/√m" in [layer.label for layer in chart.layers]) == random
 
 

@@ -46,6 +46,7 @@ def test_spikes_that_meet_or_are_zero_keep_their_squares_through_a_drag(view):
     lab = custom("0.2,1;0.2,-1;0.5,0;0.7123456,1.23456;0.9,1", view=view)
     assert squares(lab).tolist() == [list(row) for row in lab.state.spikes]
     assert "Rows 1 and 2 are at one place" in notes(lab)
+    assert "2 spikes, not 5" in lab.scene.verdict.detail
     assert "Row 3 has amplitude 0" in notes(lab)
     drag(lab, 1, 0.35, -2)
     assert lab.state.spikes == ((0.2, 1), (0.35, -2), (0.5, 0), (0.7123456, 1.23456), (0.9, 1))
