@@ -14,6 +14,7 @@ from psdviz.dashboard.sde import by_hand, controls, earlier, problem, recipes
 from psdviz.dashboard.sde.glossary import GLOSSARY
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.sde.views import VIEWS
+from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
 from psdviz.sde import Solution
 from psdviz.sde.equation.formula import AXES
@@ -92,7 +93,10 @@ class SDELab(Lab):
         elif self.scene is None:
             raise ValueError("There is no law on screen to continue from yet.")
         else:
-            self.state.set(**earlier.continuing(self.scene.settings, self._position()))
+            shown = Settings({**self.scene.settings, "preset": self.state.preset})
+            # The stationary law is the same from every start, so its view would show no change.
+            view = "solution" if self.state.view == "stationary" else self.state.view
+            self.state.set(**earlier.continuing(shown, self._position()), view=view)
 
     def go_back(self) -> None:
         """Restore the settings of the result that this one continues."""

@@ -27,9 +27,19 @@ def table(slope):
 def test_from_the_stationary_view_it_starts_from_the_stationary_law():
     lab = shown(view="stationary")
     lab.choose_start("earlier")
+    assert lab.state.view == "solution"
     lab.state.set(view="quantities", drift="0")
     for fit in (lab.result, Page(lab.state.link()).lab.result):
         assert fit.at(0).cdf([0, 0.5**0.5]) == pytest.approx([0.5, 0.841], abs=0.005)
+
+
+def test_going_back_restores_the_preset_and_its_settings():
+    lab = shown(sigma=0.5)
+    before = lab.state.link()
+    lab.choose_start("earlier")
+    lab.state.drift = "-2x"
+    lab.go_back()
+    assert lab.state.link() | {"view": "quantities"} == before
 
 
 def test_a_typo_is_not_carried_along():
