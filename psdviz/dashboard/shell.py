@@ -19,7 +19,7 @@ from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.lessons import LESSONS, Lesson, sidebar
 
 MAX_PROBLEMS = 4  # bad fields of a link that are spelled out
-WITHOUT_FILE = "The link has your settings, but not your data. Send the file too: the link will ask for it."
+WITHOUT_FILE = "The link has your settings, but not your data. Send them as a file: the link asks for it."
 
 
 class Page:
@@ -145,11 +145,12 @@ class Page:
         lab = self._build()
         self._history.note(Place(self.tab, self.lesson, lab.state.settings(), lab.board.zoom))
         tabs = {title: key for key, (title, _) in LABS.items()} | {"Lessons": "lessons"}
+        link = Item("link", "link", {"value": self.link(), "step": self._history.step}, self._link_used)
         self._header.display(
             [
                 Item("brand", "brand"),
                 form.choice("lab", "Labs", tabs, self.tab, self.open, style="tabs"),
-                Item("link", "link", {"value": self.link(), "step": self._history.step}, self._link_used),
+                form.pausing(link),
             ]
         )
 

@@ -321,11 +321,14 @@ export const BUILDERS = {
     const logo = svg("svg", {viewBox: "0 0 32 32", width: 26, "aria-hidden": "true"}, square, curve)
     return {element: h("div", {class: "brand"}, logo, "psdviz")}
   },
-  link(_, send, {signal}) {
+  link({key}, send, {post, signal}) {
     const element = h("button", {title: "The link reproduces what is on screen."}, "Copy link")
-    element.onclick = () => {
-      copyToClipboard(location.href, element)
-      send({copied: true})
+    element.onclick = async () => {
+      const address = location.href
+      copyToClipboard(address, element)
+      // The click may have stopped the player, whose frame reaches the address only by way of Python.
+      await post({key, value: {copied: true}, confirm: true})
+      if (location.href !== address) copyToClipboard(location.href, element)
     }
     const writeAddress = followHistory(send, signal)
     return {element, update: ({step, value}) => writeAddress(step, value)}

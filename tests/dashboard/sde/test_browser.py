@@ -198,7 +198,7 @@ def test_a_run_of_letters_is_doubted_and_mended_in_one_click(app):
     assert_plotted(app, spring(1, 2).pdf)
 
 
-def test_during_play_exports_and_earlier_take_the_frame_on_screen(app):
+def test_during_play_exports_links_and_earlier_take_the_frame_on_screen(app):
     page = app.open("drift=-x&position=0").page
 
     def play_to(frame):
@@ -210,6 +210,10 @@ def test_during_play_exports_and_earlier_take_the_frame_on_screen(app):
     play_to(5)
     samples = pd.read_csv(io.BytesIO(app.export("samples at t = 0.2,")))["x"]
     assert stats.kstest(samples, spring(1, 0.2).cdf).pvalue > 1e-3
+    play_to(8)
+    page.evaluate("() => { navigator.clipboard.writeText = async (text) => { window.copied = text } }")
+    page.get_by_role("button", name="Copy link").click()
+    page.wait_for_function("window.copied?.includes('position=0.16&')")
     play_to(10)
     app.set("start", "Earlier")
     assert_plotted(app, spring(1, 2.4).pdf)
