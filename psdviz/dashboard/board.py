@@ -1,7 +1,7 @@
 """The cards of a scene, and the player that steps through their frames in the browser."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -33,6 +33,7 @@ class Board(Component):
     def __init__(self, editable: str, on_edit: Callable[[Array, Array], object], **params: Any) -> None:
         super().__init__(**params)
         self.scene: Scene | None = None
+        self.leading: Mapping[str, str] = {}  # by view, part of the title of the first card on a phone
         self._editable, self._on_edit = editable, on_edit
         self._count = 0
         self._arrivals: dict[object, int] = {}
@@ -57,9 +58,10 @@ class Board(Component):
         self._count += 1
         # Each card notes the number of the scene that brought it, so the browser repaints only new cards.
         self._arrivals = {card: self._arrivals.get(card, self._count) for card in kept}
-        numbers = bytearray()
+        numbers, lead = bytearray(), self.leading.get(scene.settings.get("view", ""))
         cards = [
-            pack(card, numbers) | {"waiting": waits, "arrival": self._arrivals[card]}
+            pack(card, numbers)
+            | {"waiting": waits, "arrival": self._arrivals[card], "leading": _is_named(card, lead)}
             for card, waits in zip(kept, waiting, strict=True)
         ]
         spec = {
@@ -98,6 +100,10 @@ def read_zoom(text: str) -> str:
                 f"zoom must name a plot and its ends, as in density:-1,1,0,0.5, not “{entry:.30}”."
             )
     return text
+
+
+def _is_named(card: Chart | Table, words: str | None) -> bool:
+    return words is not None and words.lower() in card.title.lower()
 
 
 def _subject(card: Chart | Table) -> tuple[str, ...]:

@@ -133,6 +133,7 @@ class Page:
 
     def _teach(self, lab: Lab, lesson: Lesson) -> None:
         lab.arrange = partial(sidebar, lesson, lab.state, partial(self.open, "lessons"))
+        lab.board.leading = lesson.leading
 
     def _send_to_data_lab(self, samples: Array, label: str) -> None:
         self._history.advance()

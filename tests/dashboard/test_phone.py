@@ -27,13 +27,30 @@ def test_every_lab_and_lesson_has_its_tabs_its_status_and_a_plot_on_the_first_sc
     stops += [("lesson", f"{place}. {lesson.title}") for place, lesson in enumerate(LESSONS.values(), 1)][1:]
     for key, label in stops:
         phone.set(key, label)
-        plot = page.locator(".card .body").first.bounding_box()
+        boxes = [body.bounding_box() for body in page.locator(".card .body").all()]
+        plot = min(boxes, key=lambda box: box["y"])
         drawer = page.get_by_role("button", name="Controls").bounding_box()
         assert plot["width"] > 0.85 * WIDTH, label
         assert plot["y"] + 0.8 * plot["height"] < drawer["y"] < 0.7 * HEIGHT, label
         assert page.get_by_role("status").first.bounding_box()["width"] > 0.7 * WIDTH, label
         assert within_width(page.locator(".tabs label")), label
         assert page.evaluate("document.documentElement.scrollWidth") == WIDTH, label
+
+
+def test_a_lesson_puts_the_plot_that_it_is_about_first(phone):
+    cards = phone.open("lab=lessons&lesson=escape").page.locator(".card").all()
+    assert "P(x > 0)" in min(cards, key=lambda card: card.bounding_box()["y"]).inner_text()
+
+
+def test_held_sideways_every_plot_can_be_seen_whole_beside_the_controls(visit, server):
+    page = visit(server, **PHONE | {"size": (HEIGHT, WIDTH)}).open().page
+    cards = page.locator(".card").all()
+    assert len(cards) == 4
+    for card in cards:
+        card.evaluate("(card) => card.scrollIntoView({block: 'end'})")
+        expect(card).to_be_in_viewport(ratio=0.99)
+        expect(page.locator('[data-key="drift"]')).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") == HEIGHT
 
 
 def test_the_outcome_of_a_try_comes_into_view(phone):

@@ -86,6 +86,7 @@ export function createCard(first, editable, {theme, post, frameLabel, onZoom}) {
       indexOnBoard = index
       element.classList.toggle("wide", wide)
       element.classList.toggle("square", "equal" in spec && spec.equal)
+      element.classList.toggle("leading", spec.leading)
       element.classList.toggle("waiting", spec.waiting)
       summary.ariaLabel = `Save ${spec.title}`
       setChildren(title, spec.title)

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib.resources import files
 from typing import Any
@@ -31,6 +31,7 @@ class Lesson:
     settings: Mapping[str, Any]
     tries: Sequence[Try]
     controls: Sequence[str] = ()
+    leading: Mapping[str, str] = field(default_factory=dict)
 
 
 def _read(name: str) -> Lesson:

@@ -46,6 +46,8 @@ interface CardBase {
   wide: boolean
   /** The card is an earlier one, which stays until its successor has data. */
   waiting: boolean
+  /** It comes first where the cards stand in one column. */
+  leading: boolean
   /** The number of the scene that the card first came with. While it is the same, so are the data. */
   arrival: number
 }
