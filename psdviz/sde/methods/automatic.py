@@ -4,14 +4,14 @@ import math
 from dataclasses import replace
 
 from psdviz.sde import budget
-from psdviz.sde.methods.base import DirectMethod, Draft, Method, Plan
+from psdviz.sde.methods.base import DirectMethod, Draft, Method, Plan, misfit
 from psdviz.sde.methods.options import MAX_CONE_SIZE
 from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.residual import ResidualFit
 from psdviz.sde.results.window import Window
 
 # Unasked, the residual fit gets windows of at most this many centres in all.
-LARGEST_UNASKED = 120
+LARGEST_UNASKED = 144
 # It also gets only this much work, in nominal seconds, and each fit that fails costs a part of that.
 ALLOWANCE, FAILURE_COST = 1.5, 0.5
 # A square root needs more centres in time than the residual fit had for the same window.
@@ -34,7 +34,7 @@ class Automatic(Method):
         self.allowance -= budget.CONE_FIT(math.prod(window.shape))
         # The least residual is not always the least error. Across a barrier a tiny residual moves much mass,
         # and over a very long window the least one is that of a model with almost none.
-        if window.error <= plan.goal and window.at(window.end).integral() > 0.5:
+        if misfit(window, draft, plan.goal) <= 1 and window.at(window.end).integral() > 0.5:
             return window
         self.allowance -= FAILURE_COST
         draft = plan.redrafted(draft, self.projection, FALLBACK_TIME_CENTRES)
