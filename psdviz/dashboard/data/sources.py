@@ -15,7 +15,7 @@ from psdviz.tables import Table
 
 ERROR_NAME = re.compile(r"σ|sigma|err(or)?\b|std|sd\b|uncertainty", re.IGNORECASE)
 INDEX_NAME = re.compile(r"column 1|index|id|no\.?|row|rownames|#", re.IGNORECASE)
-NOT_IN_LINK = "This link was made with data that a link cannot hold. Upload their file, or choose an example."
+NOT_IN_LINK = "A link cannot hold the data that it was made with. Upload them, or choose an example."
 # Samples from the SDE lab are in no file until the user exports them.
 READ_EXPORTED = 'psdviz.tables.read_table("data.csv")  # Export it with "The data, as CSV".'
 

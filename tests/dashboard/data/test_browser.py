@@ -51,7 +51,7 @@ def test_a_link_to_an_uploads_fit_tells_its_sender_and_its_receiver(app, visit, 
     app.page.get_by_role("button", name="Copy link").click()
     app.page.get_by_text("not your data").wait_for()
     other = visit(server).open(app.page.url.partition("?")[2])
-    assert other.status.startswith("No result. This link was made with data")
+    assert other.status.startswith("No result. A link cannot hold the data")
     with other.updating():
         choose_file(other, decay)
     assert other.status == app.status

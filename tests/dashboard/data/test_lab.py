@@ -130,7 +130,7 @@ def test_a_link_to_an_uploads_fit_asks_for_the_file_and_keeps_its_settings():
     sent = upload(COUNTS, offset=True, lam=2)
     lab = DataLab()
     lab.state.follow(sent.state.link())
-    with pytest.raises(ValueError, match="a link cannot hold"):
+    with pytest.raises(ValueError, match="A link cannot hold"):
         _ = lab.result
     assert lab.scene is None
     control(lab, f"upload:{UPLOAD}").handle("copy.csv", COUNTS)
