@@ -1,6 +1,7 @@
 """The cards of a scene, and the player that steps through their frames in the browser."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import param
 from psdviz._core.checks import Array
 from psdviz.dashboard.component import Component, asset, es_module
 from psdviz.dashboard.packing import THEME, encode, pack
-from psdviz.dashboard.scene import Scene
+from psdviz.dashboard.scene import UNFINISHED, Scene
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.export import card_csv
 from psdviz.plots.typeset import typeset
@@ -19,8 +20,9 @@ from psdviz.plots.typeset import typeset
 class Board(Component):
     """The points of the layer labelled `editable` can be dragged, and `on_edit` gets their x and y."""
 
-    content = param.Bytes(encode({"cards": [], "frames": [], "count": 0}, b""))
+    content = param.Bytes(encode({"cards": [], "frames": [], "count": 0, "finished": False}, b""))
     position = param.Number(1.0, doc="How far the player stands, from 0 to 1.")
+    zoom = param.String(doc="The zoomed plots, as in a link: see `read_zoom`.")
     dimmed = param.Boolean()
     busy = param.Boolean()
 
@@ -31,6 +33,7 @@ class Board(Component):
     def __init__(self, editable: str, on_edit: Callable[[Array, Array], object], **params: Any) -> None:
         super().__init__(**params)
         self.scene: Scene | None = None
+        self.leading: Mapping[str, str] = {}  # by view, part of the title of the first card on a phone
         self._editable, self._on_edit = editable, on_edit
         self._count = 0
         self._arrivals: dict[object, int] = {}
@@ -55,9 +58,10 @@ class Board(Component):
         self._count += 1
         # Each card notes the number of the scene that brought it, so the browser repaints only new cards.
         self._arrivals = {card: self._arrivals.get(card, self._count) for card in kept}
-        numbers = bytearray()
+        numbers, lead = bytearray(), self.leading.get(scene.settings.get("view", ""))
         cards = [
-            pack(card, numbers) | {"waiting": waits, "arrival": self._arrivals[card]}
+            pack(card, numbers)
+            | {"waiting": waits, "arrival": self._arrivals[card], "leading": _is_named(card, lead)}
             for card, waits in zip(kept, waiting, strict=True)
         ]
         spec = {
@@ -66,19 +70,40 @@ class Board(Component):
             "player": scene.player,
             "editable": self._editable,
             "count": self._count,
+            "finished": finished,
         }
         self.content = encode(spec, bytes(numbers))
 
     def receive(self, message: dict[str, Any]) -> None:
         if "position" in message:
             self.position = round(message["position"], 4)
+        elif "zoom" in message:
+            self.zoom = message["zoom"]
         elif "edited" in message:
             self._on_edit(*np.array(message["edited"], dtype=float))
         elif self.scene and 0 <= message["card"] < len(self.scene.cards):
             card = self.scene.cards[message["card"]]
             # The browser names the frame, as `position` stands still while the player runs.
             shown = card.at(message["frame"]) if isinstance(card, Chart) else card
-            self.download(message["filename"], card_csv(shown))
+            self.download(message["filename"], card_csv(shown, "" if self.scene.finished else UNFINISHED))
+
+
+def read_zoom(text: str) -> str:
+    """Check a link's `zoom`: for each plot, its title in lower case, and the ends of x and of y."""
+    for entry in filter(None, text.split(";")):
+        try:
+            left, right, bottom, top = map(float, entry.partition(":")[2].split(","))
+        except ValueError:
+            left = right = bottom = top = math.nan
+        if not (0 < right - left < math.inf and 0 < top - bottom < math.inf):
+            raise ValueError(
+                f"zoom must name a plot and its ends, as in density:-1,1,0,0.5, not “{entry:.30}”."
+            )
+    return text
+
+
+def _is_named(card: Chart | Table, words: str | None) -> bool:
+    return words is not None and words.lower() in card.title.lower()
 
 
 def _subject(card: Chart | Table) -> tuple[str, ...]:
