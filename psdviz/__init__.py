@@ -7,18 +7,37 @@ if TYPE_CHECKING:
     from psdviz._core.checks import ToleranceWarning
     from psdviz._core.study import Study
     from psdviz.psd import PSDModel
-    from psdviz.sde import SDE, Brownian, Mixture, Normal, Point, Stable, fit_drift, load, solve, stationary
+    from psdviz.sde import (
+        SDE,
+        Absorbing,
+        Brownian,
+        Mixture,
+        Normal,
+        Periodic,
+        Point,
+        Reflecting,
+        Stable,
+        first_passage,
+        fit_drift,
+        load,
+        solve,
+        stationary,
+    )
 
 __all__ = [
     "SDE",
+    "Absorbing",
     "Brownian",
     "Mixture",
     "Normal",
     "PSDModel",
+    "Periodic",
     "Point",
+    "Reflecting",
     "Stable",
     "Study",
     "ToleranceWarning",
+    "first_passage",
     "fit_drift",
     "load",
     "plot",

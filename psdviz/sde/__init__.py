@@ -7,7 +7,9 @@ from psdviz.sde.equation.formula import free_parameters
 from psdviz.sde.equation.initial import Mixture, Normal, Point
 from psdviz.sde.equation.noise import Brownian, Noise, Stable
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.walls import Absorbing, Periodic, Reflecting
 from psdviz.sde.errors import InputError
+from psdviz.sde.first_passage import first_passage
 from psdviz.sde.references import Paths, reference, simulate
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.solution import Solution
@@ -17,6 +19,7 @@ from psdviz.sde.storage.reading import load
 
 __all__ = [
     "SDE",
+    "Absorbing",
     "Brownian",
     "InputError",
     "Law",
@@ -24,11 +27,14 @@ __all__ = [
     "Noise",
     "Normal",
     "Paths",
+    "Periodic",
     "Point",
+    "Reflecting",
     "Solution",
     "Stable",
     "TableDrift",
     "cdf_distance",
+    "first_passage",
     "fit_drift",
     "free_parameters",
     "load",

@@ -23,6 +23,8 @@ class Budget:
     # The tail probability at which the grid solver's grids end, and that which a model should follow.
     grid_tail: float
     model_tail: float
+    # Where there are walls, grids end at this one: each further decade costs cells, and precision.
+    walled_tail: float
     # The most cells on one axis of the grid solver, and the most centres on one space axis of a model.
     cells: int
     centres: int
@@ -40,17 +42,17 @@ BUDGETS = {
     1: Budget(
         finest_tol=1e-9, grid_work=20.0, cells=12_000, centres=560, checked_steps=200, jump_cells=1500,
         jump_spacing=0.1, reference_cells=(200, 400, 800, 1600, 3200, 6400), quadrature_cells=400,
-        grid_tail=2e-9, model_tail=2e-6,
+        grid_tail=2e-9, model_tail=2e-6, walled_tail=1e-7,
     ),
     2: Budget(
         finest_tol=1e-7, grid_work=90.0, cells=320, centres=128, checked_steps=25, jump_cells=400,
         jump_spacing=0.2, reference_cells=(48, 64, 96, 144, 216), quadrature_cells=72,
-        grid_tail=2e-7, model_tail=4e-6,
+        grid_tail=2e-7, model_tail=4e-6, walled_tail=1e-5,
     ),
     3: Budget(
         finest_tol=1e-5, grid_work=240.0, cells=88, centres=36, checked_steps=7, jump_cells=120,
         jump_spacing=0.25, reference_cells=(24, 32, 48), quadrature_cells=24,
-        grid_tail=2e-7, model_tail=4e-6,
+        grid_tail=2e-7, model_tail=4e-6, walled_tail=2e-5,
     ),
 }  # fmt: skip
 
@@ -76,6 +78,8 @@ DENSE_STEP = Cost(2e-3, quadratic=4e-7, cubic=4e-10)
 EXPLICIT_STEP = Cost(2e-3)
 EXPLICIT_SUBSTEP = Cost(1e-4)
 PRODUCT_PER_BYTE = Cost(2e-9, linear=2e-11)
+# By cells times axes. Such a step factorises fifty banded matrices for each axis.
+ALTERNATING_STEP = Cost(2e-2, linear=1.2e-5)
 # A look at the drift between the nodes of a step.
 DRIFT_SCAN = Cost(2e-4)
 # By rows.

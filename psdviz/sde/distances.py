@@ -32,11 +32,13 @@ def cdf_distance(a: Any, b: Any) -> float:
     float
     """
     a, b = _checked(a, b)
-    return max(float(_cdf_gap(a, b, axis)[1].max()) for axis in range(_dim(a)))
+    return max(float(np.abs(_cdf_gap(a, b, axis)[1]).max()) for axis in range(_dim(a)))
 
 
 def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
     """W₁, or for d > 1 its mean over random directions (sliced W₁).
+
+    If either is a law on a circle, in one dimension, distances are measured along the circle.
 
     Parameters
     ----------
@@ -56,7 +58,11 @@ def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
     if _dim(a) > 1:
         return _sliced(a, b, checks.generator(rng))
     x, gap = _cdf_gap(a, b, 0)
-    return float(np.trapezoid(gap, x))
+    if any(getattr(one, "is_periodic", (False,))[0] for one in (a, b)):
+        # Mass may go either way round, which takes the best constant off the difference: its median.
+        weights, order = np.gradient(x), np.argsort(gap)
+        gap = gap - gap[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
+    return float(np.trapezoid(np.abs(gap), x))
 
 
 def _checked(a: Any, b: Any) -> tuple[Any, Any]:
@@ -79,12 +85,12 @@ def _dim(one: Any) -> int:
 
 
 def _cdf_gap(a: Any, b: Any, axis: int) -> tuple[Array, Array]:
-    """Knots x and |F − G| there. An empirical CDF jumps, so with samples each knot comes from both sides."""
+    """Knots x and F − G there. An empirical CDF jumps, so with samples each knot comes from both sides."""
     samples = [np.sort(one[:, axis]) for one in (a, b) if isinstance(one, np.ndarray)]
     laws = [one.marginal(axis) for one in (a, b) if not isinstance(one, np.ndarray)]
     knots = np.unique([_knots(law) for law in laws])
     if not samples:
-        return knots, np.abs(laws[0].cdf(knots) - laws[1].cdf(knots))
+        return knots, laws[0].cdf(knots) - laws[1].cdf(knots)
     if laws:
         knots = np.interp(np.arange(0, len(knots) - 1, 1 / SUBDIVISION), np.arange(len(knots)), knots)
     x = np.unique(np.concatenate([knots, *samples]))
@@ -92,11 +98,13 @@ def _cdf_gap(a: Any, b: Any, axis: int) -> tuple[Array, Array]:
     for ordered in samples:
         counts = np.searchsorted(ordered, x, side="right")
         cdfs.append(np.r_[0, counts.repeat(2)[:-1]] / len(ordered))
-    return x.repeat(2), np.abs(cdfs[0] - cdfs[1])
+    return x.repeat(2), cdfs[0] - cdfs[1]
 
 
 def _knots(law: Any) -> Array:
     quantiles = law.ppf(_LEVELS)
+    if getattr(law, "is_periodic", (False,))[0]:
+        quantiles[[0, -1]] = law.support[0]
     low, high = np.interp([0.002, 0.998], _LEVELS, quantiles)
     return np.r_[quantiles, np.linspace(low, high, EVEN_KNOTS)]
 

@@ -16,8 +16,9 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.problem import Problem, checked_tol
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.equation.tails import tail_index
+from psdviz.sde.grid.exits import exit_table
 from psdviz.sde.grid.pilot import Pilot
-from psdviz.sde.grid.twins import Pilots
+from psdviz.sde.grid.twins import Pilots, late_error
 from psdviz.sde.methods import method_for
 from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.planner import Planner
@@ -85,6 +86,8 @@ def solve(
     t_end, tol = checks.positive("t_end", t_end), checked_tol(tol, sde.dim)
     given = {"m": m, "eta": eta, "domain": domain, "windows": windows}
     options = Options.checked(sde.dim, m, eta, domain, windows, solver)
+    if sde.walls:
+        options.require_none_against_walls()
     with reporting(progress) as report:
         if on_update and tol < (first_tol := _preview_tol(sde, options)):
             coarse = fit(
@@ -113,7 +116,7 @@ def fit(
     pilots = Pilots(problem, part(report, 0, 0.6), tails=verify and not options.by_hand)
 
     def planned(pilot: Pilot, begun: float) -> list[Window]:
-        planner = Planner(problem, pilot, method_for(options, sde.dim), options, part(report, begun, 1))
+        planner = Planner(problem, pilot, method_for(options, sde), options, part(report, begun, 1))
         return planner.run()
 
     pilot = pilots.first()
@@ -146,6 +149,7 @@ def fit(
         remedy,
         time.perf_counter() - started,
         unseen,
+        replace(exit_table(pilot, t_end), late_error=late_error(pilot, problem)) if sde.absorbs else None,
     )
 
 

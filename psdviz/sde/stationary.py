@@ -4,15 +4,17 @@ import warnings
 
 import numpy as np
 
-from psdviz._core.checks import Array, ToleranceWarning
+from psdviz._core.checks import ToleranceWarning
 from psdviz._core.progress import Progress, reporting
 from psdviz._core.threads import one_blas_thread
-from psdviz.sde.equation.initial import Normal, Point
+from psdviz.sde.equation.initial import Normal, Point, Start
 from psdviz.sde.equation.problem import checked_tol
-from psdviz.sde.equation.sde import SDE, require_equation
-from psdviz.sde.equation.state_space import reaching, state_space
+from psdviz.sde.equation.sde import SDE, changes_in_time, require_equation
+from psdviz.sde.equation.spaces import Space
+from psdviz.sde.equation.state_space import state_space
 from psdviz.sde.errors import InputError
-from psdviz.sde.grid.start import first_mesh
+from psdviz.sde.grid.start import first_mesh, parts_inside
+from psdviz.sde.grid.steady.circle import round_a_circle
 from psdviz.sde.grid.steady.density import no_stationary_law
 from psdviz.sde.grid.steady.gibbs import gibbs
 from psdviz.sde.grid.steady.refinement import refined
@@ -56,20 +58,18 @@ def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law
     require_equation(sde)
     if sde.dim > 2:
         raise ValueError("stationary is limited to two dimensions. In three, solve to a late time instead.")
-    tol, space, stepper = checked_tol(tol, sde.dim), state_space(sde, 1.0), stepper_for(sde)
-    if space.end_is_reachable:
-        raise reaching(space.axes[0], "In time, the process")
-    spaces = space.axes
+    tol = checked_tol(tol, sde.dim)
+    _require_steady_forces(sde)
+    space = state_space(sde, 1.0)
+    space.require_unreachable()
+    spaces, stepper = tuple(axis.closed() for axis in space.axes), stepper_for(sde, space.axes)
     with reporting(progress) as report, one_blas_thread:
-        _, start = max(sde.initial.parts(), key=lambda pair: pair[0])
-        if isinstance(start, Point):
-            ends = [next(filter(np.isfinite, space.bounds), 0.0) for space in spaces]
-            start = Normal(start.x, 0.1 * (np.abs(start.x - ends).max() or 1.0))
-        mesh = first_mesh(stepper, start, tuple(space.closed() for space in spaces), tol / 10, tol / 10)
-        _require_steady_forces(sde, start.rvs(16, rng=0))
+        mesh = first_mesh(stepper, _first_guess(sde, spaces), spaces, tol / 10, tol / 10)
         report(0, "Solving for the stationary density")
-        in_closed_form = sde.dim == 1 and sde.noise_terms.is_local
-        steady = gibbs(sde, mesh.frame) if in_closed_form else refined(stepper, mesh, tol, report)
+        if sde.dim > 1 or not sde.noise_terms.is_local:
+            steady = refined(stepper, mesh, tol, report)
+        else:
+            steady = round_a_circle(sde, mesh) if spaces[0].is_periodic else gibbs(sde, mesh.frame)
         law = projected(steady, stepper.stencil, tol)
         report(1, "Done")
     if not law.converged:
@@ -78,9 +78,20 @@ def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law
     return law
 
 
-def _require_steady_forces(sde: SDE, points: Array) -> None:
-    if sde.noise_terms.is_local and not sde.noise_terms.diffusion(list(points.reshape(-1, sde.dim).T), 0.0):
+def _first_guess(sde: SDE, spaces: tuple[Space, ...]) -> Start:
+    _, start = max(parts_inside(sde), key=lambda pair: pair[0])
+    if not isinstance(start, Point):
+        return start
+    ends = [next(filter(np.isfinite, space.bounds), 0.0) for space in spaces]
+    sizes = np.minimum(np.abs(start.x - ends).max() or 1.0, [np.ptp(space.bounds) for space in spaces])
+    return Normal(start.x, 0.1 * sizes)
+
+
+def _require_steady_forces(sde: SDE) -> None:
+    if sde.noise_terms.is_local and not sde.noise_terms.diffusion(list(np.ones(sde.dim)), 0.0):
         raise InputError("Without noise there is no stationary density. Give sigma a value above 0.", "sigma")
-    drifts = [sde.drift_at(points, t) for t in np.geomspace(1e-6, 1e6, 200 if sde.depends_on_time else 1)]
-    if not all(np.array_equal(drift, drifts[0], equal_nan=True) for drift in drifts):
-        raise no_stationary_law("the drift depends on t")
+    if sde.absorbs:
+        raise no_stationary_law("an absorbing wall takes its paths")
+    if changes_in_time(sde):
+        noisy = any("t" in formula.variables for formula in sde.noise_terms.formulas)
+        raise no_stationary_law(f"the {'noise' if noisy else 'drift'} depends on t")

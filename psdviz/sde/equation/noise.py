@@ -1,7 +1,7 @@
 """The noise of an equation, as users state it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,14 +46,33 @@ class Noise(ABC):
             Opaque terms. Get them from the `terms` of a `Brownian` or a `Stable`, and join the lists.
         """
 
+    def __add__(self, other: "Noise") -> "Noise":
+        return Sum([self, other]) if isinstance(other, Noise) else NotImplemented
+
+
+class Sum(Noise, tag="sum"):
+    """Independent noises that act at once."""
+
+    def __init__(self, parts: Sequence[Noise]) -> None:
+        self.parts = list(parts)
+
+    def terms(self, dim: int, parameters: Mapping[str, float]) -> list[NoiseTerm]:
+        return [term for part in self.parts for term in part.terms(dim, parameters)]
+
+    def __repr__(self) -> str:
+        return " + ".join(map(repr, self.parts))
+
 
 class Brownian(Noise, tag="brownian"):
-    """Itô noise σ dW, whose diffusion is D = σσᵀ/2.
+    """Noise σ dW, whose diffusion is D = σσᵀ/2. Add a `Stable` to it with +.
 
     Parameters
     ----------
-    sigma : float, array_like or str
-        A number, one for each axis (zeros allowed), a matrix (d, k), or in one dimension a formula in x.
+    sigma : float, str or array_like
+        One entry, one for each axis (zeros allowed), or a matrix (d, k). Any entry may be a formula in the
+        axes and t.
+    stratonovich : bool, optional
+        Read the equation as Stratonovich does, and not as Itô does.
 
     Examples
     --------
@@ -62,34 +81,39 @@ class Brownian(Noise, tag="brownian"):
     Brownian([0.0, 0.7])
     """
 
-    def __init__(self, sigma: ArrayLike | str) -> None:
-        self.sigma: Any = sigma
-        if not isinstance(sigma, str):
-            with blaming("sigma"):
-                array = checks.finite_array("sigma", sigma)
-                if array.ndim > 2 or not array.size:
-                    raise ValueError("sigma must be a number, one number per axis, or a matrix.")
-                if array.ndim < 2 and (array < 0).any():
-                    raise ValueError(f"sigma must not be negative, but is {array.tolist()}.")
-            self.sigma = array.tolist()
+    def __init__(self, sigma: ArrayLike | str | Sequence[Any], *, stratonovich: bool = False) -> None:
+        if not isinstance(stratonovich, bool | np.bool_):
+            raise InputError(f"stratonovich must be True or False, not {stratonovich!r:.40}.", "stratonovich")
+        with blaming("sigma"):
+            entries = np.array(sigma, dtype=object)
+            is_text = np.array([isinstance(entry, str) for entry in entries.flat], bool).reshape(
+                entries.shape
+            )
+            given: Any = np.where(is_text, 0, entries).tolist() if is_text.any() else sigma
+            numbers = checks.finite_array("sigma", given)
+            if numbers.ndim > 2 or not numbers.size:
+                raise ValueError("sigma must be a number, one number per axis, or a matrix.")
+            if numbers.ndim < 2 and (numbers < 0).any():
+                raise ValueError(f"sigma must not be negative, but is {entries.tolist()}.")
+        self.sigma: Any = np.where(is_text, entries, numbers).tolist()
+        self.stratonovich = bool(stratonovich)
 
     def terms(self, dim: int, parameters: Mapping[str, float]) -> list[NoiseTerm]:
-        if not isinstance(self.sigma, str):
-            sigma = np.array(self.sigma)
-            if sigma.ndim and len(sigma) != dim:
-                raise InputError(f"sigma has {len(sigma)} rows, but the equation has {dim} axes.", "sigma")
-            return [ConstantDiffusion(sigma if sigma.ndim == 2 else sigma * np.eye(dim))]
-        formula = Formula(self.sigma, dim, parameters, "sigma")
-        if not formula.variables:
-            return [ConstantDiffusion(abs(formula([], 0.0)) * np.eye(dim))]
-        if dim > 1 or "t" in formula.variables:
-            raise InputError(
-                "sigma can depend only on x, and only in one dimension. Make it constant.", "sigma"
-            )
-        return [VaryingDiffusion(formula)]
+        sigma = np.array(self.sigma, dtype=object)
+        if sigma.ndim and len(sigma) != dim:
+            raise InputError(f"sigma has {len(sigma)} rows, but the equation has {dim} axes.", "sigma")
+        matrix = sigma if sigma.ndim == 2 else np.where(np.eye(dim, dtype=bool), sigma, 0.0)
+        formulas = {
+            (a, j): Formula(str(entry), dim, parameters, "sigma") for (a, j), entry in np.ndenumerate(matrix)
+        }
+        if any(formula.variables for formula in formulas.values()):
+            entries = {key: one for key, one in formulas.items() if one.variables or one([], 0.0)}
+            return [VaryingDiffusion(entries, (dim, matrix.shape[1]), self.stratonovich)]
+        numbers = np.reshape([formula([], 0.0) for formula in formulas.values()], matrix.shape)
+        return [ConstantDiffusion(numbers if sigma.ndim == 2 else np.abs(numbers))]
 
     def __repr__(self) -> str:
-        return f"Brownian({self.sigma!r})"
+        return f"Brownian({self.sigma!r}{', stratonovich=True' * self.stratonovich})"
 
 
 class Stable(Noise, tag="stable"):

@@ -7,6 +7,7 @@ from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import StateSpace, state_space
+from psdviz.sde.equation.walls import require_apart
 from psdviz.sde.errors import InputError
 
 # The default tolerance, for which the promises about tails and moments are made.
@@ -26,9 +27,12 @@ class Problem:
     # The share of the tolerance that is left after the start's own error, which is `inherited`.
     tol: float
     inherited: float
+    # Whether only the exit times are wanted, so that a run may end once they are known.
+    open_ended: bool = False
 
     @classmethod
     def of(cls, sde: SDE, t_end: float, tol: float) -> "Problem":
+        require_apart(sde.boundaries, t_end)
         has_point = any(isinstance(law, Point) for _, law in sde.initial.parts())
         inherited = float(sum(weight * law.error_estimate for weight, law in sde.initial.parts()))
         # If the start alone misses the tolerance, no effort would help.

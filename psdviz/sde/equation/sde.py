@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array
 from psdviz.sde.equation.drift_table import TableDrift
+from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.formula import AXES, Formula, canonical_name
 from psdviz.sde.equation.initial import Start, as_start
 from psdviz.sde.equation.noise import Noise
 from psdviz.sde.equation.terms import NoiseSum
+from psdviz.sde.equation.walls import Wall, as_walls, boundaries, described
 from psdviz.sde.errors import InputError, blaming
 
 Drift = str | Sequence[str] | Callable[[Array, float], Array]
@@ -35,6 +37,8 @@ class SDE:
         The law of X at t = 0. SciPy's are for one dimension.
     parameters : mapping, optional
         Values for the other names in the formulas.
+    walls : list of Absorbing, Reflecting or Periodic, optional
+        The start is conditioned on being inside them, or wrapped round a circle.
 
     Examples
     --------
@@ -50,6 +54,7 @@ class SDE:
         initial: Start | Any,
         *,
         parameters: Mapping[str, float] | None = None,
+        walls: Sequence[Wall] | None = None,
     ) -> None:
         if not isinstance(noise, Noise):
             raise InputError(f"noise must be Brownian(sigma) or Stable(alpha), not {noise!r:.60}.", "noise")
@@ -75,6 +80,13 @@ class SDE:
         if isinstance(drift, TableDrift) and self.dim > 1:
             raise InputError("A drift from a table has one dimension, but initial has more.", "initial")
         self.noise_terms = NoiseSum(noise.terms(self.dim, self._parameters))
+        self.walls = as_walls(walls)
+        self.boundaries = boundaries(self.walls, self.dim, self._parameters)
+
+    @property
+    def absorbs(self) -> bool:
+        """Whether it has an absorbing wall."""
+        return any(isinstance(wall.end, Absorbed) for wall in self.boundaries.values())
 
     @property
     def parameters(self) -> Mapping[str, float]:
@@ -82,8 +94,9 @@ class SDE:
 
     @property
     def all_formulas(self) -> list[Formula]:
-        """Those of the drift and of the noise."""
-        return [*self.formulas, *self.noise_terms.formulas]
+        """Those of the drift, of the noise, and of the walls' speeds."""
+        speeds = [wall.position.derivative("t") for wall in self.boundaries.values() if wall.moves]
+        return [*self.formulas, *self.noise_terms.formulas, *speeds]
 
     @property
     def is_readable(self) -> bool:
@@ -92,13 +105,11 @@ class SDE:
 
     @property
     def depends_on_time(self) -> bool:
-        """Whether the drift may depend on t. A user's callable always may."""
-        if self.formulas:
-            return any("t" in formula.variables for formula in self.formulas)
-        return not isinstance(self.drift, TableDrift)
+        """Whether the equation may depend on t. With a user's callable it always may."""
+        return not self.is_readable or any("t" in formula.variables for formula in self.all_formulas)
 
     def drift_at(self, points: ArrayLike, t: float = 0.0) -> Array:
-        """The drift μ.
+        """The drift μ, as Itô reads it: Stratonovich noise adds its own part.
 
         Parameters
         ----------
@@ -131,11 +142,14 @@ class SDE:
         list
             One array or number for each axis.
         """
-        if self.formulas:
-            return [formula(axes, t, sign) for formula in self.formulas]
+        stated = [formula(axes, t, sign) for formula in self.formulas] or self._called_on(axes, t)
+        added = self.noise_terms.drift(axes, t)
+        return [part + added[axis] if axis in added else part for axis, part in enumerate(stated)]
+
+    def _called_on(self, axes: Any, t: Any) -> list[Any]:
         *coordinates, _ = np.broadcast_arrays(*axes, t)
         points = np.stack(coordinates, axis=-1)
-        if np.size(t) > 1 and self.depends_on_time:
+        if np.size(t) > 1 and not self.is_readable:
             values = np.stack(
                 [self._called(block, time) for block, time in zip(points, np.ravel(t), strict=True)]
             )
@@ -159,11 +173,12 @@ class SDE:
         lines = [
             f"d{AXES[a].upper()} = {drift} dt{self.noise_terms.describe(a)}" for a, drift in enumerate(drifts)
         ]
-        return "\n".join(lines) + self.noise_terms.remark()
+        return "\n".join(lines) + self.noise_terms.remark() + described(self.boundaries)
 
     def __repr__(self) -> str:
         parameters = f", parameters={self._parameters}" if self._parameters else ""
-        return f"SDE({self.drift!r}, {self.noise!r}, {self.initial!r}{parameters})"
+        walls = f", walls={list(self.walls)}" if self.walls else ""
+        return f"SDE({self.drift!r}, {self.noise!r}, {self.initial!r}{parameters}{walls})"
 
 
 def unsaved_drift(points: Array, t: float) -> Array:
@@ -175,6 +190,18 @@ def unsaved_drift(points: Array, t: float) -> Array:
 
 def has_drift(sde: SDE) -> bool:
     return sde.drift is not unsaved_drift
+
+
+def changes_in_time(sde: SDE) -> bool:
+    """A callable, which cannot be read, is tried at many times."""
+    if sde.is_readable or any("t" in formula.variables for formula in sde.all_formulas):
+        return sde.depends_on_time
+    points = sde.initial.rvs(16, rng=0)
+    points = points + (np.abs(points).max() or 1.0) * np.linspace(-0.1, 0.1, points.size).reshape(
+        points.shape
+    )
+    drifts = [sde.drift_at(points, t) for t in np.geomspace(1e-6, 1e6, 200)]
+    return not all(np.array_equal(drift, drifts[0], equal_nan=True) for drift in drifts)
 
 
 def require_equation(sde: object) -> None:

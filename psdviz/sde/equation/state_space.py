@@ -1,162 +1,244 @@
-"""Where a one-dimensional law can live: the ends of its state space, and Feller's test of them."""
+"""Where the law can live: on each axis, between its walls and its natural ends."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy
 
 from psdviz._core.checks import Array
-from psdviz.sde.equation.formula import Formula
-from psdviz.sde.equation.initial import Point, Start
+from psdviz.sde.equation.ends import Absorbed, End, Joined, Open, Reflected
+from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.initial import Point
+from psdviz.sde.equation.natural_ends import TIMES, Section
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.equation.spaces import HalfLine, Line, Space
+from psdviz.sde.equation.spaces import Space, between
+from psdviz.sde.equation.walls import SIDES, Boundary
 from psdviz.sde.errors import InputError
 
-# The share of `tol` that a start may have beyond the end of its half-line.
+# The share of `tol` that a start may have beyond a natural end.
 OVERHANG = 0.25
+# A start needs this much of its mass between the walls, or conditioning on it is surely a mistake.
+LEAST_INSIDE = 1e-4
+# Mass near an end that follows a lower power of the distance than this has stuck to it.
+LEAST_REPULSION = 1e-3
 
 
 @dataclass(frozen=True)
 class StateSpace:
     axes: tuple[Space, ...]
-    # The start's mass beyond the half-line's end, which is left out.
-    overhang: float = 0.0
+    # Which ends (d, 2) without a wall the process can reach. It may still be too unlikely to by the horizon.
+    reachable: Array
+    # The start's mass beyond the natural ends, which is left out.
+    overhang: float
     # The nearest points below and above the start where the drift is infinite or stops being defined.
-    poles: tuple[float, float] = (-np.inf, np.inf)
-    # Whether the process can reach the half-line's end. It may still be too unlikely to by the horizon.
-    end_is_reachable: bool = False
+    poles: tuple[float, float]
 
-    def reachable(self, dim: int) -> Array:
-        """Which ends (d, 2) the process can reach."""
-        return np.isfinite([space.bounds for space in self.axes]) & self.end_is_reachable
+    @property
+    def absorbing(self) -> Array:
+        """Shape (d, 2)."""
+        return np.array([[isinstance(end, Absorbed) for end in space.ends] for space in self.axes])
+
+    def reaching(self, axis: int, side: int, subject: str) -> InputError:
+        end = self.axes[axis].bounds[side]
+        place = f"{SIDES[side]}={end:g}" + f", axis={axis}" * (len(self.axes) > 1)
+        return InputError(
+            f"{subject} reaches {AXES[axis]} = {end:g}, where sigma vanishes (Feller's condition fails). Say "
+            f"what happens there, with walls=[Reflecting({place})] or walls=[Absorbing({place})].",
+            "walls",
+        )
+
+    def require_unreachable(self) -> None:
+        """For a question without a horizon."""
+        for axis, side in np.argwhere(self.reachable):
+            raise self.reaching(axis, side, "In time, the process")
 
 
-def reaching(space: Space, subject: str) -> InputError:
-    end = next(filter(np.isfinite, space.bounds))
-    return InputError(
-        f"{subject} reaches the end of its half-line, x = {end:g}, where sigma vanishes (Feller's condition "
-        "fails), and walls are not supported. Lower the noise or push harder away from it.",
-        "sigma",
-    )
+@dataclass(frozen=True)
+class _Edge:
+    position: Any
+    end: End = Open()  # noqa: RUF009
+    reachable: bool = False
+    overhang: float = 0.0
+    at_pole: bool = False
 
 
 def state_space(sde: SDE, tol: float) -> StateSpace:
-    noise, lines = next(iter(sde.noise_terms.formulas), None), (Line(),) * sde.dim
-    singularities = sde.formulas[0].singularities() if sde.dim == 1 and sde.formulas else []
-    if not sde.noise_terms.is_local or not (noise or singularities):
-        return StateSpace(lines)
-    middle, size = _middle(sde.initial)
-    if noise and noise([np.array(middle)], 0.0) == 0 and isinstance(sde.initial, Point):
-        raise InputError(
-            f"sigma is zero at the start, x = {middle:g}. Start where there is noise.", "initial"
-        )
-    zeros = [
-        _nearest(
-            [x for x in _roots(noise.zeros(), middle, size, side) if _is_zero(noise, x, -side * size)], middle
-        )
-        if noise
-        else None
-        for side in (-1, 1)
-    ]
-    poles = [
-        _nearest([x for x in _roots(singularities, middle, size, side) if _is_pole(sde, x, size)], middle)
-        for side in (-1, 1)
-    ]
-    ends = []
-    for side, zero, pole in zip((1, -1), zeros, poles, strict=True):
-        if zero is not None and (pole is None or abs(zero - middle) <= abs(pole - middle)):
-            ends.append(HalfLine(zero, side))
-        elif pole is not None and not _is_reached(sde, HalfLine(pole, side), size):
-            ends.append(HalfLine(pole, side))
-    bounds = (-np.inf if poles[0] is None else poles[0], np.inf if poles[1] is None else poles[1])
-    if len(ends) == 2 and None not in zeros:
-        raise InputError(
-            f"sigma vanishes at {zeros[0]:g} and at {zeros[1]:g}, so the law lives on an interval. Only "
-            "lines and half-lines are supported: write the equation for the logit of x.",
-            "sigma",
-        )
-    if len(ends) != 1:
-        return StateSpace(lines, poles=bounds)
-    if not np.isfinite(sde.drift_at([middle], 1.0)).all():
-        # The start is on the undefined side, which the pilot will report.
-        return StateSpace(lines, poles=bounds)
-    overhang = _mass_beyond(sde.initial, ends[0])
+    _require_supported(sde)
+    middle, sizes = np.transpose([_middle(sde, axis) for axis in range(sde.dim)])
+    sections = [Section(sde, axis, middle, sizes) for axis in range(sde.dim)]
+    at_a_point = sde.dim == 1 and isinstance(sde.initial, Point) and sde.noise_terms.is_local
+    if at_a_point and sde.noise_terms.varies_in_space and not sections[0].coefficients(middle)[1].any():
+        raise InputError(f"sigma is zero at the start, x = {middle[0]:g}. Start where there is noise.", "initial")
+    poles = [sections[0].pole(outward) if sde.noise_terms.is_local else None for outward in (-1, 1)]
+    edges = [[_edge(section, side, poles[side], tol) for side in (0, 1)] for section in sections]
+    if all(edge.at_pole for edge in edges[0]):
+        edges[0] = [_Edge(-np.inf), _Edge(np.inf)]
+    low, high = (
+        outward * np.inf if pole is None or edge.end.is_wall else pole
+        for outward, pole, edge in zip((-1, 1), poles, edges[0], strict=True)
+    )
+    return StateSpace(
+        tuple(between(first.position, last.position, (first.end, last.end)) for first, last in edges),
+        np.array([[edge.reachable for edge in pair] for pair in edges]),
+        sum(edge.overhang for pair in edges for edge in pair),
+        (low, high),
+    )
+
+
+def box_inside(sde: SDE, t: float = 0.0) -> Array:
+    """The bounds (d, 2) that the walls set. A circle sets none."""
+    box = np.tile([-np.inf, np.inf], (sde.dim, 1))
+    for side, wall in sde.boundaries.items():
+        box[side] = box[side] if isinstance(wall.end, Joined) else wall.at(t)
+    return box
+
+
+def _edge(section: Section, side: int, pole: float | None, tol: float) -> _Edge:
+    sde, outward = section.sde, 2 * side - 1
+    wall = sde.boundaries.get((section.axis, side))
+    if wall and isinstance(wall.end, Joined):
+        _require_periodic(section)
+        return _Edge(wall.position, wall.end)
+    natural = _natural(section, outward, pole) if sde.noise_terms.is_local else None
+    if wall and _is_met(wall, natural, section, outward):
+        if isinstance(wall.end, Reflected):
+            _require_reflection(section, wall.position, outward)
+        return _Edge(wall.position, wall.end)
+    if natural is None:
+        return _Edge(outward * np.inf)
+    # A wall at the same place cuts the start off there.
+    cut = wall is not None and abs(wall.at(0.0) - natural.position) <= 1e-9 * section.size
+    overhang = 0.0 if cut else _mass_beyond(sde, section.axis, natural.position, outward)
     if overhang <= OVERHANG * tol:
-        return StateSpace((ends[0],), overhang, bounds, _is_reached(sde, ends[0], size))
-    if noise and np.isfinite(noise([np.array(ends[0].end - ends[0].side * size * 1e-6)], 0.0)):
-        return StateSpace(lines, poles=bounds)
+        return _Edge(natural.position, Open(), natural.reachable, overhang, natural.at_pole)
+    if not natural.at_pole and section.is_defined_beyond(natural.position, outward):
+        return _Edge(wall.position, wall.end) if wall else _Edge(outward * np.inf)
     raise InputError(
-        f"The equation lives on one side of x = {ends[0].end:g}, but the start has {overhang:.2g} of its "
-        "mass on the other. Narrow the start, move it, or use a Point.",
+        f"The equation lives on one side of {AXES[section.axis]} = {natural.position:g}, but the start has "
+        f"{overhang:.2g} of its mass on the other. Narrow the start, move it, or use a Point.",
         "initial",
     )
 
 
-def _middle(initial: Start) -> tuple[float, float]:
-    """The median of the heaviest part of the start, and a length that is typical of it."""
-    _, law = max(initial.parts(), key=lambda part: part[0])
-    low, middle, high = np.repeat(law.x, 3) if isinstance(law, Point) else law.ppf([0.16, 0.5, 0.84])
-    return float(middle), float(max(abs(middle), high - low)) or 1.0
+def _natural(section: Section, outward: int, pole: float | None) -> _Edge | None:
+    zero, middle = section.zero(outward), section.middle
+    if zero is None and pole is None:
+        return None
+    if not np.isfinite(section.sde.drift_at(middle[None], TIMES[-1])).all():
+        # The start is on the undefined side, which the pilot will report.
+        return None
+    if zero is not None and (pole is None or abs(zero - middle[0]) <= abs(pole - middle[0])):
+        reached = section.is_reached(zero, outward)
+        # In several dimensions, another axis commonly drives this one through a zero of its noise.
+        passes = reached and section.sde.dim > 1 and section.is_defined_beyond(zero, outward)
+        driven = (outward * section.coefficients(np.array([zero]))[0] > 0).any()
+        return None if passes and driven else _Edge(zero, reachable=reached)
+    return None if pole is None or section.is_reached(pole, outward) else _Edge(pole, at_pole=True)
 
 
-def _mass_beyond(initial: Start, half_line: HalfLine) -> float:
+def _is_met(wall: Boundary, natural: _Edge | None, section: Section, outward: int) -> bool:
+    """False if a natural end keeps the process from the wall."""
+    if natural is None or wall.moves:
+        return True
+    gap = outward * (natural.position - wall.position)
+    return bool(natural.reachable if abs(gap) <= 1e-9 * section.size else gap > 0)
+
+
+def _require_supported(sde: SDE) -> None:
+    if sde.noise_terms.is_local:
+        return
+    for wall in sde.boundaries.values():
+        if sde.dim > 1 or not isinstance(wall.end, Absorbed):
+            what = "walls in several dimensions" if sde.dim > 1 else f"{wall.end.tag} walls"
+            raise InputError(
+                f"Stable noise with {what} is not supported. It works with absorbing walls in one dimension.",
+                "walls",
+            )
+
+
+def _require_reflection(section: Section, position: float, outward: int) -> None:
+    name = AXES[section.axis]
+    if not section.coefficients(section.middle[[section.axis]])[1].any():
+        raise InputError(f"A reflecting wall on {name} is not supported without noise on {name}.", "walls")
+    if (section.repulsion(position, outward) < LEAST_REPULSION).any():
+        raise InputError(
+            f"The wall at {name} = {position:g} cannot reflect: neither the noise nor the drift takes a path "
+            "back from it. Make it absorbing.",
+            "walls",
+        )
+
+
+def _require_periodic(section: Section) -> None:
+    sde, axis = section.sde, section.axis
+    low, high = (sde.boundaries[axis, side].position for side in (0, 1))
+    # A fixed scatter; it is no random choice of the user's.
+    scatter = np.random.default_rng(0).random((64, sde.dim))
+    points = section.middle + section.sizes * (scatter - 0.5)
+    points[:, axis] = low + (high - low) * scatter[:, axis]
+    for t in TIMES:
+        here, there = (points + turns * (high - low) * np.eye(sde.dim)[axis] for turns in (0, 1))
+        for name, one, other in (
+            ("drift", sde.drift_at(here, t), sde.drift_at(there, t)),
+            *zip(
+                ["sigma"] * sde.dim**2,
+                *(sde.noise_terms.diffusion(list(x.T), t).values() for x in (here, there)),
+                strict=False,
+            ),
+        ):
+            # Walls are often typed as ±3.1416.
+            if (
+                np.abs(one - other) > 2e-4 * np.abs(np.nan_to_num(one)).max(axis=0 if np.ndim(one) else None)
+            ).any():
+                raise InputError(
+                    f"The {name} is not periodic: on a circle it must repeat when {AXES[axis]} grows by "
+                    f"{high - low:.6g}. Change it, or the circle's ends.",
+                    name,
+                )
+
+
+def _middle(sde: SDE, axis: int) -> tuple[float, float]:
+    """The median of the start's heaviest part, inside the walls, and a length that is typical of it."""
+    if not sde.walls and not sde.noise_terms.varies_in_space and sde.dim > 1:
+        return 0.0, 1.0
+    (low, high), found = box_inside(sde)[axis], []
+    for weight, law in sde.initial.parts():
+        if isinstance(law, Point):
+            _require_inside(sde, axis, law.x[axis])
+            found.append((weight, np.repeat(law.x[axis], 3)))
+        else:
+            below, up_to = law.marginal(axis).cdf(np.array([low, high]))
+            levels = below + (up_to - below) * np.array([0.16, 0.5, 0.84])
+            found.append((weight * (up_to - below), law.marginal(axis).ppf(levels)))
+    if (inside := sum(weight for weight, _ in found)) < LEAST_INSIDE:
+        raise InputError(
+            f"The start lies beyond a wall: only {inside:.1g} of its mass is inside. Move it, or the wall.",
+            "initial",
+        )
+    first, middle, last = max(found, key=lambda pair: pair[0])[1]
+    size = min(float(max(abs(middle), last - first)) or 1.0, high - low)
+    # A point may lie on a wall.
+    return float(np.clip(middle, low + 1e-6 * size, high - 1e-6 * size)), size
+
+
+def _require_inside(sde: SDE, axis: int, x: float) -> None:
+    for side in (0, 1):
+        wall = sde.boundaries.get((axis, side))
+        if wall is None or isinstance(wall.end, Joined):
+            continue
+        beyond = (2 * side - 1) * (x - wall.at(0.0))
+        if beyond > 0 or (beyond == 0 and isinstance(wall.end, Absorbed)):
+            raise InputError(
+                f"The start, {AXES[axis]} = {x:g}, lies {'beyond' if beyond else 'on'} the {wall.end.tag} wall "
+                f"at {wall.at(0.0):g}. Move it inside, or move the wall.",
+                "initial",
+            )
+
+
+def _mass_beyond(sde: SDE, axis: int, end: float, outward: int) -> float:
     def mass(law: Any) -> float:
         if isinstance(law, Point):
-            return float(half_line.side * (law.x[0] - half_line.end) <= 0)
-        below = float(law.cdf(half_line.end))
-        return below if half_line.side > 0 else 1 - below
+            return float(outward * (law.x[axis] - end) >= 0)
+        below = float(law.marginal(axis).cdf(end))
+        return 1 - below if outward > 0 else below
 
-    return sum(weight * mass(law) for weight, law in initial.parts())
-
-
-def _roots(
-    functions: Sequence[Callable[[Array], Array]], middle: float, size: float, side: int
-) -> list[float]:
-    """The first zero of each function on one side of `middle`."""
-    x = middle + side * size * np.geomspace(1e-9, 1e9, 2000)
-    x = np.sort(np.append(x, [0.0] * bool(side * middle < 0)))[::side]
-    roots = []
-    for function in functions:
-        with np.errstate(all="ignore"):
-            values = function(x)
-            # A value that has merely underflowed is no zero.
-            exact = (values[1:] == 0) & (x[1:] == 0)
-            crossings = np.flatnonzero((np.sign(values[:-1]) * np.sign(values[1:]) < 0) | exact)
-            if crossings.size:
-                low, high = x[crossings[0]], x[crossings[0] + 1]
-                roots.append(
-                    float(scipy.optimize.brentq(function, low, high, xtol=1e-300, rtol=1e-15, disp=False))
-                )
-    return roots
-
-
-def _nearest(points: Sequence[float], middle: float) -> float | None:
-    return min(points, key=lambda point: abs(point - middle), default=None)
-
-
-def _is_zero(sigma: Formula, x: float, inwards: float) -> bool:
-    """A part of a formula may change sign where the whole does not vanish, as in max(x, 0.1)."""
-    far, near = np.abs(sigma([x + inwards * np.array([1e-6, 1e-12])], 1.0))
-    return bool(near <= 0.9 * far)
-
-
-def _is_pole(sde: SDE, x: float, size: float) -> bool:
-    far, near = np.abs(sde.drift_at(x + size * np.outer([1e-5, 1e-9], [-1, 1]).ravel(), 1.0)).reshape(2, 2)
-    return bool(not np.isfinite(near).all() or near.max() > 10 * far.max())
-
-
-def _is_reached(sde: SDE, half_line: HalfLine, size: float) -> bool:
-    """Feller's test, for coefficients that behave like powers of the distance y to the end.
-
-    log y has drift (μ y − D) / y² and diffusion D / y². It arrives at −∞ if that drift points there and the
-    clock, which runs at the rate |μ| / y + D / y², speeds up without bound.
-    """
-    distance = np.array([1e-9, 1e-12]) * max(abs(half_line.end), size)
-    x = half_line.end + half_line.side * distance
-    distance = np.abs(x - half_line.end)
-    push = half_line.side * sde.drift_at(x, 1.0)[:, 0]
-    diffusion = sde.noise_terms.diffusion([x], 1.0).get((0, 0), 0.0) + 0 * x
-    clock = np.abs(push) / distance + diffusion / distance**2
-    return bool(push[1] * distance[1] < diffusion[1] * (1 - 1e-3) and clock[1] > 1.5 * clock[0])
+    return sum(weight * mass(law) for weight, law in sde.initial.parts())

@@ -8,7 +8,8 @@ from psdviz.sde.equation.sde import SDE
 
 
 def start_index(sde: SDE) -> float:
-    return min(law.tail_index for _, law in sde.initial.parts())
+    confined = len(sde.boundaries) == 2 * sde.dim
+    return np.inf if confined else min(law.tail_index for _, law in sde.initial.parts())
 
 
 def tail_index(sde: SDE, t_end: float) -> float:
@@ -19,6 +20,8 @@ def tail_index(sde: SDE, t_end: float) -> float:
     from_start, from_jumps = start_index(sde), sde.noise_terms.tail_index
     if np.isinf(from_start) and np.isinf(from_jumps):
         return np.inf
+    if sde.dim == 1 and len(sde.boundaries) == 2:
+        return np.inf
     growth = pull_exponent(sde, t_end)
     return from_jumps + growth - 1 if growth > 1 else min(from_start, from_jumps)
 
@@ -28,6 +31,8 @@ def pull_exponent(sde: SDE, t_end: float) -> float:
     directions = np.array(
         [way for way in itertools.product((-1, 0, 1), repeat=sde.dim) if any(way)], dtype=float
     )
+    if sde.dim == 1 and sde.boundaries:
+        directions = directions[[(0, side) not in sde.boundaries for side in (0, 1)]]
     exponents = []
     for t in t_end * np.array([0.13, 0.5, 0.91]):
         with np.errstate(all="ignore"):

@@ -3,6 +3,7 @@
 A term's part of the generator is a diffusion D(x, t), or for jumps a function of the Laplacian: its symbol.
 """
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.sde.equation.formula import Formula
+from psdviz.sde.equation.detail import INSIDE
+from psdviz.sde.equation.formula import AXES, Formula
 
 # The entries of D = σσᵀ/2 that are not zero, by row and column.
 DiffusionMatrix: TypeAlias = dict[tuple[int, int], Any]
@@ -39,6 +41,10 @@ class NoiseTerm(ABC):
 
     def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:
         """At coordinates and times that broadcast together."""
+        return {}
+
+    def drift(self, x: Sequence[Any], t: Any) -> dict[int, Any]:
+        """What it adds to Itô's drift, on the axes where it adds any."""
         return {}
 
     def symbol(self, squared_wavenumber: Any) -> Any:
@@ -82,33 +88,68 @@ class ConstantDiffusion(NoiseTerm):
         )
 
 
-@dataclass(frozen=True)
 class VaryingDiffusion(NoiseTerm):
-    """`sigma`(x) dW in one dimension, read as Itô does."""
+    """σ(x, t) dW. `entries` has those of the matrix σ, of this `shape`, that are not zero."""
 
-    sigma: Formula
-
-    @property
-    def formulas(self) -> Sequence[Formula]:  # type: ignore[override]
-        return [self.sigma]
+    def __init__(
+        self, entries: dict[tuple[int, int], Formula], shape: tuple[int, int], stratonovich: bool
+    ) -> None:
+        self.entries, self.shape, self.stratonovich = entries, shape, stratonovich
+        self.formulas = list(entries.values())
 
     def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:
-        return {(0, 0): np.square(self.sigma(x, t)) / 2}
+        sigma = {key: entry(x, t) for key, entry in self.entries.items()}
+        return _summed(((a, b), sigma[a, j] * sigma[b, k] / 2) for a, j in sigma for b, k in sigma if j == k)
+
+    def drift(self, x: Sequence[Any], t: Any) -> dict[int, Any]:
+        """Stratonovich's reading adds ½ Σ σᵦⱼ ∂ᵦσₐⱼ."""
+        with np.errstate(all="ignore"):
+            return _summed(
+                (a, other(x, t) * entry.derivative(AXES[b])(x, t) / 2)
+                for (a, j), entry in (self.entries.items() if self.stratonovich else ())
+                for (b, k), other in self.entries.items()
+                if j == k and AXES[b] in entry.variables
+            )
 
     def increment(self, step: PathStep) -> tuple[Array, Any]:
-        sigma, shocks, root = self.sigma([step.x], step.t), _shocks(step, 1), np.sqrt(step.dt)
+        columns, root = range(self.shape[1]), np.sqrt(step.dt)
+        sigma, shocks = (
+            [self._column(j, step.x, step.t) for j in columns],
+            _shocks(step, len(columns)).T[..., None],
+        )
+        draw = sum(column * shock for column, shock in zip(sigma, shocks, strict=True))
         if step.drifted is None:
-            return sigma * shocks, 0.0
-        # Platen's terms, without which Heun's scheme would lose its weak order 2.
-        up, down = (self.sigma([step.inside(step.drifted + way * sigma * root)], step.t) for way in (1, -1))
-        platen = (up + down - 2 * sigma) * shocks / 4 + (up - down) * (shocks**2 - step.dt) / (4 * root)
-        return sigma * shocks, platen
+            return np.asarray(draw), 0.0
+        # Platen's terms, without which Heun's scheme would lose its weak order 2. Random signs stand for the
+        # areas that two motions sweep.
+        platen, signs = 0.0, {}
+        for j, r in itertools.product(columns, repeat=2):
+            if j < r:
+                signs[j, r] = step.dt * step.rng.choice([-1.0, 1.0], (len(step.x), 1))
+            area = -step.dt if j == r else signs[j, r] if j < r else -signs[r, j]
+            origin, t = (step.drifted, (step.t + step.dt) * (1 - INSIDE)) if j == r else (step.x, step.t)
+            up, down = (self._column(j, step.inside(origin + way * sigma[r] * root), t) for way in (1, -1))
+            platen += (up + down - 2 * sigma[j]) * shocks[j] / 4
+            platen += (up - down) * (shocks[j] * shocks[r] + area) / (4 * root)
+        return np.asarray(draw), platen
 
     def describe(self, axis: int) -> str:
-        return f" + ({self.sigma.text}) dW"
+        return "".join(
+            f" + ({entry.text}){' ∘' * self.stratonovich} dW{_subscript(column, max(self.shape))}"
+            for (row, column), entry in self.entries.items()
+            if row == axis
+        )
 
     def remark(self) -> str:
-        return "   (Itô)"
+        reading = "   (Stratonovich)" if self.stratonovich else "   (Itô)"
+        return reading * any(formula.varies_in_space for formula in self.formulas)
+
+    def _column(self, column: int, x: Array, t: float) -> Array:
+        values = np.zeros_like(x)
+        for (row, other), entry in self.entries.items():
+            if other == column:
+                values[:, row] = entry(list(x.T), t)
+        return values
 
 
 @dataclass(frozen=True)
@@ -153,6 +194,7 @@ class NoiseSum(NoiseTerm):
         self.terms = tuple(terms)
         self.tail_index = min((term.tail_index for term in self.terms), default=np.inf)
         self.formulas = [formula for term in self.terms for formula in term.formulas]
+        self.varies_in_space = any(formula.varies_in_space for formula in self.formulas)
         # Whether the generator is a differential operator, so that its matrices are sparse.
         self.is_local = not self.symbol(1.0)
 
@@ -160,11 +202,10 @@ class NoiseSum(NoiseTerm):
         return iter(self.terms)
 
     def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:
-        total: DiffusionMatrix = {}
-        for term in self.terms:
-            for pair, value in term.diffusion(x, t).items():
-                total[pair] = total[pair] + value if pair in total else value
-        return total
+        return _summed(pair for term in self.terms for pair in term.diffusion(x, t).items())
+
+    def drift(self, x: Sequence[Any], t: Any) -> dict[int, Any]:
+        return _summed(pair for term in self.terms for pair in term.drift(x, t).items())
 
     def diffusion_at(self, point: Array, t: float) -> Array:
         """D as a matrix, at one point."""
@@ -191,8 +232,15 @@ class NoiseSum(NoiseTerm):
 
 
 def stable_terms(noise: NoiseSum) -> list[StableJumps]:
-    """For the references, which treat jumps by formulas of their own and not through the symbol."""
+    """For what treats jumps by formulas of its own, and not through the symbol."""
     return [term for term in noise if isinstance(term, StableJumps)]
+
+
+def _summed(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    total: dict[Any, Any] = {}
+    for key, value in pairs:
+        total[key] = total[key] + value if key in total else value
+    return total
 
 
 def _shocks(step: PathStep, count: int) -> Array:

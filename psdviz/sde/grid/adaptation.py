@@ -7,14 +7,14 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import Ring
 from psdviz.sde.grid.densities import marginals, spacing
 from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.grid.mesh import MIN_CELLS, Mesh, ring_grid
 from psdviz.sde.grid.steppers.base import Stepper
 from psdviz.sde.grid.stretch import stretch, unstretch
 from psdviz.sde.grid.tails import TailEmphasis
 
-MIN_CELLS = 20
 # A tail probability that is lost in rounding.
 ROUNDING = 1e-12
 # The outer share of an axis that must stay almost empty.
@@ -35,27 +35,45 @@ class ErrorIndicators:
         self,
         stepper: Stepper,
         values: Array,
-        grids: tuple[Array, ...],
+        mesh: Mesh,
         accuracy: float,
         edge_weights: Array,
         emphasis: TailEmphasis,
     ) -> None:
+        grids, t = mesh.grids, mesh.frame.start + mesh.frame.span
         self.stepper, self.sde, self.grids, self.accuracy = stepper, stepper.sde, grids, accuracy
-        self.allowed = np.maximum(
+        allowed = np.maximum(
             accuracy / edge_weights / emphasis.most, np.minimum(accuracy / edge_weights, ROUNDING)
         )
         masses = marginals(values, grids)
         self.final = [mass[-1] for mass in masses]
-        self.tails = [[np.abs(np.cumsum(m[:, ::way], axis=1)).max(axis=0) for way in (1, -1)] for m in masses]
-        self.edge_mass = np.array(
-            [[tail[: int(EDGE * len(tail)) + 1].max() for tail in pair] for pair in self.tails]
-        )
-        self.too_narrow = self.edge_mass > self.allowed
+        # For each axis, from each end inwards: the tail probabilities over what an edge may hold.
+        self.crowding: list[Array] = []
+        self.edge_mass, self.too_narrow = np.zeros((len(grids), 2)), np.zeros((len(grids), 2), bool)
+        for axis, mass in enumerate(masses):
+            tails = np.abs(np.cumsum([mass, mass[:, ::-1]], axis=2)).max(axis=1) * (not mesh.wraps[axis])
+            low, high = mesh.next_to_walls(axis, t)
+            self.crowding.append(
+                tails / np.where([low, high[::-1]], accuracy / emphasis.most, allowed[axis, :, None])
+            )
+            edge = slice(int(EDGE * mass.shape[1]) + 1)
+            self.edge_mass[axis], self.too_narrow[axis] = (
+                tails[:, edge].max(axis=1),
+                self.crowding[-1][:, edge].max(axis=1) > 1,
+            )
+        self.limits = np.array([_limits(mesh.frame, axis, t) for axis in range(len(grids))])
+        # Ends that should go further, but whose x would then round to the end of the space.
+        room = [
+            (limits - grid[[0, -1]]) * [-1, 1] / spacing(grid)
+            for limits, grid in zip(self.limits, grids, strict=True)
+        ]
+        self.cramped = self.too_narrow & (np.array(room) < 2)
+        self.too_narrow &= ~self.cramped
         some = values[-1 :: -max(len(values) // 2, 1)]
         # For each axis, where along it the error of the differences arises.
         self.profiles, errors = [], []
         for axis in range(len(grids)):
-            high = np.abs(stepper.stencil.roughness(some, axis + 1))
+            high = np.abs(stepper.stencil.roughness(some, axis + 1, mesh.wraps[axis]))
             profiles = marginals(high, grids)[axis] * stepper.error_per_roughness
             errors.append(profiles.sum(axis=1).max())
             profiles *= emphasis.weights(masses[axis])
@@ -88,7 +106,10 @@ class ErrorIndicators:
             frame.magnification,
         )
         for axis in range(self.sde.dim):
-            if frame.stretched:
+            if isinstance(frame.spaces[axis], Ring):
+                cells = min(len(self.grids[axis]) / self._flat_factor(axis, retry), self.stepper.max_cells)
+                shift, factor, grid = 0.0, 1.0, ring_grid(cells)
+            elif frame.stretched:
                 shift, factor, magnification, grid = self._stretched(axis, frame.magnification, retry)
             else:
                 shift, factor, grid = self._flat(axis, retry)
@@ -101,12 +122,12 @@ class ErrorIndicators:
 
     def _ends(self, axis: int, retry: bool) -> Array:
         grid, step, ends = self.grids[axis], spacing(self.grids[axis]), []
-        for side, (tail, way) in enumerate(zip(self.tails[axis], (1, -1), strict=True)):
-            empty = int((tail > self.allowed[axis, side] / 10).argmax()) - int(EDGE * len(grid)) - 3
+        for side, (tail, way) in enumerate(zip(self.crowding[axis], (1, -1), strict=True)):
+            empty = int((tail > 0.1).argmax()) - int(EDGE * len(grid)) - 3
             if retry:
                 empty = -len(grid) // 4 if self.too_narrow[axis, side] else min(empty, 0)
             ends.append(grid[::way][0] + way * step * empty)
-        return np.array(ends)
+        return np.clip(ends, *self.limits[axis])
 
     def _spacing_factor(self, axis: int) -> float:
         aim = self.stepper.roughness_aim * self.accuracy
@@ -114,12 +135,14 @@ class ErrorIndicators:
         ideal = (aim / max(self.roughness[axis], 1e-300)) ** (0.5 / min(self.stepper.stencil.reach, 6))
         return float(np.clip(ideal, 0.5, 0.85 if self.too_coarse[axis] else 1.3))
 
-    def _flat(self, axis: int, retry: bool) -> tuple[float, float, Array]:
-        grid, (low, high) = self.grids[axis], self._ends(axis, retry)
+    def _flat_factor(self, axis: int, retry: bool) -> float:
         factor = self._spacing_factor(axis)
         # An unchanged spacing keeps the cells where they are, and the density exact.
         smooth = self.roughness[axis] < 2 * self.stepper.roughness_aim * self.accuracy
-        factor = 1.0 if smooth and (retry or factor < 1.1) else factor
+        return 1.0 if smooth and (retry or factor < 1.1) else factor
+
+    def _flat(self, axis: int, retry: bool) -> tuple[float, float, Array]:
+        grid, (low, high), factor = self.grids[axis], self._ends(axis, retry), self._flat_factor(axis, retry)
         weights = np.maximum(self.final[axis], 0)
         mean = np.average(grid, weights=weights)
         std = np.sqrt(np.average((grid - mean) ** 2, weights=weights)) + spacing(grid)
@@ -136,7 +159,7 @@ class ErrorIndicators:
         # the core includes wells with little mass: a jump that is folded too soon would end in the wrong one.
         tail = 0.005 if self.sde.dim == 1 else 0.25
         low, median, high = np.interp([tail, 0.5, 1 - tail], np.cumsum(np.maximum(self.final[axis], 0)), z)
-        if not self.sde.noise_terms.is_local:
+        if not self.sde.noise_terms.is_local and not self.sde.walls:
             reach = jump_reach(self.sde, self.accuracy) * (high - low) / 2
             ends = np.array([min(ends[0], median - reach), max(ends[1], median + reach)])
         rough = np.interp([0.05, 0.95], np.cumsum(weights), z)
@@ -157,6 +180,13 @@ class ErrorIndicators:
         if MIN_CELLS <= count <= self.stepper.max_cells:
             return low + step * np.arange(count)
         return np.linspace(low, high, int(np.clip(count, MIN_CELLS, self.stepper.max_cells)))
+
+
+def _limits(frame: Frame, axis: int, t: float) -> Array:
+    """The space's limits, in u."""
+    centre, scale, _, _ = frame.placement(axis, t)
+    z = (frame.spaces[axis].at(t).limits - centre) / scale
+    return stretch(z, frame.magnification)[0] if frame.stretched else z
 
 
 def _anchors(median: float, rough: Array, magnification: float, may_magnify: bool) -> Array:

@@ -9,7 +9,7 @@ from psdviz._core.checks import Array
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import LARGEST_LOG
-from psdviz.sde.equation.state_space import StateSpace, reaching
+from psdviz.sde.equation.state_space import StateSpace
 from psdviz.sde.errors import InputError
 from psdviz.sde.grid.densities import cell_volume, spacing
 from psdviz.sde.grid.mesh import Mesh
@@ -44,6 +44,9 @@ def flees(sde: SDE, mesh: Mesh, density: Array, axis: int, side: int, t: float, 
 
 def require_no_blow_up(sde: SDE, mesh: Mesh, density: Array, t: float, t_end: float) -> None:
     """Follow the drift from the law's outermost points. This finds a blow-up along a curve, too."""
+    if sde.walls:
+        # A wall may stop what the drift alone would carry off.
+        return
     cells = np.argwhere(density > 1e-3 * density.max())
     points = np.column_stack(
         [mesh.frame.to_state(a, grid[cells[:, a]], t) for a, grid in enumerate(mesh.grids)]
@@ -73,8 +76,8 @@ def require_no_blow_up(sde: SDE, mesh: Mesh, density: Array, t: float, t_end: fl
 def loss(space: StateSpace, lost: Array, t: float, mass: float) -> InputError:
     """The error for a law that has left through exits, by the mass (d, 2) that each took in the last step."""
     axis, side = np.unravel_index(lost.argmax(), lost.shape)
-    if space.reachable(len(lost))[axis, side]:
-        return reaching(space.axes[axis], f"By t = {t:.3g}, a probability of {mass:.1g} of the law")
+    if space.reachable[axis, side]:
+        return space.reaching(int(axis), int(side), f"By t = {t:.3g}, a probability of {mass:.1g} of the law")
     return InputError(
         f"The drift explodes: by t = {t:.3g}, a probability of {mass:.1g} is on its way to infinity. "
         + REMEDY,

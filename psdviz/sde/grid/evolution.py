@@ -1,6 +1,7 @@
 """Follow one initial law through time, adapting the step, the frame and the grid."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,12 @@ from psdviz.sde.equation.problem import Problem
 from psdviz.sde.grid import escape, rare, scans
 from psdviz.sde.grid.adaptation import EDGE, ErrorIndicators
 from psdviz.sde.grid.densities import cdf_distance_on, cell_volume, marginals, normalised, spacing
+from psdviz.sde.grid.hazard import Hazard
 from psdviz.sde.grid.mesh import Mesh, transfer
 from psdviz.sde.grid.motion import Motion
 from psdviz.sde.grid.pilot import AcceptedStep, History, Shortfall
 from psdviz.sde.grid.start import first_mesh, start_on
-from psdviz.sde.grid.steppers.base import STAGES, TO_LEGENDRE, Step, Stepper
+from psdviz.sde.grid.steppers.base import INTEGRAL, NODES, STAGES, TO_LEGENDRE, Step, Stepper
 from psdviz.sde.grid.tails import TailEmphasis
 
 CONTROLLER = StepController(order=STAGES, safety=0.85, least_factor=0.1, greatest_factor=4.0)
@@ -39,6 +41,13 @@ BARRIER_REMEDY = (
     "The law may cross a barrier of {:.0f} times the noise's energy, too rarely for a grid to follow. "
     "Shorten t_end, or use more noise."
 )
+CRAMPED_REMEDY = (
+    "Part of the law is closer to {} = {:.6g} than floating-point numbers can tell. Put that end at 0."
+)
+# Once fewer than this share of the accuracy survive, they get only so many more tries at a step.
+EXTINCT, LAST_TRIES = 0.01, 60
+# By this factor in distance, a wall is far behind.
+FAR_BEHIND = 1e5
 FEATURE_REMEDY = "The drift has a feature near {} = {:.4g} that is too narrow for the grid. Widen it."
 
 
@@ -67,13 +76,19 @@ class Evolution:
         self.shortfall = Shortfall()
         self.steps: list[AcceptedStep] = []
         self.jumps: list[float] = []
+        self.hazard, self.absorbing, self.last_tries, self.given_up = (
+            Hazard(),
+            problem.space.absorbing,
+            LAST_TRIES,
+            np.inf,
+        )
         self.mesh = first_mesh(stepper, law, problem.space.axes, accuracy, accuracy / emphasis.most)
         self.density = normalised(start_on(self.mesh, law)[None], self.mesh.grids)[0]
 
     def run(self) -> History:
         t_end = stop = self.problem.t_end
         motion, span = Motion.first(self.sde, self.mesh, self.density, 0.0, t_end)
-        while self.t < t_end:
+        while self.t < t_end and not self._is_over():
             span = stop - self.t if self.t + 1.15 * span > stop else span
             if span < 1e-13 * self.t or span < 1e-100 or self.stored > MAX_BYTES:
                 raise OverBudget(self.t)
@@ -84,8 +99,8 @@ class Evolution:
                 if scan.jump or scan.missed > TIME_SLACK * self.accuracy:
                     stop, span = (scan.jump, span) if scan.jump else (stop, span / 2)
                     continue
-            step = self.stepper.advance(mesh, self.density, self.accuracy, self._spend)
-            excess = self._time_error(step) / (TIME_SLACK * self.accuracy)
+            step = self.stepper.advance(mesh, self.density, self.accuracy, self._spend, self.hazard.latest)
+            excess = self._time_error(step, span) / (TIME_SLACK * self.accuracy)
             factor = CONTROLLER.factor(excess)
             if excess > WILD_EXCESS:
                 span *= factor
@@ -107,7 +122,38 @@ class Evolution:
                     )
                 else:
                     motion = Motion.observed(mesh, step.values, self.accuracy)
-        return History(self.steps, self.shortfall.plus(self.escaped), self.jumps)
+        hazard = self.hazard if self.sde.absorbs else None
+        return History(self.steps, self.shortfall.plus(self.escaped), self.jumps, hazard, self.given_up)
+
+    def _is_over(self) -> bool:
+        """Whether what walls have left is not worth following. It then keeps its shape to the horizon."""
+        extinct = self.hazard.log_survivors < np.log(EXTINCT * self.accuracy)
+        if self.problem.open_ended:
+            return bool(self.steps) and (
+                extinct or self.hazard.is_settled(10 * self.accuracy) or self._has_run_off()
+            )
+        self.last_tries -= extinct
+        if self.last_tries > 0:
+            return False
+        self.given_up = self.t
+        self._hold()
+        return True
+
+    def _has_run_off(self) -> bool:
+        """Whether the survivors have left every absorbing wall far behind."""
+        moved = np.abs(self.mesh.frame.centre - self.steps[0].mesh.frame.centre[:, :1])[
+            self.absorbing.any(axis=1)
+        ]
+        return bool(moved.min() > np.log(FAR_BEHIND) and self.hazard.latest * self.t < 0.01 * self.accuracy)
+
+    def _hold(self) -> None:
+        frame = replace(self.mesh.frame.frozen(self.t), start=self.t, span=self.problem.t_end - self.t)
+        self.steps.append(AcceptedStep(Mesh(frame, self.mesh.grids), np.stack([self.density] * len(NODES))))
+        self.hazard.add(self.problem.t_end, self.hazard.rates[-1][[-1] * STAGES])
+
+    def _hazards(self, step: Step) -> Array:
+        masses = step.values[1:].reshape(STAGES, -1).sum(axis=1) * cell_volume(self.mesh.grids)
+        return step.outflows * self.absorbing / masses[:, None, None]
 
     def _spend(self, work: float) -> None:
         self.work += work
@@ -115,13 +161,16 @@ class Evolution:
             escape.require_no_blow_up(self.sde, self.mesh, self.density, self.t, self.problem.t_end)
         self.tick(self.t, work)
 
-    def _time_error(self, step: Step) -> float:
+    def _time_error(self, step: Step, span: float) -> float:
         values, grids = step.values, self.mesh.grids
         if not np.isfinite(values).all() or np.abs(values).max() > 1e6 * self.density.max():
             return np.inf
         # A step that loses much of the law says nothing about the grid. Over a very long one, rounding
         # changes the mass long before it changes the shape.
-        if np.abs(step.lost).sum() > 0.05 or abs(values[-1].sum() * cell_volume(grids) - 1) > 0.2:
+        if (
+            np.abs(step.lost(span) * ~self.absorbing).sum() > 0.05
+            or abs(values[-1].sum() * cell_volume(grids) - 1) > 0.2
+        ):
             return np.inf
         values = normalised(values, grids)
         last = np.tensordot(TO_LEGENDRE[-1:], values, 1)
@@ -129,7 +178,8 @@ class Evolution:
         in_tails = max(
             np.abs(np.cumsum(error) * self.emphasis.weights(masses)).max() for error, masses in pairs
         )
-        return max(cdf_distance_on(last, grids), in_tails)
+        in_exits = np.abs(np.tensordot(TO_LEGENDRE[-1] @ INTEGRAL, self._hazards(step), 1)).max() * span
+        return max(cdf_distance_on(last, grids), in_tails, in_exits, step.error)
 
     def _judge_grid(self, mesh: Mesh, step: Step) -> tuple[ErrorIndicators, Array]:
         """The indicators, and which sides are exits that no wider grid would close."""
@@ -140,12 +190,14 @@ class Evolution:
             diffusion = np.asarray(step.field.diffusion.get((axis, axis), 0.0))
             at_ends = diffusion[-1, [0, -1]] if dim == 1 and diffusion.ndim else diffusion.max()
             renewals[axis] += np.minimum(span * at_ends / (2 * EDGE * len(grid) * spacing(grid)) ** 2, 1e5)
-        indicators = ErrorIndicators(
-            self.stepper, step.values, mesh.grids, self.accuracy, renewals, self.emphasis
-        )
-        exits = self.problem.space.reachable(dim)
-        indicators.too_narrow |= (step.lost > self.accuracy) & ~exits
-        for axis, side in np.argwhere(indicators.too_narrow & ~exits):
+        indicators = ErrorIndicators(self.stepper, step.values, mesh, self.accuracy, renewals, self.emphasis)
+        exits = self.problem.space.reachable.copy()
+        indicators.too_narrow |= (step.lost(span) > self.accuracy) & ~exits & ~self.absorbing
+        for axis, side in np.argwhere(indicators.cramped & ~exits & ~self.absorbing):
+            remedy = CRAMPED_REMEDY.format(AXES[axis], mesh.frame.spaces[axis].bounds[side])
+            self.shortfall = self.shortfall.at_least(indicators.edge_mass[axis, side], remedy)
+        walled = np.array([[end.is_wall for end in space.ends] for space in mesh.frame.spaces])
+        for axis, side in np.argwhere(indicators.too_narrow & ~exits & ~walled):
             if escape.flees(self.sde, mesh, step.values[-1], axis, side, self.t, self.problem.t_end):
                 exits[axis, side], indicators.too_narrow[axis, side] = True, False
         for axis in range(dim):
@@ -162,11 +214,14 @@ class Evolution:
         end = self.t + mesh.frame.span
         self.t = stop if end > stop * (1 - 1e-15) else end
         escape.require_representable(mesh, self.t)
-        self.escaped += step.lost[exits].sum()
+        lost = step.lost(mesh.frame.span) * exits
+        self.escaped += lost.sum()
         if self.escaped > allowed:
-            raise escape.loss(problem.space, step.lost * exits, self.t, self.escaped)
+            raise escape.loss(problem.space, lost, self.t, self.escaped)
         if indicators.errors.max() > self.accuracy:
             self.shortfall = self.shortfall.at_least(indicators.errors.max())
+        if self.sde.absorbs:
+            self.hazard.add(self.t, self._hazards(step))
         values = normalised(step.values, mesh.grids)
         if self.t > problem.t_min:
             self.steps.append(AcceptedStep(mesh, values))
@@ -179,34 +234,42 @@ class Evolution:
 
     def _watch_for_barriers(self, mesh: Mesh, step: Step, density: Array) -> None:
         """Once the law has settled in its wells, what is left to happen may be too rare for this grid."""
-        # D times the Fisher information is the rate at which diffusion smooths the law.
-        diffusion = (step.field.diffusion.get((0, 0), 0.0) + 0 * step.field.velocity[0])[-1, 1:]
-        slopes = np.diff(np.sqrt(np.maximum(density, 0))) * (density[1:] > 1e-4 * density.max())
-        rate, t_end = 4 * diffusion @ np.square(slopes) / spacing(mesh.grids[0]), self.problem.t_end
+        rate, t_end = rare.relaxation_rate(mesh, step.field, density, self.t), self.problem.t_end
         self.relaxations += rate * mesh.frame.span
         if self.relaxations < SETTLED or rate * t_end < 2 * SETTLED:
             return
         times = np.linspace(self.t, t_end, SURVEYS) if self.sde.depends_on_time else [self.t]
         worst = max(
-            (rare.survey(self.sde, self.mesh, self.density, t, rate * t_end) for t in times),
+            (rare.survey(self.sde, self.mesh, self.density, t, rate, t_end) for t in times),
             key=lambda one: one.crossing,
         )
         if worst.crossing < self.accuracy and rate * t_end < ENDLESS:
             return
         fixed = (
             None
-            if self.sde.depends_on_time
+            if self.sde.depends_on_time or mesh.frame.spaces[0].is_periodic
             else rare.chain_mesh(self.sde, self.mesh, worst.ends, self.accuracy)
         )
         if fixed:
             self._move(fixed, self.mesh, self.density)
-            steps = rare.chain_steps(self.sde, fixed, self.density, self.t, t_end, self._spend)
-            self.steps += [one for one in steps if 2 * one.mesh.frame.start > self.problem.t_min]
-            self.t = t_end
+            self._follow_chain()
         elif worst.barrier > -np.log(self.accuracy / self.emphasis.most) - 4:
             self.shortfall = self.shortfall.at_least(worst.crossing, BARRIER_REMEDY.format(worst.barrier))
 
+    def _follow_chain(self) -> None:
+        t_end = self.problem.t_end
+        for step, hazards in rare.chain_steps(self.sde, self.mesh, self.density, self.t, t_end, self._spend):
+            self.t, self.density = 2 * self.t, step.values[-1]
+            if self.t > self.problem.t_min:
+                self.steps.append(step)
+            self.hazard.add(self.t, hazards)
+            if self.t < t_end and self.hazard.log_survivors < rare.LEAST_LOG_SURVIVAL:
+                self._hold()
+                break
+        self.t = t_end
+
     def _move(self, target: Mesh, source: Mesh, density: Array) -> None:
+        target = target.closed_up(self.t)
         if self.t == 0:
             moved = start_on(target, self.law)[None]
         else:

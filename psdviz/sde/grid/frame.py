@@ -65,13 +65,18 @@ class Frame:
         centre, scale = np.array([self.placement(axis, t)[:2] for axis in range(len(self.spaces))]).T
         return replace(self, centre=centre[:, None], log_scale=np.log(scale)[:, None])
 
+    def snapshot(self, t: float) -> "Frame":
+        """Frozen, and with its walls standing still too."""
+        return replace(self.frozen(t), spaces=tuple(space.at(t) for space in self.spaces))
+
     def of_axes(self, axes: list[int]) -> "Frame":
         spaces = tuple(self.spaces[axis] for axis in axes)
         return replace(self, centre=self.centre[axes], log_scale=self.log_scale[axes], spaces=spaces)
 
-    def to_lines(self, intervals: Array) -> Array:
-        """Points (…, d, k) as the spaces' coordinates w."""
-        return np.stack([space.to_line(intervals[..., a, :]) for a, space in enumerate(self.spaces)], axis=-2)
+    def to_lines(self, intervals: Array, t: Any) -> Array:
+        """Points (…, d, k) at times (…), as the spaces' coordinates w."""
+        spaces = [space.at(np.expand_dims(t, -1)) for space in self.spaces]
+        return np.stack([space.to_line(intervals[..., a, :]) for a, space in enumerate(spaces)], axis=-2)
 
     def unstretch(self, u: Any) -> tuple[Any, Any, Any]:
         """z(u), dz/du, and the derivative of that one's logarithm."""
@@ -79,11 +84,11 @@ class Frame:
 
     def to_state(self, axis: int, u: Any, t: Any = 0.0) -> Any:
         centre, scale, _, _ = self.placement(axis, t)
-        return self.spaces[axis].from_line(centre + scale * self.unstretch(u)[0])
+        return self.spaces[axis].at(t).from_line(centre + scale * self.unstretch(u)[0])
 
     def to_model(self, axis: int, x: Any, t: Any = 0.0) -> tuple[Any, Any]:
         """u and du/dx."""
-        (centre, scale, _, _), space = self.placement(axis, t), self.spaces[axis]
+        (centre, scale, _, _), space = self.placement(axis, t), self.spaces[axis].at(t)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             w = space.to_line(x)
             z, slope = (w - centre) / scale, 1 / scale
@@ -96,12 +101,14 @@ class Frame:
         (centre, scale, speed, growth_rate), space = self.placement(axis, t), self.spaces[axis]
         z, z_slope, z_curvature = self.unstretch(u)
         w, w_slope = centre + scale * z, scale * z_slope
-        x_slope, x_curvature = space.derivatives(w)
+        now = space.at(t)
+        x_slope, x_curvature = now.derivatives(w)
+        carried = space.velocity(w, t) / x_slope if now is not space else 0.0
         return LocalMap(
-            space.from_line(w),
+            now.from_line(w),
             w_slope * x_slope,
             z_curvature + x_curvature * w_slope,
-            -(speed + growth_rate * scale * z) / w_slope,
+            -(speed + growth_rate * scale * z + carried) / w_slope,
         )
 
 

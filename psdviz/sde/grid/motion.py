@@ -7,6 +7,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde.equation.detail import INSIDE
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import Ring
 from psdviz.sde.grid.densities import marginals, spacing
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
@@ -69,6 +70,8 @@ class Motion:
     def frame(self, frozen: Frame, start: float, span: float) -> Frame:
         """The frame that begins as `frozen` and goes on as the law has been going."""
         speed, rate = self._forecast(start + span * np.array([0, 0.5, 1]))
+        free = np.array([[not isinstance(space, Ring)] for space in frozen.spaces])
+        speed, rate = speed * free, rate * free
         # A frame that outruns the law by more than this only loses it.
         rate = np.clip(rate, -3 / span, 3 / span)
         log_scale = span * rate @ _INTEGRATE.T

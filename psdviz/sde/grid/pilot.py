@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from psdviz._core.checks import Array
 from psdviz.sde.grid.adaptation import MAGNIFICATIONS
 from psdviz.sde.grid.densities import marginals
 from psdviz.sde.grid.frame import Frame
+from psdviz.sde.grid.hazard import Hazard
 from psdviz.sde.grid.mesh import Mesh, quantiles, transfer
 from psdviz.sde.grid.stencil import Stencil
 from psdviz.sde.grid.steppers.base import blend
@@ -59,6 +61,10 @@ class History:
     shortfall: Shortfall
     # The times at which the equation jumps.
     jumps: Sequence[float]
+    # None where nothing absorbs.
+    hazard: Hazard | None = None
+    # When the solver stopped following survivors that had become too few to matter.
+    given_up: float = np.inf
 
     @cached_property
     def starts(self) -> Array:
@@ -106,20 +112,27 @@ class Pilot:
     def parts(self) -> list["Pilot"]:
         return [replace(self, weights=np.ones(1), histories=[history]) for history in self.histories]
 
+    def shares(self, times: Array) -> Array:
+        """Of the survivors, those (histories, k) from each part of the start."""
+        if len(self.histories) == 1:
+            return np.ones((1, len(times)))
+        logs = [one.hazard.log_survival(times) if one.hazard else 0 * times for one in self.histories]
+        return special.softmax(np.log(self.weights)[:, None] + logs, axis=0)
+
     def sample(self, mesh: Mesh, times: Array) -> Array:
         """The density of the mesh's u at increasing times, shape (k, n₁, …, n_d)."""
         total = np.zeros((len(times), *mesh.shape))
-        for weight, history in zip(self.weights, self.histories, strict=True):
+        for shares, history in zip(self.shares(times), self.histories, strict=True):
             parts = [
                 transfer(step.at(t), step.mesh, mesh, t, self.stencil) for step, t in history.split(times)
             ]
-            total += weight * np.concatenate(parts)
+            total += (shares * np.concatenate(parts).T).T
         return total
 
     def spans(self, times: Array, tails: Sequence[float]) -> Array:
         """Intervals (tails, k, d, 2) that leave at most each tail's probability on either side."""
         ends = []
-        for weight, history in zip(self.weights, self.histories, strict=True):
+        for weight, history in zip(self.shares(times).max(axis=1) + 1e-300, self.histories, strict=True):
             shares = np.minimum(np.array(tails) / (weight * len(self.histories)), 0.3)
             levels = np.column_stack([shares, 1 - shares]).ravel()
             ends.append(np.concatenate([step.quantiles(t, levels) for step, t in history.split(times)]))

@@ -14,12 +14,14 @@ from scipy import special
 from psdviz._core.checks import Array
 from psdviz.sde import budget
 from psdviz.sde.budget import Spend
+from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.densities import spacing
+from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.operator.coefficients import on_mesh
+from psdviz.sde.grid.operator.coefficients import Coefficients, on_mesh
 from psdviz.sde.grid.pilot import AcceptedStep
-from psdviz.sde.grid.steady.potential import log_density
+from psdviz.sde.grid.steady.potential import log_density, log_pieces, log_resistivity
 from psdviz.sde.grid.steppers.base import NODES
 
 # In units of the noise's energy: a barrier that a grid resolves badly, and a climb that no mass makes.
@@ -31,6 +33,8 @@ SURVEY_POINTS, SURVEY_REACH = 2**14 + 1, 9.0
 CELLS_PER_WIDTH, MIN_CELLS, MAX_CELLS, PER_CELL = 4.0, 80, 900, 8
 # A step is known at this many even intervals, which give the polynomial through them.
 INTERVALS = 8
+# The chain's products have a floor, so it follows no smaller share of survivors than about this.
+LEAST_LOG_SURVIVAL = -40.0
 _TO_NODES = np.vander(NODES, INTERVALS + 1) @ np.linalg.inv(np.vander(np.linspace(0, 1, INTERVALS + 1)))
 
 
@@ -45,8 +49,21 @@ class Landscape:
     crossing: float
 
 
-def survey(sde: SDE, mesh: Mesh, density: Array, t: float, relaxations: float) -> Landscape:
-    """With the equation frozen at t. The law makes about `relaxations` attempts at any barrier."""
+def relaxation_rate(mesh: Mesh, field: Coefficients, density: Array, t: float) -> float:
+    """D times the Fisher information, which is the rate at which diffusion smooths the law."""
+    diffusion = (field.diffusion.get((0, 0), 0.0) + 0 * field.velocity[0])[-1, 1:]
+    held, root = (density > 1e-4 * density.max()), np.sqrt(np.maximum(density, 0))
+    slopes = np.diff(root)
+    if mesh.frame.spaces[0].has_wall:
+        # The coordinate gives the density a slope towards a wall, which is no sign of change.
+        jacobian = np.sqrt(mesh.frame.local_map(0, mesh.grids[0], t).jacobian + 0 * root)
+        slopes, held = np.diff(root / jacobian) * jacobian[1:], held & ~mesh.next_to_walls(0, t).any(axis=0)
+    return float(4 * diffusion @ np.square(slopes * held[1:]) / spacing(mesh.grids[0]))
+
+
+def survey(sde: SDE, mesh: Mesh, density: Array, t: float, rate: float, t_end: float) -> Landscape:
+    """With the equation frozen at t. The law attempts any barrier at about this `rate`."""
+    relaxations = rate * t_end
     frame = replace(mesh.frame, stretched=True, magnification=0.0)
     grid = np.linspace(-SURVEY_REACH, SURVEY_REACH, SURVEY_POINTS)
     potential, z = -log_density(sde, frame, grid, t), np.sinh(grid)
@@ -55,6 +72,12 @@ def survey(sde: SDE, mesh: Mesh, density: Array, t: float, relaxations: float) -
     ends, barrier, crossing = np.array([-np.inf, np.inf]), 0.0, 0.0
     for side, way in enumerate((-1, 1)):
         ahead = np.nan_to_num(potential[peak::way], nan=np.inf, posinf=1e300)
+        if isinstance(frame.spaces[0].ends[side], Absorbed):
+            height, share = _to_wall(sde, frame, grid[peak::way], -ahead, t)
+            if (height := height + np.log(rate)) > HIGH_BARRIER:
+                barrier, crossing = max(barrier, height), crossing + relaxations * np.exp(-height)
+            ends[side] = z[peak::way][np.flatnonzero(share > share.max() - OUT_OF_REACH).max()]
+            continue
         climb = ahead - np.minimum.accumulate(ahead)
         stops = (climb > OUT_OF_REACH + np.log(relaxations)) & (way * (z[peak::way] - occupied[-side]) > 0)
         last = stops.argmax() if stops.any() else len(ahead) - 1
@@ -71,6 +94,25 @@ def survey(sde: SDE, mesh: Mesh, density: Array, t: float, relaxations: float) -
     return Landscape(ends, barrier, min(crossing, 1.0))
 
 
+def _to_wall(sde: SDE, frame: Frame, path: Array, log: Array, t: float) -> tuple[float, Array]:
+    """On a `path` from a well to an absorbing wall, with this log of the stationary density along it.
+
+    The logs of the mean time to the wall, roughly, and of the density that the wall leaves at each point.
+    """
+    resistance = _resistance_ahead(sde, frame, path, log, t)
+    share = log[: len(resistance)] + resistance
+    return float(special.logsumexp(share) + np.log(2 * abs(path[1] - path[0]))), share
+
+
+def _resistance_ahead(sde: SDE, frame: Frame, path: Array, log: Array, t: float) -> Array:
+    """log ∫ du/(D π) from each point of a path to the wall, for as far as x can be told from the wall."""
+    w = frame.centre[0, 0] + frame.scales(t)[0] * frame.unstretch(path)[0]
+    low, high = frame.spaces[0].at(t).limits
+    kept = max(int(np.argmin(np.append((w > low) & (w < high), False))), 2)
+    pieces = log_pieces(log_resistivity(sde, frame, path[:kept], log[:kept], t), path[:kept])
+    return np.logaddexp.accumulate(pieces[::-1])[::-1]
+
+
 def chain_mesh(sde: SDE, mesh: Mesh, ends: Array, accuracy: float) -> Mesh | None:
     """A fixed mesh over `ends` that resolves every well, or None if that takes too many cells."""
     if not np.isfinite(ends).all():
@@ -85,9 +127,9 @@ def chain_mesh(sde: SDE, mesh: Mesh, ends: Array, accuracy: float) -> Mesh | Non
 
 def chain_steps(
     sde: SDE, mesh: Mesh, density: Array, t: float, t_end: float, spend: Spend
-) -> Iterator[AcceptedStep]:
-    """From `density` at t > 0. Each step doubles the time, so the last one may end beyond `t_end`."""
-    generator, density = _generator(sde, mesh), np.maximum(density, 0)
+) -> Iterator[tuple[AcceptedStep, Array]]:
+    """From `density` at t > 0, with each step's hazards. A step doubles the time, so it may pass `t_end`."""
+    generator, density, step = _generator(sde, mesh), np.maximum(density, 0), spacing(mesh.grids[0])
     # So short a time that the series for its transition matrix has no negative entry.
     halvings = int(max(np.log2(np.abs(generator).max() * t), 0)) + 8
     short = generator * (t / INTERVALS / 2**halvings)
@@ -97,13 +139,19 @@ def chain_steps(
     while t < t_end:
         values = [density]
         for _ in range(INTERVALS):
-            values.append(density := transition @ density)
-        yield AcceptedStep(Mesh(replace(mesh.frame, start=t, span=t), mesh.grids), _TO_NODES @ values)
+            density = transition[1:-1, 1:-1] @ density
+            values.append(density := density / (density.sum() * step))
+        at_nodes = _TO_NODES @ values
+        hazards = step * at_nodes[1:] @ generator[[0, -1], 1:-1].T
+        yield AcceptedStep(Mesh(replace(mesh.frame, start=t, span=t), mesh.grids), at_nodes), hazards[:, None]
         t, transition = 2 * t, _squared(transition, spend)
 
 
 def _generator(sde: SDE, mesh: Mesh) -> Array:
-    """With the stationary density π, the flux from one cell to the next is −Δ(q/π) / ∫ du/(D π)."""
+    """With the stationary density π, the flux from one cell to the next is −Δ(q/π) / ∫ du/(D π).
+
+    A first and a last state keep what walls have absorbed.
+    """
     (grid,) = mesh.grids
     fine = np.linspace(grid[0], grid[-1], PER_CELL * (len(grid) - 1) + 1)
     log = log_density(sde, mesh.frame, fine, 0.0)
@@ -114,8 +162,21 @@ def _generator(sde: SDE, mesh: Mesh) -> Array:
     trapezoid = np.r_[0.5, np.ones(PER_CELL - 1), 0.5] * spacing(fine) * spacing(grid)
     log_resistance, at_cells = special.logsumexp(windows, axis=1, b=trapezoid), log[::PER_CELL]
     up, down = (np.exp(-log_resistance - one) for one in (at_cells[:-1], at_cells[1:]))
-    rates = np.diag(up, -1) + np.diag(down, 1)
+    low, high = (_absorption(sde, mesh, side) for side in (0, 1))
+    rates = np.diag(np.r_[0, up, high], -1) + np.diag(np.r_[low, down, 0], 1)
     return rates - np.diag(rates.sum(axis=0))
+
+
+def _absorption(sde: SDE, mesh: Mesh, side: int) -> float:
+    """The rate at which an end cell goes to the wall beyond it. The way there is short beside the wait."""
+    if not isinstance(mesh.frame.spaces[0].ends[side], Absorbed):
+        return 0.0
+    (grid,), way = mesh.grids, 2 * side - 1
+    outward = way * np.sinh(np.linspace(0, SURVEY_REACH, SURVEY_POINTS))
+    # With its origin on the cell, the potential is summed from there.
+    frame = replace(mesh.frame, centre=mesh.frame.centre + mesh.frame.scales(0.0) * grid[-side])
+    log = log_density(sde, frame, outward[::way])[::way]
+    return float(np.exp(-_resistance_ahead(sde, frame, outward, log, 0.0)[0] - log[0]) / spacing(grid))
 
 
 def _squared(transition: Array, spend: Spend) -> Array:

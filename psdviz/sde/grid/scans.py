@@ -55,7 +55,7 @@ def scan_time(sde: SDE, mesh: Mesh, density: Array, t_end: float) -> TimeScan:
     u = lattice_points([grid[pick] for grid, pick in zip(mesh.grids, picks, strict=True)]).T
     # The frame stands still here, since its own motion is smooth and needs no watching.
     still = frame.frozen(start)
-    places = {AXES[axis]: still.to_state(axis, u[axis])[:, None] for axis in range(dim)}
+    places = {AXES[axis]: still.to_state(axis, u[axis], start)[:, None] for axis in range(dim)}
     boxes = TIME_BOXES if sde.is_readable else max(TIME_BOXES, int(CALLABLE_TIMES * frame.span / t_end) // 3)
     times = node_times(frame)
     found = detail(sde.all_formulas, "t", np.linspace(times[0], times[-1], boxes + 1), places)

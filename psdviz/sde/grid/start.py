@@ -1,5 +1,7 @@
 """Put an initial law on a first mesh."""
 
+import itertools
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,10 @@ from scipy import linalg
 from psdviz._core.checks import Array
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.initial import Normal, Point
+from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.equation.spaces import Space
+from psdviz.sde.equation.spaces import Ring, Space
+from psdviz.sde.equation.state_space import box_inside
 from psdviz.sde.errors import InputError
 from psdviz.sde.grid.adaptation import jump_reach
 from psdviz.sde.grid.densities import spacing
@@ -17,23 +21,20 @@ from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.stencil import stencil
 from psdviz.sde.grid.steppers.base import Stepper
+from psdviz.sde.results.plain_laws import law_of
 
 # A law narrower than this share of its distance from 0 falls between floating-point numbers.
 NARROWEST = 1e-11
+MAX_TURNS = 200
 
 
 def first_mesh(stepper: Stepper, law: Any, spaces: tuple[Space, ...], accuracy: float, edge: float) -> Mesh:
     """It reaches beyond the tail probability `edge`."""
     sde, noise = stepper.sde, stepper.sde.noise_terms
-    # Noise that grows with x makes heavy tails too, unless the logarithm of a half-line absorbs them.
-    stretched = (
-        noise.tail_index < np.inf
-        or law.heavy_tailed
-        or bool(noise.formulas and not any(space.is_bounded for space in spaces))
-    )
+    stretched = _has_heavy_tails(sde, law, spaces)
     levels = np.array([edge / 30, 0.16, 0.5, 0.84, 1 - edge / 30])
     centres, scales, grids = [], [], []
-    for axis, space in enumerate(spaces):
+    for axis, space in enumerate(space.at(0.0) for space in spaces):
         marginal = law.marginal(axis)
         below, up_to = marginal.cdf(np.array(space.bounds)) if space.is_bounded else (0.0, 1.0)
         quantiles = marginal.ppf(below + (up_to - below) * levels)
@@ -43,20 +44,54 @@ def first_mesh(stepper: Stepper, law: Any, spaces: tuple[Space, ...], accuracy: 
                 "Measure from there, or use more noise.",
                 "initial",
             )
-        w = space.to_line(quantiles)
+        w = np.clip(space.to_line(quantiles), *space.limits)
         centres.append(w[2])
         scales.append((w[3] - w[1]) * (1.0 if stretched else 0.5))
         ends = (w[[0, -1]] - w[2]) / scales[-1] * 1.25
-        if not noise.is_local:
+        if sde.walls:
+            # A wall's tail is long already.
+            ends = np.where([space.is_bounded and end.is_wall for end in space.ends], ends / 1.25, ends)
+        elif not noise.is_local:
             ends = np.maximum(np.abs(ends), jump_reach(sde, accuracy)) * [-1, 1]
         low, high = np.arcsinh(ends) if stretched else ends
         step = stepper.first_spacing * (accuracy / 1e-5) ** 0.08 * (0.4 if stretched else 1.0)
+        if space.is_bounded and space.has_wall and not stretched:
+            step = min(step, step / scales[-1])
         # The offset keeps cells off round numbers, where a formula like sin(x)/x is undefined.
         grids.append(
             np.linspace(low, high, min(int((high - low) / step) + 2, stepper.max_cells)) + 0.137 * step
         )
     frame = Frame(np.array(centres)[:, None], np.log(scales)[:, None], spaces, stretched=stretched)
-    return Mesh(frame, tuple(grids))
+    return Mesh(frame, tuple(grids)).closed_up(0.0)
+
+
+def _has_heavy_tails(sde: SDE, law: Any, spaces: tuple[Space, ...]) -> bool:
+    """Noise that grows with x makes them too. A logarithm absorbs them, unless they are made by jumps."""
+    if sde.noise_terms.tail_index < np.inf:
+        return True
+    if sde.walls or any(space.is_bounded for space in spaces):
+        return law.heavy_tailed and not sde.walls
+    if law.heavy_tailed or sde.dim == 1:
+        return law.heavy_tailed or sde.noise_terms.varies_in_space
+    ways = np.array(list(itertools.product((-1, 1), repeat=sde.dim))).T
+    near, far = (sde.noise_terms.diffusion(list(r * ways), 1.0).values() for r in (1e6, 1e12))
+    return any(
+        np.nanmax(np.abs(b), initial=0) > 1e3 * np.nanmax(np.abs(a), initial=0)
+        for a, b in zip(near, far, strict=True)
+    )
+
+
+def parts_inside(sde: SDE) -> list[tuple[float, Any]]:
+    """The start's weights and laws, once it is conditioned on being inside the walls."""
+    box, parts = box_inside(sde), sde.initial.parts()
+    if len(parts) == 1 or np.isinf(box).all():
+        return parts
+    inside = [weight * (one.probability(*box.T) if (one := law_of(law)) else 1.0) for weight, law in parts]
+    return [
+        (mass / sum(inside), law)
+        for mass, (_, law) in zip(inside, parts, strict=True)
+        if mass > 1e-10 * sum(inside)
+    ]
 
 
 def start_on(mesh: Mesh, law: Any) -> Array:
@@ -64,6 +99,28 @@ def start_on(mesh: Mesh, law: Any) -> Array:
 
     One that may jump is the derivative of its CDF, which puts each cell's mass in the right place.
     """
+    turns = [
+        _turns(space, law.marginal(axis)) if isinstance(space, Ring) else [0.0]
+        for axis, space in enumerate(mesh.frame.spaces)
+    ]
+    frames = [
+        replace(mesh.frame, centre=mesh.frame.centre + np.array(shift)[:, None])
+        for shift in itertools.product(*turns)
+    ]
+    return np.sum([_unwrapped(Mesh(frame, mesh.grids), law) for frame in frames], axis=0)
+
+
+def _turns(ring: Ring, law: Any) -> list[float]:
+    """The shifts by whole turns that cover a law."""
+    first, last = np.floor((law.ppf(np.array([1e-9, 1 - 1e-9])) - ring.low) / ring.period)
+    if last - first > MAX_TURNS:
+        raise InputError(
+            f"The start goes more than {MAX_TURNS} times round the circle. Narrow it.", "initial"
+        )
+    return (ring.period * np.arange(first - 1, last + 2)).tolist()
+
+
+def _unwrapped(mesh: Mesh, law: Any) -> Array:
     if law.is_smooth:
         return mesh.density_of(law, 0.0)
     (grid,), rule = mesh.grids, stencil(3)
@@ -71,9 +128,18 @@ def start_on(mesh: Mesh, law: Any) -> Array:
     return np.correlate(law.cdf(mesh.frame.to_state(0, faces)), rule.staggered) / spacing(grid)
 
 
-def blurred(sde: SDE, point: Point, t_min: float, accuracy: float) -> Normal:
+def blurred(problem: Problem, point: Point, accuracy: float) -> Normal:
     """A Gaussian so much narrower than the law at `t_min` that nobody can tell it from the point there."""
-    spread = _short_time_spread(sde, point.x, t_min)
+    sde, t_min, x = problem.sde, problem.t_min, point.x
+    bounds = np.array(
+        [space.at(0.0).bounds if space.is_bounded else (-np.inf, np.inf) for space in problem.space.axes]
+    )
+    room = np.abs(bounds - x[:, None]).min(axis=1)
+    if not room.all():
+        # On a wall where the noise vanishes, only the drift can take the first step.
+        quiet = (room == 0) & (sde.noise_terms.diffusion_at(x, t_min).diagonal() == 0)
+        x = np.where(quiet, x + sde.drift_at(x[None], t_min / 2)[0] * t_min * accuracy, x)
+    spread = _short_time_spread(sde, x, t_min)
     if not (spread > 0).all():
         axis = np.argmin(spread > 0)
         raise InputError(
@@ -81,7 +147,7 @@ def blurred(sde: SDE, point: Point, t_min: float, accuracy: float) -> Normal:
             "from a Normal.",
             "initial",
         )
-    return Normal(point.x, spread * np.sqrt(accuracy))
+    return Normal(x, np.minimum(spread * np.sqrt(accuracy), np.where(room > 0, room / 10, np.inf)))
 
 
 def _short_time_spread(sde: SDE, x: Array, t: float) -> Array:

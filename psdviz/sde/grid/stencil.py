@@ -56,8 +56,11 @@ class Stencil:
         ]
         return np.concatenate([-np.array(right[::-1]), right])
 
-    def roughness(self, values: Array, axis: int) -> Array:
-        """`values` through the high-pass filter along one axis, with zeros beyond its ends."""
+    def roughness(self, values: Array, axis: int, wraps: bool = False) -> Array:
+        """`values` through the high-pass filter along one axis. Unless it `wraps`, they are 0 beyond it."""
+        if wraps:
+            padded = values.take(np.arange(-self.reach, values.shape[axis] + self.reach), axis, mode="wrap")
+            return sliding_window_view(padded, len(self.high_pass), axis) @ self.high_pass
         zeros = np.zeros_like(values, shape=(*values.shape[:axis], self.reach, *values.shape[axis + 1 :]))
         padded = np.concatenate([zeros, values, zeros], axis)
         return sliding_window_view(padded, len(self.high_pass), axis) @ self.high_pass
@@ -74,13 +77,21 @@ class Stencil:
         np.add.at(matrix, (faces, folded), weights * (inside | mirrored))
         return matrix
 
-    def _interpolation(self, position: Array, size: int) -> tuple[Array, Array]:
+    def to_ring_faces(self, weights: Array, size: int) -> Array:
+        """The same for cells that go round, each with a face on its right."""
+        faces, matrix = np.arange(size)[:, None], np.zeros((size, size))
+        np.add.at(matrix, (faces, (faces + np.arange(1 - self.reach, self.reach + 1)) % size), weights)
+        return matrix
+
+    def _interpolation(self, position: Array, size: int, wraps: bool) -> tuple[Array, Array]:
         """Cells and Lagrange weights for positions counted in cells."""
         offsets = np.arange(1 - self.reach, self.reach + 1)
-        position = np.clip(position, -2, size + 1)[..., None]
+        position = (position % size if wraps else np.clip(position, -2, size + 1))[..., None]
         below = np.floor(position)
         weights = self._barycentric / (np.clip(position - below, 1e-15, 1 - 1e-15) - offsets)
         cells = below.astype(np.intp) + offsets
+        if wraps:
+            return cells % size, weights / weights.sum(axis=-1, keepdims=True)
         kept = (cells >= 0) & (cells < size) & (np.abs(position - (size - 1) / 2) < size / 2)
         return cells * kept, weights * (kept / weights.sum(axis=-1, keepdims=True))
 
@@ -89,10 +100,12 @@ class Stencil:
         k = np.arange(2 * self.reach)
         return (-1.0) ** k * comb(2 * self.reach - 1, k)
 
-    def resample(self, values: Array, grids: tuple[Array, ...], axis: int, u: Array) -> Array:
+    def resample(
+        self, values: Array, grids: tuple[Array, ...], axis: int, u: Array, wraps: bool = False
+    ) -> Array:
         """`values` (k, n₁, …) with space axis `axis` moved to the points `u` (k, n); 0 outside the grid."""
         size = len(grids[axis])
-        cells, weights = self._interpolation((u - grids[axis][0]) / spacing(grids[axis]), size)
+        cells, weights = self._interpolation((u - grids[axis][0]) / spacing(grids[axis]), size, wraps)
         if values.ndim == 2:
             return np.einsum("knp,knp->kn", values[np.arange(len(values))[:, None, None], cells], weights)
         rows = np.arange(u.size).reshape(*u.shape, 1) * size

@@ -10,10 +10,13 @@ from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import USUAL_TOL, Problem
 from psdviz.sde.grid.densities import cdf_distance_on
 from psdviz.sde.grid.evolution import Evolution, OverBudget
+from psdviz.sde.grid.exits import exit_table
+from psdviz.sde.grid.mesh import transfer
 from psdviz.sde.grid.pilot import History, Pilot
-from psdviz.sde.grid.start import blurred
+from psdviz.sde.grid.start import blurred, parts_inside
 from psdviz.sde.grid.steppers import stepper_for
 from psdviz.sde.grid.tails import TailEmphasis
+from psdviz.sde.results.exits import FEW_SURVIVORS
 
 # A pilot's local accuracy over `tol`, and the limits on it.
 ACCURACY_SHARE = 0.02
@@ -30,10 +33,12 @@ class Pilots:
     def __init__(self, problem: Problem, report: Report, tails: bool = False) -> None:
         """With `tails`, they follow the law far beyond a probability of `tol`."""
         self.problem, self.report, self.left = problem, report, BUDGETS[problem.sde.dim].grid_work
-        self.stepper = stepper_for(problem.sde)
+        self.stepper = stepper_for(problem.sde, problem.space.axes)
         self.progress, self.ratio = 0.0, self.stepper.twin_ratio
         # Jumps fill the tails so well that the grids reach far anyway.
-        deeper = ACCURACY_SHARE * min(problem.tol, USUAL_TOL) / BUDGETS[problem.sde.dim].grid_tail
+        limits = BUDGETS[problem.sde.dim]
+        tail = limits.walled_tail if problem.sde.walls else limits.grid_tail
+        deeper = ACCURACY_SHARE * min(problem.tol, USUAL_TOL) / tail
         self.emphasis = TailEmphasis(max(deeper, 1.0) if tails and problem.sde.noise_terms.is_local else 1.0)
 
     def first(self) -> Pilot:
@@ -41,7 +46,7 @@ class Pilots:
         accuracy = min(ACCURACY_SHARE * self.problem.tol, COARSEST / self.ratio)
         while True:
             try:
-                return self._run(accuracy, self.left * 0.6)
+                return self.run(accuracy, self.left * 0.6)
             except OverBudget as error:
                 if accuracy * self.ratio >= COARSEST:
                     raise ValueError(
@@ -54,27 +59,29 @@ class Pilots:
     def verified(self, pilot: Pilot) -> tuple[Pilot, float]:
         """The best pilot, and an estimate of its error."""
         try:
-            twin = self._run(pilot.accuracy * self.ratio, self.left)
+            twin = self.run(pilot.accuracy * self.ratio, self.left)
         except OverBudget:
             return pilot, 1.0
         allowed, difference = DISAGREEMENT * self.problem.tol, _difference(pilot, twin, self.problem)
         while difference > allowed and pilot.accuracy > FINEST and pilot.shortfall < allowed:
             try:
-                finer = self._run(pilot.accuracy / np.clip(difference / allowed, self.ratio, 100), self.left)
+                finer = self.run(pilot.accuracy / np.clip(difference / allowed, self.ratio, 100), self.left)
             except OverBudget:
                 break
             pilot, twin, difference = finer, pilot, _difference(finer, pilot, self.problem)
         # The difference is mostly the coarser twin's error.
         return replace(pilot, twin=twin), difference / 2 + pilot.shortfall
 
-    def _run(self, accuracy: float, allowance: float) -> Pilot:
+    def run(self, accuracy: float, allowance: float) -> Pilot:
         problem, floor, base = self.problem, self.left - allowance, self.progress
-        weights, laws = zip(*problem.sde.initial.parts(), strict=True)
+        weights, laws = zip(*parts_inside(problem.sde), strict=True)
         histories: list[History] = []
 
         def tick(t: float, work: float) -> None:
             used = 1 - (self.left - work - floor) / allowance
-            if used > min(1, max(TRIAL_SHARE, HOPELESS * (len(histories) + t / problem.t_end) / len(laws))):
+            # Where walls absorb, most of the work comes early.
+            ahead = 1.0 if problem.sde.absorbs else t / problem.t_end
+            if used > min(1, max(TRIAL_SHARE, HOPELESS * (len(histories) + ahead) / len(laws))):
                 raise OverBudget(t)
             self.left -= work
             # Nobody knows how many runs there will be, so each takes a share of what is left of the bar.
@@ -83,22 +90,44 @@ class Pilots:
             self.report(self.progress, f"Following the law to t = {t:.3g}")
 
         for law in laws:
-            start = blurred(problem.sde, law, problem.t_min, accuracy) if isinstance(law, Point) else law
+            start = blurred(problem, law, accuracy) if isinstance(law, Point) else law
             histories.append(Evolution(problem, self.stepper, start, accuracy, self.emphasis, tick).run())
         return Pilot(
             np.array(weights), histories, self.stepper.stencil, accuracy, accuracy / self.emphasis.most
         )
 
 
+def late_error(pilot: Pilot, problem: Problem) -> float:
+    """An estimate for the survivors' law at the times when they are too few for `tol` to cover it."""
+    if pilot.twin is None or not problem.sde.absorbs:
+        return 0.0
+    if any(history.given_up < problem.t_end for history in pilot.histories):
+        return 1.0
+    return _law_difference(pilot, pilot.twin, problem, problem.t_end)
+
+
 def _difference(fine: Pilot, coarse: Pilot, problem: Problem) -> float:
-    total = 0.0
-    for weight, history, twin in zip(fine.weights, fine.histories, coarse.parts(), strict=True):
+    if not problem.sde.absorbs:
+        return _law_difference(fine, coarse, problem, problem.t_end)
+    ours, theirs = (exit_table(pilot, problem.t_end) for pilot in (fine, coarse))
+    gaps = (ours.cdfs - theirs.cdf(ours.times)).reshape(len(ours.times), -1)
+    covered = float(np.interp(-np.log(FEW_SURVIVORS), -ours.log_survival, ours.times))
+    return max(
+        np.abs(gaps).max(), np.abs(gaps.sum(axis=1)).max(), _law_difference(fine, coarse, problem, covered)
+    )
+
+
+def _law_difference(fine: Pilot, coarse: Pilot, problem: Problem, until: float) -> float:
+    total, shares = 0.0, fine.shares(np.linspace(0, until, 20)).max(axis=1)
+    for share, history, twin in zip(shares, fine.histories, coarse.parts(), strict=True):
         worst = 0.0
-        for step in history.steps:
+        for step in history.steps[: np.searchsorted(history.starts, until)]:
             times = step.mesh.frame.start + step.mesh.frame.span * np.array([0.4, 1.0])
-            times = times.clip(problem.t_min, problem.t_end)
-            worst = max(
-                worst, cdf_distance_on(step.at(times) - twin.sample(step.mesh, times), step.mesh.grids)
-            )
-        total += weight * worst
+            times = times.clip(problem.t_min, max(until, problem.t_min))
+            # The twin may have closed a circle a little sooner.
+            mesh, values = step.mesh.closed_up(times[-1], share=0.5), step.at(times)
+            if mesh is not step.mesh:
+                values = transfer(values, step.mesh, mesh, times, fine.stencil)
+            worst = max(worst, cdf_distance_on(values - twin.sample(mesh, times), mesh.grids))
+        total += share * worst
     return total

@@ -1,6 +1,7 @@
 """The ways from an equation to PSD models, and the planner that gives them their time windows."""
 
 from psdviz.psd import cone
+from psdviz.sde.equation.sde import SDE
 from psdviz.sde.methods.automatic import Automatic
 from psdviz.sde.methods.base import Method
 from psdviz.sde.methods.options import Options
@@ -8,13 +9,16 @@ from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.residual import LOOSE_GAP, TIGHT_GAP, ResidualFit
 
 
-def method_for(options: Options, dim: int) -> Method:
+def method_for(options: Options, sde: SDE) -> Method:
     """A fresh one for the `solver` that was asked for."""
+    if sde.walls:
+        options.require_none_against_walls()
+        return Projection()
     residual = ResidualFit(cone.interior_point, TIGHT_GAP if options.by_hand else LOOSE_GAP, options.by_hand)
     return {
         "interior-point": residual,
         "cvxpy": ResidualFit(cone.with_cvxpy, TIGHT_GAP, options.by_hand),
         "low-rank": Projection(),
         # In several dimensions the whole cone is too slow to be chosen unasked.
-        "auto": Automatic(residual) if dim == 1 else Projection(),
+        "auto": Automatic(residual) if sde.dim == 1 else Projection(),
     }[options.solver]

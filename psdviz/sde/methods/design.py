@@ -52,7 +52,9 @@ class Designer:
         self.counts = options.counts or options.affordable(usual, time_count)
         # No model can be closer to the pilot than the pilot is smooth.
         self.pilot_noise = pilot.accuracy + pilot.shortfall
-        may_be_gaussian = all(formula.is_affine for formula in problem.sde.formulas)
+        may_be_gaussian = all(formula.is_affine for formula in problem.sde.formulas) and not (
+            self.dim > 1 and problem.sde.noise_terms.varies_in_space
+        )
         self.tail_goal = TailGoal.of(problem.tol, pilot.template, pilot.edge, may_be_gaussian)
         self.space_goal = (SPACE_SHARE * self.tol + self.pilot_noise) / np.sqrt(self.dim)
 

@@ -79,6 +79,18 @@ class Options:
                 f"m needs too much memory. With these space centres, {fitting} in time would fit.", "m"
             )
 
+    def require_none_against_walls(self) -> None:
+        if self.in_user_units:
+            raise InputError(
+                "eta and domain keep the model in your own coordinates, where it cannot end at a wall. With "
+                "walls, leave them out.",
+                "domain" if self.eta is None else "eta",
+            )
+        if self.solver in MAX_CONE_SIZE:
+            raise InputError(
+                f'solver="{self.solver}" is not supported with walls. Use solver="auto".', "solver"
+            )
+
     @property
     def by_hand(self) -> bool:
         """Whether the centres in space are settled."""

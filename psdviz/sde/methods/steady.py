@@ -44,7 +44,8 @@ def projected(steady: Steady, stencil: Stencil, tol: float) -> Law:
         return None if counts == target.layout.counts else target_in(target.layout.frame, counts)
 
     grow = partial(sizes.grown, target=lambda target: target, goal=goal, enlarge=enlarged)
-    choices = [frames.on_bulk(own, spans[0, :, :2]), *[own] * own.stretched]
+    bulk = spans[0, :, :2]
+    choices = [*(frames.on_bulk(one, bulk) for one in frames.templates(own, bulk)), *[own] * own.stretched]
     targets = [grow(target_in(frame, (sizes.FIRST_SIZE,) * dim)) for frame in choices]
     target = min(targets, key=lambda one: (max(one.space_errors.max(), goal), math.prod(one.layout.counts)))
     model = projection.of_one_density(target)

@@ -10,6 +10,7 @@ from psdviz._core.checks import Array
 from psdviz.psd.expansion import on_axis
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.problem import USUAL_TOL
+from psdviz.sde.equation.spaces import HalfLine
 from psdviz.sde.grid.densities import cdf_distance_on, cell_volume, marginals
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.methods.layout import Layout
@@ -44,9 +45,10 @@ class TailGoal:
         depth = BUDGETS[len(frame.spaces)].model_tail * max(tol / USUAL_TOL, 1) ** 2
         if grid_edge > depth / 10:
             return cls()
-        if any(np.isfinite(space.bounds).sum() == 1 for space in frame.spaces):
+        walled = any(space.has_wall for space in frame.spaces)
+        if not walled and any(isinstance(space, HalfLine) for space in frame.spaces):
             depth = max(HALF_LINE_DEPTH * depth, 10 * grid_edge)
-        elif not may_be_gaussian and depth < (modest := MODEST_DEPTH * tol):
+        elif (walled or not may_be_gaussian) and depth < (modest := MODEST_DEPTH * tol):
             return cls(modest, MODEST_FLOOR * modest, modest / 4)
         return cls(depth, max(FLOOR_SHARE * depth, grid_edge / 6), 2 * depth)
 
@@ -62,7 +64,7 @@ class Target:
 
     def error(self, values: Array, some: slice = slice(None)) -> float:
         """Of a model's values, once normalised. Mass outside the grid counts as all on one side."""
-        return float(min(self.shape_error(values, some) + np.abs(self._missing).max(), 1.0))
+        return float(np.fmin(self.shape_error(values, some) + np.abs(self._missing).max(), 1.0))
 
     def shape_error(self, values: Array, some: slice = slice(None)) -> float:
         return float(np.nan_to_num(cdf_distance_on(self._difference(values, some), self.grids), nan=1.0))

@@ -4,16 +4,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from psdviz._core import checks
+from psdviz._core.checks import Array
 from psdviz._core.progress import Progress, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.problem import USUAL_TOL
 from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.equation.walls import chosen_walls
 from psdviz.sde.references.closed_form import closed_form
 from psdviz.sde.references.fourier_grid import TooMuchWork
 from psdviz.sde.references.grids import LawAt, placed_grid
+from psdviz.sde.references.walled_grid import Extrapolated
 from psdviz.sde.results.accuracy import Accuracy
+from psdviz.sde.results.exits import FEW_SURVIVORS, ExitTime, within
 
 # Beyond this error a grid solution would mislead more than it checks.
 USELESS = 0.03
@@ -27,6 +32,17 @@ class Reference:
     t_end: float
     error_estimate: float
     _law_at: LawAt
+    _sde: SDE
+
+    def survival(self, t: ArrayLike) -> Array:
+        """As for a `Solution`."""
+        return _survival(self._law_at, within(t, self.t_end))[()]
+
+    def exit_time(self, side: str | None = None, *, axis: int = 0) -> ExitTime:
+        """As for a `Solution`."""
+        walls = chosen_walls(self._sde.boundaries, self._sde.dim, side, axis)
+        assert isinstance(self._law_at, Extrapolated)
+        return ExitTime(self._law_at.exits, walls)
 
     def at(self, t: float) -> Any:
         """A law with the methods of a `Law`, but no model."""
@@ -35,11 +51,8 @@ class Reference:
             raise ValueError(f"t must be between 0 and {self.t_end:g}, not {t:g}.")
         law = self._law_at(min(t, self.t_end))
         # A grid's CDF error is all that is known of its tails.
-        law.accuracy = Accuracy(
-            self.error_estimate,
-            max(self.error_estimate, USUAL_TOL),
-            4 * self.error_estimate * (self.name == "grid"),
-        )
+        error = min(self.error_estimate * max(FEW_SURVIVORS / float(self.survival(t)), 1), 1.0)
+        law.accuracy = Accuracy(error, max(self.error_estimate, USUAL_TOL), 4 * error * (self.name == "grid"))
         return law
 
     def __repr__(self) -> str:
@@ -78,7 +91,7 @@ def reference(
     tol = usual if tol is None else checks.positive("tol", tol)
     if checks.choice("method", method, ("auto", "grid", "closed form")) != "grid":
         if exact := closed_form(sde, t_end):
-            return Reference("closed form", t_end, 1e-7, exact)
+            return Reference("closed form", t_end, 1e-7, exact, sde)
         if method == "closed form":
             raise ValueError('No closed form is known for this equation. Use method="grid".')
     with reporting(progress) as report:
@@ -93,7 +106,7 @@ def reference(
                 break
             if previous:
                 error = _change(previous, law_at, sde, t_end) / 2 + grid.floor
-                best = Reference("grid", t_end, error, law_at)
+                best = Reference("grid", t_end, error, law_at, sde)
                 if error <= tol + 2 * grid.floor:
                     break
             previous = law_at
@@ -104,9 +117,17 @@ def reference(
     return best
 
 
+def _survival(law_at: LawAt, t: Array) -> Array:
+    return law_at.exits.survival(t) if isinstance(law_at, Extrapolated) else np.ones_like(t)
+
+
 def _change(coarse: LawAt, fine: LawAt, sde: SDE, t_end: float) -> float:
     worst, levels = 0.0, np.linspace(0.001, 0.999, 200)
     for t in t_end * np.array([0.02, 0.1, 0.3, 0.6, 1.0]):
+        left = _survival(fine, t)
+        worst = max(worst, abs(float(left - _survival(coarse, t))))
+        if left < FEW_SURVIVORS:
+            continue
         old, new = coarse(t), fine(t)
         for axis in range(sde.dim):
             marginal = new.marginal(axis)

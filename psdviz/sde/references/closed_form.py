@@ -24,10 +24,10 @@ def closed_form(sde: SDE, t_end: float) -> Callable[[float], Any] | None:
     """t ↦ the exact law, or None where there is no formula."""
     weights, starts = zip(*sde.initial.parts(), strict=True)
     affine = sde.formulas and all(formula.is_affine for formula in sde.formulas)
-    if not affine or not all(isinstance(start, Normal | Point) for start in starts):
+    if sde.walls or not affine or not all(isinstance(start, Normal | Point) for start in starts):
         return None
-    if sde.noise_terms.formulas:
-        return _geometric(sde)
+    if sde.noise_terms.varies_in_space:
+        return _geometric(sde) if sde.dim == 1 else None
     if len(stable_terms(sde.noise_terms)) > (sde.dim == 1):
         return None
     return partial(_mixed, weights, [_LinearFlow(sde, start, t_end) for start in starts])
@@ -44,7 +44,8 @@ class _LinearFlow:
     def __init__(self, sde: SDE, start: Normal | Point, t_end: float) -> None:
         dim, noise = sde.dim, sde.noise_terms
         mean, cov = (start.x, np.zeros((dim, dim))) if isinstance(start, Point) else (start.mean, start.cov)
-        jumps, diffusion = noise.symbol(1.0), noise.diffusion_at(mean, 0.0)
+        jumps = noise.symbol(1.0)
+        diffusion = np.nanmax([noise.diffusion_at(mean, t) for t in np.linspace(0.01, 1, 50) * t_end], axis=0)
         self.dim, self.alpha, self.origin = dim, min(noise.tail_index, 2.0), mean
         width = np.sqrt(cov.max() + diffusion.max() * t_end) + noise.jump_width(t_end)
         lever = width + np.abs(mean).max()
@@ -56,7 +57,7 @@ class _LinearFlow:
         def rates(t: float, state: Array) -> Array:
             """Of the mean's offset, the covariance, and the stable part's scale to the power α."""
             drift, jacobian = linearised(t, state[:dim])
-            growth = jacobian @ state[dim:-1].reshape(dim, dim) + diffusion
+            growth = jacobian @ state[dim:-1].reshape(dim, dim) + noise.diffusion_at(mean, t or 1e-12 * t_end)
             return np.r_[drift, (growth + growth.T).ravel(), self.alpha * jacobian[0, 0] * state[-1] + jumps]
 
         stiffness = t_end * np.abs(np.linalg.eigvals(linearised(t_end / 3, 0 * mean)[1])).max()

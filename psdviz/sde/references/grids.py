@@ -16,6 +16,7 @@ from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import Interval, is_finite
 from psdviz.sde.equation.tails import tail_index
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
@@ -25,6 +26,7 @@ from psdviz.sde.methods.frames import covering
 from psdviz.sde.references.fourier_grid import CHECKPOINTS, SLOWED_MASS, FourierGrid
 from psdviz.sde.references.line_grid import LineGrid, extrapolated
 from psdviz.sde.references.stops import stops
+from psdviz.sde.references.walled_grid import Extrapolated, Span, WalledGrid
 
 # Jumps fill a line's matrices.
 MAX_JUMP_CELLS = 800
@@ -42,6 +44,8 @@ class ReferenceGrid(Protocol):
 
 
 def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
+    if lacking := _unsupported(sde):
+        raise ValueError(f"There is no grid reference for {lacking}. Compare with simulate.")
     problem = Problem.of(sde, t_end, 1e-3 if sde.dim == 1 else 3e-3)
     if sde.dim > 1 and problem.t_min:
         raise ValueError(
@@ -55,7 +59,15 @@ def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
             "There is no grid reference for short pulses in several dimensions. Compare with simulate."
         )
     times = np.union1d(np.linspace(problem.t_min, t_end, 21), pilot.breaks.clip(problem.t_min))
-    return (_OnALine if sde.dim == 1 else _InABox)(sde, pilot, times)
+    return (_BetweenWalls if sde.walls else _OnALine if sde.dim == 1 else _InABox)(sde, pilot, times)
+
+
+def _unsupported(sde: SDE) -> str:
+    if sde.dim > 1 and (sde.walls or sde.noise_terms.formulas):
+        return f"{'walls' if sde.walls else 'a formula for sigma'} in several dimensions"
+    if sde.walls and not (sde.noise_terms.is_local and sde.noise_terms.diffusion([np.ones(1)], 0.0)):
+        return "walls without Brownian noise" if sde.noise_terms.is_local else "walls with stable noise"
+    return ""
 
 
 def _ticking(report: Report, t_end: float) -> Callable[[float], object]:
@@ -78,6 +90,33 @@ class _OnALine:
             )
         index = tail_index(self.sde, self.t_end)
         return partial(extrapolated, reusing[cells // 2], reusing[cells], self.frame, index)
+
+
+class _BetweenWalls:
+    floor, cells = 0.0, BUDGETS[1].reference_cells
+
+    def __init__(self, sde: SDE, pilot: Pilot, times: Array) -> None:
+        self.sde, self.t_end, (self.space,) = sde, times[-1], pilot.template.spaces
+        starts = [
+            law.x if isinstance(law, Point) else law.ppf([1e-6, 1 - 1e-6]) for _, law in sde.initial.parts()
+        ]
+        reached = np.concatenate([pilot.spans(times, [2e-5]).ravel(), *starts])
+        far = np.array([reached.min(), reached.max()]) + np.ptp(reached) * np.array([-0.3, 0.3])
+        low, high = (
+            bound if is_finite(bound) else end for bound, end in zip(self.space.bounds, far, strict=True)
+        )
+        interval = Interval(low, high, ends=self.space.ends)
+        noise = sde.noise_terms.diffusion([np.linspace(*interval.at(0.0).bounds, 3)], self.t_end)[
+            0, 0
+        ] + np.zeros(3)
+        self.span = Span(
+            interval, (bool(not noise[0] > 1e-9 * noise[1]), bool(not noise[2] > 1e-9 * noise[1]))
+        )
+
+    def solved(self, cells: int, report: Report, reusing: dict[int, Any]) -> LawAt:
+        for count in sorted({cells // 2, cells} - reusing.keys()):
+            reusing[count] = WalledGrid(self.sde, self.t_end, self.span, count, _ticking(report, self.t_end))
+        return Extrapolated(reusing[cells // 2], reusing[cells], self.space)
 
 
 class _InABox:

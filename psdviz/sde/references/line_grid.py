@@ -27,11 +27,15 @@ class LineGrid:
         middles, middle_slope, _, _ = frame.local_map(0, self.nodes[:-1] + step / 2, 0.0)
         inner = scipy.sparse.diags_array(np.r_[0, np.ones(cells - 1), 0])
         to_density = scipy.sparse.diags_array(1 / (middle_slope * step + 0 * middles)) @ _difference(cells)
-        diffusion = np.nan_to_num(sde.noise_terms.diffusion([middles], 0.0).get((0, 0), 0.0) + 0 * middles)
-        to_nodes = -scipy.sparse.diags_array(1 / (slope * step + 0 * x)) @ _difference(cells).T
-        spread = inner @ to_nodes @ scipy.sparse.diags_array(diffusion) @ to_density
-        for jumps in stable_terms(sde.noise_terms):
-            spread = spread + inner @ _jump_current(jumps, x, middles) @ to_density
+        to_nodes = -inner @ scipy.sparse.diags_array(1 / (slope * step + 0 * x)) @ _difference(cells).T
+        jumps = [
+            inner @ _jump_current(term, x, middles) @ to_density for term in stable_terms(sde.noise_terms)
+        ]
+
+        def diffusion(t: float) -> Array:
+            values = sde.noise_terms.diffusion([middles], max(t, 1e-12 * t_end)).get((0, 0), 0.0)
+            return np.nan_to_num(values + 0 * middles)
+
         from_left = inner @ _upwind(cells)
         from_right = -from_left.tocsr()[::-1][:, ::-1]
         # A drift that jumps is averaged over the cell, or the jump would sit at the nearest node.
@@ -49,7 +53,8 @@ class LineGrid:
                 scipy.sparse.diags_array(v.clip(min=0)) @ from_left
                 + scipy.sparse.diags_array(v.clip(max=0)) @ from_right
             )
-            return (spread - moved).tocsc() if sde.noise_terms.is_local else spread - moved
+            local = (to_nodes @ scipy.sparse.diags_array(diffusion(t)) @ to_density - moved).tocsc()
+            return sum(jumps, local.toarray()) if jumps else local
 
         fixed = None if sde.depends_on_time else matrix(0.0)
 
@@ -58,7 +63,8 @@ class LineGrid:
             if fixed is not None:
                 return fixed @ cdf
             v = speed(t)
-            return spread @ cdf - v * np.where(v > 0, from_left @ cdf, from_right @ cdf)
+            spread = sum((one @ cdf for one in jumps), to_nodes @ (diffusion(t) * (to_density @ cdf)))
+            return spread - v * np.where(v > 0, from_left @ cdf, from_right @ cdf)
 
         start = np.sum([w * _start_cdf(law, frame, self.nodes, x) for w, law in sde.initial.parts()], axis=0)
         start[0], start[-1] = 0, 1

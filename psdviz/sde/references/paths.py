@@ -1,6 +1,7 @@
 """Simulated paths, by the stochastic Heun and the Euler–Maruyama scheme."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,10 +10,10 @@ from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.progress import Progress, reporting
 from psdviz.sde.equation.detail import INSIDE
-from psdviz.sde.equation.problem import USUAL_TOL
 from psdviz.sde.equation.sde import SDE, require_equation
-from psdviz.sde.equation.state_space import reaching, state_space
 from psdviz.sde.equation.terms import PathStep
+from psdviz.sde.equation.walls import chosen_walls
+from psdviz.sde.references.path_walls import PathWalls
 from psdviz.sde.references.stops import stops
 
 MAX_PATHS, MAX_STEPS, MAX_STORED = 10_000_000, 1_000_000, 100_000_000
@@ -31,7 +32,7 @@ class Paths:
     times : ndarray
         The times that were kept.
     values : ndarray, shape (times, paths, d)
-        The states there.
+        The states there. A path is NaN once a wall has absorbed it.
     scheme : str
         "heun" or "euler".
     """
@@ -39,9 +40,28 @@ class Paths:
     times: Array
     values: Array
     scheme: str
+    # With absorbing walls: the equation, when each path met one, and which, as 2 · axis + side.
+    _exits: tuple[SDE, Array, Array] | None = None
+
+    def exit_time(self, side: str | None = None, *, axis: int = 0) -> Array:
+        """When each path met an absorbing wall. It is infinite for those that have not left that way.
+
+        Parameters
+        ----------
+        side : {"low", "high"}, optional
+            By default, any wall on any axis.
+        axis : int, optional
+            The axis that `side` is on.
+        """
+        chosen = chosen_walls(
+            self._exits[0].boundaries if self._exits else {}, self.values.shape[2], side, axis
+        )
+        assert self._exits is not None
+        _, times, walls = self._exits
+        return np.where(chosen.ravel()[walls], times, np.inf)
 
     def at(self, t: float) -> Array:
-        """The samples at one time; shape (paths,) for d = 1, else (paths, d).
+        """The samples at one time, of the paths that no wall has absorbed; shape (n,) for d = 1, else (n, d).
 
         Parameters
         ----------
@@ -53,7 +73,10 @@ class Paths:
             raise ValueError(
                 f"t = {t:g} was not stored; the nearest is {self.times[index]:g}. Pass it in times."
             )
-        return self.values[index, :, 0] if self.values.shape[2] == 1 else self.values[index]
+        values = (
+            self.values[index][~np.isnan(self.values[index, :, 0])] if self._exits else self.values[index]
+        )
+        return values[:, 0] if self.values.shape[2] == 1 else values
 
     def __repr__(self) -> str:
         times, paths, dim = self.values.shape
@@ -106,54 +129,55 @@ def simulate(
             f"The paths would hold more than {MAX_STORED:,} numbers. Use fewer paths, or pass times."
         )
     heun = checks.choice("scheme", scheme, ("heun", "euler")) == "heun"
-    x, t, values = sde.initial._draw(count, generator), 0.0, np.empty((len(kept), count, sde.dim))
+    walls = PathWalls(sde, t_end, generator)
+    x, t, values = walls.starts(count), 0.0, np.full((len(kept), count, sde.dim), np.nan)
+    inside, exit_times, exit_walls = np.arange(count), np.full(count, np.inf), np.full(count, -1)
     # Steps also end where the equation jumps or has a pulse.
     slack, grid = 1e-9 * grid[1], np.union1d(grid, stops(sde, t_end))
-    stepper = _Stepper(sde, heun, x[:1000], t_end, generator)
+    stepper = _Stepper(walls, heun, x[:1000], t_end)
     with reporting(progress) as report, np.errstate(all="ignore"):
         for index, stop in enumerate(kept):
             between = grid[np.searchsorted(grid, t + slack) : np.searchsorted(grid, stop - slack)]
             for end in [*between, stop] if stop > t else []:
                 report(t / t_end, f"Simulating paths at t = {t:.3g}")
-                x, t = stepper.step(x, t, end - t), end
+                moved = stepper.step(x, t, end - t)
+                if sde.absorbs:
+                    exit_times[inside], exit_walls[inside] = walls.exits(x, moved, t, end - t)
+                    stayed = exit_walls[inside] < 0
+                    inside, moved = inside[stayed], moved[stayed]
+                x, t = walls.returned(moved, end), end
             if not np.isfinite(x).all():
                 raise ValueError(
                     f"A path became infinite or undefined by t = {t:.3g}. Use more steps; if that does not "
                     "help, the drift explodes or is undefined there."
                 )
-            values[index] = x
-    return Paths(kept, values, scheme)
+            values[index, inside if sde.absorbs else slice(None)] = x
+    return Paths(kept, values, scheme, (sde, exit_times, exit_walls) if sde.absorbs else None)
 
 
 class _Stepper:
-    def __init__(self, sde: SDE, heun: bool, start: Array, t_end: float, rng: np.random.Generator) -> None:
-        self.sde, self.noise, self.heun, self.rng = sde, sde.noise_terms, heun, rng
-        self.space, self.centre = state_space(sde, 1e-3), np.median(start, axis=0)
-        self.spaces, self.overshoots = self.space.axes, 0
+    def __init__(self, walls: PathWalls, heun: bool, start: Array, t_end: float) -> None:
+        self.sde, self.noise, self.heun, self.rng = walls.sde, walls.sde.noise_terms, heun, walls.rng
+        self.walls, self.centre = walls, np.median(start, axis=0)
         self.size = np.ptp(start, axis=0).max() + self.noise.jump_width(t_end) / 10
 
     def step(self, x: Array, t: float, dt: float) -> Array:
+        """Where the paths go, which may be beyond a wall."""
+        inside = partial(self.walls.folded, t=t)
         if not self.noise.is_local:
             # The noise acts at once, between two stretches of the drift alone.
             before = dt / 2 if self.heun else dt
             x = self._flow(x, t, before)
-            kick, _ = self.noise.increment(PathStep(x, t + before, dt, self.rng, None, self._inside))
+            kick, _ = self.noise.increment(PathStep(x, t + before, dt, self.rng, None, inside))
             return self._flow(x + kick, t + before, dt - before)
         drift = self._drift(x, t * (1 + INSIDE) or 1e-9 * dt)
         drifted = x + dt * drift
-        step = PathStep(x, t, dt, self.rng, drifted if self.heun else None, self._inside)
+        step = PathStep(x, t, dt, self.rng, drifted if self.heun else None, inside)
         kick, correction = self.noise.increment(step)
         result = drifted + kick
         if self.heun:
-            result += (
-                dt / 2 * (self._drift(self._inside(result), (t + dt) * (1 - INSIDE)) - drift) + correction
-            )
-        inside = self._inside(result)
-        if self.space.end_is_reachable:
-            self.overshoots += int((inside != result).sum())
-            if self.overshoots > USUAL_TOL * len(x):
-                raise reaching(self.spaces[0], f"By t = {t + dt:.3g}, the process")
-        return inside
+            result += dt / 2 * (self._drift(inside(result), (t + dt) * (1 - INSIDE)) - drift) + correction
+        return result
 
     def _flow(self, x: Array, t: float, dt: float) -> Array:
         """Follow the drift alone. From far out under a cubic drift, one whole step would overshoot."""
@@ -173,8 +197,3 @@ class _Stepper:
 
     def _drift(self, x: Array, t: float) -> Array:
         return np.column_stack(np.broadcast_arrays(x[:, 0], *self.sde.drift_on(x.T, t))[1:])
-
-    def _inside(self, x: Array) -> Array:
-        if not any(space.is_bounded for space in self.spaces):
-            return x
-        return np.column_stack([space.folded(column) for space, column in zip(self.spaces, x.T, strict=True)])

@@ -11,10 +11,12 @@ from psdviz._core.checks import Array
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import between
 from psdviz.sde.grid.densities import spacing
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.operator.coefficients import coefficients
+from psdviz.sde.grid.operator.killed_jumps import killed_jumps
 from psdviz.sde.grid.operator.laplacian import Laplacian
 from psdviz.sde.results.window import Window
 
@@ -22,12 +24,16 @@ from psdviz.sde.results.window import Window
 DIFFERENCE = 3e-4
 # The grid for the jump term reaches at least sinh of this many core widths.
 JUMP_REACH = 8.0
+# Its cells where walls absorb the jumps.
+WALLED_CELLS = 600
 
 
 class Balance:
     """The terms of the equation at time t. They are formed in u, where nothing has units or moves fast."""
 
-    def __init__(self, sde: SDE, window: Window, t: float) -> None:
+    def __init__(self, sde: SDE, window: Window, t: float, hazards: Array) -> None:
+        """`hazards` (d, 2) are the rates at which the walls take the survivors."""
+        self.hazards = hazards
         self.sde, self.window, self.frame, self.t = sde, window, window.frame, t
         self.noise, self.model = sde.noise_terms, self._normalised(t)
         self.steps = np.diag(DIFFERENCE / np.sqrt(self.model.eta))
@@ -38,23 +44,34 @@ class Balance:
         change = 1e-4 * min(self.window.end - self.window.start, self.window.model.eta[-1] ** -0.5)
         later, earlier = self.t + change, self.t - change
         total = (self._normalised(later)(u) - self._normalised(earlier)(u)) / (later - earlier)
+        total -= self.hazards.sum() * self.model(u)
         for axis in range(self.sde.dim):
             total += self._derivative(partial(self._flux, axis=axis), u, axis)
-        total *= slopes.prod(axis=1)
-        return total if self.noise.is_local else total + self._of_laplacian(self.noise.symbol)(x)
+        total = np.where(slopes.all(axis=1), total * slopes.prod(axis=1), 0.0)
+        if self.noise.is_local:
+            return total
+        return total + (
+            self._between_walls(x)[0] if self.sde.walls else self._of_laplacian(self.noise.symbol)(x)
+        )
 
     def current(self, x: Array) -> Array:
         """μ p − div(D p), plus the jumps' net flow; shape (n, d)."""
         u, slopes = self._mapped(x)
         density, columns = self.model(u), []
         # The jumps' current is minus the gradient of this.
-        potential = None if self.noise.is_local else self._of_laplacian(lambda k2: self.noise.symbol(k2) / k2)
+        potential = (
+            None
+            if self.noise.is_local or self.sde.walls
+            else self._of_laplacian(lambda k2: self.noise.symbol(k2) / k2)
+        )
         for axis in range(self.sde.dim):
             apparent = self.frame.local_map(axis, u[:, axis], self.t).apparent_velocity
             column = (self._flux(u, axis) - apparent * density) * np.delete(slopes, axis, axis=1).prod(axis=1)
             if potential:
                 shift = np.outer(10 / slopes[:, axis], self.steps[axis])
                 column -= (potential(x + shift) - potential(x - shift)) / (2 * shift[:, axis])
+            elif not self.noise.is_local:
+                column += self._between_walls(x)[1]
             columns.append(np.where(slopes[:, axis] > 0, column, 0.0))
         return np.column_stack(columns)
 
@@ -102,6 +119,22 @@ class Balance:
             return scipy.ndimage.map_coordinates(values, cells, order=5, mode="nearest")
 
         return interpolated
+
+    def _between_walls(self, x: Array) -> tuple[Array, Array]:
+        """On a line with absorbing walls, the jumps' part in the residual and in the current."""
+        own = self.frame.snapshot(self.t)
+        space = between(*own.spaces[0].bounds, own.spaces[0].ends)
+        w = space.to_line(own.to_state(0, self.model.inverse_cdf(np.array([1e-8, 0.16, 0.84, 1 - 1e-8]))))
+        centre, scale = (w[1] + w[2]) / 2, w[2] - w[1]
+        grid = np.linspace(*np.arcsinh((np.clip(w[[0, -1]], *space.limits) - centre) / scale), WALLED_CELLS)
+        mesh = Mesh(Frame(np.array([[centre]]), np.log([[scale]]), (space,), stretched=True), (grid,))
+        u, jacobian = mesh.seen_from(own, 0, self.t)
+        density, (matrix, exits) = self.model(u) * jacobian, killed_jumps(self.noise, mesh, self.t)
+        gain, step = matrix @ density, spacing(grid)
+        # Summed from the low wall, the current at each cell's centre.
+        current = -step * (exits[0] @ density + np.cumsum(gain) - gain / 2)
+        at, slope = mesh.frame.to_model(0, x[:, 0])
+        return -np.interp(at, grid, gain, 0, 0) * slope, np.interp(at, grid, current)
 
     def _jump_mesh(self) -> Mesh:
         frame, widths = self.frame.frozen(self.t), 1 / np.sqrt(self.model.eta)

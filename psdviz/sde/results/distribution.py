@@ -18,6 +18,7 @@ from psdviz._core.checks import Array, InputError, ToleranceWarning
 from psdviz._core.text import percent
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.initial import Start
+from psdviz.sde.equation.spaces import Line, Space
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 
 MOMENTS = {1: "mean", 2: "variance"}
@@ -183,6 +184,20 @@ class Distribution(Start, ABC):
     def converged(self) -> bool:
         """Whether that is within the tolerance that was asked for."""
         return self.accuracy.converged
+
+    @property
+    def support(self) -> Array:
+        """For each axis, the least and the greatest x, shape (d, 2)."""
+        return np.array([space.bounds for space in self._spaces], float)
+
+    @property
+    def is_periodic(self) -> tuple[bool, ...]:
+        """For each axis, whether it is a circle."""
+        return tuple(space.is_periodic for space in self._spaces)
+
+    @property
+    def _spaces(self) -> tuple[Space, ...]:
+        return (Line(),) * self.dim
 
     @property
     def has_mean(self) -> bool:

@@ -14,6 +14,8 @@ from psdviz._core.lattice import filling_points
 from psdviz._core.threads import one_blas_thread
 from psdviz.psd.base import MAX_SAMPLES, Model
 from psdviz.psd.inversion import Inverse
+from psdviz.sde.equation.ends import Absorbed
+from psdviz.sde.equation.spaces import Space
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.distribution import Distribution
@@ -23,6 +25,8 @@ from psdviz.sde.results.distribution import Distribution
 LEFT_OUT = 1e-9
 # The points of a quadrature on a line, and in several dimensions.
 LINE_POINTS, SPACE_POINTS = 4096, 2**17
+# The density on a wall is read this share of the law's width away from it.
+JUST_INSIDE = 2e-3
 
 
 class Law(Distribution):
@@ -108,12 +112,29 @@ class Law(Distribution):
         """Whether the model lives in coordinates that are stretched for power-law tails."""
         return self._frame.stretched
 
+    @property
+    def _spaces(self) -> tuple[Space, ...]:
+        return self._frame.spaces
+
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         return self.rvs(size, rng=rng).reshape(size, self.dim)
 
     def _pdf(self, points: Array) -> Array:
-        u, jacobian = self._mapped(points)
+        u, jacobian = self._mapped(self._off_the_walls(points))
         return self.model(u) * jacobian
+
+    def _off_the_walls(self, points: Array) -> Array:
+        """A wall is infinitely far in u. Where the density does not vanish there, it is read just inside."""
+        for axis, space in enumerate(self._spaces):
+            for side, end in enumerate(space.ends):
+                on_wall = points[:, axis] == space.bounds[side]
+                if end.is_wall and not isinstance(end, Absorbed) and on_wall.any():
+                    points, inside = (
+                        points.copy(),
+                        np.diff(self.marginal(axis).ppf([0.16, 0.84])) * JUST_INSIDE,
+                    )
+                    points[on_wall, axis] += (1 - 2 * side) * inside
+        return points
 
     def _mass(self, low: Array, high: Array) -> Array:
         return self.model.expansion.box_masses(self._mapped(low)[0], self._mapped(high)[0])

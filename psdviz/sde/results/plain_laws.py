@@ -13,6 +13,7 @@ from psdviz._core.checks import Array
 from psdviz._core.lattice import filling_points
 from psdviz.psd.expansion import along, in_chunks, pointwise
 from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw, Start
+from psdviz.sde.equation.spaces import Space
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.distribution import Distribution
@@ -72,6 +73,10 @@ class TableLaw(LineLaw):
         self.heavy_tailed = tail_index < np.inf
         self._spline = scipy.interpolate.CubicSpline(nodes, cdf)
 
+    @property
+    def _spaces(self) -> tuple[Space, ...]:
+        return self.frame.spaces
+
     def _cdf(self, x: Array) -> Array:
         u, _ = self.frame.to_model(0, x)
         return np.where(np.isinf(u), u > 0, self._spline(np.clip(u, self.nodes[0], self.nodes[-1])))
@@ -82,7 +87,7 @@ class TableLaw(LineLaw):
         return np.maximum(self._spline(inside, 1), 0) * slope * (u == inside)
 
     def _ppf(self, levels: Array) -> Array:
-        return np.asarray(self.frame.to_state(0, _inverted(self._spline, self.nodes, levels)))
+        return np.asarray(self.frame.to_state(0, inverted(self._spline, self.nodes, levels)))
 
 
 class FrozenLaw(LineLaw):
@@ -149,7 +154,7 @@ class MixtureLaw(PlainLaw):
 
     def _ppf(self, levels: Array) -> Array:
         knots = special.ndtr(np.linspace(-7, 7, 201))
-        return _inverted(self.cdf, np.unique([law.ppf(knots) for law in self.laws]), levels)
+        return inverted(self.cdf, np.unique([law.ppf(knots) for law in self.laws]), levels)
 
     def _marginal(self, axes: list[int]) -> Distribution:
         return MixtureLaw(list(self.weights), [law.marginal(axes) for law in self.laws])
@@ -238,7 +243,7 @@ def law_of(start: Start) -> Distribution | None:
     return MixtureLaw(weights, laws) if len(laws) > 1 else laws[0]
 
 
-def _inverted(cdf: Callable[[Array], Array], nodes: Array, levels: Array) -> Array:
+def inverted(cdf: Callable[[Array], Array], nodes: Array, levels: Array) -> Array:
     """By interpolation of normal scores, with 8 points to each gap between nodes."""
     fine = np.interp(np.arange(8 * len(nodes) - 7) / 8, np.arange(len(nodes)), nodes)
     scores = special.ndtri(np.maximum.accumulate(np.clip(cdf(fine), 1e-15, 1 - 1e-15)))

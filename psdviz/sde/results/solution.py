@@ -15,8 +15,10 @@ from psdviz._core.text import counted, percent
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.tails import start_index
+from psdviz.sde.equation.walls import chosen_walls
 from psdviz.sde.results.accuracy import Accuracy, verdict
 from psdviz.sde.results.balance import Balance
+from psdviz.sde.results.exits import FEW_SURVIVORS, ExitTable, ExitTime, within
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.plain_laws import law_of
 from psdviz.sde.results.window import Window, largest_shape
@@ -58,6 +60,8 @@ class Solution:
     # The part of the error that no window's discrepancy shows: the start's own, and the grid solver's
     # shortfall.
     unseen: float = 0.0
+    # None where nothing absorbs.
+    exits: ExitTable | None = None
 
     @property
     def t_min(self) -> float:
@@ -119,7 +123,10 @@ class Solution:
         return sentence if self.converged else f"{sentence} {self.remedy}"
 
     def at(self, t: float) -> Law:
-        """The law of X at one time.
+        """The law of X at one time. With absorbing walls, it is that of the paths that are still inside.
+
+        `tol` covers it while over 1% are. After that it has its own `error_estimate`, and a
+        `ToleranceWarning` if that is above `tol`.
 
         Parameters
         ----------
@@ -135,13 +142,60 @@ class Solution:
             law.accuracy.followed_tail for _, law in self.sde.initial.parts() if isinstance(law, Law)
         ]
         followed = max([window.followed_tail, *inherited])
+        late = self.exits.late_error if self.exits and self.survival(t) < FEW_SURVIVORS else 0.0
+        error = min(self.error_estimate + late, 1.0)
+        if error > self.tol >= self.error_estimate:
+            message = f"So few paths survive that their law is in doubt. {verdict(error, self.tol)}"
+            warnings.warn(message, ToleranceWarning, stacklevel=2)
         return Law(
             window.at(t),
-            window.frame.frozen(t),
+            window.frame.snapshot(t),
             tail_index=self.tail_index if t > 0 else start_index(self.sde),
-            accuracy=Accuracy(self.error_estimate, self.tol, followed, self.unseen, window.discrepancy),
-            exact=law_of(self.sde.initial) if t == 0 else None,
+            accuracy=Accuracy(error, self.tol, followed, self.unseen + late, window.discrepancy),
+            exact=law_of(self.sde.initial) if t == 0 and not self.sde.walls else None,
         )
+
+    def survival(self, t: ArrayLike) -> Array:
+        """The chance to have met no absorbing wall.
+
+        Parameters
+        ----------
+        t : array_like
+            Times from 0 to `t_end`.
+        """
+        times = within(t, self.t_end)
+        return (self.exits.survival(times) if self.exits else np.ones_like(times))[()]
+
+    def exit_time(self, side: str | None = None, *, axis: int = 0) -> ExitTime:
+        """The law of the time at which a path meets an absorbing wall.
+
+        Parameters
+        ----------
+        side : {"low", "high"}, optional
+            By default, any wall on any axis.
+        axis : int, optional
+            The axis that `side` is on.
+
+        Returns
+        -------
+        ExitTime
+            With `pdf`, `cdf` and `rvs`. It is not normalised.
+        """
+        walls = chosen_walls(self.sde.boundaries, self.sde.dim, side, axis)
+        assert self.exits is not None
+        return ExitTime(self.exits, walls)
+
+    def mean_velocity(self, t: float) -> Any:
+        """The mean drift, which on a circle is how fast the law turns; shape (d,) for d > 1.
+
+        Parameters
+        ----------
+        t : float
+            A time from `t_min` to `t_end`.
+        """
+        law, dim = self.at(t), self.sde.dim
+        means = [law.expect(lambda x, a=a: self.sde.drift_at(x, t)[:, a]) for a in range(dim)]  # type: ignore[misc]
+        return means[0] if dim == 1 else np.array(means)
 
     def mass(self, t: float) -> float:
         """The model's mass before `at` normalises it. On a box, stable noise carries some away.
@@ -157,6 +211,8 @@ class Solution:
     def residual(self, x: ArrayLike, t: float) -> Array:
         """∂p/∂t minus the Fokker–Planck operator of p, for the density p that `at` gives.
 
+        With absorbing walls, the growth that keeps p normalised is taken out.
+
         Parameters
         ----------
         x : array_like, shape (n, d)
@@ -164,12 +220,14 @@ class Solution:
         t : float
             A time from `t_min` to `t_end`.
         """
-        values = Balance(self.sde, *self._window(t)).residual(self._points(x))
+        values = self._balance(t).residual(self._points(x))
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
 
     def current(self, x: ArrayLike, t: float) -> Array:
         """The probability current J, with ∂p/∂t = −div J; shape (n,) for d = 1, else (n, d).
 
+        With absorbing walls it is that of the survivors: multiply by `survival` for the flux of all paths.
+
         Parameters
         ----------
         x : array_like, shape (n, d)
@@ -177,7 +235,7 @@ class Solution:
         t : float
             A time from `t_min` to `t_end`.
         """
-        values = Balance(self.sde, *self._window(t)).current(self._points(x))
+        values = self._balance(t).current(self._points(x))
         values = values[:, 0] if self.sde.dim == 1 else values
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
 
@@ -282,6 +340,12 @@ class Solution:
             raise ValueError(f"t must be between {self.t_min:g} and {self.t_end:g}, not {t:g}.{cause}")
         t = min(max(t, self.t_min), self.t_end)
         return self.windows[np.searchsorted(self._ends, t)], t
+
+    def _balance(self, t: float) -> Balance:
+        window, t = self._window(t)
+        return Balance(
+            self.sde, window, t, self.exits.hazard(t) if self.exits else np.zeros((self.sde.dim, 2))
+        )
 
     def _points(self, x: ArrayLike) -> Array:
         return checks.points("x", checks.finite_array("x", x), self.sde.dim)

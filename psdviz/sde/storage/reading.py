@@ -4,7 +4,8 @@ import itertools
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,19 @@ from psdviz._core.checks import Array
 from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.budget import BUDGETS
+from psdviz.sde.equation import walls
+from psdviz.sde.equation.bent import Bent
 from psdviz.sde.equation.drift_table import TableDrift
+from psdviz.sde.equation.ends import ENDS
+from psdviz.sde.equation.formula import Formula
 from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw, Start
-from psdviz.sde.equation.noise import KINDS, Noise
+from psdviz.sde.equation.noise import KINDS, Noise, Sum
 from psdviz.sde.equation.sde import SDE, unsaved_drift
-from psdviz.sde.equation.spaces import HalfLine, Line, Space
+from psdviz.sde.equation.spaces import HalfLine, Interval, Line, Space
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.methods.options import MAX_TIME_CENTRES, MAX_WINDOWS, SOLVERS
 from psdviz.sde.results.accuracy import Accuracy, Discrepancy
+from psdviz.sde.results.exits import ExitTable
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.solution import Solution
 from psdviz.sde.results.window import PROJECTION, Window
@@ -91,6 +97,7 @@ class _Reader:
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.arrays = arrays
+        self.parameters: Mapping[str, float] = {}
 
     def array(self, name: str) -> Array:
         return checks.finite_array(name, self.arrays[name])
@@ -98,8 +105,16 @@ class _Reader:
     def solution(self, header: dict[str, Any]) -> Solution:
         noise = self.noise(header["noise"])
         sde = SDE(
-            self.drift(header["drift"]), noise, self.start(header["initial"]), parameters=header["parameters"]
+            self.drift(header["drift"]),
+            noise,
+            self.start(header["initial"]),
+            parameters=header["parameters"],
+            walls=[
+                walls.KINDS[one["tag"]](low=one["low"], high=one["high"], axis=one["axis"])
+                for one in header["walls"]
+            ],
         )
+        self.parameters = sde.parameters
         checks.count("The number of windows", len(header["windows"]), most=MAX_WINDOWS)
         windows = tuple(self.window(entry, sde.dim) for entry in header["windows"])
         if any(first.end != second.start for first, second in itertools.pairwise(windows)):
@@ -121,19 +136,46 @@ class _Reader:
             str(header["remedy"])[:300],
             checks.number("seconds", header["seconds"]),
             checks.number("unseen", header["unseen"]),
+            self.exits(header["exits"], sde.dim, windows[-1].end) if sde.absorbs else None,
         )
+
+    def exits(self, entry: dict[str, Any], dim: int, t_end: float) -> ExitTable:
+        times, cdfs, logs, hazards = (
+            self.array(entry[name]) for name in ("times", "cdfs", "log_survival", "hazards")
+        )
+        if not cdfs.shape == hazards.shape == (*times.shape, dim, 2) or logs.shape != times.shape:
+            raise ValueError("its exits do not match the equation")
+        if times[0] != 0 or times[-1] != t_end or (np.diff(times) <= 0).any():
+            raise ValueError("its exits do not cover the horizon")
+        return ExitTable(times, cdfs, logs, hazards, checks.number("late_error", entry["late_error"]))
 
     def noise(self, entry: dict[str, Any]) -> Noise:
         if entry["tag"] not in KINDS:
             raise _Unreadable(
                 f"The file's noise is of the kind {entry['tag']!r:.80}. Define that class first."
             )
+        if entry["tag"] == Sum.tag:
+            return Sum([self.noise(part) for part in entry["arguments"]["parts"]])
         return KINDS[entry["tag"]](**entry["arguments"])
 
     def space(self, entry: dict[str, Any]) -> Space:
-        if entry["tag"] == HalfLine.tag:
-            return HalfLine(checks.number("end", entry["end"]), 1 if entry["side"] > 0 else -1)
-        return {Line.tag: Line()}[entry["tag"]]
+        def position(name: str, otherwise: float = np.nan) -> Any:
+            if isinstance(entry[name], str):
+                return Formula(entry[name], 1, self.parameters, "walls")
+            return (
+                otherwise if entry[name] is None and np.isinf(otherwise) else checks.number(name, entry[name])
+            )
+
+        low, high = (ENDS[tag] for tag in entry["ends"])
+        kinds: dict[str, Callable[[], Space]] = {
+            Line.tag: Line,
+            HalfLine.tag: lambda: HalfLine(position("end"), 1 if entry["side"] > 0 else -1),
+            Interval.tag: lambda: Interval(position("low"), position("high")),
+            Bent.tag: lambda: Bent(
+                position("low", -np.inf), position("high", np.inf), checks.positive("width", entry["width"])
+            ),
+        }
+        return replace(kinds[entry["tag"]](), ends=(low, high))
 
     def drift(self, entry: dict[str, Any]) -> Any:
         if "table" in entry:

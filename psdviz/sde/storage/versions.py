@@ -19,7 +19,7 @@ def upgraded(header: Header, version: int) -> Header:
 
 
 def _from_version_1(header: Header) -> Header:
-    """Version 1 knew a noise by its arguments' names, and a frame had at most one half-line."""
+    """Version 1 knew a noise by its arguments' names, had no walls, and at most one half-line."""
     arguments = header["noise"]
     tag = {frozenset({"sigma"}): "brownian", frozenset({"alpha", "scale"}): "stable"}.get(
         frozenset(arguments)
@@ -34,6 +34,7 @@ def _from_version_1(header: Header) -> Header:
             return entry
         frame = entry["frame"]
         space = {"tag": "half-line", **frame["half_line"]} if frame["half_line"] else {"tag": "line"}
+        space["ends"] = ["open", "open"]
         # A start kept its verdict but not its tolerance, so it gets one that gives the same verdict.
         error = entry.get("error_estimate", 0.0)
         tol = max(error, USUAL_TOL) if entry.get("converged") else min(error / 2, USUAL_TOL)
@@ -47,6 +48,7 @@ def _from_version_1(header: Header) -> Header:
 
     return header | {
         "unseen": 0.0,
+        "walls": [],
         "noise": {"tag": tag, "arguments": arguments},
         "initial": framed(header["initial"]),
         "windows": [framed(window) | {"fell_back": False} for window in header["windows"]],

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -11,10 +11,14 @@ from psdviz._core.checks import Array
 from psdviz._core.files import replacing
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.equation.drift_table import TableDrift
+from psdviz.sde.equation.formula import Formula
 from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw
+from psdviz.sde.equation.noise import Noise, Sum
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import Space
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.results.accuracy import Discrepancy
+from psdviz.sde.results.exits import ExitTable
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.window import Window
 from psdviz.sde.storage.versions import FORMAT, VERSION
@@ -52,7 +56,9 @@ class _Writer:
             "format": FORMAT,
             "version": VERSION,
             "drift": self.drift(sde),
-            "noise": {"tag": sde.noise.tag, "arguments": vars(sde.noise)},
+            "noise": self.noise(sde.noise),
+            "walls": [{"tag": wall.end.tag, **vars(wall)} for wall in sde.walls],
+            "exits": self.exits(solution.exits),
             "initial": self.start(sde.initial),
             "parameters": dict(sde.parameters),
             "windows": [self.window(window) for window in solution.windows],
@@ -65,10 +71,31 @@ class _Writer:
             "unseen": solution.unseen,
         }
 
+    def noise(self, noise: Noise) -> dict[str, Any]:
+        arguments = {"parts": list(map(self.noise, noise.parts))} if isinstance(noise, Sum) else vars(noise)
+        return {"tag": noise.tag, "arguments": arguments}
+
+    def exits(self, table: ExitTable | None) -> dict[str, Any] | None:
+        if table is None:
+            return None
+        arrays = {
+            name: self.array(getattr(table, name)) for name in ("times", "cdfs", "log_survival", "hazards")
+        }
+        return arrays | {"late_error": table.late_error}
+
+    def space(self, space: Space) -> dict[str, Any]:
+        """A moving end is stored as its formula, and an infinite one as null."""
+        values = {one.name: getattr(space, one.name) for one in fields(space) if one.name != "ends"}
+        numbers = {
+            name: v.source if isinstance(v, Formula) else _finite_or_none(v) for name, v in values.items()
+        }
+        return {"tag": space.tag, "ends": [end.tag for end in space.ends], **numbers}
+
     def drift(self, sde: SDE) -> dict[str, Any]:
         if isinstance(sde.drift, TableDrift):
-            fields = asdict(sde.drift).items()
-            return {"table": {name: self.array(np.asarray(value)) for name, value in fields}}
+            return {
+                "table": {name: self.array(np.asarray(value)) for name, value in asdict(sde.drift).items()}
+            }
         return {"formulas": [formula.source for formula in sde.formulas]} if sde.formulas else {}
 
     def start(self, law: Any) -> dict[str, Any]:
@@ -106,13 +133,10 @@ class _Writer:
         return {"spans": spans, "eta": model.eta.tolist(), "factor": self.array(model.factor)}
 
     def frame(self, frame: Frame) -> dict[str, Any]:
-        spaces = [
-            {"tag": one.tag} | {k: v for k, v in vars(one).items() if k != "ends"} for one in frame.spaces
-        ]
         return vars(frame) | {
             "centre": frame.centre.tolist(),
             "log_scale": frame.log_scale.tolist(),
-            "spaces": spaces,
+            "spaces": list(map(self.space, frame.spaces)),
         }
 
     def window(self, window: Window) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A parsed formula with values for its parameters, as a function of arrays."""
 
+import copy
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -80,6 +81,7 @@ class Formula:
                     raise FormulaError(f"{name:.30} has no value. Give it one in parameters.{advice}")
             self._node = self._compile(self.expression)
         self.discontinuous = bool(self.expression.has(sympy.sign))
+        self._derivatives: dict[str, Formula] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Formula, (self.source, self.dim, dict(self.parameters), self.argument)
@@ -94,23 +96,39 @@ class Formula:
         """Whether it is, as written, of degree at most 1 in the axes."""
         return _degree(self.expression, {sympy.Symbol(name) for name in AXES[: self.dim]}) <= 1
 
-    def zeros(self) -> list[Callable[[Array], Array]]:
-        """Functions of x that change sign where this formula vanishes."""
-        return [self._function(part) for part in _vanishing(self.expression)]
+    @property
+    def varies_in_space(self) -> bool:
+        return any(name != "t" for name in self.variables)
+
+    def derivative(self, variable: str) -> "Formula":
+        """A jump adds nothing to it. Its `source` and `text` are still those of this formula."""
+        if variable not in self._derivatives:
+            result = copy.copy(self)
+            result.expression, result._derivatives = _derivative(self.expression, variable), {}
+            with _reading(self.argument, self.source):
+                result._node = self._compile(result.expression)
+            result.discontinuous = bool(result.expression.has(sympy.sign))
+            self._derivatives[variable] = result
+        return self._derivatives[variable]
+
+    def zeros(self, axis: int, point: Array) -> list[Callable[[Array], Array]]:
+        """Functions along one axis, through `point`, that change sign where this formula vanishes."""
+        return [self._function(part, axis, point) for part in _vanishing(self.expression, AXES[axis])]
 
     def singularities(self) -> list[Callable[[Array], Array]]:
         """Functions of x that change sign where this formula may become infinite or undefined."""
         parts = []
         for node in sympy.preorder_traversal(self.expression):
             if node.func is sympy.log or (node.is_Pow and not (node.exp.is_Integer and node.exp >= 0)):
-                parts += _vanishing(node.args[0])
+                parts += _vanishing(node.args[0], "x")
             elif node.func is sympy.tan:
                 parts.append(sympy.cos(node.args[0], evaluate=False))
-        return [self._function(part) for part in dict.fromkeys(parts)]
+        return [self._function(part, 0, np.zeros(1)) for part in dict.fromkeys(parts)]
 
-    def _function(self, expression: sympy.Expr) -> Callable[[Array], Array]:
+    def _function(self, expression: sympy.Expr, axis: int, point: Array) -> Callable[[Array], Array]:
         node = self._compile(expression)
-        return lambda x: _value(node, {"x": np.asarray(x), "t": np.float64(0), "()": np.sign}) + 0 * x
+        fixed = {**dict(zip(AXES, point, strict=False)), "t": np.float64(0), "()": np.sign}
+        return lambda x: _value(node, fixed | {AXES[axis]: np.asarray(x)}) + 0 * x
 
     def _compile(self, expression: sympy.Expr) -> Node:
         if expression.is_Symbol:
@@ -160,12 +178,39 @@ def _degree(expression: sympy.Expr, axes: set[sympy.Symbol]) -> float:
     return np.inf if any(degrees) else 0.0
 
 
-def _vanishing(expression: sympy.Expr) -> list[sympy.Expr]:
+def _vanishing(expression: sympy.Expr, variable: str) -> list[sympy.Expr]:
     """The factors of an expression, stripped of the powers and moduli that hide a change of sign."""
-    if expression.is_Mul:
-        return [part for factor in expression.args for part in _vanishing(factor)]
+    if expression.is_Mul or expression.func is sympy.Max:
+        return [part for argument in expression.args for part in _vanishing(argument, variable)]
     if expression.is_Pow or expression.func is sympy.Abs:
-        return _vanishing(expression.args[0])
-    if expression.func is sympy.Max:
-        return [part for argument in expression.args for part in _vanishing(argument)]
-    return [expression] if sympy.Symbol("x") in expression.free_symbols else []
+        return _vanishing(expression.args[0], variable)
+    return [expression] if sympy.Symbol(variable) in expression.free_symbols else []
+
+
+@lru_cache(maxsize=256)
+def _derivative(expression: sympy.Expr, variable: str) -> sympy.Expr:
+    """By the chain rule, one function at a time: SymPy's own would simplify, and allow complex values."""
+    if sympy.Symbol(variable) not in expression.free_symbols or expression.func is sympy.sign:
+        return sympy.S.Zero
+    if expression.is_Symbol:
+        return sympy.S.One
+    places = [sympy.Dummy(real=True) for _ in expression.args]
+    arguments, terms = dict(zip(places, expression.args, strict=True)), []
+    for place, argument in arguments.items():
+        if (inner := _derivative(argument, variable)) != 0:
+            outer = _partial(expression.func(*places), place)
+            terms.append(sympy.Mul(_substituted(outer, arguments), inner, evaluate=False))
+    return sympy.Add(*terms, evaluate=False)
+
+
+def _partial(function: sympy.Expr, place: sympy.Dummy) -> sympy.Expr:
+    if function.is_Pow and place == function.base:
+        # SymPy's form divides by the base, which may be 0.
+        return function.exp * place ** (function.exp - 1)
+    return function.diff(place).replace(sympy.Heaviside, lambda value, *_: (1 + sympy.sign(value)) / 2)
+
+
+def _substituted(expression: sympy.Expr, values: Mapping[sympy.Dummy, sympy.Expr]) -> sympy.Expr:
+    if expression.is_Atom:
+        return values.get(expression, expression)
+    return expression.func(*(_substituted(one, values) for one in expression.args), evaluate=False)

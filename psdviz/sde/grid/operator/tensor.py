@@ -39,10 +39,11 @@ class Rates(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def differences(rule: Stencil, size: int, dtype: Any) -> Differences:
-    divergence = np.eye(size, size - 1) - np.eye(size, size - 1, -1)
-    first, second = (divergence @ rule.to_faces(weights, size) for weights in (rule.average, rule.gradient))
-    matrices = first, second, rule.to_faces(rule.damping, size), divergence
+def differences(rule: Stencil, size: int, wraps: bool, dtype: Any) -> Differences:
+    faces, to_faces = (size, rule.to_ring_faces) if wraps else (size - 1, rule.to_faces)
+    divergence = np.eye(size, faces) - np.roll(np.eye(size, faces), 1, axis=0)
+    first, second = (divergence @ to_faces(weights, size) for weights in (rule.average, rule.gradient))
+    matrices = first, second, to_faces(rule.damping, size), divergence
     return Differences(*(matrix.astype(dtype) for matrix in matrices))
 
 
@@ -65,7 +66,9 @@ class TensorOperator:
     ) -> None:
         grids = mesh.grids
         self.dim, self.dtype, steps = len(grids), dtype, [spacing(grid) for grid in grids]
-        self.differences = [differences(stencil, len(grid), dtype) for grid in grids]
+        self.differences = [
+            differences(stencil, *pair, dtype) for pair in zip(mesh.shape, mesh.wraps, strict=True)
+        ]
         speed = speeds(field, grids)
         brake = braking(speed, speed_limit)
         velocity = np.stack([v * (brake / h) for v, h in zip(field.velocity, steps, strict=True)], axis=1)
@@ -78,11 +81,13 @@ class TensorOperator:
         self.face_speed, self.drains = [], np.zeros((self.dim, 2, *speed.shape), dtype)
         for axis in range(self.dim):
             along_axis = np.moveaxis(velocity[:, axis], axis + 1, 1)
+            if mesh.wraps[axis]:
+                along_axis = np.concatenate([along_axis, along_axis[:, :1]], axis=1)
             at_faces = np.abs(along_axis[:, 1:] + along_axis[:, :-1]).max(axis=0) / 2
             self.face_speed.append(np.ascontiguousarray(np.moveaxis(at_faces, 0, axis), dtype))
             for side, outward, end in zip((0, -1), (-1, 1), mesh.frame.spaces[axis].ends, strict=True):
                 drain = np.moveaxis(self.drains[axis, side], axis, 0)
-                drain[side] = end.outflow(outward * along_axis[:, side]).max(axis=0)
+                drain[side] = end.outflow(outward * along_axis[:, side]).max(axis=0) * (not mesh.wraps[axis])
         self.drain = self.drains.sum(axis=(0, 1))
         self.modes, symbols = None, np.zeros((len(times), 1))
         if not sde.noise_terms.is_local:

@@ -8,7 +8,9 @@ from scipy import linalg
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation.initial import Normal
+from psdviz.sde.equation.noise import Brownian
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import Line, Winding
 from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.steady.density import no_stationary_law
 
@@ -19,6 +21,9 @@ SEEDS, FURTHEST, NEWTON_STEPS = 300, 1e7, 90
 # Wells beyond this many radii are taken to go on without end, if they lie at very different distances.
 ENDLESS = 1e4
 MAX_EQUILIBRIA = 40
+# Attractors are kept this share of the way from an end of the space to the start, and the first grid goes
+# about this many e-folds closer.
+CLEARANCE, FOLDS_TO_AN_END = 0.1, 2.5
 
 
 @dataclass(frozen=True)
@@ -30,18 +35,52 @@ class Attractors:
 
     def mesh(self, start: Mesh) -> Mesh:
         """It covers them all, since one well can hide another."""
-        frame, low, high = start.frame, self.cloud.min(axis=0), self.cloud.max(axis=0)
+        frame, cloud = start.frame, start.frame.to_lines(self.cloud.T, 0.0)
+        low, high = cloud.min(axis=1), cloud.max(axis=1)
         margin, grids = frame.scales(0.0), start.grids
         if not frame.stretched:
             margin = 3 * np.min([margin, *(well.std for well in self.wells[:1])], axis=0)
             grids = (np.linspace(-1.49, 1.51, 32),) * len(grids)
-        log_scale = np.log((high - low) / 2 + margin)[:, None]
-        return Mesh(replace(frame, centre=((low + high) / 2)[:, None], log_scale=log_scale), grids)
+        bounded = np.array([space.is_bounded for space in frame.spaces])
+        log_scale = np.log((high - low) / 2 + np.where(bounded, FOLDS_TO_AN_END, margin))[:, None]
+        # A circle is covered whole.
+        spaces = tuple(
+            Winding(*one.bounds, ends=one.ends) if one.is_periodic else one for one in frame.spaces
+        )
+        covering = Mesh(
+            replace(frame, centre=((low + high) / 2)[:, None], log_scale=log_scale, spaces=spaces), grids
+        )
+        closed = covering.closed_up(0.0, share=0)
+        return closed.resized(covering.shape)
 
 
 def attractors(sde: SDE, mesh: Mesh) -> Attractors:
     """`mesh` suits the start. Raises if the drift lets the law spread or escape for ever."""
-    centre, scale = mesh.frame.centre[:, 0], mesh.frame.scales(0.0)
+    spaces = mesh.frame.spaces
+    low, centre, high = np.array([mesh.frame.to_state(a, np.array([-1.0, 0, 1])) for a in range(sde.dim)]).T
+    if all(type(space) is Line for space in spaces):
+        return _attractors(sde, centre, mesh.frame.scales(0.0))
+    box = np.array([space.bounds for space in spaces])
+    centre = np.array([space.folded(x) for space, x in zip(spaces, centre, strict=True)])
+    box = np.where(np.isfinite(box), (1 - CLEARANCE) * box + CLEARANCE * centre[:, None], box)
+    found = _attractors(_confined(sde, box, centre, (high - low) / 2), centre, (high - low) / 2)
+    return Attractors(found.cloud.clip(*box.T), [])
+
+
+def _confined(sde: SDE, box: Array, centre: Array, scale: Array) -> SDE:
+    """An equation on the whole space, whose drift is that of `sde` in the box, and pulls back into it."""
+    near = np.clip(centre + scale * np.vstack([np.eye(sde.dim), -np.eye(sde.dim)]), *box.T)
+    diffusion = sde.noise_terms.diffusion_at(centre, 0.0).diagonal()
+    pull = 10 * (np.abs(sde.drift_at(near)) / scale + diffusion / scale**2).max()
+
+    def drift(points: Array, t: float) -> Array:
+        inside = points.clip(*box.T)
+        return sde.drift_at(inside) - pull * (points - inside)
+
+    return SDE(drift, Brownian(np.sqrt(2 * diffusion)), Normal(centre, scale))
+
+
+def _attractors(sde: SDE, centre: Array, scale: Array) -> Attractors:
     radius = RADIUS * (np.abs(centre) + scale)
     # A fixed scatter over radii and directions; it is no random choice of the user's.
     scatter = np.random.default_rng(0).standard_normal((SEEDS, sde.dim))

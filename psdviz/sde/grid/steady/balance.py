@@ -32,7 +32,13 @@ def from_potential(sde: SDE, mesh: Mesh) -> Balanced | None:
     """In the plane, exp(∫ D⁻¹ μ · dx), which is exact across any barrier. None if the path matters."""
     noise, frame = sde.noise_terms, mesh.frame
     diffusion = noise.diffusion_at(frame.centre[:, 0], 0.0)
-    if sde.dim != 2 or noise.formulas or frame.stretched or np.linalg.cond(diffusion) > 1e12:
+    if (
+        sde.dim != 2
+        or noise.formulas
+        or frame.stretched
+        or any(mesh.wraps)
+        or np.linalg.cond(diffusion) > 1e12
+    ):
         return None
     x, inverse = (
         [frame.to_state(axis, grid) for axis, grid in enumerate(mesh.grids)],
@@ -43,7 +49,7 @@ def from_potential(sde: SDE, mesh: Mesh) -> Balanced | None:
         """Along one axis, on each grid line of the other; shape (lines, points)."""
         places = [frame.to_state(axis, u)[None], x[1 - axis][:, None]]
         drift = np.broadcast_arrays(*sde.drift_on(places[:: 1 - 2 * axis], 0.0), *places)[:2]
-        return np.tensordot(inverse[axis], drift, 1) * frame.scales(0.0)[axis]
+        return np.tensordot(inverse[axis], drift, 1) * frame.local_map(axis, u, 0.0).jacobian
 
     across, up = (
         np.pad(
@@ -57,6 +63,9 @@ def from_potential(sde: SDE, mesh: Mesh) -> Balanced | None:
     log, other_way = across.T[:, :1] + up, up[:1] + across.T
     if not np.abs(log - other_way).max() < 1e-5 + 1e-12 * np.abs(log).max():
         return None
+    log += np.add.outer(
+        *(np.log(frame.local_map(a, u, 0.0).jacobian + 0 * u) for a, u in enumerate(mesh.grids))
+    )
     return Balanced(normalised(np.exp(log - log.max())[None], mesh.grids)[0])
 
 

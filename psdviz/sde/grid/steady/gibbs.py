@@ -28,8 +28,10 @@ def gibbs(sde: SDE, frame: Frame) -> Steady:
     """`frame` is anchored on the start."""
     # A logarithm has already compressed a half-line.
     frame = replace(frame, stretched=True)
-    reach = np.arcsinh(200 / np.exp(frame.log_scale.item())) if frame.spaces[0].is_bounded else SEARCH
-    grid = np.linspace(-reach, reach, SEARCH_POINTS)
+    (space,), scale = frame.spaces, np.exp(frame.log_scale.item())
+    reach = np.arcsinh(np.clip([-200, 200], *(space.limits - frame.centre.item())) / scale)
+    reach = reach if space.is_bounded else SEARCH * np.array([-1, 1])
+    grid = np.linspace(reach[0], reach[1], SEARCH_POINTS)
     for zoom in range(3):
         grid, logs = _trusted(sde, frame, grid) if zoom == 0 else (grid, log_density(sde, frame, grid))
         # A peak between two points can stand above them by as much as the curve bends there.
@@ -66,24 +68,26 @@ def _peak_bends(logs: Array) -> Array:
     return np.pad(-np.diff(logs, 2) * peaks, 1)
 
 
-def _greatest_so_far(values: Array) -> Array:
-    """Going outwards from the middle."""
-    middle = len(values) // 2
+def _greatest_so_far(values: Array, middle: int) -> Array:
+    """Going outwards from the `middle`."""
     return np.r_[np.maximum.accumulate(values[middle::-1])[:0:-1], np.maximum.accumulate(values[middle:])]
 
 
 def _trusted(sde: SDE, frame: Frame, grid: Array) -> tuple[Array, Array]:
     """The stretch around the start on which the quadrature resolves the drift."""
     fine, coarse = log_density(sde, frame, grid)[::2], log_density(sde, frame, grid[::2])
+    middle = int(np.abs(grid[::2]).argmin())
+    # Each sum starts at its own point.
+    fine, coarse = fine - fine[middle], coarse - coarse[middle]
     with np.errstate(invalid="ignore"):
         failed = np.flatnonzero(
-            ~(np.abs(fine - coarse) < 0.5 + 0.05 * _greatest_so_far(np.abs(fine - fine[len(fine) // 2])))
+            ~(np.abs(fine - coarse) < 0.5 + 0.05 * _greatest_so_far(np.abs(fine), middle))
         )
     low, high = (
-        failed[failed <= len(fine) // 2].max(initial=-1),
-        failed[failed > len(fine) // 2].min(initial=len(fine)),
+        failed[failed <= middle].max(initial=-1),
+        failed[failed > middle].min(initial=len(fine)),
     )
-    if high - low < 64 or low == len(fine) // 2:
+    if high - low < 64 or low == middle:
         raise InputError("The drift or sigma is undefined, or sigma is zero, at the start.", "drift")
     return grid[::2][low + 1 : high], fine[low + 1 : high]
 
@@ -95,8 +99,10 @@ def _tail_index(frame: Frame, grid: Array, logs: Array, side: int) -> float:
     x = frame.to_state(0, u[[inner, -1]])
     fall = log[inner] - log[-1]
     near, far = frame.spaces[0].bounds[::side]
+    if frame.spaces[0].ends[side > 0].is_wall:
+        return np.inf
     if not fall > 1e-3 or log[-1] > log.max() - 3:
-        where = "the end of its half-line" if np.isfinite(far) else f"{'+' if side > 0 else '−'}∞"
+        where = f"x = {far:g}" if np.isfinite(far) else f"{'+' if side > 0 else '−'}∞"
         raise no_stationary_law(f"the drift does not hold the law back from {where}")
     if np.isfinite(far):
         return np.inf
@@ -113,7 +119,7 @@ def _anchored(frame: Frame, grid: Array, logs: Array, ends: Array) -> tuple[Fram
     cdf = np.cumsum(np.exp(logs - logs.max()))
     far_low, low, high, far_high = np.sinh(np.interp([1e-6, 0.03, 0.97, 1 - 1e-6], cdf / cdf[-1], grid))
     middle, scale = (low + high) / 2, (high - low) / 2
-    heavy = bool(far_high - far_low > 20 * scale)
+    heavy = bool(far_high - far_low > 20 * scale) and not frame.spaces[0].has_wall
     z = (np.sinh(ends) - middle) / scale
     centre = frame.centre + np.exp(frame.log_scale) * middle
     moved = replace(frame, centre=centre, log_scale=frame.log_scale + np.log(scale), stretched=heavy)

@@ -67,7 +67,7 @@ def refined(stepper: Stepper, mesh: Mesh, tol: float, report: Report) -> Steady:
             ErrorIndicators,
             stepper,
             _with_every_well(solved.density, mesh, found),
-            mesh.grids,
+            mesh,
             edge_weights=np.full((sde.dim, 2), emphasis),
             emphasis=TailEmphasis(),
         )
@@ -81,10 +81,11 @@ def refined(stepper: Stepper, mesh: Mesh, tol: float, report: Report) -> Steady:
             and not spent
             and math.prod(mesh.shape) < 0.9 * MAX_CELLS
         ):
-            mesh = Mesh(mesh.frame, tuple(np.linspace(g[0], g[-1], int(1.5 * len(g))) for g in mesh.grids))
+            mesh = mesh.resized([int(1.5 * size) for size in mesh.shape])
             continue
-        if edge.max() > max(OVERFLOWING, rough) and not mesh.frame.stretched:
-            log_scale = mesh.frame.log_scale + np.log(WIDENING) * (edge > OVERFLOWING)[:, None]
+        overflowing = (edge > max(OVERFLOWING, rough)) & [not space.is_bounded for space in mesh.frame.spaces]
+        if overflowing.any() and not mesh.frame.stretched:
+            log_scale = mesh.frame.log_scale + np.log(WIDENING) * overflowing[:, None]
             mesh, widenings = Mesh(replace(mesh.frame, log_scale=log_scale), mesh.grids), widenings + 1
             if widenings > MAX_WIDENINGS:
                 break
@@ -135,6 +136,9 @@ def _next_mesh(mesh: Mesh, indicators: ErrorIndicators, cloud: Array) -> Mesh:
     """As the indicators advise, but still over every attractor, and with no more cells than it needs."""
     proposed, grids = indicators.next_mesh(mesh.frame, retry=bool(indicators.too_narrow.any())), []
     for axis, grid in enumerate(proposed.grids):
+        if mesh.wraps[axis]:
+            grids.append(grid)
+            continue
         u, step = proposed.frame.to_model(axis, cloud[:, axis])[0], spacing(grid)
         low, high = min(grid[0], u.min() - 2 * step), max(grid[-1], u.max() + 2 * step)
         cells = min(round((high - low) / step) + 1, indicators.stepper.max_cells)
@@ -155,7 +159,4 @@ def _tail_index(sde: SDE) -> float:
 
 def _affordable(mesh: Mesh) -> Mesh:
     sizes = np.array([len(grid) for grid in mesh.grids])
-    sizes = (sizes * min(1.0, MAX_CELLS / sizes.prod()) ** (1 / len(sizes))).astype(int)
-    return replace(
-        mesh, grids=tuple(np.linspace(g[0], g[-1], n) for g, n in zip(mesh.grids, sizes, strict=True))
-    )
+    return mesh.resized((sizes * min(1.0, MAX_CELLS / sizes.prod()) ** (1 / len(sizes))).astype(int))

@@ -21,6 +21,8 @@ NODES = np.append(0.0, (np.sort(legendre.legroots([0] * (STAGES - 1) + [1, -1]).
 TO_LEGENDRE = np.linalg.inv(legendre.legvander(2 * NODES - 1, STAGES))
 DERIVATIVE = 2 * legendre.legvander(2 * NODES - 1, STAGES - 1) @ legendre.legder(TO_LEGENDRE)
 QUADRATURE = TO_LEGENDRE[0]
+# From a rate at the nodes after the first, to its integral up to every node.
+INTEGRAL = np.vstack([np.zeros(STAGES), np.linalg.inv(DERIVATIVE[1:, 1:])])
 _TO_POWERS = np.linalg.inv(np.vander(2 * NODES - 1))
 
 
@@ -40,7 +42,29 @@ def node_times(frame: Frame) -> Array:
 @dataclass(frozen=True)
 class Step:
     values: Array  # the density of u at the nodes, (nodes, n₁, …, n_d)
-    lost: Array  # the mass that left through each end, (d, 2)
+    outflows: Array  # the mass that leaves through each end in unit time, (nodes − 1, d, 2)
+    field: Coefficients
+    # The CDF error that the scheme knows of, besides that of the polynomial.
+    error: float = 0.0
+
+    def lost(self, span: float) -> Array:
+        """The mass (d, 2) that left through each end."""
+        return span * np.tensordot(QUADRATURE[1:], self.outflows, 1)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One step to take: from `density` at `mesh.frame.start`, for `mesh.frame.span`."""
+
+    mesh: Mesh
+    density: Array
+    accuracy: float
+    spend: Spend
+    # The density is also multiplied at this rate, to make up for what walls absorb. A law that keeps its
+    # shape as it drains then stands still, and allows long steps.
+    growth: float
+    # The nodes, and the equation there.
+    times: Array
     field: Coefficients
 
 
@@ -60,15 +84,11 @@ class Stepper(ABC):
     def __init__(self, sde: SDE) -> None:
         self.sde, self.max_cells = sde, BUDGETS[sde.dim].cells
 
-    def advance(self, mesh: Mesh, density: Array, accuracy: float, spend: Spend) -> Step:
-        """From `mesh.frame.start`, for `mesh.frame.span`."""
+    def advance(self, mesh: Mesh, density: Array, accuracy: float, spend: Spend, growth: float = 0.0) -> Step:
         times = node_times(mesh.frame)
-        field = on_mesh(self.sde, mesh, times)
+        task = Task(mesh, density, accuracy, spend, growth, times, on_mesh(self.sde, mesh, times))
         with np.errstate(all="ignore"):
-            return Step(*self._integrate(mesh, field, times, density, accuracy, spend), field)
+            return self._integrate(task)
 
     @abstractmethod
-    def _integrate(
-        self, mesh: Mesh, field: Coefficients, times: Array, density: Array, accuracy: float, spend: Spend
-    ) -> tuple[Array, Array]:
-        """A step's `values` and `lost`."""
+    def _integrate(self, task: Task) -> Step: ...

@@ -1,16 +1,16 @@
 """Runge–Kutta substeps in two and three dimensions, where an implicit step's matrix would be too large."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.sde import budget
 from psdviz.sde.budget import Spend
 from psdviz.sde.grid.densities import cell_volume
-from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.operator import tensor
-from psdviz.sde.grid.operator.coefficients import Coefficients
 from psdviz.sde.grid.stencil import stencil
-from psdviz.sde.grid.steppers.base import NODES, QUADRATURE, Stepper, blend
+from psdviz.sde.grid.steppers.base import NODES, STAGES, Step, Stepper, Task, blend
 
 # The classical Runge–Kutta method is stable on a half-disc of this radius.
 STABLE_RADIUS = 2.55
@@ -28,23 +28,30 @@ class RungeKutta(Stepper):
     # Much of the roughness cancels in a marginal. A step that must be redone costs most, so the aim is low.
     first_spacing, error_per_roughness, roughness_aim, twin_ratio = 0.6, 0.02, 0.15, 4.0
 
-    def _integrate(
-        self, mesh: Mesh, field: Coefficients, times: Array, density: Array, accuracy: float, spend: Spend
-    ) -> tuple[Array, Array]:
-        speed, volume = tensor.speeds(field, mesh.grids), cell_volume(mesh.grids)
-        dtype = np.float32 if accuracy > SINGLE_PRECISION else np.float64
-        slowed = accuracy * (SLOWED_HEAVY_MASS if self.sde.noise_terms.tail_index < np.inf else SLOWED_MASS)
-        limit_for = tensor.speed_limiter(speed, slowed / volume)
-        limit = limit_for(density)
+    def _integrate(self, task: Task) -> Step:
+        mesh, field = task.mesh, task.field
+        dtype = np.float32 if task.accuracy > SINGLE_PRECISION else np.float64
+        limit_for = self._limiter(task)
+        limit = limit_for(task.density)
         for _ in range(2):
-            operator = tensor.TensorOperator(self.sde, field, mesh, times, self.stencil, limit, dtype)
-            values = _substeps(operator, density, mesh.frame.span, spend)
+            operator = tensor.TensorOperator(self.sde, field, mesh, task.times, self.stencil, limit, dtype)
+            values = _substeps(operator, task.density, mesh.frame.span, task.spend)
             needed = max(limit_for(one) for one in values[2:])
             if not needed > tensor.SPEED_MARGIN * limit or not np.isfinite(values).all():
                 break
             limit = needed
-        lost = operator.drains.reshape(self.sde.dim, 2, -1) @ (QUADRATURE @ values.reshape(len(NODES), -1))
-        return values, lost * mesh.frame.span * volume
+        if task.growth:
+            values = (values.T * np.exp(task.growth * mesh.frame.span * NODES)).T
+        outflows = operator.drains.reshape(self.sde.dim, 2, -1) @ values[1:].reshape(STAGES, -1).T
+        return Step(values, np.moveaxis(outflows, -1, 0) * cell_volume(mesh.grids), field)
+
+    def _limiter(self, task: Task) -> Callable[[Array], float]:
+        slowed = task.accuracy * (
+            SLOWED_HEAVY_MASS if self.sde.noise_terms.tail_index < np.inf else SLOWED_MASS
+        )
+        return tensor.speed_limiter(
+            tensor.speeds(task.field, task.mesh.grids), slowed / cell_volume(task.mesh.grids)
+        )
 
 
 def _substeps(operator: tensor.TensorOperator, density: Array, span: float, spend: Spend) -> Array:

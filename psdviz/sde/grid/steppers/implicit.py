@@ -11,13 +11,11 @@ from scipy.linalg import lapack
 
 from psdviz._core.checks import Array
 from psdviz.sde import budget
-from psdviz.sde.budget import Spend
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.operator.coefficients import Coefficients
+from psdviz.sde.grid.operator.bands import straightened
 from psdviz.sde.grid.operator.line import LineOperator
 from psdviz.sde.grid.stencil import stencil
-from psdviz.sde.grid.steppers.base import DERIVATIVE, QUADRATURE, STAGES, Stepper
+from psdviz.sde.grid.steppers.base import DERIVATIVE, STAGES, Step, Stepper, Task
 
 COUPLING = DERIVATIVE[1:, 1:]
 MAX_DENSE_CELLS = 1000
@@ -29,18 +27,14 @@ MAX_ITERATIONS = 60
 class Radau(Stepper):
     first_spacing, error_per_roughness, roughness_aim, twin_ratio = 0.4, 0.1, 0.25, 6.0
 
-    def _integrate(
-        self, mesh: Mesh, field: Coefficients, times: Array, density: Array, accuracy: float, spend: Spend
-    ) -> tuple[Array, Array]:
-        operator, span = LineOperator(self.sde, field, mesh, times, self.stencil), mesh.frame.span
-        stages = self._stages(operator, span, -np.outer(DERIVATIVE[1:, 0], density), accuracy, spend)
-        values = np.vstack([density, stages])
-        return values, span * operator.step * (QUADRATURE @ (operator.drains * values[:, [0, -1]]))[None]
+    def _integrate(self, task: Task) -> Step:
+        operator = LineOperator(self.sde, task.field, task.mesh, task.times, self.stencil)
+        stages = self._stages(operator, -np.outer(DERIVATIVE[1:, 0], task.density), task)
+        values = np.vstack([task.density, stages])
+        return Step(values, operator.outflows(values)[1:, None], task.field)
 
     @abstractmethod
-    def _stages(
-        self, operator: LineOperator, span: float, sides: Array, accuracy: float, spend: Spend
-    ) -> Array:
+    def _stages(self, operator: LineOperator, sides: Array, task: Task) -> Array:
         """The solution (stages, n) for the right-hand sides b."""
 
 
@@ -49,18 +43,21 @@ class BandedRadau(Radau):
 
     stencil = stencil(4)
 
-    def _stages(
-        self, operator: LineOperator, span: float, sides: Array, accuracy: float, spend: Spend
-    ) -> Array:
-        size, half = sides.shape[1], self.stencil.reach * STAGES
-        spend(budget.BANDED_STEP(size))
+    def _stages(self, operator: LineOperator, sides: Array, task: Task) -> Array:
+        size, (bands, order) = sides.shape[1], straightened(operator.bands()[1:], operator.rule.wraps)
+        reach = bands.shape[1] // 2
+        bands[:, reach] += task.growth
+        task.spend(budget.BANDED_STEP(size))
         # LAPACK's band storage, with the stages of one cell next to each other.
+        half = reach * STAGES
         columns = np.zeros((size, STAGES, 3 * half + 1))
-        columns[:, :, half::STAGES] = -span * operator.bands()[1:].transpose(2, 0, 1)
+        columns[:, :, half::STAGES] = -task.mesh.frame.span * bands.transpose(2, 0, 1)
         for stage in range(STAGES):
             columns[:, stage, 2 * half - stage : 2 * half - stage + STAGES] += COUPLING[:, stage]
-        system = columns.reshape(size * STAGES, -1).T
-        return lapack.dgbsv(half, half, system, sides.T.ravel(), overwrite_ab=True)[2].reshape(size, STAGES).T
+        system, stages = columns.reshape(size * STAGES, -1).T, np.empty_like(sides)
+        solution = lapack.dgbsv(half, half, system, sides[:, order].T.ravel(), overwrite_ab=True)[2]
+        stages[:, order] = solution.reshape(size, STAGES).T
+        return stages
 
 
 class DenseRadau(Radau):
@@ -72,14 +69,13 @@ class DenseRadau(Radau):
         super().__init__(sde)
         self.max_cells = MAX_DENSE_CELLS
 
-    def _stages(
-        self, operator: LineOperator, span: float, sides: Array, accuracy: float, spend: Spend
-    ) -> Array:
-        spend(budget.DENSE_STEP(sides.shape[1]))
-        matrices = span * operator.matrices(first=1)
-        if sides.shape[1] < ITERATE_FROM:
+    def _stages(self, operator: LineOperator, sides: Array, task: Task) -> Array:
+        size = sides.shape[1]
+        task.spend(budget.DENSE_STEP(size))
+        matrices = task.mesh.frame.span * (operator.matrices(first=1) + task.growth * np.eye(size))
+        if size < ITERATE_FROM:
             return _directly(matrices, sides)
-        return _iteratively(matrices, sides, max(1e-4 * accuracy, 1e-13))
+        return _iteratively(matrices, sides, max(1e-4 * task.accuracy, 1e-13))
 
 
 def _directly(matrices: Array, sides: Array) -> Array:

@@ -1,0 +1,149 @@
+"""`first_passage`: how long a path takes to meet an absorbing wall, and which wall it meets."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from psdviz._core.checks import ToleranceWarning
+from psdviz._core.progress import Progress, reporting
+from psdviz._core.text import percent
+from psdviz._core.threads import one_blas_thread
+from psdviz.sde.equation.problem import checked_tol
+from psdviz.sde.equation.sde import SDE, changes_in_time, require_equation
+from psdviz.sde.equation.state_space import StateSpace, state_space
+from psdviz.sde.equation.walls import chosen_walls
+from psdviz.sde.errors import InputError
+from psdviz.sde.passage.forward import by_evolution
+from psdviz.sde.passage.moments import Moments
+from psdviz.sde.passage.quadrature import by_quadrature
+
+QUADRATURE_POINTS = [2**power + 1 for power in range(11, 21)]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FirstPassage:
+    """The exit from between the walls, as `first_passage` gives it.
+
+    Attributes
+    ----------
+    mean, std : float
+        Of the exit time. They are infinite if some paths never leave, or take too long.
+    kramers, barrier : float or None
+        With Brownian noise in one dimension, where every way out is over a smooth barrier: Kramers' estimate
+        of the mean, and the lowest barrier's height in units of the noise's energy, kT.
+    tol, error_estimate : float
+        The largest relative error of `mean` and `std`, and absolute error of a probability.
+    """
+
+    sde: SDE
+    tol: float
+    error_estimate: float
+    _moments: Moments
+
+    @property
+    def mean(self) -> float:
+        return self._moments.mean
+
+    @property
+    def std(self) -> float:
+        return self._moments.std
+
+    @property
+    def kramers(self) -> float | None:
+        return self._moments.kramers
+
+    @property
+    def barrier(self) -> float | None:
+        return self._moments.barrier
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.error_estimate <= self.tol)
+
+    @property
+    def message(self) -> str:
+        """Whether to trust the result, and why a moment is infinite."""
+        side = "within" if self.converged else "above"
+        text = f"The relative error is about {self.error_estimate:.1e}, {side} the tolerance of {self.tol:g}."
+        if not self.converged:
+            text += " The exit is too rare or too sharp for the budget: raise tol, or use more noise."
+        if (never := 1 - self.probability()) > self.tol:
+            return f"{text} Exit is not certain: {percent(never)} of the paths never leave, so the mean is infinite."
+        if np.isinf(self.std):
+            lacking = "mean" if np.isinf(self.mean) else "variance"
+            return f"{text} Some paths wander so far that the exit time has no finite {lacking}."
+        return text
+
+    def probability(self, side: str | None = None, *, axis: int = 0) -> float:
+        """The chance of ever leaving by one wall.
+
+        Parameters
+        ----------
+        side : {"low", "high"}, optional
+            By default, any wall on any axis.
+        axis : int, optional
+            The axis that `side` is on.
+        """
+        walls = chosen_walls(self.sde.boundaries, self.sde.dim, side, axis)
+        return min(float(self._moments.chances[walls].sum()), 1.0)
+
+    def __repr__(self) -> str:
+        return f"FirstPassage(mean {self.mean:.5g}, std {self.std:.5g})\n{self.message}"
+
+
+def first_passage(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> FirstPassage:
+    """The mean and the spread of the time to meet an absorbing wall, and the chance of each wall.
+
+    Parameters
+    ----------
+    sde : SDE
+        An equation without t, with an absorbing wall.
+    tol : float, optional
+        The largest relative error of the times, and absolute error of the chances.
+    progress : bool or callable, optional
+        As in `solve`.
+
+    Returns
+    -------
+    FirstPassage
+        If it misses `tol`, its `converged` is False and there is a `ToleranceWarning`.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Absorbing, Brownian, Point, first_passage
+    >>> leaving = first_passage(SDE("1", Brownian(1), Point(0), walls=[Absorbing(low=-1, high=1)]))
+    >>> print(f"{leaving.mean:.3f} {leaving.probability('high'):.3f}")
+    0.762 0.881
+    """
+    require_equation(sde)
+    tol = checked_tol(tol, sde.dim)
+    chosen_walls(sde.boundaries, sde.dim, None, 0)
+    if changes_in_time(sde):
+        raise InputError(
+            "first_passage needs an equation without t. Use solve(…).exit_time() instead.", "drift"
+        )
+    space = state_space(sde, tol)
+    with reporting(progress) as report, one_blas_thread:
+        report(0, "Finding the exit time")
+        if sde.dim == 1 and sde.noise_terms.is_local and sde.noise_terms.diffusion([np.ones(1)], 0.0):
+            space.require_unreachable()
+            moments, error = _refined(sde, space, tol)
+        else:
+            moments, error = by_evolution(sde, space, tol, report)
+        report(1, "Done")
+    inherited = sum(weight * law.error_estimate for weight, law in sde.initial.parts()) + space.overhang
+    result = FirstPassage(sde, tol, min(error + inherited, 1.0), moments)
+    if not result.converged:
+        warnings.warn(result.message, ToleranceWarning, stacklevel=2)
+    return result
+
+
+def _refined(sde: SDE, space: StateSpace, tol: float) -> tuple[Moments, float]:
+    coarser = by_quadrature(sde, space, QUADRATURE_POINTS[0])
+    for points in QUADRATURE_POINTS[1:]:
+        found = by_quadrature(sde, space, points)
+        if (error := found.distance(coarser)) < tol / 10:
+            break
+        coarser = found
+    return found, error

@@ -1,0 +1,78 @@
+"""What the ends of the state space do to simulated paths."""
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.sde.equation.ends import Absorbed, Reflected
+from psdviz.sde.equation.problem import USUAL_TOL
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.state_space import box_inside, state_space
+from psdviz.sde.equation.walls import require_apart
+
+# A start is drawn again until enough draws lie inside, in batches of at most this many.
+LARGEST_BATCH = 1_000_000
+
+
+class PathWalls:
+    def __init__(self, sde: SDE, t_end: float, rng: np.random.Generator) -> None:
+        require_apart(sde.boundaries, t_end)
+        self.sde, self.space, self.rng = sde, state_space(sde, USUAL_TOL), rng
+        self.overshoots = np.zeros((sde.dim, 2))
+        self.has_ends = any(space.is_bounded or space.is_periodic for space in self.space.axes)
+
+    def starts(self, count: int) -> Array:
+        """Conditioned on being inside."""
+        (low, high), found, batch = box_inside(self.sde).T, np.empty((0, self.sde.dim)), count
+        while len(found) < count:
+            draws = self.sde.initial._draw(batch, self.rng)
+            found = np.vstack([found, draws[((draws >= low) & (draws <= high)).all(axis=1)]])
+            batch = max(min(2 * batch, LARGEST_BATCH), batch)
+        return self.folded(found[:count], 0.0) if self.sde.walls else found
+
+    def folded(self, x: Array, t: float) -> Array:
+        """Mirrored back inside, where the equation is sure to be defined."""
+        if not self.has_ends:
+            return x
+        return np.column_stack(
+            [space.at(t).folded(column) for space, column in zip(self.space.axes, x.T, strict=True)]
+        )
+
+    def returned(self, x: Array, t: float) -> Array:
+        """The ends of steps, brought back inside. Raises if many have passed an end that has no wall."""
+        if not self.has_ends:
+            return x
+        for (axis, side), wall in self.sde.boundaries.items():
+            if isinstance(wall.end, Reflected) and self.sde.dim > 1:
+                # No flux means a push along D n, so correlated axes share in it.
+                beyond = np.maximum((2 * side - 1) * (x[:, axis] - wall.position), 0) * (2 * side - 1)
+                diffusion, x = self.sde.noise_terms.diffusion(list(self.folded(x, t).T), t), x.copy()
+                for other in (b for a, b in diffusion if a == axis != b):
+                    x[:, other] -= 2 * beyond * np.nan_to_num(diffusion[axis, other] / diffusion[axis, axis])
+        for axis, side in np.argwhere(self.space.reachable):
+            self.overshoots[axis, side] += (
+                (2 * side - 1) * (x[:, axis] - self.space.axes[axis].bounds[side]) > 0
+            ).sum()
+            if self.overshoots[axis, side] > USUAL_TOL * len(x):
+                raise self.space.reaching(axis, side, f"By t = {t:.3g}, the process")
+        return self.folded(x, t)
+
+    def exits(self, before: Array, after: Array, t: float, dt: float) -> tuple[Array, Array]:
+        """For steps between these points, when each met a wall, or ∞; and which, as 2 · axis + side.
+
+        A step that ends inside may have touched a wall on its way, with the chance that a Brownian bridge has.
+        """
+        times, walls = np.full(len(before), np.inf), np.full(len(before), -1)
+        for (axis, side), wall in self.sde.boundaries.items():
+            if isinstance(wall.end, Absorbed):
+                first, last = (
+                    (1 - 2 * side) * (x[:, axis] - wall.at(s)) for x, s in ((before, t), (after, t + dt))
+                )
+                # Noise that vanishes like a root at the wall has its effective size at this place.
+                near = list(before.T)
+                near[axis] = wall.at(t) + (1 - 2 * side) * np.sqrt(np.abs(first * last)) / 4
+                spread = self.sde.noise_terms.diffusion(near, t + dt / 2).get((axis, axis), 0.0) * dt
+                met = (last <= 0) | (first * last < spread * self.rng.standard_exponential(len(before)))
+                when = t + dt * first / (first + np.abs(last))
+                sooner = met & (when < times)
+                times[sooner], walls[sooner] = when[sooner], 2 * axis + side
+        return times, walls
