@@ -75,7 +75,9 @@ class DenseRadau(Radau):
         matrices = task.mesh.frame.span * (operator.matrices(first=1) + task.growth * np.eye(size))
         if size < ITERATE_FROM:
             return _directly(matrices, sides)
-        return _iteratively(matrices, sides, max(1e-4 * task.accuracy, 1e-13))
+        # Next to a wall a tiny density makes a large flux, so there it is the flux that must converge.
+        weights = 1 + np.abs(matrices.diagonal(axis1=1, axis2=2)) / 100 * operator.kills_jumps
+        return _iteratively(matrices, sides, weights, max(1e-4 * task.accuracy, 1e-13))
 
 
 def _directly(matrices: Array, sides: Array) -> Array:
@@ -88,7 +90,7 @@ def _directly(matrices: Array, sides: Array) -> Array:
     return lapack.dgesv(system, sides.T.ravel(), overwrite_a=True)[2].reshape(size, STAGES).T
 
 
-def _iteratively(matrices: Array, sides: Array, tolerance: float) -> Array:
+def _iteratively(matrices: Array, sides: Array, weights: Array, tolerance: float) -> Array:
     """By GMRES; NaN if it fails, as it may where the matrices differ much, so that the step is shortened.
 
     The preconditioner freezes them at the middle stage. The stages then separate in the eigenvectors of
@@ -106,10 +108,11 @@ def _iteratively(matrices: Array, sides: Array, tolerance: float) -> Array:
 
     def frozen_inverse(right: Array) -> Array:
         pairs = zip(factors, analysis @ right, strict=True)
-        return (synthesis @ [scipy.linalg.lu_solve(*pair, check_finite=False) for pair in pairs]).real
+        solved = synthesis @ [scipy.linalg.lu_solve(*pair, check_finite=False) for pair in pairs]
+        return solved.real * weights[STAGES // 2]
 
     def preconditioned(flat: Array) -> Array:
-        q = flat.reshape(STAGES, size)
+        q = flat.reshape(STAGES, size) / weights
         return frozen_inverse(COUPLING @ q - (matrices @ q[..., None])[..., 0]).ravel()
 
     system = scipy.sparse.linalg.LinearOperator((STAGES * size,) * 2, preconditioned, dtype=float)
@@ -117,4 +120,4 @@ def _iteratively(matrices: Array, sides: Array, tolerance: float) -> Array:
     solution, failed = scipy.sparse.linalg.gmres(
         system, guess, guess, rtol=tolerance, restart=MAX_ITERATIONS, maxiter=1
     )
-    return solution.reshape(STAGES, size) * (np.nan if failed else 1)
+    return solution.reshape(STAGES, size) / weights * (np.nan if failed else 1)
