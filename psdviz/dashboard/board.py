@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import param
@@ -15,6 +15,16 @@ from psdviz.dashboard.scene import UNFINISHED, Scene
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.export import card_csv
 from psdviz.plots.typeset import typeset
+
+
+class Dragging(Protocol):
+    """What a lab does with the lines that have a `handle`."""
+
+    def hint(self, scene: Scene) -> str:
+        """A sentence that invites the user to drag. Without one, this scene's lines are fixed."""
+
+    def moved(self, scene: Scene, handle: str, start: float, end: float) -> None:
+        """The user dragged a line of this scene, between two values of its axis."""
 
 
 class Board(Component):
@@ -34,6 +44,7 @@ class Board(Component):
         super().__init__(**params)
         self.scene: Scene | None = None
         self.leading: Mapping[str, str] = {}  # by view, part of the title of the first card on a phone
+        self.dragging: Dragging | None = None
         self._editable, self._on_edit = editable, on_edit
         self._count = 0
         self._arrivals: dict[object, int] = {}
@@ -64,11 +75,15 @@ class Board(Component):
             | {"waiting": waits, "arrival": self._arrivals[card], "leading": _is_named(card, lead)}
             for card, waits in zip(kept, waiting, strict=True)
         ]
+        hint = self.dragging.hint(scene) if self.dragging else ""
+        if hint and (first := next(filter(_has_handle, cards), None)):
+            first["caption"] += f" {hint}"
         spec = {
             "cards": cards,
             "frames": list(map(typeset, scene.frames)),
             "player": scene.player,
             "editable": self._editable,
+            "draggable": bool(hint),
             "count": self._count,
             "finished": finished,
         }
@@ -81,6 +96,9 @@ class Board(Component):
             self.zoom = message["zoom"]
         elif "edited" in message:
             self._on_edit(*np.array(message["edited"], dtype=float))
+        elif "handle" in message:
+            if self.scene and self.dragging and self.dragging.hint(self.scene):
+                self.dragging.moved(self.scene, message["handle"], message["start"], message["end"])
         elif self.scene and 0 <= message["card"] < len(self.scene.cards):
             card = self.scene.cards[message["card"]]
             # The browser names the frame, as `position` stands still while the player runs.
@@ -100,6 +118,10 @@ def read_zoom(text: str) -> str:
                 f"zoom must name a plot and its ends, as in density:-1,1,0,0.5, not “{entry:.30}”."
             )
     return text
+
+
+def _has_handle(card: dict[str, Any]) -> bool:
+    return any("handle" in layer for layer in card.get("layers", ()))
 
 
 def _is_named(card: Chart | Table, words: str | None) -> bool:

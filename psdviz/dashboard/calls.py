@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
-from operator import attrgetter, getitem
+from operator import add, attrgetter, getitem
 from typing import Any
 
 from psdviz._core.checks import InputError
@@ -52,6 +52,9 @@ class Call:
 
     def item(self, key: Hashable) -> "Call":
         return Call(getitem, "{0}[{1}]", (self, key))
+
+    def plus(self, other: "Call") -> "Call":
+        return Call(add, "{0} + {1}", (self, other))
 
     def method(self, name: str, /, *args: Any, **options: Any) -> "Call":
         def invoke(owner: Any, /, *args: Any, **options: Any) -> Any:

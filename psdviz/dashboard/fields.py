@@ -24,6 +24,10 @@ class Text(param.String):
             raise ValueError(f"must be at most {MAX_FIELD:,} characters long")
 
 
+class NumberOrFormula(Text):
+    """Text that a program may also give as a number."""
+
+
 class Rows(param.Parameter):
     """A tuple of at most `most` rows of numbers. In a link: `1,2;3,4`."""
 
@@ -75,6 +79,8 @@ def convert(field: Any, value: Any) -> Any:
         raise ValueError(
             f"must be one of {', '.join(str(option).lower() for option in options)}, not “{value!s:.30}”"
         )
+    if isinstance(field, NumberOrFormula) and not text:
+        return _short(number(value))
     if isinstance(field, Rows):
         rows = [row.split(",") for row in value.split(";") if row] if text else value
         return tuple(tuple(number(cell) for cell in row) for row in rows)

@@ -35,7 +35,7 @@ class Item:
 
 
 def section(title: str, *items: Item | None, folded: bool = False) -> Item:
-    """Items that are None are left out."""
+    """Items that are None are left out. The section opens if it ceases to be `folded`."""
     return Item("section", f"section:{title}", {"label": title, "folded": folded}, children=_present(items))
 
 
@@ -48,6 +48,11 @@ def row(*items: Item | None, widths: str = "") -> Item:
 def note(text: str, style: str = "hint") -> Item:
     """Plain text. Styles: hint, prose, formula, heading, outcome."""
     return Item("note", f"note:{style}:{text}", {"text": text, "style": style})
+
+
+def message(key: str) -> Item:
+    """A place for an error that belongs to several controls at once. It is empty until then."""
+    return Item("message", key, {"label": ""})
 
 
 def button(label: str, on_click: Callable[[], object], help: str = "", style: str = "") -> Item:
@@ -85,7 +90,10 @@ def choice(
     on_change: Callable[[Any], object],
     **spec: Any,
 ) -> Item:
-    """`options` maps labels to values. `style` is segments, menu or tabs."""
+    """`options` maps labels to values. `style` is segments, menu or tabs.
+
+    A menu may have `groups`: the heading that each option stands under.
+    """
     values = list(options.values())
     style = "segments" if len("".join(options)) + 2 * len(options) <= SEGMENT_LETTERS else "menu"
     spec = {"label": label, "options": list(options), "style": style, **spec}

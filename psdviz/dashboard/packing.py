@@ -57,6 +57,8 @@ def _axis(chart: Chart, name: str) -> dict[str, Any]:
 
 def _layer(layer: Layer, numbers: bytearray) -> dict[str, Any]:
     spec = {"glyph": layer.glyph, "name": layer.label, "label": typeset(layer.label), "style": layer.style}
+    if layer.handle:
+        spec["handle"] = layer.handle
     if layer.scale:
         name, *limits = layer.scale
         ends = [typeset(f"{end:.2g}") for end in limits]

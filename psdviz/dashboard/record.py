@@ -34,6 +34,14 @@ class Record:
             del self._calls[step]
         return value
 
+    def attempt(self, step: Call) -> Any:
+        """The call's value or, if the library refuses it, the error. The script then leaves it out."""
+        try:
+            return self.run(step)
+        except ValueError as error:
+            del self._calls[step]
+            return error
+
     def study(self, step: Call, on_update: Callable[[Study], object]) -> Study:
         """The value of a call of a study, which goes on from where it was stopped. The script prints it."""
         self.add(step)

@@ -13,6 +13,7 @@ from psdviz.dashboard.fields import MAX_FIELD, convert, write
 class Preset:
     title: str
     values: Mapping[str, Any]
+    group: str = ""  # its heading in the menu
 
 
 class Settings(Mapping[str, Any]):

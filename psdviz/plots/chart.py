@@ -39,6 +39,7 @@ class Layer:
     framed: bool = False
     scale: tuple[str, float, float] | None = None
     shading: bool = False  # it marks out a part of the chart, and its corners are not data
+    handle: str = ""  # what an upright or level line stands for, if a lab may let it be dragged
 
     def at(self, frame: int) -> "Layer":
         if not self.framed:

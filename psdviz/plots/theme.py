@@ -28,6 +28,7 @@ ROLES = {
     "error": Role(VERMILION, marker="inverted_triangle"),  # residuals, and whatever went wrong
     "other": Role(PURPLE, marker="hex"),  # a second method beside the model
     "region": Role(SKY, width=1.4),
+    "wall": Role(MUTED, width=2.6),
     "guide": Role(GUIDE, "dotted", width=1.4),  # floors, slopes, thresholds
 }
 

@@ -40,13 +40,14 @@ export function render({model, view, el}) {
   /** @type {Map<string, ReturnType<typeof createCard>>} */
   let cards = new Map()
   let fadeTimer = 0
+  let draggable = false
   const post = connect(model, view)
   const grid = h("div", {class: "cards"})
   const player = createPlayer(model, post, (frame) => {
     for (const {figure} of cards.values()) figure?.showFrame(frame)
   })
   const zooms = linkZooms(model, post, () => [...cards.values()])
-  const board = {theme: model.esm_constants, post, frameLabel: player.label, onZoom: zooms.report}
+  const board = {theme: model.esm_constants, post, frameLabel: player.label, onZoom: zooms.report, draggable: () => draggable}
 
   /** @param {typeof cards} next */
   const replaceCards = (next) => {
@@ -56,6 +57,7 @@ export function render({model, view, el}) {
   const draw = async () => {
     const {content} = model
     const {scene, numbers} = unpack(content)
+    draggable = Boolean(scene.draggable)
     /** @param {Card} spec */
     const editableLayer = (spec) =>
       "layers" in spec ? spec.layers.find(({name}) => name && name === scene.editable)?.name : undefined

@@ -3,6 +3,7 @@
 import {dropDown, h, setChildren, svg} from "./dom.js"
 import {coordinateReadout, zoomableFigure} from "./gestures.js"
 import {legendEntries} from "./legend.js"
+import {draggableLines} from "./lines.js"
 import {editableFigure} from "./points.js"
 import {saveSlide} from "./slide.js"
 
@@ -30,9 +31,14 @@ function table({title, columns, rows}) {
 /**
  * @param {Card} first What the card shows first. Later charts must have its `figureKey`.
  * @param {string | undefined} editable The name of a layer whose points can be dragged.
- * @param {{theme: Theme, post: (message: BoardMessage) => void, frameLabel: () => string, onZoom: () => void}} board
+ * @param {object} board
+ * @param {Theme} board.theme
+ * @param {(message: BoardMessage) => void} board.post
+ * @param {() => string} board.frameLabel
+ * @param {() => void} board.onZoom
+ * @param {() => boolean} board.draggable Whether lines with a handle can be dragged now.
  */
-export function createCard(first, editable, {theme, post, frameLabel, onZoom}) {
+export function createCard(first, editable, {theme, post, frameLabel, onZoom, draggable}) {
   const title = h("h3")
   const legend = h("div", {class: "legend"})
   const caption = h("figcaption")
@@ -45,6 +51,7 @@ export function createCard(first, editable, {theme, post, frameLabel, onZoom}) {
       ? editableFigure(body, first, theme, editable, action, (edited) => post({edited}))
       : zoomableFigure(body, first, theme, action, onZoom)
   const coordinates = figure && coordinateReadout(body, figure.plot)
+  const lines = figure && draggableLines(body, figure, draggable, post)
   let indexOnBoard = 0
   // The button hides once it has done its work, and would take the focus with it.
   action.addEventListener("click", async () => (await figure?.view)?.canvas_view.events_el.focus())
@@ -104,7 +111,10 @@ export function createCard(first, editable, {theme, post, frameLabel, onZoom}) {
       if (!figure || !show || !("layers" in spec)) return
       const before = figure.chart
       show(spec, numbers, frame)
-      if (figure.chart !== before) coordinates?.replaceChildren()
+      if (figure.chart !== before) {
+        coordinates?.replaceChildren()
+        lines?.settle()
+      }
       // Bokeh makes this element a stop for the Tab key.
       const {events_el} = (await figure.view).canvas_view
       events_el.role = "img"

@@ -145,8 +145,13 @@ function slider(item, send) {
 /** @type {Builder<"choice">} */
 function choice(item, send) {
   if (item.style === "menu") {
-    const options = item.options.map((option) => h("option", {}, option))
-    const select = h("select", {"aria-label": item.bare && item.label}, ...options)
+    const select = h("select", {"aria-label": item.bare && item.label})
+    for (const [index, option] of item.options.entries()) {
+      const group = item.groups?.[index]
+      if (group && group !== item.groups?.[index - 1]) select.append(h("optgroup", {label: group}))
+      const list = (group && select.lastElementChild) || select
+      list.append(h("option", {}, option))
+    }
     select.onchange = () => send(select.selectedIndex)
     return labelled(item, [select], ({value}) => {
       select.selectedIndex = value
@@ -268,7 +273,16 @@ export const BUILDERS = {
   status,
   section(item) {
     const list = h("div", {class: "items"})
-    return {element: h("details", {class: "section", open: !item.folded}, h("summary", {}, item.label), list), list}
+    const element = h("details", {class: "section"}, h("summary", {}, item.label), list)
+    let wasFolded = true
+    return {
+      element,
+      list,
+      update({folded}) {
+        if (wasFolded && !folded) element.open = true
+        wasFolded = folded
+      },
+    }
   },
   row(item) {
     const list = h("div", {class: "row", style: item.widths && `grid-template-columns: ${item.widths}`})
@@ -304,6 +318,7 @@ export const BUILDERS = {
     if (item.style === "outcome") requestAnimationFrame(() => pressed() && element.scrollIntoView({block: "nearest"}))
     return {element}
   },
+  message: (item) => labelled(item, [], () => {}),
   notice(_, send) {
     const text = h("p", {role: "alert"})
     const element = h("div", {class: "notice"}, text, h("button", {onclick: () => send()}, "Dismiss"))

@@ -7,18 +7,29 @@ import {Figure} from "./figure.js"
 /** @import {Chart, Theme, Zoom} from "./types/scene.ts" */
 /** @typedef {(chart: Chart, numbers: ArrayBuffer, frame: number) => void} Show Shows a chart in a figure. */
 
+export const REACH = {mouse: 10, finger: 24} // pixels from a point or a line within which a press takes it
+export const STILL = 4 // pixels that a press may move and still be a click
+
 /**
  * The value at a pixel, to as many digits as the axis can resolve.
  * @param {Scale} scale
  * @param {number} pixel
  */
-function coordinateText(scale, pixel) {
+export function coordinateAt(scale, pixel) {
   const value = scale.invert(pixel)
   const step = Math.abs(scale.invert(pixel + 1) - value)
-  if (Math.abs(value) < step / 2) return "0"
+  if (Math.abs(value) < step / 2) return 0
   const digits = Math.min(Math.max(Math.ceil(Math.log10(Math.abs(value) / step)), 1), 15)
-  const rounded = Number(value.toPrecision(digits))
-  return (Math.abs(rounded) < 1e-3 ? rounded.toExponential() : String(rounded)).replaceAll("-", "−")
+  return Number(value.toPrecision(digits))
+}
+
+/**
+ * @param {Scale} scale
+ * @param {number} pixel
+ */
+export function coordinateText(scale, pixel) {
+  const value = coordinateAt(scale, pixel)
+  return (value && Math.abs(value) < 1e-3 ? value.toExponential() : String(value)).replaceAll("-", "−")
 }
 
 /**

@@ -1,15 +1,12 @@
 // A plot whose points can be dragged, added and deleted. Bokeh's own tool needs an exact hit, drops a drag
 // that starts slowly, and keeps a finger from scrolling the page.
 
-import {createFigure, frameAt} from "./gestures.js"
+import {createFigure, frameAt, REACH, STILL} from "./gestures.js"
 
 /** @import {GlyphRenderer} from "@bokehjs/models/index" */
 /** @import {Figure} from "./figure.js" */
 /** @import {Show} from "./gestures.js" */
 /** @import {Chart, Theme} from "./types/scene.ts" */
-
-const REACH = {mouse: 10, finger: 24} // pixels from a point within which a press takes it
-const STILL = 4 // pixels that a press may move and still be a click
 
 /**
  * @param {HTMLElement} body

@@ -8,12 +8,15 @@ from typing import Any
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.sde import by_hand, described, drift_table, problem, products, recipes
+from psdviz.dashboard.sde import by_hand, described, drift_table, problem, products, recipes, walls
 from psdviz.sde import Solution
 
 MAX_UPLOAD = 50_000_000
 PARAMETER_SPAN = (-3, 3)
 TOO_LARGE = "With this many centres the residual is not minimised: a grid solution is projected instead."
+BETWEEN_WALLS = (
+    "With walls, the model lives in coordinates that end there, so η and the span are chosen for you."
+)
 
 
 def sidebar(lab: Any) -> list[Item | None]:
@@ -23,6 +26,7 @@ def sidebar(lab: Any) -> list[Item | None]:
         _for_view(lab),
         form.section("Equation", _preset(lab), *_equation(lab)),
         form.section("Noise", *_noise(lab)) if own else None,
+        form.section("Walls", *_walls(lab), folded=not problem.has_walls(state)) if own else None,
         form.section("Start and horizon", *_start(lab)) if own else None,
         form.section("Fit", *_fit(lab)) if own else None,
         form.section("Samples", lab.field("samples", log=True), lab.field("seed"), folded=True),
@@ -40,13 +44,13 @@ def _for_view(lab: Lab) -> Item | None:
 def _preset(lab: Lab) -> Item:
     """Once the drift is another, the menu says so, and the preset can be chosen afresh."""
     state = lab.state
+    groups = [preset.group for preset in state.presets.values()]
     if not state.link().keys() & {"source", "dim", "drift", "drift_y"}:
-        return lab.field("preset", style="menu", bare=True)
+        return lab.field("preset", style="menu", bare=True, groups=groups)
     declared = state.param.preset
     options = {"Your own equation": None, **declared.get_range()}
-    return form.control(
-        declared, None, lambda key: key and state.set(preset=key), options=options, style="menu", bare=True
-    )
+    menu = {"options": options, "style": "menu", "bare": True, "groups": ["", *groups]}
+    return form.control(declared, None, lambda key: key and state.set(preset=key), **menu)
 
 
 def _equation(lab: Lab) -> list[Item | None]:
@@ -74,14 +78,17 @@ def _equation(lab: Lab) -> list[Item | None]:
 
 def _formula(lab: Lab, name: str, **spec: Any) -> list[Item | None]:
     """A formula's box and, if a name in it looks like a product, a way to make it one."""
-    box, meanings = lab.field(name, **spec), problem.misread(lab.state, name)
+    return [lab.field(name, **spec), *_doubts(lab, name)]
+
+
+def _doubts(lab: Lab, name: str) -> list[Item]:
+    meanings = problem.misread(lab.state, name)
     if not meanings:
-        return [box]
+        return []
     text = products.rewritten(getattr(lab.state, name), meanings)
     doubts = " ".join(f"{word} is read as one constant, not as {meant}." for word, meant in meanings.items())
     mend = form.button(f"Use {text}", lambda: lab.state.set(**{name: text}), "Rewrites the formula.")
     return [
-        box,
         replace(form.note(doubts, "outcome"), key=f"misread:{name}"),
         replace(mend, key=f"mend:{name}"),
     ]
@@ -148,19 +155,50 @@ def _upload(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
 
 def _noise(lab: Lab) -> list[Item | None]:
     state = lab.state
-    kind = lab.field("noise", bare=True)
-    if state.noise == "stable":
-        marks = {"Cauchy": 1, "Brownian": 2}
+    kind, line = lab.field("noise", bare=True, style="segments"), problem.dimension(state) == 1
+    if state.noise == "state":
         return [
             kind,
-            lab.field("alpha", marks=marks, twin={"label": "s = α/2 =", "factor": 0.5}),
-            _scaled(lab, "scale"),
+            *(_formula(lab, "sigma_formula") if line else _matrix(lab)),
+            lab.field("calculus", bare=True),
         ]
-    if state.noise == "state":
-        return [kind, *_formula(lab, "sigma_formula")]
-    if problem.dimension(state) == 1:
-        return [kind, _scaled(lab, "sigma")]
-    return [kind, form.row(_scaled(lab, "sigma", label="σ on x"), _scaled(lab, "sigma_y", label="σ on y"))]
+    sizes = form.row(_scaled(lab, "sigma", label="σ on x"), _scaled(lab, "sigma_y", label="σ on y"))
+    brownian = [_scaled(lab, "sigma") if line else sizes]
+    alpha = lab.field("alpha", marks={"Cauchy": 1, "Brownian": 2}, twin={"label": "s = α/2 =", "factor": 0.5})
+    stable = [alpha, _scaled(lab, "scale")]
+    return [kind, *{"brownian": brownian, "stable": stable, "both": brownian + stable}[state.noise]]
+
+
+def _matrix(lab: Lab) -> list[Item | None]:
+    """σ in the plane, with a row for each axis and a column for each Brownian motion."""
+    labels = {"sigma_formula": {"label": "σ of x, on W₁"}}
+    rows = [
+        form.row(*(lab.field(name, **labels.get(name, {})) for name in row)) for row in problem.SIGMA_MATRIX
+    ]
+    doubts = [item for row in problem.SIGMA_MATRIX for name in row for item in _doubts(lab, name)]
+    return [*rows, form.message("sigma"), *doubts]
+
+
+def _walls(lab: Any) -> list[Item | None]:
+    state, dim = lab.state, problem.dimension(lab.state)
+    items: list[Item | None] = []
+    for low, high in walls.WALLS[:dim]:
+        if getattr(state, low.circle):
+            items.append(form.row(lab.field(low.place, label="From"), lab.field(high.place, label="To")))
+        else:
+            items += [_wall(lab, wall, dim) for wall in (low, high)]
+        bend = partial(lab.choose_circle, low.axis)
+        items.append(form.control(state.param[low.circle], getattr(state, low.circle), bend))
+    doubts = [item for wall in walls.in_use(state, dim) for item in _doubts(lab, wall.place)]
+    return [*items, form.message("walls"), *doubts]
+
+
+def _wall(lab: Any, wall: walls.Wall, dim: int) -> Item:
+    declared, kind = lab.state.param[wall.field], wall.kind(lab.state)
+    label = declared.label + " of x" * (dim > 1 and not wall.axis)
+    menu = form.control(declared, kind, partial(lab.choose_wall, wall), style="menu", label=label)
+    place = lab.field(wall.place, label=f"at {'xy'[wall.axis]} =") if kind != "none" else None
+    return form.row(menu, place, widths="1fr 1fr")
 
 
 def _start(lab: Any) -> list[Item | None]:
@@ -190,6 +228,8 @@ def _fit(lab: Any) -> list[Item | None]:
     mode = form.control(lab.state.param.mode, lab.state.mode, lab.choose_mode, bare=True)
     if lab.state.mode == "auto":
         return [mode, lab.field("tol")]
+    if problem.has_walls(lab.state):
+        return [mode, form.note(BETWEEN_WALLS), *map(lab.field, ("m", "m_time", "windows", "tol"))]
     fit = lab.scene and lab.scene.result
     usual = by_hand.usual_bandwidths(fit) if isinstance(fit, Solution) else (1.0, 1.0)
     space, time = (

@@ -1,5 +1,7 @@
 """The words of the SDE lab's controls for the library's."""
 
+import re
+
 GLOSSARY = {
     "t_end": "the end time",
     "tol": "the tolerance",
@@ -18,4 +20,11 @@ GLOSSARY = {
     'windows, use solver="auto"': "windows",
     "Give one drift per axis": "Choose 2-D for y",
     "leave them to be chosen": "choose Automatic",
+    "Add walls=[Absorbing(…)]": "Add one under Walls",
 }
+_WALLS_IN_PYTHON = re.compile(r"with walls=\[Reflecting\(.*?\)\] or walls=\[Absorbing\(.*?\)\]")
+
+
+def without_code(message: str) -> str:
+    """The library shows the walls to add as Python, with numbers that no glossary could list."""
+    return _WALLS_IN_PYTHON.sub("with a reflecting or an absorbing wall under Walls", message)

@@ -10,8 +10,8 @@ from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import TIME
-from psdviz.dashboard.sde import by_hand, controls, earlier, problem, recipes
-from psdviz.dashboard.sde.glossary import GLOSSARY
+from psdviz.dashboard.sde import by_hand, controls, earlier, problem, recipes, walls
+from psdviz.dashboard.sde.glossary import GLOSSARY, without_code
 from psdviz.dashboard.sde.state import SDEState
 from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.state import Settings
@@ -57,6 +57,10 @@ class SDELab(Lab):
     views = VIEWS
     glossary = GLOSSARY
 
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)
+        self.board.dragging = walls.Dragging(self.state)
+
     @property
     def studies(self) -> Mapping[str, Study]:
         """The current view's studies by kind, once they are ready."""
@@ -69,12 +73,16 @@ class SDELab(Lab):
     def offered(self) -> list[str]:
         state = self.state
         if state.source == "saved":
-            return ["solution", "paths", "quantities"]
+            sde = getattr(self.scene and self.scene.result, "sde", None)
+            exits = ["exit"] if state.view == "exit" or (sde and sde.absorbs) else []
+            return ["solution", *exits, "paths", "quantities"]
         line = problem.dimension(state) == 1
+        by_hand_on_a_line = line and state.mode == "hand" and not problem.has_walls(state)
         applies = {
-            "laplacian": line and state.noise == "stable",
+            "exit": problem.absorbs(state),
+            "laplacian": line and problem.has_jumps(state),
             "table": line and not problem.depends_on_time(state),
-            "linear": line and state.noise == "brownian" and state.mode == "hand" and state.start != "point",
+            "linear": by_hand_on_a_line and state.noise == "brownian" and state.start != "point",
         }
         return [key for key in VIEWS if applies.get(key, True)]
 
@@ -82,9 +90,26 @@ class SDELab(Lab):
         state, argument = self.state, super().field_of(error)
         if argument == "drift" and state.source != "formula":
             return state.source
-        if argument == "sigma" and state.noise == "state":
+        if argument == "sigma" and state.noise == "state" and problem.dimension(state) == 1:
             return "sigma_formula"
         return {"initial": "start", "parameters": "drift", "domain": "low"}.get(argument or "", argument)
+
+    def explain(self, error: ValueError) -> str:
+        return super().explain(ValueError(without_code(str(error))))
+
+    def choose_wall(self, wall: walls.Wall, kind: str) -> None:
+        """A wall that has no place yet is put where the law on screen will feel it."""
+        place = getattr(self.state, wall.place) or walls.first_place(wall, self.scene and self.scene.result)
+        self.state.set(**{wall.field: kind, wall.place: "" if kind == "none" else place})
+
+    def choose_circle(self, axis: int, joined: bool) -> None:
+        """A circle's ends are those of the walls that were there, or else those of an angle."""
+        low, high = walls.WALLS[axis]
+        places = {}
+        for wall, usual in ((low, "-pi"), (high, "pi")):
+            if getattr(self.state, wall.field) == "none":
+                places[wall.place] = usual if joined else ""
+        self.state.set(**{low.circle: joined}, **places)
 
     def choose_start(self, start: str) -> None:
         """Choosing "earlier" makes the law on screen the start, whatever the controls have said since."""
@@ -123,6 +148,11 @@ class SDELab(Lab):
 
             return csv_text(dict(zip(AXES, draw(count).reshape(count, -1).T, strict=False)))
 
+        def exit_times_csv(job: Job) -> str:
+            from psdviz.tables import csv_text
+
+            return csv_text({"exit_time": result.exit_time().rvs(count, rng=scene.settings.seed)})
+
         def saved(job: Job) -> bytes:
             result.save(file := io.BytesIO())
             return file.getvalue()
@@ -130,7 +160,11 @@ class SDELab(Lab):
         name = "Coarse solution" if scene.extras.get("coarse") else "Solution"
         solution = self.download(f"{name}, as .npz", "solution.npz", saved, "Reopen it under Saved.")
         samples = self.download(f"{count:,} samples {when}, as CSV", "samples.csv", samples_csv)
-        return [samples, solution if isinstance(result, Solution) else None]
+        if not isinstance(result, Solution):
+            return [samples]
+        label, help = f"{count:,} exit times, as CSV", "A path that is still inside at the end has inf."
+        exits = self.download(label, "exit_times.csv", exit_times_csv, help) if result.sde.absorbs else None
+        return [samples, exits, solution]
 
     def actions(self) -> list[Item]:
         scene: Any = self.scene
@@ -154,8 +188,9 @@ class SDELab(Lab):
         if not isinstance(result, Solution):
             return lambda size: result.rvs(size, rng=seed), "of the stationary law"
         t = problem.time_at(result, self._position())
+        inside = "still inside " if result.sde.absorbs else ""
         coarse = " of the coarse result" if scene.extras.get("coarse") else ""
-        return lambda size: result.at(t).rvs(size, rng=seed), f"at t = {t:.3g}{coarse}"
+        return lambda size: result.at(t).rvs(size, rng=seed), f"{inside}at t = {t:.3g}{coarse}"
 
     def _position(self) -> float:
         """How far along in time the law on screen is. A scene with no time slider shows the end."""

@@ -1,11 +1,20 @@
 """Equations to start from. Links name these keys and values, so they must not change."""
 
+from dataclasses import replace
+
 from psdviz.dashboard.state import Preset
 
 _STABLE = {"noise": "stable"}
 _PLANE = {"dim": 2, "std": 0.4, "tol": 5e-3}
+_POINT = {"start": "point"}
+_FORMULA = {"noise": "state"}
 
-PRESETS = {
+
+def _walls(low: str, low_at: str, high: str, high_at: str) -> dict[str, str]:
+    return {"low_wall": low, "low_at": low_at, "high_wall": high, "high_at": high_at}
+
+
+_LINE = {
     "double-well": Preset("Double well", {}),
     "ornstein-uhlenbeck": Preset(
         "Ornstein–Uhlenbeck", {"drift": "-k*x", "parameters": {"k": 1}, "mean": 2, "std": 0.3}
@@ -31,6 +40,48 @@ PRESETS = {
         "Start from a point",
         {"drift": "-k*x", "parameters": {"k": 2}, "start": "point", "mean": 1, "t_end": 1},
     ),
+    "table": Preset("Drift from a table", {"source": "table"}),
+}
+_WALLS = {
+    "decision": Preset(
+        "A decision",
+        _POINT
+        | _walls("absorbing", "-a", "absorbing", "a")
+        | {"drift": "v", "parameters": {"v": 1, "a": 1}, "mean": 0},
+    ),
+    "neuron": Preset(
+        "A firing neuron",
+        _POINT
+        | _walls("none", "", "absorbing", "1")
+        | {"drift": "I - x", "parameters": {"I": 1.2}, "sigma": 0.4, "mean": 0, "t_end": 3},
+    ),
+    "kramers": Preset(
+        "Escape over a barrier",
+        _walls("none", "", "absorbing", "1") | {"sigma": 0.4, "std": 0.2, "t_end": 300},
+    ),
+    "wright-fisher": Preset(
+        "Wright–Fisher: a gene is fixed or lost",
+        _POINT
+        | _FORMULA
+        | _walls("absorbing", "0", "absorbing", "1")
+        | {"drift": "s*x*(1 - x)", "sigma_formula": "sqrt(x*(1 - x))", "parameters": {"s": 0.5}}
+        | {"mean": 0.3, "above": 0.5},
+    ),
+    "epidemic": Preset(
+        "An epidemic that may die out",
+        _POINT
+        | _FORMULA
+        | _walls("absorbing", "0", "reflecting", "1")
+        | {"drift": "R*x*(1 - x) - x", "sigma_formula": "sqrt((R*x*(1 - x) + x)/N)"}
+        | {"parameters": {"R": 1.5, "N": 50}, "mean": 0.1, "t_end": 10, "above": 0.2},
+    ),
+    "motor": Preset(
+        "A motor on a circle",
+        {"circle": True, "low_at": "-pi", "high_at": "pi"}
+        | {"drift": "F - sin(x)", "parameters": {"F": 0.8}, "mean": 0, "std": 0.5, "t_end": 6},
+    ),
+}
+_VARYING = {
     "geometric": Preset(
         "Geometric Brownian motion",
         {
@@ -42,34 +93,71 @@ PRESETS = {
             "above": 100,
         },
     ),
-    "table": Preset("Drift from a table", {"source": "table"}),
+    "noise-schedule": Preset(
+        "A diffusion model’s noise schedule",
+        _FORMULA
+        | {"drift": "-(0.1 + b*t)*x/2", "sigma_formula": "sqrt(0.1 + b*t)", "parameters": {"b": 19.9}}
+        | {"start": "mixture", "t_end": 1},
+    ),
+}
+_JUMPS = {
     "stable-well": Preset("Jumps in a double well", _STABLE),
     "stable-ou": Preset("Jumps on a spring", _STABLE | {"drift": "-k*x", "parameters": {"k": 1}}),
     "cauchy-quartic": Preset(
         "Cauchy jumps, drift −x³",
         _STABLE | {"drift": "-x^3", "parameters": {}, "alpha": 1, "mean": 0, "std": 0.5, "t_end": 4},
     ),
+}
+_TWO_AXES = {
     "duffing": Preset(
-        "2-D: Duffing oscillator",
+        "Duffing oscillator",
         _PLANE
         | {"drift": "y", "drift_y": "x - x^3 - c*y", "parameters": {"c": 0.5}, "sigma": 0, "sigma_y": 0.7},
     ),
     "limit-cycle": Preset(
-        "2-D: limit cycle",
+        "Limit cycle",
         _PLANE
         | {"drift": "x*(1 - x^2 - y^2) - w*y", "drift_y": "y*(1 - x^2 - y^2) + w*x", "parameters": {"w": 1}}
         | {"sigma": 0.5, "sigma_y": 0.5, "mean": 1, "std": 0.3, "t_end": 3},
     ),
     "van-der-pol": Preset(
-        "2-D: Van der Pol",
+        "Van der Pol",
         _PLANE
         | {"drift": "y", "drift_y": "c*(1 - x^2)*y - x", "parameters": {"c": 0.7}}
         | {"sigma": 0.5, "sigma_y": 0.6, "mean": 0, "std": 0.8, "t_end": 3},
     ),
     "rotating-ou": Preset(
-        "2-D: rotating Ornstein–Uhlenbeck",
+        "Rotating Ornstein–Uhlenbeck",
         _PLANE
         | {"drift": "-k*x - w*y", "drift_y": "w*x - k*y", "parameters": {"k": 0.5, "w": 1}}
         | {"sigma": 0.6, "sigma_y": 0.6, "mean": 1.5},
     ),
+    "predator-prey": Preset(
+        "Predator and prey",
+        _PLANE
+        | _FORMULA
+        | {"drift": "x*(1 - y)", "drift_y": "c*y*(x - 1)", "parameters": {"c": 1, "s": 0.1}}
+        | {"sigma_formula": "s*x", "sigma_formula_y": "s*y"}
+        | {"mean": 1.8, "mean_y": 1, "std": 0.1, "t_end": 6, "above": 1},
+    ),
+    "heston": Preset(
+        "Heston: a log price and its variance",
+        _PLANE
+        | _POINT
+        | _FORMULA
+        | {"drift": "-y/2", "drift_y": "k*(theta - y)"}
+        | {"sigma_formula": "sqrt((1 - rho^2)*y)", "sigma_xy": "rho*sqrt(y)", "sigma_formula_y": "xi*sqrt(y)"}
+        | {"parameters": {"k": 2, "theta": 0.04, "xi": 0.2, "rho": -0.5}}
+        | {"mean": 0, "mean_y": 0.04, "t_end": 1},
+    ),
+}
+_GROUPS = {
+    "On a line": _LINE,
+    "Walls and exits": _WALLS,
+    "Noise that varies": _VARYING,
+    "Jumps": _JUMPS,
+    "In the plane": _TWO_AXES,
+}
+PRESETS = {
+    key: replace(preset, group=group) for group, presets in _GROUPS.items() for key, preset in presets.items()
 }

@@ -3,14 +3,16 @@
 from functools import lru_cache
 from typing import Any
 
-from psdviz.dashboard.sde import products
+from psdviz.dashboard.sde import products, walls
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError, Solution, free_parameters
 from psdviz.sde.equation.formula.compiled import names_in
 from psdviz.sde.methods.options import fits_solver
 
 NEW_PARAMETER = 1.0  # the value of a name when it first appears in a formula
-FORMULA_NAMES = {"drift": "the drift", "drift_y": "the drift of y", "sigma_formula": "σ"}
+SIGMA_MATRIX = (("sigma_formula", "sigma_xy"), ("sigma_yx", "sigma_formula_y"))
+FORMULA_NAMES = {"drift": "the drift", "drift_y": "the drift of y"}
+FORMULA_NAMES |= {name: "σ" for row in SIGMA_MATRIX for name in row}
 CONE = "interior-point"
 
 _free_parameters = lru_cache(256)(free_parameters)  # the sidebar asks at each redraw, on the event loop
@@ -23,7 +25,9 @@ def dimension(settings: Any) -> int:
 def formulas(settings: Any) -> dict[str, str]:
     """The formulas in use, by the name of their field."""
     names = ["drift", "drift_y"][: settings.dim] if settings.source == "formula" else []
-    names += ["sigma_formula"] if settings.noise == "state" else []
+    dim = dimension(settings)
+    names += [name for row in SIGMA_MATRIX[:dim] for name in row[:dim] if settings.noise == "state"]
+    names += [wall.place for wall in walls.in_use(settings, dim) if getattr(settings, wall.place).strip()]
     return {name: getattr(settings, name) for name in names}
 
 
@@ -37,7 +41,8 @@ def parameters(settings: Any) -> dict[str, float]:
                 name: given.get(name, NEW_PARAMETER) for name in _free_parameters(text, dimension(settings))
             }
         except InputError as error:
-            raise InputError(str(error).replace("drift", FORMULA_NAMES[field], 1), field) from None
+            name = FORMULA_NAMES.get(field, "the wall’s place")
+            raise InputError(str(error).replace("drift", name, 1), field) from None
     return values
 
 
@@ -48,7 +53,7 @@ def misread(settings: Any, field: str) -> dict[str, str]:
         names = _free_parameters(getattr(settings, field), dim)
     except InputError:
         return {}
-    variables = "x" if field == "sigma_formula" else "xy"[:dim] + "t"
+    variables = "xy"[:dim] * (field in FORMULA_NAMES) + "t"
     return {name: text for name in names if (text := products.meant(name, variables))}
 
 
@@ -58,6 +63,18 @@ def depends_on_time(settings: Any) -> bool:
         return settings.source == "formula" and "t" in names_in(settings.drift, settings.dim)
     except InputError:
         return False
+
+
+def has_walls(settings: Any) -> bool:
+    return bool(walls.in_use(settings, dimension(settings)))
+
+
+def absorbs(settings: Any) -> bool:
+    return any(wall.kind(settings) == "absorbing" for wall in walls.in_use(settings, dimension(settings)))
+
+
+def has_jumps(settings: Any) -> bool:
+    return settings.noise in ("stable", "both")
 
 
 def interval(settings: Settings) -> tuple[float | None, float | None]:
@@ -76,6 +93,8 @@ def solve_options(settings: Any) -> dict[str, Any]:
     if settings.mode == "hand":
         dim = dimension(settings)
         options |= {"m": (*[settings.m] * dim, settings.m_time), "windows": settings.windows}
+        if has_walls(settings):
+            return options  # a model in the user's units cannot end at a wall, so those controls are hidden
         # In one dimension the library itself takes the whole cone wherever it fits.
         if dim > 1 and fits_cone(settings):
             options["solver"] = CONE

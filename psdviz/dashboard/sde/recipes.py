@@ -6,7 +6,7 @@ from typing import Any
 
 from psdviz.dashboard.calls import Call, call, constant, upload
 from psdviz.dashboard.record import Record
-from psdviz.dashboard.sde import drift_table, earlier, problem
+from psdviz.dashboard.sde import drift_table, earlier, problem, walls
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError, Solution
 
@@ -50,13 +50,18 @@ def equation(settings: Settings, record: Record) -> Call:
     """To write this call, `record` may have to read a table or compute the solution that is continued."""
     drift = _formula(settings) if settings.source == "formula" else drift_table.fitted(settings, record)
     start = _continued(settings, record) if settings.start == "earlier" else _start(settings)
-    return _sde(settings, drift, start.named("start")).named("sde", cached=True)
+    return _sde(settings, drift, start.named("start"), _walls(settings)).named("sde", cached=True)
 
 
 def as_understood(settings: Settings) -> str:
     """The equation as it was read. It uses no table and no start, so the event loop can afford it."""
     drift = _formula(settings) if settings.source == "formula" else _any_drift
-    return _described(_sde(settings, drift, call("psdviz.Point", [0] * problem.dimension(settings))))
+    start = call("psdviz.Point", [0] * problem.dimension(settings))
+    try:
+        return _described(_sde(settings, drift, start, _walls(settings)))
+    except ValueError:
+        # The sliders stand under this text, and one of them may be what puts the walls right.
+        return _described(_sde(settings, drift, start, []))
 
 
 @lru_cache(256)
@@ -68,9 +73,21 @@ def _any_drift(points: Any, t: float) -> Any:
     return points
 
 
-def _sde(settings: Settings, drift: Any, start: Call) -> Call:
-    values = problem.parameters(settings)
-    return call("psdviz.SDE", drift, _noise(settings), start, **{"parameters": values} if values else {})
+def _sde(settings: Settings, drift: Any, start: Call, stated_walls: list[Call]) -> Call:
+    options = {"parameters": problem.parameters(settings), "walls": stated_walls}
+    given = {name: value for name, value in options.items() if value}
+    return call("psdviz.SDE", drift, _noise(settings), start, **given)
+
+
+def _walls(settings: Settings) -> list[Call]:
+    """One call for each kind of wall on each axis."""
+    places: dict[tuple[int, str], dict[str, Any]] = {}
+    for wall in walls.in_use(settings, problem.dimension(settings)):
+        places.setdefault((wall.axis, wall.kind(settings)), {})[wall.side] = wall.position(settings)
+    return [
+        call(f"psdviz.{kind.capitalize()}", **sides, **{"axis": axis} if axis else {})
+        for (axis, kind), sides in places.items()
+    ]
 
 
 def _formula(settings: Settings) -> Call:
@@ -78,12 +95,14 @@ def _formula(settings: Settings) -> Call:
 
 
 def _noise(settings: Settings) -> Call:
-    if settings.noise == "stable":
-        return call("psdviz.Stable", settings.alpha, scale=settings.scale)
-    if settings.noise == "state":
-        return call("psdviz.Brownian", settings.sigma_formula)
     line = problem.dimension(settings) == 1
-    return call("psdviz.Brownian", settings.sigma if line else [settings.sigma, settings.sigma_y])
+    if settings.noise == "state":
+        reading = {"stratonovich": True} if settings.calculus == "stratonovich" else {}
+        matrix = [[settings[name] for name in row] for row in problem.SIGMA_MATRIX]
+        return call("psdviz.Brownian", settings.sigma_formula if line else matrix, **reading)
+    brownian = call("psdviz.Brownian", settings.sigma if line else [settings.sigma, settings.sigma_y])
+    stable = call("psdviz.Stable", settings.alpha, scale=settings.scale)
+    return {"brownian": brownian, "stable": stable, "both": brownian.plus(stable)}[settings.noise]
 
 
 def _start(settings: Settings) -> Call:

@@ -4,7 +4,7 @@ from typing import Any
 
 import param
 
-from psdviz.dashboard.fields import Log, Named, Rows, Text
+from psdviz.dashboard.fields import Log, Named, NumberOrFormula, Rows, Text
 from psdviz.dashboard.sde.presets import PRESETS
 from psdviz.dashboard.state import State, needs_file
 
@@ -12,6 +12,7 @@ HUGE = 1e30  # any physical unit fits
 ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
 VIEW_KEYS = [
     "solution",
+    "exit",
     "errors",
     "paths",
     "quantities",
@@ -23,6 +24,26 @@ VIEW_KEYS = [
     "linear",
 ]
 FORMULA_HELP = "Type it as you would write it: x^3, 2x, sin(t), exp(-x). Any other name becomes a slider."
+SIGMA_HELP = "A formula in the state and t, such as 0.3*sqrt(x). Any other name becomes a slider."
+MIXING_HELP = "If x and y feel the same Brownian motion, their noises are correlated. " + SIGMA_HELP
+
+
+def _wall(label: str) -> Any:
+    return param.Selector(
+        objects={"None": "none", "Absorbing": "absorbing", "Reflecting": "reflecting"},
+        label=label,
+        doc="An absorbing wall ends a path, and a reflecting one turns it back.",
+    )
+
+
+def _place(label: str) -> NumberOrFormula:
+    doc = "A number or a formula, such as 2, pi or -a. In 1-D an absorbing wall may move: 1 - 0.3*t."
+    return NumberOrFormula("", label=label, doc=doc)
+
+
+def _circle(axis: str) -> param.Boolean:
+    doc = "What leaves at one end comes back at the other. The drift and the noise must repeat."
+    return param.Boolean(False, label=f"{axis} lives on a circle", doc=doc)
 
 
 class SDEState(State):
@@ -55,9 +76,9 @@ class SDEState(State):
     needs_file = needs_file()
 
     noise: Any = param.Selector(
-        objects={"Brownian": "brownian", "σ(x)": "state", "α-stable": "stable"},
+        objects={"Brownian": "brownian", "σ(x)": "state", "α-stable": "stable", "Both": "both"},
         label="Noise",
-        doc="Brownian noise of a fixed size or of a size that depends on x, or stable noise, which jumps.",
+        doc="Brownian noise of a fixed size, or sized by a formula; stable noise, which jumps; or both added.",
     )
     sigma = param.Number(
         1.0, bounds=NOT_NEGATIVE, softbounds=(0, 2), label="Noise size σ", doc="The σ in σ dW."
@@ -65,7 +86,15 @@ class SDEState(State):
     sigma_y = param.Number(
         1.0, bounds=NOT_NEGATIVE, softbounds=(0, 2), label="Noise on y", doc="The σ of y. It may be 0."
     )
-    sigma_formula = Text("0.2*x", label="Noise σ(x), read as Itô", doc="A formula in x, such as 0.3*sqrt(x).")
+    sigma_formula = Text("0.2*x", label="Noise σ(x, t)", doc=SIGMA_HELP)
+    sigma_formula_y = Text("0.2*y", label="σ of y, on W₂", doc=SIGMA_HELP)
+    sigma_xy = Text("0", label="σ of x, on W₂", doc=MIXING_HELP)
+    sigma_yx = Text("0", label="σ of y, on W₁", doc=MIXING_HELP)
+    calculus: Any = param.Selector(
+        objects={"Itô": "ito", "Stratonovich": "stratonovich"},
+        label="Calculus",
+        doc="Itô takes σ at the start of each step, and Stratonovich at its middle.",
+    )
     alpha = param.Number(
         1.5,
         bounds=(1, 2),
@@ -81,6 +110,13 @@ class SDEState(State):
         label="Jump scale",
         doc="At α = 2 this is Brownian noise of σ = √2 × scale.",
     )
+
+    low_wall, low_at = _wall("Low wall"), _place("Low wall’s place")
+    high_wall, high_at = _wall("High wall"), _place("High wall’s place")
+    circle = _circle("x")
+    low_wall_y, low_at_y = _wall("Low wall of y"), _place("Place of y’s low wall")
+    high_wall_y, high_at_y = _wall("High wall of y"), _place("Place of y’s high wall")
+    circle_y = _circle("y")
 
     start: Any = param.Selector(
         objects={"Normal": "normal", "Point": "point", "Mixture": "mixture", "Earlier": "earlier"},

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from psdviz.dashboard.calls import Call, call
-from psdviz.dashboard.sde.problem import solve_options
+from psdviz.dashboard.sde.problem import has_jumps, has_walls, solve_options
 from psdviz.dashboard.sde.recipes import Solve
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError
@@ -20,7 +20,7 @@ class Sweep(NamedTuple):
 def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Sweep]:
     given = {} if settings.source == "saved" else solve_options(settings)
     problem, seed, law = (solve.sde, solve.t_end), settings.seed, solve.final_law()
-    alpha = settings.alpha if settings.noise == "stable" else 2.0
+    alpha = settings.alpha if has_jumps(settings) else 2.0
 
     def by_hand(*names: str) -> dict[str, Any]:
         return {name: given[name] for name in names if name in given}
@@ -31,12 +31,15 @@ def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Sweep]:
         case "errors":
             # By hand, both sweeps keep all else as the user set it, and so pass through the user's model.
             held: dict[str, Any] = {"through": solve.solution} if "m" in given else {}
-            return [
+            studies = [
                 _sweep("error_over_time", solve.solution, reference=truth),
                 _sweep("error_against_samples", solve.solution, solve.t_end, rng=seed, reference=truth),
                 _sweep("error_against_size", *problem, reference=truth, **held),
                 _sweep("error_against_bandwidth", *problem, reference=truth, **held),
             ]
+            return (
+                studies[:-1] if has_walls(settings) else studies
+            )  # between walls, η has no units to vary in
         case "sampler":
             return [_sweep("sampling_precision", law, rng=seed)]
         case "rates":

@@ -1,25 +1,66 @@
 """Whether to trust a solution, in the words of the lab's controls."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from psdviz._core.study import Study
+from psdviz._core.text import percent
 from psdviz.dashboard.scene import Verdict
-from psdviz.dashboard.sde.glossary import GLOSSARY
+from psdviz.dashboard.sde.glossary import GLOSSARY, without_code
 from psdviz.dashboard.words import reworded
-from psdviz.sde import Law, Solution
+from psdviz.plots.sde.agreement import Agreement
+from psdviz.plots.sde.exits import by_wall, exit_grid, exits_of
+from psdviz.sde import Law, Paths, Solution
+from psdviz.sde.first_passage import FirstPassage
+from psdviz.sde.results.exits import FEW_SURVIVORS
 from psdviz.sde.results.window import largest_shape
 
 NOTABLE_LOSS = 0.005  # of the mass; a smaller loss is no more than the fit's own error
 USELESS = 0.1  # a CDF error at which the picture itself is wrong
+ALONE = "This equation has no independent reference, so the model is shown alone."
+
+
+class Measured(NamedTuple):
+    """The largest CDF error against a reference, with that one's name and its own error."""
+
+    error: float
+    reference: str
+    reference_error: float
 
 
 def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
     """With `errors` over time, the solver's own estimate is checked against the reference."""
-    verdict = _trust(fit, errors if errors and errors.complete else None)
+    verdict = _with_late_doubt(
+        _trust(fit, _measured(fit, errors) if errors and errors.complete else None), fit
+    )
     # Only a model held to a box can lose mass. Any other's total means nothing, as each law is normalised.
     lost = 1 - fit.mass(fit.t_end) if {"eta", "domain"} & fit.options.keys() else 0
     loss = f" The model has lost {lost:.1%} of its mass by the end." if lost > NOTABLE_LOSS else ""
     return replace(verdict, detail=verdict.detail + loss, facts=_facts(fit))
+
+
+def of_exit(
+    fit: Solution, passage: FirstPassage | ValueError | None, reference: Any, crowd: Paths | ValueError | None
+) -> Verdict:
+    """Covers the exit over all time too. What is None is still to come, and an error says why it will not."""
+    measured = reference and Measured(_exit_error(fit, reference), reference.name, reference.error_estimate)
+    verdict = _with_late_doubt(replace(_trust(fit, measured), facts=_facts(fit)), fit)
+    if isinstance(passage, FirstPassage):
+        verdict = _with_passage(verdict, passage)
+    elif passage:
+        verdict = _adding(verdict, _in_words(passage))
+    if isinstance(crowd, Paths) and not reference:
+        return _with_agreement(verdict, fit, Agreement.of_exits(fit, crowd))
+    return _adding(verdict, _in_words(crowd)) if isinstance(crowd, ValueError) else verdict
+
+
+def against_paths(verdict: Verdict, fit: Solution, agreement: Agreement | ValueError) -> Verdict:
+    """For an equation without a reference. An error says why there are no simulated paths either."""
+    if isinstance(agreement, ValueError):
+        return _adding(verdict, f"{ALONE} {_in_words(agreement)}")
+    return _with_agreement(_adding(verdict, "This equation has no reference."), fit, agreement)
 
 
 def of_stationary(law: Law, tol: float) -> Verdict:
@@ -33,18 +74,78 @@ def of_stationary(law: Law, tol: float) -> Verdict:
     return replace(verdict, facts="The model is a projection of a grid solution.")
 
 
-def _trust(fit: Solution, errors: Study | None) -> Verdict:
+def _trust(fit: Solution, measured: Measured | None) -> Verdict:
     estimate = f"The CDF error is about {_rough(fit.error_estimate)}"
-    if errors:
-        measured = max(row["cdf_distance"] for row in errors.rows)
-        estimate += f" ({_rough(measured)} against the {_reference(errors)})"
-        if fit.converged and measured > fit.tol + 3 * errors.details["reference_error"]:
+    if measured:
+        name = "grid reference" if measured.reference == "grid" else measured.reference
+        estimate += f" ({_rough(measured.error)} against the {name})"
+        if fit.converged and measured.error > fit.tol + 3 * measured.reference_error:
             doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
             return Verdict("warning", "The reference disagrees", doubt)
     if fit.converged:
         return Verdict("good", "Converged", f"{estimate}, within the tolerance of {fit.tol:g}.")
     remedy = reworded(fit.remedy, GLOSSARY)
     return _missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}")
+
+
+def _measured(fit: Solution, errors: Study) -> Measured:
+    """At the times that the tolerance covers."""
+    covered = [row["cdf_distance"] for row in errors.rows if fit.survival(row["t"]) >= FEW_SURVIVORS]
+    return Measured(max(covered, default=0.0), errors.details["reference"], errors.details["reference_error"])
+
+
+def _exit_error(fit: Solution, reference: Any) -> float:
+    t = exit_grid(fit.exit_time())
+    gaps = [by_wall(fit, side).cdf(t) - by_wall(reference, side).cdf(t) for side in exits_of(fit.sde)]
+    return float(np.abs([*gaps, fit.survival(t) - reference.survival(t)]).max())
+
+
+def _with_late_doubt(verdict: Verdict, fit: Solution) -> Verdict:
+    """The tolerance covers the survivors' law only while there are enough of them."""
+    if fit.survival(fit.t_end) >= FEW_SURVIVORS or (last := fit.at(fit.t_end)).converged:
+        return verdict
+    t = exit_grid(fit.exit_time())
+    few = f"After t = {t[fit.survival(t) < FEW_SURVIVORS][0]:.3g}, under {FEW_SURVIVORS:.0%} are still inside"
+    doubt = f"{few}, and the error of their law may reach {_rough(last.error_estimate)}."
+    return _adding(verdict, doubt, "Few paths are left")
+
+
+def _with_passage(verdict: Verdict, passage: FirstPassage) -> Verdict:
+    error = f"The exit over all time has a relative error of about {_rough(passage.error_estimate)}"
+    if not passage.converged:
+        verdict = _adding(verdict, f"{error}: raise the tolerance, or use more noise.", "Tolerance missed")
+    if (never := 1 - passage.probability()) > passage.tol:
+        return _adding(
+            verdict, f"Exit is not certain: {percent(never)} never leave, so the mean is infinite."
+        )
+    if np.isinf(passage.std):
+        lacking = "mean" if np.isinf(passage.mean) else "variance"
+        return _adding(verdict, f"Some paths wander so far that the exit time has no finite {lacking}.")
+    return verdict
+
+
+def _with_agreement(verdict: Verdict, fit: Solution, agreement: Agreement) -> Verdict:
+    if not agreement.times.size:
+        return _adding(verdict, "Too few simulated paths stay inside to check it.")
+    most = agreement.counts >= agreement.counts.max() / 2
+    if agreement.holds(max(fit.tol, fit.error_estimate)):
+        noise = f"{agreement.noise[most].max():.1g}"
+        return _adding(verdict, f"Simulated paths agree with it, to within their noise of about {noise}.")
+    doubt = (
+        f"Simulated paths differ by {_rough(agreement.distances.max())}, so their steps or the model are off."
+    )
+    return _adding(verdict, doubt, "Simulated paths disagree")
+
+
+def _adding(verdict: Verdict, sentence: str, warning: str = "") -> Verdict:
+    """A `warning` becomes the headline, unless there is a worse one already."""
+    if warning and verdict.level == "good":
+        verdict = replace(verdict, level="warning", headline=warning)
+    return replace(verdict, detail=f"{verdict.detail} {sentence}")
+
+
+def _in_words(error: ValueError) -> str:
+    return reworded(without_code(str(error)), GLOSSARY)
 
 
 def _missed(error: float, detail: str) -> Verdict:
@@ -55,10 +156,6 @@ def _missed(error: float, detail: str) -> Verdict:
 
 def _rough(error: float) -> str:
     return f"{error:.1e}" if error < 0.01 else f"{error:.2g}"
-
-
-def _reference(errors: Study) -> str:
-    return "grid reference" if errors.details["reference"] == "grid" else errors.details["reference"]
 
 
 def _facts(fit: Solution) -> str:

@@ -5,46 +5,47 @@ from dataclasses import replace
 from typing import Any
 
 from psdviz._core.study import Study
-from psdviz.dashboard.calls import Call, call, constant
+from psdviz.dashboard.calls import constant
 from psdviz.dashboard.record import Record
-from psdviz.dashboard.scene import Scene, Verdict, View
-from psdviz.dashboard.sde import drift_table, problem, recipes, verdicts
+from psdviz.dashboard.scene import Scene, View
+from psdviz.dashboard.sde import drift_table, problem, recipes, simulated, verdicts
+from psdviz.dashboard.sde.exit_view import exit_view
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
+from psdviz.dashboard.sde.scenes import (
+    charts_of,
+    film_of,
+    samples_of,
+    scene_of,
+    shown_law,
+    solved,
+    with_preview,
+)
 from psdviz.dashboard.sde.sweeps import sweeps
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
-from psdviz.plots.sde import laws, models, solutions
+from psdviz.plots.sde import exits, laws, models, solutions
+from psdviz.plots.sde.agreement import Agreement, agreement_chart
 from psdviz.plots.sde.film import Film
-from psdviz.sde import Solution
+from psdviz.plots.sde.walls import circles
+from psdviz.sde import Paths, Solution
 from psdviz.sde.equation.sde import has_drift
 
-COARSE_FRAMES = {1: 21, 2: 6, 3: 6}  # by dimension
-WORTH_A_PREVIEW = 0.02  # seconds; if the coarse solve is quicker, the result follows too soon to show it
 PLANE_SAMPLES = 2000  # drawn for each frame above one dimension, where a draw costs far more
-PATHS, PATH_STEPS = 8, 1000
 LEVELS, BISECTED = 10, 20_000  # of the sampler's demonstration
 LEVEL, DRAWS = "Level", "Draws"  # the players that do not run through time
-NO_REFERENCE = " This equation has no independent reference, so the model is shown alone."
+NO_REFERENCE = "This equation has no independent reference to measure errors against."
 
 
 def solution_view(settings: Settings, record: Record) -> Scene:
     """The density comes first, then samples and the residual, then the reference and the errors."""
 
-    def coarse(fit: Solution) -> None:
-        if fit.seconds > WORTH_A_PREVIEW:
-            detail = f"Its CDF error is roughly {fit.error_estimate:.0e}."
-            scene = _first_look(fit, Film.of(fit, COARSE_FRAMES[fit.sde.dim]))
-            verdict = Verdict("info", "Coarse result, still refining", detail)
-            record.show(replace(scene, verdict=verdict, extras={"coarse": True}))
-
     solve = recipes.solve(settings, record)
     drawn = {"t": SHOWN_TIME, "samples": settings.samples, "rng": settings.seed}
     record.plot(solve.solution, **drawn)
-    _shown_law(solve, settings, record)
-    fit = record.run(solve.solution, on_update=coarse)
-    film = _film(fit, record)
+    shown_law(solve, settings, record)
+    fit = with_preview(solve, record, _first_look)
+    film = film_of(fit, record)
     record.show(first := _first_look(fit, film))
     count = settings.samples if film.dim == 1 else min(settings.samples, PLANE_SAMPLES)
     samples = []
@@ -63,29 +64,34 @@ def solution_view(settings: Settings, record: Record) -> Scene:
     record.show(with_references([None] * len(film.laws), errors))
     truth = record.run(reference := solve.reference(fit))
     if truth is None:
-        alone = replace(first.verdict, detail=first.verdict.detail + NO_REFERENCE)
-        return replace(with_references([]), verdict=alone)
+        if isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
+            return replace(with_references([]), verdict=verdicts.against_paths(first.verdict, fit, crowd))
+        record.plot(solve.solution, **drawn, paths=crowd[0])
+        return _add_agreement(with_references([crowd[1].at(t) for t in film.times]), film, crowd[1])
     record.plot(solve.solution, **drawn, reference=reference)
     scene = with_references([truth.at(t) for t in film.times])
     return _add_studies(scene, solve, settings, record, stepwise=False)
 
 
 def paths_view(settings: Settings, record: Record) -> Scene:
-    solve, fit, law = _solved(settings, record)
-    film, cards = _film(fit, record), []
+    solve, fit, law = solved(settings, record)
+    film, cards = film_of(fit, record), []
     if has_drift(fit.sde):
-        options = {"paths": PATHS, "steps": PATH_STEPS, "rng": settings.seed}
-        paths = call("psdviz.sde.simulate", solve.sde, solve.t_end, **options).named("paths", slow=True)
-        cards = [solutions.with_cursor(chart, film) for chart in _charts(paths, record)]
-    truth = record.run(solve.reference(fit))
-    cards.append(laws.tails_chart(film, [truth.at(t) for t in film.times] if truth else []))
-    record.plot(law, tails=True)
-    return _scene(fit, [replace(card, wide=film.dim == 1) for card in cards], film)
+        paths = simulated.few(solve, fit, settings.seed)
+        cards = [solutions.with_cursor(chart, film) for chart in charts_of(paths, record)]
+    if laws.has_tails(film):
+        truth = record.run(solve.reference(fit))
+        tails = laws.tails_chart(film, [truth.at(t) for t in film.times] if truth else [])
+        cards.append(laws.of_survivors(tails, fit.sde))
+    else:
+        cards += laws.film_charts(film, sde=fit.sde)[:1]
+    record.plot(law, tails=True, **{"sde": solve.sde} if fit.sde.walls else {})
+    return scene_of(fit, [replace(card, wide=film.dim == 1) for card in cards], film)
 
 
 def quantities_view(settings: Settings, record: Record) -> Scene:
-    solve, fit, _ = _solved(settings, record)
-    film, interval = _film(fit, record), problem.interval(settings)
+    solve, fit, _ = solved(settings, record)
+    film, interval = film_of(fit, record), problem.interval(settings)
     record.plot(solve.solution, t=SHOWN_TIME, interval=interval)
     cards = solutions.quantity_charts(fit, film, interval)
     table = solutions.moments_table(fit, film)
@@ -94,28 +100,32 @@ def quantities_view(settings: Settings, record: Record) -> Scene:
     record.print("Mass at the end:", solve.solution.method("mass", solve.t_end))
     chance = solve.final_law().method("marginal", 0).method("probability", *solutions.bounds(interval))
     record.print("Probability of the interval at the end:", chance)
-    return _scene(fit, [*cards, table], film)
+    if circles(fit.sde) and has_drift(fit.sde):
+        record.print("Mean velocity at the end:", solve.solution.method("mean_velocity", solve.t_end))
+    return scene_of(fit, [*cards, table], film)
 
 
 def stationary_view(settings: Settings, record: Record) -> Scene:
     stationary = recipes.stationary(settings, record)
     law = record.run(stationary)
-    record.add(_samples(stationary, settings))
+    record.add(samples_of(stationary, settings))
     record.print(stationary)
-    density, *others = _charts(stationary, record, samples=settings.samples, tails=True, rng=settings.seed)
+    walls = {"sde": recipes.equation(settings, record)} if problem.has_walls(settings) else {}
+    drawn = {"samples": settings.samples, "tails": True, **walls, "rng": settings.seed}
+    density, *others = charts_of(stationary, record, **drawn)
     cards = [replace(density, title="Stationary density", wide=law.dim == 1), *others]
     return Scene(law, cards, verdicts.of_stationary(law, settings.tol))
 
 
 def sampler_view(settings: Settings, record: Record) -> Scene:
-    solve, fit, _ = _solved(settings, record)
+    solve, fit, _ = solved(settings, record)
     model = solve.final_law().attribute("model").named("model")
     levels = record.run(model.method("bisect", BISECTED, LEVELS, rng=settings.seed).named("levels"))
     record.plot(model, levels=LEVELS, samples=BISECTED, rng=settings.seed)
     frames = [
         f"{level}: {len(counts)} box{'es' * (len(counts) > 1)}" for level, (_, counts) in enumerate(levels)
     ]
-    scene = _scene(fit, [models.bisection_chart(record.run(model), levels)])
+    scene = scene_of(fit, [models.bisection_chart(record.run(model), levels)])
     scene = replace(scene, frames=frames, player=LEVEL, extras={"levels": levels})
     return _add_studies(scene, solve, settings, record)
 
@@ -130,26 +140,39 @@ def laplacian_view(settings: Settings, record: Record) -> Scene:
 def table_view(settings: Settings, record: Record) -> Scene:
     if settings.source != "table":
         return sweeps_view(settings, record)
-    _, fit, law = _solved(settings, record)
+    _, fit, law = solved(settings, record)
     table = record.run(drift_table.table(settings.table))
     columns = drift_table.chosen_columns(settings, table.numeric)
     caption = " ".join(
         [f"{len(table):,} rows; x is “{columns[0]}” and the drift is “{columns[1]}”.", *table.notes]
     )
     preview = Table("The table's first rows", table.names, table.cells.head(30).to_numpy().tolist(), caption)
-    film, drift = _film(fit, record), _charts(drift_table.fitted(settings, record), record)
+    film, drift = film_of(fit, record), charts_of(drift_table.fitted(settings, record), record)
     record.plot(law)
-    return _scene(fit, [*drift, preview, laws.density_chart(film)], film)
+    return scene_of(fit, [*drift, preview, *laws.film_charts(film, sde=fit.sde)], film)
 
 
 def sweeps_view(settings: Settings, record: Record) -> Scene:
-    solve, fit, _ = _solved(settings, record)
-    return _add_studies(_scene(fit, []), solve, settings, record)
+    solve, fit, _ = solved(settings, record)
+    return _add_studies(scene_of(fit, []), solve, settings, record)
+
+
+def errors_view(settings: Settings, record: Record) -> Scene:
+    """Without a reference, simulated paths are all that there is to measure against."""
+    solve, fit, _ = solved(settings, record)
+    record.show(_add_blanks(scene := scene_of(fit, []), solve, settings))
+    if record.run(solve.reference(fit)):
+        return _add_studies(scene, solve, settings, record)
+    if isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
+        raise ValueError(f"{NO_REFERENCE} {crowd}")
+    record.plot(solve.solution, paths=crowd[0])
+    return _add_agreement(scene, film_of(fit, record), crowd[1])
 
 
 VIEWS = {
     "solution": View("Solution", solution_view, "The density, its samples and its residual."),
-    "errors": View("Errors", sweeps_view, "The error against time, samples, model size and bandwidth."),
+    "exit": View("Exit", exit_view, "When paths meet an absorbing wall, and which one."),
+    "errors": View("Errors", errors_view, "The error against time, samples, model size and bandwidth."),
     "paths": View(
         "Paths and tails", paths_view, "Single runs of the equation, and the chance of rare events."
     ),
@@ -167,51 +190,30 @@ VIEWS = {
 }
 
 
-def _solved(settings: Settings, record: Record) -> tuple[Solve, Solution, Call]:
-    """The call of `solve`, its value, and the call for the law at the time on the slider."""
-    solve = recipes.solve(settings, record)
-    return solve, record.run(solve.solution), _shown_law(solve, settings, record)
-
-
-def _shown_law(solve: Solve, settings: Settings, record: Record) -> Call:
-    """Every script has the law at the time on the slider, and the samples of it that Export gives."""
-    law = solve.solution.method("at", SHOWN_TIME).named("law")
-    record.add(_samples(law, settings))
-    record.print(solve.solution)
-    record.print("At t =", SHOWN_TIME, law)
-    return law
-
-
-def _samples(law: Call, settings: Settings) -> Call:
-    return law.method("rvs", settings.samples, rng=settings.seed).named("samples")
-
-
-def _charts(subject: Call, record: Record, **style: Any) -> list[Chart]:
-    record.plot(subject, **style)
-    return charts(record.run(subject), **style)
-
-
-def _film(fit: Solution, record: Record) -> Film:
-    """The law at each step of the time slider, which all views of one solution share."""
-    return record.job.once(_new_film, fit)
-
-
-def _new_film(fit: Solution, job: Job) -> Film:
-    return Film.of(fit)
-
-
-def _scene(fit: Solution, cards: Sequence[Chart | Table], film: Film | None = None) -> Scene:
-    return Scene(fit, cards, verdicts.of_solution(fit), [f"t = {t:.3g}" for t in film.times] if film else [])
-
-
 def _first_look(fit: Solution, film: Film) -> Scene:
     """The Solution view, with only what is quick to compute filled in."""
     frames = len(film.laws)
     cards = laws.film_charts(film, [None] * frames, [laws.Sampled.none(film.dim)] * frames, fit.sde)
-    cards += [solutions.space_time_chart(film)] if film.dim == 1 else []
+    cards += [solutions.space_time_chart(film, fit.sde)] if film.dim == 1 else []
     if solutions.has_residual_chart(fit):
         cards.append(replace(cards[-1 if film.dim == 1 else 0], title="Residual", layers=[], caption=""))
-    return _scene(fit, [*cards, *charts(Study("error_over_time", (), 0, 1))], film)
+    cards += [solutions.with_cursor(exits.survival_chart(fit), film)] if fit.sde.absorbs else []
+    cards += solutions.velocity_charts(fit, film)
+    return scene_of(fit, [*cards, *charts(Study("error_over_time", (), 0, 1))], film)
+
+
+def _add_agreement(scene: Scene, film: Film, paths: Paths) -> Scene:
+    agreement = Agreement.of_laws(film, paths)
+    verdict = verdicts.against_paths(scene.verdict, scene.result, agreement)
+    cards = [*scene.cards, agreement_chart(agreement)]
+    return replace(scene, cards=cards, verdict=verdict, extras={"agreement": agreement})
+
+
+def _add_blanks(scene: Scene, solve: Solve, settings: Settings) -> Scene:
+    """The empty charts of the view's studies."""
+    planned = sweeps(settings, solve, solve.reference(scene.result))
+    blanks = [chart for study, style in planned for chart in charts(Study(study.name, (), 0, 1), **style)]
+    return replace(scene, cards=[*scene.cards, *blanks])
 
 
 def _add_studies(
@@ -236,7 +238,7 @@ def _add_studies(
         record.show(so_far())
     for study, style in planned:
         if "reference" in study.options and record.run(truth) is None:
-            raise ValueError("This equation has no independent reference to measure errors against.")
+            raise ValueError(NO_REFERENCE)
         record.plot(study, **style)
         grown(record.study(study, grown))
     return so_far()

@@ -16,6 +16,7 @@ PROBES = 1 / (1 + np.exp(-np.linspace(-7.5, 7.5, 41)))  # quantiles, closer toge
 SCOUTS = 9  # frames whose quantiles set the view; the frames between them differ little
 HEADROOM = 1.7  # above the peaks of the later frames
 POINTS = 130  # across the view, and as many again across each law, which may be far narrower
+OFF_THE_WALL = 2e-3  # of a law's span: nearer to a wall the model is loose, and the density may be infinite
 
 
 class Film:
@@ -42,7 +43,13 @@ class Film:
         frames = np.arange(len(self.laws))
         scouts = np.unique(np.round(np.linspace(0, 1, SCOUTS) ** 2 * frames[-1]).astype(int))
         ends = np.array([visible(self.laws[scout]) for scout in scouts])
-        return np.column_stack([np.interp(frames, scouts, end) for end in ends.T])
+        spans = np.column_stack([np.interp(frames, scouts, end) for end in ends.T])
+        return self.supports if self.laws[0].is_periodic[0] else spans.clip(*self.supports.T[..., None])
+
+    @cached_property
+    def supports(self) -> Array:
+        """The ends between which each law of a 1-D film lives, shape (frames, 2)."""
+        return np.array([law.support[0] for law in self.laws])
 
     @property
     def view(self) -> Range:
@@ -51,22 +58,34 @@ class Film:
     @cached_property
     def grids(self) -> Array:
         """The points at which to draw each law of a 1-D film, shape (frames, points)."""
-        wide = np.linspace(*self.view, POINTS)
-        return np.array(
-            [np.sort(np.r_[wide, np.linspace(low, high, POINTS + 2)[1:-1]]) for low, high in self.spans]
-        )
+        inside = self.supports + OFF_THE_WALL * np.diff(self.spans) * [1, -1]
+        wide = np.linspace(*np.clip(self.view, *inside.T[..., None]).T, POINTS).T
+        narrow = np.linspace(*self.spans.T, POINTS + 2)[1:-1].T
+        return np.sort(np.hstack([wide, narrow]).clip(*inside.T[..., None]))
 
     @cached_property
     def densities(self) -> Array:
         return np.array([law.pdf(x) for law, x in zip(self.laws, self.grids, strict=True)])
 
+    @cached_property
+    def peaks(self) -> Array:
+        """The height that each law of a 1-D film needs."""
+        return np.array([*map(_peak, self.laws, self.densities)])
+
 
 def visible(law: Any) -> Range:
     x = law.ppf(PROBES)
     density = law.pdf(x)
-    shown = x[density >= FAINT * density.max()]
+    shown = x[density >= FAINT * _peak(law, density)]
     margin = 0.04 * (shown[-1] - shown[0])
     return float(shown[0] - margin), float(shown[-1] + margin)
+
+
+def _peak(law: Any, density: Array) -> float:
+    """The largest of these values, unless it is at a wall, where a density can rise without bound."""
+    if 0 < density.argmax() < len(density) - 1:
+        return float(density.max())
+    return float(min(density.max(), HEADROOM * law.pdf(law.ppf([0.15, 0.5, 0.85])).max()))
 
 
 def ceiling(peaks: Array) -> float:

@@ -1,7 +1,7 @@
 """Charts of a law, or of a film of laws: densities, marginals and tails."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.film import Film, ceiling
+from psdviz.plots.sde.walls import circles, with_walls
 from psdviz.sde import SDE, Law
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import has_drift
@@ -33,36 +34,63 @@ class Sampled:
     def of(cls, film: Film, frame: int, count: int, rng: Seed) -> "Sampled":
         draws = film.laws[frame].rvs(count, rng=rng).reshape(count, film.dim)
         spans = (part.spans[frame] for part in film.marginals)
-        return cls([*map(_histogram, draws.T, spans)], draws[:DOTS].copy())
+        return cls([*map(histogram, draws.T, spans)], draws[:DOTS].copy())
 
     @classmethod
     def none(cls, dim: int) -> "Sampled":
         """Holds the place of draws that are still to come."""
-        return cls([_histogram(np.empty(0), (0, 1))] * dim, np.empty((0, dim)))
+        return cls([histogram(np.empty(0), (0, 1))] * dim, np.empty((0, dim)))
 
 
 @draws(Law)
-def law_charts(law: Law, *, samples: int = 0, tails: bool = False, rng: Seed = 0) -> list[Chart]:
-    """The density, and the marginals above one dimension. `samples` adds that many draws."""
+def law_charts(
+    law: Law, *, samples: int = 0, tails: bool = False, sde: SDE | None = None, rng: Seed = 0
+) -> list[Chart]:
+    """The density, and the marginals above one dimension. `samples` adds that many draws.
+
+    `sde` adds its walls and, in the plane, its drift.
+    """
     film = Film([law])
-    charts = film_charts(film, samples=[Sampled.of(film, 0, samples, rng)] if samples else ())
-    return [*charts, tails_chart(film)] if tails else charts
+    charts = film_charts(film, samples=[Sampled.of(film, 0, samples, rng)] if samples else (), sde=sde)
+    if sde and circles(sde):
+        speeds = [law.expect(lambda x, a=axis: sde.drift_at(x)[:, a]) for axis in circles(sde)]  # type: ignore[misc]
+        turning = f" The law goes round at a mean velocity of {' and '.join(f'{v:.3g}' for v in speeds)}."
+        charts[0] = replace(charts[0], caption=charts[0].caption + turning)
+    return [*charts, tails_chart(film)] if tails and has_tails(film) else charts
 
 
 def film_charts(
     film: Film, references: Sequence[Any] = (), samples: Sequence[Sampled] = (), sde: SDE | None = None
 ) -> list[Chart]:
-    """`references` and `samples` have an entry for each frame. A reference that is None is still to come."""
+    """`references` and `samples` have an entry for each frame.
+
+    A reference is a law, an array of simulated states, or None if it is still to come.
+    """
     marginals = [
         density_chart(
             part,
-            [law and law.marginal(axis) for law in references],
+            [_marginal(law, axis) for law in references],
             [sampled.histograms[axis] for sampled in samples],
             AXES[axis] if film.dim > 1 else "",
         )
         for axis, part in enumerate(film.marginals)
     ]
-    return [plane_chart(film, samples, sde), *marginals] if film.dim == 2 else marginals
+    charts = [plane_chart(film, samples, sde), *marginals] if film.dim == 2 else marginals
+    charts = [with_walls(chart, sde, film.times) for chart in charts]
+    return [of_survivors(charts[0], sde), *charts[1:]]
+
+
+def of_survivors(chart: Chart, sde: SDE | None) -> Chart:
+    """With absorbing walls, the caption must say whose law it is."""
+    if sde is None or not sde.absorbs:
+        return chart
+    return replace(chart, caption=f"Of the paths that are still inside. {chart.caption}")
+
+
+def _marginal(reference: Any, axis: int) -> Any:
+    if isinstance(reference, np.ndarray):
+        return reference if reference.ndim == 1 else reference[:, axis]
+    return reference and reference.marginal(axis)
 
 
 def density_chart(
@@ -73,9 +101,8 @@ def density_chart(
     curves = zip(film.grids, film.densities, strict=True)
     layers.append(marks.frames([marks.line(x, density, "model", "PSD model") for x, density in curves]))
     if references:
-        layers.append(marks.frames([*map(_reference, references, film.grids)]))
-    peaks = film.densities.max(axis=1)
-    tops = (1.2 * np.fmax(ceiling(peaks), peaks)).tolist()
+        layers.append(marks.frames([*map(_reference, references, film.grids, film.spans)]))
+    tops = (1.2 * np.fmax(ceiling(film.peaks), film.peaks)).tolist()
     if axis:
         title, caption = f"Marginal of {axis}", f"The law of {axis} alone."
     else:
@@ -85,20 +112,25 @@ def density_chart(
     return Chart(title, Axis(f"State {x}", film.view), y, layers, caption)
 
 
-def _reference(law: Any, x: Array) -> Layer:
+def _reference(law: Any, x: Array, span: Range) -> Layer:
+    if isinstance(law, np.ndarray):
+        bars = histogram(law, span).data
+        steps = np.column_stack([bars["left"], bars["right"]]), np.repeat(bars["top"], 2)
+        return marks.line(*steps, "reference", "Simulated", line_dash="solid", line_width=1)
     return marks.line(
         x[:0] if law is None else x, [] if law is None else law.pdf(x), "reference", "Reference"
     )
 
 
-def _histogram(draws: Array, span: Range) -> Layer:
+def histogram(draws: Array, span: Range, label: str = "Samples") -> Layer:
     """Scaled by all the draws, so that the bars match a density even where some fall outside the view."""
     edges = heights = np.empty(0)
     if len(draws):
-        counts, edges = np.histogram(draws, int(np.clip(3 * len(draws) ** (1 / 3), 10, 120)), span)
+        bins = np.clip(3 * np.isfinite(draws).sum() ** (1 / 3), 10, 120)
+        counts, edges = np.histogram(draws, int(bins), span)
         heights = counts / (len(draws) * np.diff(edges))
     style = {"fill_alpha": 0.4, "line_color": "white", "line_width": 0.5}
-    return marks.boxes(edges[:-1], edges[1:], 0, heights, "samples", "Samples", **style)
+    return marks.boxes(edges[:-1], edges[1:], 0, heights, "samples", label, **style)
 
 
 def plane(film: Film, pixels: int = PIXELS) -> tuple[Range, Range, Array]:
@@ -142,6 +174,11 @@ def arrows(film: Film, field: Callable[[Array, float], Array], label: str) -> La
         paths = points[:, None] + np.stack([outline.real, outline.imag], axis=-1) * cell
         frames.append(marks.lines(paths, "guide", label, line_dash="solid", line_width=1))
     return marks.frames(frames)
+
+
+def has_tails(film: Film) -> bool:
+    """Whether x can run off in some direction."""
+    return bool(np.isinf(film.marginals[0].supports).any())
 
 
 def tails_chart(whole: Film, references: Sequence[Any] = ()) -> Chart:

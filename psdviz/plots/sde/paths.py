@@ -6,8 +6,10 @@ from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
+from psdviz.plots.sde.exits import by_wall, exits_of
+from psdviz.plots.sde.walls import TIME, circles, with_walls
 from psdviz.plots.theme import DARK_ORANGE
-from psdviz.sde import Paths, TableDrift
+from psdviz.sde import SDE, Paths, TableDrift
 from psdviz.sde.equation.formula import AXES
 
 JUMP = 15  # a step this many times the median step is a jump: ten standard deviations of a Brownian one
@@ -16,43 +18,71 @@ JUMP = 15  # a step this many times the median step is a jump: ten standard devi
 @draws(Paths)
 def paths_charts(paths: Paths, *, shown: int = 8) -> list[Chart]:
     """The first `shown` paths against time, and in the plane if they have two axes."""
-    values = paths.values[:, :shown]
-    values = values[:, np.argsort(-np.ptp(values[..., 0], axis=0))]
-    sizes = np.abs(np.diff(values[:, 0], axis=0))
-    jumps = (sizes > JUMP * np.median(sizes, axis=0)).any(axis=1)
-    times = np.broadcast_to(paths.times[:, None], values.shape[:2])
+    sde = paths.sde
+    x = paths.values[:, :shown, 0]
+    order = np.argsort(np.nanmin(x, axis=0, initial=np.inf) - np.nanmax(x, axis=0, initial=-np.inf))
+    runs = [_run(paths, index) for index in order]
+    jumps = np.zeros(len(runs[0]) - 1, bool) if sde.noise_terms.is_local else _jumps(runs[0])
     caption = "Each line is one run of the equation, simulated step by step."
-    charts = [
-        Chart(
-            f"Paths of {name}",
-            Axis("Time t", (times.min(), times.max())),
-            Axis(f"State {name}"),
-            _layers(times, along, jumps),
-            caption,
-        )
-        for name, along in zip(AXES, np.moveaxis(values, 2, 0), strict=False)
-    ]
-    if values.shape[2] == 2:
-        layers = _layers(values[..., 0], values[..., 1], jumps)
-        layers.append(
-            marks.points(values[-1, :, 0], values[-1, :, 1], "reference", "End", marker="circle", size=6)
-        )
+    charts = []
+    for axis, name in enumerate(AXES[: sde.dim]):
+        layers = _layers(runs, [0, axis + 1], jumps, sde)
+        if sde.absorbs:
+            exits = np.array([run[-1] for run in runs])[np.isfinite(paths.exit_time()[order])]
+            layers.append(_ends(exits[:, [0, axis + 1]], "Exit"))
+        time = Axis(TIME, (paths.times[0], paths.times[-1]))
+        charts.append(Chart(f"Paths of {name}", time, Axis(f"State {name}"), layers, caption))
+    if sde.dim == 2:
+        layers = [*_layers(runs, [1, 2], jumps, sde), _ends(np.array([run[-1, 1:] for run in runs]), "End")]
         charts.insert(0, Chart("Paths in the plane", Axis("State x"), Axis("State y"), layers, caption))
-    return charts
+    return [with_walls(chart, sde) for chart in charts]
 
 
-def _layers(x: Array, y: Array, jumps: Array) -> list[Layer]:
+def _run(paths: Paths, index: int) -> Array:
+    """One path as rows (t, x, …). If a wall absorbs it, the last row is on that wall."""
+    rows = np.column_stack([paths.times, paths.values[:, index]])
+    inside = rows[~np.isnan(rows[:, 1])]
+    for side in exits_of(paths.sde) if paths.sde.absorbs else ():
+        if np.isfinite(t := by_wall(paths, side)[index]):
+            last = (inside if len(inside) else rows)[-1].copy()
+            last[[0, side[0] + 1]] = t, paths.sde.boundaries[side].at(t)
+            return np.vstack([inside, last])
+    return inside
+
+
+def _jumps(run: Array) -> Array:
+    sizes = np.abs(np.diff(run[:, 1:], axis=0))
+    return (sizes > JUMP * np.median(sizes, axis=0)).any(axis=1) if len(sizes) else np.zeros(0, bool)
+
+
+def _wraps(run: Array, sde: SDE) -> Array:
+    """The steps that cross the joined ends of a circle."""
+    half_turns = np.full(sde.dim, np.inf)
+    for axis in circles(sde):
+        half_turns[axis] = (sde.boundaries[axis, 1].position - sde.boundaries[axis, 0].position) / 2
+    return (np.abs(np.diff(run[:, 1:], axis=0)) > half_turns).any(axis=1)
+
+
+def _layers(runs: list[Array], columns: list[int], jumps: Array, sde: SDE) -> list[Layer]:
     """The first path stands out with its jumps marked: many equal ones could not be told apart."""
-    first, *others = np.stack([x, y], axis=-1).transpose(1, 0, 2)
+
+    def pieces(run: Array, breaks: Array) -> list[Array]:
+        return np.split(run[:, columns], np.flatnonzero(breaks) + 1)
+
+    first, *others = runs
     steps = np.flatnonzero(jumps)
-    (x0, y0), (x1, y1) = first[steps].T, first[steps + 1].T
+    (x0, y0), (x1, y1) = first[steps][:, columns].T, first[steps + 1][:, columns].T
+    faint = [piece for run in others for piece in pieces(run, _wraps(run, sde))]
+    bold = pieces(first, jumps | _wraps(first, sde))
     return [
-        marks.lines(others, "samples", "Paths", line_width=1, line_alpha=0.5),
-        marks.lines(
-            np.split(first, steps + 1), "samples", "Widest path", line_width=1.6, line_color=DARK_ORANGE
-        ),
+        marks.lines(faint, "samples", "Paths", line_width=1, line_alpha=0.5),
+        marks.lines(bold, "samples", "Widest path", line_width=1.6, line_color=DARK_ORANGE),
         marks.segments(x0, y0, x1, y1, "reference", "Its jumps" if steps.size else "", line_dash="dotted"),
     ]
+
+
+def _ends(points: Array, label: str) -> Layer:
+    return marks.points(points[:, 0], points[:, 1], "reference", label, marker="circle", size=6)
 
 
 @draws(TableDrift)

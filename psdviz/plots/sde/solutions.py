@@ -1,6 +1,8 @@
 """Charts of a solution over time."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,18 +12,22 @@ from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
 from psdviz.plots.registry import draws
+from psdviz.plots.sde.exits import decimals, exit_charts
 from psdviz.plots.sde.film import Film, ceiling
-from psdviz.plots.sde.laws import Sampled, arrows, film_charts, plane
+from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane
+from psdviz.plots.sde.walls import TIME, circles, with_walls
 from psdviz.plots.theme import MUTED
-from psdviz.sde import Solution
+from psdviz.sde import SDE, Paths, Solution
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import has_drift
+from psdviz.sde.first_passage import FirstPassage
 
 Interval = tuple[float | None, float | None]
 
 ROWS, COLUMNS = 130, 151  # of a space-time map
 RESIDUAL_PIXELS = 48
 SATURATED = 0.995  # the quantile of |residual| where its colours end, so that one spot cannot hide the rest
+BESIDE_A_WALL = 0.04  # of the view: there the model's slopes are loose, and so is whatever is made of them
 
 
 @draws(Solution)
@@ -31,25 +37,32 @@ def solution_charts(
     t: float | None = None,
     samples: int = 0,
     reference: Any = None,
+    paths: Paths | None = None,
+    passage: FirstPassage | None = None,
     interval: Interval | None = None,
     rng: Seed = 0,
 ) -> list[Chart]:
-    """The law at time `t` (by default the end), and the residual.
+    """The law at time `t` (by default the end), the residual, and with walls the exits or the velocity.
 
-    `samples` adds that many draws, and `reference` the result of `psdviz.sde.reference`. With an `interval`
-    (low, high), the charts are instead its probability, the moments and the current.
+    `samples` adds that many draws, and `reference` the result of `psdviz.sde.reference`. `paths` from
+    `simulate` add their exit times and, in place of a reference, their states if they were kept at `t`.
+    `passage` from `first_passage` marks the mean exit time. With an `interval` (low, high), the charts are
+    instead its probability, the moments and the current.
     """
     t = solution.t_end if t is None else t
     still, film = Film([solution.at(t)], [t]), Film.of(solution)
     if interval is not None:
         return [*map(_without_cursor, quantity_charts(solution, film, interval, still))]
     drawn = [Sampled.of(still, 0, samples, rng)] if samples else []
-    charts = film_charts(still, [reference.at(t)] if reference else [], drawn, solution.sde)
+    truth = reference or (paths if paths and np.isclose(paths.times, t, 1e-10, 0).any() else None)
+    charts = film_charts(still, [truth.at(t)] if truth else [], drawn, solution.sde)
     if film.dim == 1:
-        charts.append(_without_cursor(space_time_chart(film)))
+        charts.append(_without_cursor(space_time_chart(film, solution.sde)))
     if has_residual_chart(solution):
         charts.append(residual_chart(solution, film if film.dim == 1 else still))
-    return charts
+    if solution.sde.absorbs:
+        charts += exit_charts(solution, reference, paths, passage)
+    return charts + [*map(_without_cursor, velocity_charts(solution, film))]
 
 
 def has_residual_chart(solution: Solution) -> bool:
@@ -62,7 +75,8 @@ def quantity_charts(
 ) -> list[Chart]:
     """With `still`, the current is that of its one time."""
     current = [current_chart(solution, still or film)] if has_residual_chart(solution) else []
-    return [moments_chart(solution, film), probability_chart(film, interval), *current]
+    charts = [moments_chart(solution, film), probability_chart(film, interval), *current]
+    return [of_survivors(chart, solution.sde) for chart in charts] + velocity_charts(solution, film)
 
 
 def _without_cursor(chart: Chart) -> Chart:
@@ -70,7 +84,7 @@ def _without_cursor(chart: Chart) -> Chart:
 
 
 def time_axis(film: Film) -> Axis:
-    return Axis("Time t", (film.times[0], film.times[-1]))
+    return Axis(TIME, (film.times[0], film.times[-1]))
 
 
 def cursor(times: Array) -> Layer:
@@ -85,22 +99,25 @@ def with_cursor(chart: Chart, film: Film) -> Chart:
     return replace(chart, layers=[*chart.layers, cursor(film.times)]) if timed else chart
 
 
-def space_time_chart(film: Film) -> Chart:
+def space_time_chart(film: Film, sde: SDE | None = None) -> Chart:
     x = cell_centres(*film.view, ROWS)
     values = np.array([np.interp(x, *curve) for curve in zip(film.grids, film.densities, strict=True)])
     # Columns between the frames, so that a moving law looks smooth.
     times = np.linspace(film.times[0], film.times[-1], COLUMNS)
     smooth = np.column_stack([np.interp(times, film.times, row) for row in values.T])
-    image = _map(film, smooth, "model", (0, ceiling(values.max(axis=1))), "Density")
+    low, high = (np.interp(times, film.times, end)[:, None] for end in film.supports.clip(*film.view).T)
+    limits = 0, ceiling(np.minimum(values.max(axis=1), film.peaks))
+    image = _map(film, smooth * ((low <= x) & (x <= high)), "model", limits, "Density")
     caption = "Each column is the density at one time. The upright line follows the time slider."
-    return Chart(
-        "Density over time", time_axis(film), Axis("State x", film.view), [image, cursor(film.times)], caption
+    layers = [image, cursor(film.times)]
+    return with_walls(
+        Chart("Density over time", time_axis(film), Axis("State x", film.view), layers, caption), sde
     )
 
 
 def residual_chart(solution: Solution, film: Film) -> Chart:
     if film.dim == 1:
-        values = np.array([solution.residual(cell_centres(*film.view, ROWS), t) for t in film.times])
+        values = _off_the_walls(solution.residual, solution.sde, film, cell_centres(*film.view, ROWS))
         centres = np.vstack([window.centres for window in solution.windows])
         edges = [window.start for window in solution.windows[1:]]
         layers = [
@@ -109,19 +126,16 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
             _centres(centres[:, 1], centres[:, 0]),
         ]
         caption = "How far the model is from obeying the Fokker–Planck equation; white is exact."
-        return Chart("Residual", time_axis(film), Axis("State x", film.view), layers, caption)
+        chart = Chart("Residual", time_axis(film), Axis("State x", film.view), layers, caption)
+        return _between_walls(chart, solution, film)
     x, y, points = plane(film, RESIDUAL_PIXELS)
-    values = np.array([solution.residual(points, t) for t in film.times]).reshape(
-        -1, RESIDUAL_PIXELS, RESIDUAL_PIXELS
-    )
+    values = _off_the_walls(solution.residual, solution.sde, film, points)
+    values = values.reshape(-1, RESIDUAL_PIXELS, RESIDUAL_PIXELS)
     limits = _symmetric(values)
     images = marks.frames([marks.image(frame, x, y, "signed", limits, "Residual") for frame in values])
-    return Chart(
-        "Residual",
-        Axis("State x", x),
-        Axis("State y", y),
-        [images],
-        "Misfit to the equation; white is exact.",
+    caption = "Misfit to the equation; white is exact."
+    return _between_walls(
+        Chart("Residual", Axis("State x", x), Axis("State y", y), [images], caption), solution, film
     )
 
 
@@ -149,6 +163,8 @@ def moments_chart(solution: Solution, film: Film) -> Chart:
             else "The true law has no finite variance"
         )
         caption = f"{cause}, so the band runs between the quartiles."
+    if circles(solution.sde):
+        caption += " On a circle, both depend on where it is cut open."
     return Chart("Centre and spread", time_axis(film), Axis("State"), [*layers, cursor(film.times)], caption)
 
 
@@ -159,8 +175,11 @@ def moments_table(solution: Solution, film: Film) -> Table:
         digits = 4 - int(np.floor(np.log10(np.ptp(part.spans, axis=1).min())))
         table[f"mean_{name}"] = table[f"mean_{name}"].round(digits) + 0.0
     table["Mass"] = [solution.mass(t) for t in table["t"]]
+    if solution.sde.absorbs:
+        table["Still inside"] = solution.survival(table["t"]).round(decimals(solution.tol))
     columns = [name.replace("mean_", "Mean of ").replace("std_", "S.d. of ") for name in table]
     caption = "Mass is the model's integral before it is normalised."
+    caption = "Of the paths that are still inside. " * solution.sde.absorbs + caption
     if doubtful := table.attrs["doubtful"]:
         labels = dict(zip(table, columns, strict=True))
         table["In doubt"] = [
@@ -193,31 +212,59 @@ def probability_chart(film: Film, interval: Interval) -> Chart:
 def current_chart(solution: Solution, film: Film) -> Chart:
     """A curve in 1-D, and a map with arrows in 2-D."""
     if film.dim == 1:
-        values = np.array(
-            [np.ravel(solution.current(x, t)) for x, t in zip(film.grids, film.times, strict=True)]
-        )
-        bottom, top = -ceiling(-np.minimum(values, 0).min(axis=1)), ceiling(np.maximum(values, 0).max(axis=1))
+        values = _off_the_walls(solution.current, solution.sde, film, *film.grids)
+        bottom, top = -ceiling(-np.fmin(values, 0).min(axis=1)), ceiling(np.fmax(values, 0).max(axis=1))
         view = bottom - (top - bottom) / 20, top + (top - bottom) / 20
         curves = [marks.line(x, flow, "model", "Current") for x, flow in zip(film.grids, values, strict=True)]
         layers = [marks.horizontals(0, "guide"), marks.frames(curves)]
         caption = "The probability that crosses x in unit time; positive is to the right."
-        return Chart(
-            "Probability current",
-            Axis("State x", film.view),
-            Axis("Current J(x)", view),
-            layers,
-            caption,
-        )
+        axes = Axis("State x", film.view), Axis("Current J(x)", view)
+        return _between_walls(Chart("Probability current", *axes, layers, caption), solution, film)
     x, y, points = plane(film, RESIDUAL_PIXELS)
-    values = np.array([np.linalg.norm(solution.current(points, t), axis=1) for t in film.times])
-    limits = 0, ceiling(values.max(axis=1))
+    values = np.linalg.norm(_off_the_walls(solution.current, solution.sde, film, points), axis=2)
+    limits = 0, ceiling(np.nanmax(values, axis=1))
     images = [
         marks.image(frame.reshape(RESIDUAL_PIXELS, -1), x, y, "model", limits, "|J|") for frame in values
     ]
     flow = arrows(film, solution.current, "Direction")
     caption = "J is the flow of probability: darker is stronger, and arrows show its direction."
     layers = [marks.frames(images), flow]
-    return Chart("Probability current", Axis("State x", x), Axis("State y", y), layers, caption)
+    chart = Chart("Probability current", Axis("State x", x), Axis("State y", y), layers, caption)
+    return _between_walls(chart, solution, film)
+
+
+def velocity_charts(solution: Solution, film: Film) -> list[Chart]:
+    """How fast the law turns, if it lives on a circle."""
+    sde = solution.sde
+    if not circles(sde) or not has_drift(sde):
+        return []
+    speeds = np.reshape([solution.mean_velocity(t) for t in film.times], (-1, sde.dim))
+    turning = list(zip(circles(sde), ("model", "other", "certificate"), strict=False))
+    layers = [
+        marks.line(film.times, speeds[:, a], role, f"Of {AXES[a]}" * (sde.dim > 1)) for a, role in turning
+    ]
+    last = " and ".join(f"{speeds[-1, axis]:.3g}" for axis, _ in turning)
+    caption = f"How fast the law goes round, in units of the state. At t = {film.times[-1]:.3g} it is {last}."
+    layers = [marks.horizontals(0, "guide"), *layers, cursor(film.times)]
+    return [of_survivors(Chart("Mean velocity", time_axis(film), Axis("Velocity"), layers, caption), sde)]
+
+
+def _off_the_walls(field: Callable[[Array, float], Array], sde: SDE, film: Film, *points: Array) -> Array:
+    """`field` in each frame, and NaN beside a wall or beyond it. `points` serve all frames, or one each."""
+    frames = []
+    for x, t in zip(cycle(points), film.times, strict=False):
+        values = np.array(field(x, t))
+        for (axis, side), wall in sde.boundaries.items():
+            distance = (1 - 2 * side) * (x.reshape(len(x), -1)[:, axis] - wall.at(t))
+            low, high = film.marginals[axis].view
+            values[distance < BESIDE_A_WALL * (high - low)] = np.nan
+        frames.append(values)
+    return np.array(frames)
+
+
+def _between_walls(chart: Chart, solution: Solution, film: Film) -> Chart:
+    left_out = " It is left out beside a wall, where the model's slope is loose." * bool(solution.sde.walls)
+    return with_walls(replace(chart, caption=chart.caption + left_out), solution.sde, film.times)
 
 
 def _map(film: Film, values: Array, scale: str, limits: Range, label: str) -> Layer:

@@ -114,7 +114,7 @@ def test_cauchy_noise_gives_the_two_peaked_stationary_law(app):
 
 
 def test_a_planar_preset_rotates_as_it_should(app):
-    app.open().set("preset", "2-D: rotating Ornstein–Uhlenbeck")
+    app.open().set("preset", "Rotating Ornstein–Uhlenbeck")
     app.page.get_by_label("Time t", exact=True).fill("10")
     mean = 1.5 * np.exp(-0.5) * np.array([np.cos(1), np.sin(1)])
     std = np.sqrt(0.16 * np.exp(-1) + 0.36 * (1 - np.exp(-1)))

@@ -23,7 +23,7 @@ from psdviz.sde import reference, studies
 
 SPRING = {"preset": "ornstein-uhlenbeck", "t_end": 0.5}
 HAND = {"mode": "hand", "eta": 3, "low": -1, "high": 3.5}
-NEEDS = {"laplacian": {"noise": "stable"}, "linear": HAND}
+NEEDS = {"laplacian": {"noise": "stable"}, "linear": HAND, "exit": {"low_wall": "absorbing", "low_at": 1}}
 TABLE = (
     "my data.csv",
     b"time;x;force\n" + b"".join(b"1;%d,0;%d,0\n" % (x, -2 * x) for x in range(-6, 6)),
@@ -187,7 +187,7 @@ def test_an_infinite_wasserstein_distance_is_named_and_replaced():
 
 
 def test_a_slow_solve_shows_a_coarse_result_first(monkeypatch):
-    monkeypatch.setattr("psdviz.dashboard.sde.views.WORTH_A_PREVIEW", 0)  # slow on any machine
+    monkeypatch.setattr("psdviz.dashboard.sde.scenes.WORTH_A_PREVIEW", 0)  # slow on any machine
     lab, seen = SDELab(preset="duffing", t_end=0.7), []
 
     class Recorder:

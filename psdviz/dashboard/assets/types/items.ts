@@ -32,7 +32,7 @@ export interface Items {
     /** A second reading of the value, in another unit. */
     twin?: {label: string; factor: number}
   }
-  choice: Labelled<"choice"> & {value: number; options: string[]; hints?: string[]}
+  choice: Labelled<"choice"> & {value: number; options: string[]; hints?: string[]; groups?: string[]}
   rows: Labelled<"rows"> & {value: BoxValue[][]; columns: string[]; fixed?: boolean}
   upload: Labelled<"upload"> & {value?: string; accept: string; max_bytes: number}
   text: Labelled<"text"> & {value: BoxValue; placeholder?: string}
@@ -43,6 +43,7 @@ export interface Items {
   row: Item<"row"> & {widths: string}
   menu: Item<"menu"> & {label: string}
   note: Item<"note"> & {text: string; style: string}
+  message: Labelled<"message">
   notice: Item<"notice"> & {text: string}
   brand: Item<"brand">
   link: Item<"link"> & {value: string; step: string}

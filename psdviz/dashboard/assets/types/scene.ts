@@ -37,6 +37,8 @@ export interface Layer {
   style: Style
   /** An image's colour scale. `ends` are its `limits` as text. */
   scale?: {name: string; limits: Range; ends: [string, string]}
+  /** What a vspan or an hspan stands for, if it is one that a lab may let be dragged. */
+  handle?: string
   columns: Record<string, Column>
 }
 
@@ -75,6 +77,8 @@ export interface Scene {
   player?: string
   /** The name of the layer whose points can be dragged. */
   editable?: string
+  /** The lines that have a handle can be dragged. */
+  draggable?: boolean
   count: number
   /** No later scene will complete this one. */
   finished: boolean
@@ -121,8 +125,16 @@ export interface BoardParameters {
   esm_constants: Theme
 }
 
+/** A line was dragged between two values of its axis. */
+export interface LineMove {
+  handle: string
+  start: number
+  end: number
+}
+
 export type BoardMessage =
   | {position: number}
   | {zoom: string}
   | {edited: number[][]}
+  | LineMove
   | {card: number; frame: number | undefined; filename: string}

@@ -1,0 +1,165 @@
+"""The Exit view: when paths leave, and by which wall."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from psdviz.dashboard.calls import Call, call
+from psdviz.dashboard.record import Record
+from psdviz.dashboard.scene import Scene
+from psdviz.dashboard.sde import recipes, scenes, simulated, verdicts
+from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
+from psdviz.dashboard.state import Settings
+from psdviz.plots.chart import Axis, Chart, Table
+from psdviz.plots.sde import exits, laws
+from psdviz.plots.sde.film import Film
+from psdviz.plots.sde.solutions import with_cursor
+from psdviz.plots.sde.walls import TIME, wall_name
+from psdviz.sde import InputError, Paths, Solution
+from psdviz.sde.equation.sde import changes_in_time, has_drift
+from psdviz.sde.equation.walls import SIDES
+from psdviz.sde.first_passage import FirstPassage
+
+NOT_YET, NONE = "…", "—"  # in the table
+MEAN_POINTS = 4001  # even in log t, for the integral of the survival
+IN_TIME = "The equation depends on t, so nothing is known beyond the end time."
+NO_DRIFT = "The file lacks the drift, so nothing is known beyond the end time."
+
+
+@dataclass
+class Findings:
+    """None until it is computed. An error says why there will be none."""
+
+    passage: FirstPassage | ValueError | None = None
+    crowd: Paths | ValueError | None = None
+    reference: Any = None
+    paths: Chart | None = None
+    time_inside: float | None = None
+
+
+def exit_view(settings: Settings, record: Record) -> Scene:
+    """The solution's own curves come first, then the exit over all time, and then the checks."""
+    solve, found = recipes.solve(settings, record), Findings()
+    drawn: dict[str, Any] = {"t": SHOWN_TIME}
+
+    def show(**more: Call) -> None:
+        drawn.update(more)
+        record.plot(solve.solution, **drawn)
+        record.show(_scene(fit, film, found))
+
+    record.plot(solve.solution, **drawn)
+    scenes.shown_law(solve, settings, record)
+    if not record.run(solve.sde).absorbs:
+        raise InputError("Nothing leaves: this equation has no absorbing wall.", "saved")
+    fit = scenes.with_preview(solve, record, lambda fit, film: _scene(fit, film, Findings()))
+    film, found.time_inside = scenes.film_of(fit, record), _up_to_the_end(solve, fit, settings, record)
+    if fit.sde.dim > 1:  # on a line the next step is too quick to wait for
+        show()
+    passage = call("psdviz.first_passage", solve.sde, tol=fit.tol).named("passage", slow=True)
+    found.passage = _over_all_time(passage, fit, record)
+    show(**{"passage": passage} if isinstance(found.passage, FirstPassage) else {})
+    if isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
+        found.crowd = crowd
+    else:
+        drawn["paths"], found.crowd = crowd
+    show()
+    if fit.sde.dim == 1 and isinstance(found.crowd, Paths):
+        (found.paths,) = scenes.charts_of(simulated.few(solve, fit, settings.seed), record)
+        show()
+    found.reference = record.run(reference := solve.reference(fit))
+    record.plot(solve.solution, **drawn, **{"reference": reference} if found.reference else {})
+    return _scene(fit, film, found)
+
+
+def _up_to_the_end(solve: Solve, fit: Solution, settings: Settings, record: Record) -> float:
+    """The mean time inside. The script gets it too, with each wall's share and the times that Export gives."""
+    solution = solve.solution
+    record.add(
+        solution.method("exit_time").method("rvs", settings.samples, rng=settings.seed).named("exit_times")
+    )
+    for side in exits.exits_of(fit.sde):
+        law = solution.method("exit_time", SIDES[side[1]], **{"axis": side[0]} if side[0] else {})
+        record.print(
+            f"Left by the {wall_name(side, fit.sde.dim)} by the end:", law.method("cdf", solve.t_end)
+        )
+    times = call("numpy.geomspace", 1e-9 * fit.t_end, solve.t_end, MEAN_POINTS).named("times")
+    mean = call("numpy.trapezoid", solution.method("survival", times), times).named("time_inside")
+    record.print("Mean time inside, up to the end:", mean)
+    return float(record.run(mean))
+
+
+def _over_all_time(passage: Call, fit: Solution, record: Record) -> FirstPassage | ValueError:
+    if not has_drift(fit.sde):
+        return ValueError(NO_DRIFT)
+    if changes_in_time(fit.sde):
+        return ValueError(IN_TIME)
+    result = record.attempt(passage)
+    if isinstance(result, FirstPassage):
+        record.print(passage)
+        for axis, side in exits.exits_of(fit.sde):
+            chance = passage.method("probability", SIDES[side], **{"axis": axis} if axis else {})
+            record.print(f"Ever leave by the {wall_name((axis, side), fit.sde.dim)}:", chance)
+        if result.kramers is not None:
+            record.print("Kramers' estimate of the mean:", passage.attribute("kramers"))
+    return result
+
+
+def _scene(fit: Solution, film: Film, found: Findings) -> Scene:
+    passage = found.passage if isinstance(found.passage, FirstPassage) else None
+    crowd = found.crowd if isinstance(found.crowd, Paths) else None
+    density = laws.film_charts(film, sde=fit.sde)[0]
+    survival, *walls = (
+        with_cursor(one, film) for one in exits.exit_charts(fit, found.reference, crowd, passage)
+    )
+    cards: list[Chart | Table] = [density, survival, _table(fit, found), *walls]
+    if fit.sde.dim == 1 and not isinstance(found.crowd, ValueError):
+        waiting = Chart("Paths of x", Axis(TIME), Axis("State x"), [])
+        cards.append(with_cursor(found.paths, film) if found.paths else waiting)
+    scene = scenes.scene_of(fit, cards, film)
+    verdict = verdicts.of_exit(fit, found.passage, found.reference, found.crowd)
+    return replace(scene, verdict=verdict, extras={"passage": passage, "crowd": crowd})
+
+
+def _table(fit: Solution, found: Findings) -> Table:
+    """Each number has only the digits that the tolerance vouches for."""
+    sides, digits = exits.exits_of(fit.sde), exits.decimals(fit.tol)
+    names = [wall_name(side, fit.sde.dim).capitalize() for side in sides]
+    rows: dict[str, list[Any]] = {name: [] for name in (*names, "Still inside", "Mean time")}
+
+    def add_column(chances: list[float], time: float | None, digits: int) -> None:
+        cells = [round(chance, digits) + 0.0 for chance in (*chances, max(1 - sum(chances), 0))]
+        for row, cell in zip(rows.values(), [*cells, _significant(time, digits)], strict=True):
+            row.append(cell)
+
+    def add_blank(missing: object) -> None:
+        for row in rows.values():
+            row.append(NOT_YET if missing is None else NONE)
+
+    passage, crowd, more = found.passage, found.crowd, {}
+    caption = f"Chances by wall. Up to t = {fit.t_end:.3g}, the mean is the time spent inside."
+    if isinstance(passage, FirstPassage):
+        add_column(
+            [passage.probability(SIDES[side], axis=axis) for axis, side in sides], passage.mean, digits
+        )
+        more = {"Its s.d.": passage.std}
+        if passage.kramers is not None:
+            more["Kramers’ mean"] = passage.kramers
+            caption += (
+                f" The barrier is {passage.barrier:.3g} kT high; Kramers’ estimate improves as it grows."
+            )
+    else:
+        add_blank(passage)
+    add_column([float(exits.by_wall(fit, side).cdf(fit.t_end)) for side in sides], found.time_inside, digits)
+    if isinstance(crowd, Paths):
+        shares = [float(np.isfinite(exits.by_wall(crowd, side)).mean()) for side in sides]
+        add_column(shares, float(np.minimum(crowd.exit_time(), fit.t_end).mean()), 3)
+    else:
+        add_blank(crowd)
+    rows |= {name: [_significant(time, digits), "", ""] for name, time in more.items()}
+    columns = ["", "In all", f"By t = {fit.t_end:.3g}", "Simulated"]
+    return Table("Exits", columns, [[name, *cells] for name, cells in rows.items()], caption)
+
+
+def _significant(time: float | None, digits: int) -> float | str:
+    return NOT_YET if time is None else float(f"{time:.{max(digits, 2)}g}")

@@ -1,0 +1,72 @@
+"""The steps that the SDE lab's views share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from psdviz.dashboard.calls import Call
+from psdviz.dashboard.record import Record
+from psdviz.dashboard.scene import Scene, Verdict
+from psdviz.dashboard.sde import recipes, verdicts
+from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
+from psdviz.dashboard.state import Settings
+from psdviz.dashboard.worker import Job
+from psdviz.plots.chart import Chart, Table
+from psdviz.plots.registry import charts
+from psdviz.plots.sde.film import Film
+from psdviz.sde import Solution
+
+COARSE_FRAMES = {1: 21, 2: 6, 3: 6}  # by dimension
+WORTH_A_PREVIEW = 0.02  # seconds; if the coarse solve is quicker, the result follows too soon to show it
+
+
+def solved(settings: Settings, record: Record) -> tuple[Solve, Solution, Call]:
+    """The call of `solve`, its value, and the call for the law at the time on the slider."""
+    solve = recipes.solve(settings, record)
+    return solve, record.run(solve.solution), shown_law(solve, settings, record)
+
+
+def with_preview(solve: Solve, record: Record, first_look: Callable[[Solution, Film], Scene]) -> Solution:
+    """The solution. While it is refined, the first look at a coarse one is on show."""
+
+    def coarse(fit: Solution) -> None:
+        if fit.seconds > WORTH_A_PREVIEW:
+            detail = f"Its CDF error is roughly {fit.error_estimate:.0e}."
+            scene = first_look(fit, Film.of(fit, COARSE_FRAMES[fit.sde.dim]))
+            verdict = Verdict("info", "Coarse result, still refining", detail)
+            record.show(replace(scene, verdict=verdict, extras={"coarse": True}))
+
+    return record.run(solve.solution, on_update=coarse)
+
+
+def shown_law(solve: Solve, settings: Settings, record: Record) -> Call:
+    """Every script has the law at the time on the slider, and the samples of it that Export gives."""
+    law = solve.solution.method("at", SHOWN_TIME).named("law")
+    record.add(samples_of(law, settings))
+    record.print(solve.solution)
+    record.print("At t =", SHOWN_TIME, law)
+    return law
+
+
+def samples_of(law: Call, settings: Settings) -> Call:
+    return law.method("rvs", settings.samples, rng=settings.seed).named("samples")
+
+
+def charts_of(subject: Call, record: Record, **style: Any) -> list[Chart]:
+    """`style` may hold calls."""
+    record.plot(subject, **style)
+    values = {name: record.run(one) if isinstance(one, Call) else one for name, one in style.items()}
+    return charts(record.run(subject), **values)
+
+
+def film_of(fit: Solution, record: Record) -> Film:
+    """The law at each step of the time slider, which all views of one solution share."""
+    return record.job.once(_new_film, fit)
+
+
+def _new_film(fit: Solution, job: Job) -> Film:
+    return Film.of(fit)
+
+
+def scene_of(fit: Solution, cards: Sequence[Chart | Table], film: Film | None = None) -> Scene:
+    return Scene(fit, cards, verdicts.of_solution(fit), [f"t = {t:.3g}" for t in film.times] if film else [])
