@@ -9,14 +9,13 @@ from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.sde import by_hand, described, drift_table, problem, products, recipes, walls
+from psdviz.plots.typeset import typeset
 from psdviz.sde import Solution
 
 MAX_UPLOAD = 50_000_000
 PARAMETER_SPAN = (-3, 3)
 TOO_LARGE = "With this many centres the residual is not minimised: a grid solution is projected instead."
-BETWEEN_WALLS = (
-    "With walls, the model lives in coordinates that end there, so η and the span are chosen for you."
-)
+BETWEEN_WALLS = "With walls, the model has coordinates that end there, so η and the span are chosen for you."
 
 
 def sidebar(lab: Any) -> list[Item | None]:
@@ -63,7 +62,7 @@ def _equation(lab: Lab) -> list[Item | None]:
         scene = lab.scene
         if scene is None or (scene.settings.source, scene.settings.saved) != ("saved", state.saved):
             return [source, chooser]  # the result on screen is not this file's
-        equation = form.note(str(scene.result.sde), "formula")
+        equation = form.note(typeset(str(scene.result.sde)), "formula")
         return [source, chooser, equation, *map(form.note, described.facts(scene.result))]
     if state.source == "table":
         return [source, *_table(lab), *_understood(lab)]
@@ -115,7 +114,7 @@ def _understood(lab: Lab) -> list[Item | None]:
         )
         for name, value in values.items()
     ]
-    return [form.note(text, "formula"), *sliders]
+    return [form.note(typeset(text), "formula"), *sliders]
 
 
 def _table(lab: Lab) -> list[Item | None]:

@@ -20,6 +20,7 @@ from psdviz.sde import InputError, Paths, Solution
 from psdviz.sde.equation.sde import changes_in_time, has_drift
 from psdviz.sde.equation.walls import SIDES
 from psdviz.sde.first_passage import FirstPassage
+from psdviz.sde.references import Reference
 
 NOT_YET, NONE = "…", "—"  # in the table
 MEAN_POINTS = 4001  # even in log t, for the integral of the survival
@@ -33,7 +34,7 @@ class Findings:
 
     passage: FirstPassage | ValueError | None = None
     crowd: Paths | ValueError | None = None
-    reference: Any = None
+    reference: Reference | ValueError | None = None
     paths: Chart | None = None
     time_inside: float | None = None
 
@@ -67,13 +68,14 @@ def exit_view(settings: Settings, record: Record) -> Scene:
     if fit.sde.dim == 1 and isinstance(found.crowd, Paths):
         (found.paths,) = scenes.charts_of(simulated.few(solve, fit, settings.seed), record)
         show()
-    found.reference = record.run(reference := solve.reference(fit))
-    record.plot(solve.solution, **drawn, **{"reference": reference} if found.reference else {})
+    if truth := record.run(reference := solve.reference(fit)):
+        record.plot(solve.solution, **drawn, reference=reference)
+    found.reference = truth or ValueError(verdicts.NO_REFERENCE)
     return _scene(fit, film, found)
 
 
 def _up_to_the_end(solve: Solve, fit: Solution, settings: Settings, record: Record) -> float:
-    """The mean time inside. The script gets it too, with each wall's share and the times that Export gives."""
+    """The mean time inside. The script also gets each wall's share, and the times that Export gives."""
     solution = solve.solution
     record.add(
         solution.method("exit_time").method("rvs", settings.samples, rng=settings.seed).named("exit_times")
@@ -108,10 +110,9 @@ def _over_all_time(passage: Call, fit: Solution, record: Record) -> FirstPassage
 def _scene(fit: Solution, film: Film, found: Findings) -> Scene:
     passage = found.passage if isinstance(found.passage, FirstPassage) else None
     crowd = found.crowd if isinstance(found.crowd, Paths) else None
+    reference = found.reference if isinstance(found.reference, Reference) else None
     density = laws.film_charts(film, sde=fit.sde)[0]
-    survival, *walls = (
-        with_cursor(one, film) for one in exits.exit_charts(fit, found.reference, crowd, passage)
-    )
+    survival, *walls = (with_cursor(one, film) for one in exits.exit_charts(fit, reference, crowd, passage))
     cards: list[Chart | Table] = [density, survival, _table(fit, found), *walls]
     if fit.sde.dim == 1 and not isinstance(found.crowd, ValueError):
         waiting = Chart("Paths of x", Axis(TIME), Axis("State x"), [])
@@ -137,17 +138,15 @@ def _table(fit: Solution, found: Findings) -> Table:
             row.append(NOT_YET if missing is None else NONE)
 
     passage, crowd, more = found.passage, found.crowd, {}
-    caption = f"Chances by wall. Up to t = {fit.t_end:.3g}, the mean is the time spent inside."
+    caption = f"Chances, to within {fit.tol:g}. The last two columns stop the clock at T = {fit.t_end:.3g}."
     if isinstance(passage, FirstPassage):
         add_column(
             [passage.probability(SIDES[side], axis=axis) for axis, side in sides], passage.mean, digits
         )
         more = {"Its s.d.": passage.std}
         if passage.kramers is not None:
-            more["Kramers’ mean"] = passage.kramers
-            caption += (
-                f" The barrier is {passage.barrier:.3g} kT high; Kramers’ estimate improves as it grows."
-            )
+            more["Kramers"] = passage.kramers
+            caption += f" Kramers estimates the mean from the barrier, here {passage.barrier:.3g} kT."
     else:
         add_blank(passage)
     add_column([float(exits.by_wall(fit, side).cdf(fit.t_end)) for side in sides], found.time_inside, digits)
@@ -157,7 +156,7 @@ def _table(fit: Solution, found: Findings) -> Table:
     else:
         add_blank(crowd)
     rows |= {name: [_significant(time, digits), "", ""] for name, time in more.items()}
-    columns = ["", "In all", f"By t = {fit.t_end:.3g}", "Simulated"]
+    columns = ["Outcome", "Ever", "By\N{NO-BREAK SPACE}T", "Simulated"]
     return Table("Exits", columns, [[name, *cells] for name, cells in rows.items()], caption)
 
 

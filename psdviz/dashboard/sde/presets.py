@@ -145,9 +145,9 @@ _TWO_AXES = {
         _PLANE
         | _POINT
         | _FORMULA
-        | {"drift": "-y/2", "drift_y": "k*(theta - y)"}
-        | {"sigma_formula": "sqrt((1 - rho^2)*y)", "sigma_xy": "rho*sqrt(y)", "sigma_formula_y": "xi*sqrt(y)"}
-        | {"parameters": {"k": 2, "theta": 0.04, "xi": 0.2, "rho": -0.5}}
+        | {"drift": "-y/2", "drift_y": "κ*(θ - y)"}
+        | {"sigma_formula": "sqrt(y - ρ²y)", "sigma_xy": "ρ*sqrt(y)", "sigma_formula_y": "ξ*sqrt(y)"}
+        | {"parameters": {"κ": 2, "θ": 0.04, "ξ": 0.2, "ρ": -0.5}}
         | {"mean": 0, "mean_y": 0.04, "t_end": 1},
     ),
 }

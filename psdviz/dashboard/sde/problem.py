@@ -58,9 +58,9 @@ def misread(settings: Any, field: str) -> dict[str, str]:
 
 
 def depends_on_time(settings: Any) -> bool:
-    """Whether the typed drift of x is a valid formula with t in it."""
+    """Whether the typed formulas are valid, and one has t in it."""
     try:
-        return settings.source == "formula" and "t" in names_in(settings.drift, settings.dim)
+        return any("t" in names_in(text, dimension(settings)) for text in formulas(settings).values())
     except InputError:
         return False
 

@@ -4,7 +4,7 @@ import re
 
 from psdviz.sde.equation.formula.functions import ALIASES, BUILDERS
 
-_GREEK = "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|rho|sigma|tau|phi|omega"
+_GREEK = "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|rho|sigma|tau|phi|chi|psi|omega"
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _TOKEN = re.compile(rf"[0-9.]+(?:[eE][+-]?[0-9]+)?|[^\W\dπ{_RAISED}][^\Wπ{_RAISED}]*")
 _FACTOR = rf"(?:{_GREEK}|[^\W\d_]\d*)"

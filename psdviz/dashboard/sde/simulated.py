@@ -18,7 +18,7 @@ CROWD, CROWD_STEPS = 10_000, 200
 MAX_STEPS = 10_000  # about ten seconds for the crowd
 # Steps in the drift's own time of relaxation, and before half of the exits have happened.
 PER_RELAXATION, PER_EXIT = 5, 40
-JUMPY = 5  # times as many steps, since a path can jump out and back within one
+ROUGH = 5  # times as many steps where a wall is hard to notice: under jumps, or a noise that varies near it
 TOO_LONG = "The end time is too long for simulated paths to follow."
 NO_DRIFT = "The file lacks the drift, so no paths can be simulated."
 
@@ -33,7 +33,9 @@ def crowd(solve: Solve, fit: Solution, seed: int, record: Record) -> tuple[Call,
     """Paths that are kept at the times of the slider, with their call; or why there are none."""
     if not has_drift(fit.sde):
         return ValueError(NO_DRIFT)
-    steps = max(_steps_needed(fit), CROWD_STEPS * (1 if fit.sde.noise_terms.is_local else JUMPY))
+    noise = fit.sde.noise_terms
+    rough = fit.sde.absorbs and (noise.varies_in_space or not noise.is_local)
+    steps = max(_steps_needed(fit), CROWD_STEPS * (ROUGH if rough else 1))
     if steps > MAX_STEPS:
         return ValueError(TOO_LONG)
     times = call("numpy.linspace", solve.solution.attribute("t_min"), solve.t_end, FRAMES[fit.sde.dim])

@@ -78,7 +78,7 @@ class SDEState(State):
     noise: Any = param.Selector(
         objects={"Brownian": "brownian", "σ(x)": "state", "α-stable": "stable", "Both": "both"},
         label="Noise",
-        doc="Brownian noise of a fixed size, or sized by a formula; stable noise, which jumps; or both added.",
+        doc="Brownian noise, of a fixed size or sized by a formula; stable noise, which jumps; or their sum.",
     )
     sigma = param.Number(
         1.0, bounds=NOT_NEGATIVE, softbounds=(0, 2), label="Noise size σ", doc="The σ in σ dW."

@@ -1,7 +1,7 @@
 """Whether to trust a solution, in the words of the lab's controls."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from psdviz.plots.sde.agreement import Agreement
 from psdviz.plots.sde.exits import by_wall, exit_grid, exits_of
 from psdviz.sde import Law, Paths, Solution
 from psdviz.sde.first_passage import FirstPassage
+from psdviz.sde.references import Reference
 from psdviz.sde.results.exits import FEW_SURVIVORS
 from psdviz.sde.results.window import largest_shape
 
 NOTABLE_LOSS = 0.005  # of the mass; a smaller loss is no more than the fit's own error
 USELESS = 0.1  # a CDF error at which the picture itself is wrong
-ALONE = "This equation has no independent reference, so the model is shown alone."
+NO_REFERENCE = "This equation has no independent reference."
 
 
 class Measured(NamedTuple):
@@ -28,6 +29,7 @@ class Measured(NamedTuple):
     error: float
     reference: str
     reference_error: float
+    where: str = ""
 
 
 def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
@@ -42,25 +44,35 @@ def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
 
 
 def of_exit(
-    fit: Solution, passage: FirstPassage | ValueError | None, reference: Any, crowd: Paths | ValueError | None
+    fit: Solution,
+    passage: FirstPassage | ValueError | None,
+    reference: Reference | ValueError | None,
+    crowd: Paths | ValueError | None,
 ) -> Verdict:
     """Covers the exit over all time too. What is None is still to come, and an error says why it will not."""
-    measured = reference and Measured(_exit_error(fit, reference), reference.name, reference.error_estimate)
+    measured = _measured_exits(fit, reference) if isinstance(reference, Reference) else None
     verdict = _with_late_doubt(replace(_trust(fit, measured), facts=_facts(fit)), fit)
     if isinstance(passage, FirstPassage):
         verdict = _with_passage(verdict, passage)
-    elif passage:
-        verdict = _adding(verdict, _in_words(passage))
-    if isinstance(crowd, Paths) and not reference:
-        return _with_agreement(verdict, fit, Agreement.of_exits(fit, crowd))
-    return _adding(verdict, _in_words(crowd)) if isinstance(crowd, ValueError) else verdict
+    for missing in (passage, reference, crowd):
+        verdict = _adding(verdict, _in_words(missing)) if isinstance(missing, ValueError) else verdict
+    if not isinstance(crowd, Paths) or reference is None:
+        return verdict
+    agreement = Agreement.of_exits(fit, crowd)
+    if not measured:
+        return _with_agreement(verdict, fit, agreement)
+    if agreement.holds(max(fit.tol, measured.error)):
+        return verdict
+    return _adding(
+        verdict, f"The simulated paths’ steps put them off by {_rough(agreement.distances.max())}."
+    )
 
 
 def against_paths(verdict: Verdict, fit: Solution, agreement: Agreement | ValueError) -> Verdict:
     """For an equation without a reference. An error says why there are no simulated paths either."""
     if isinstance(agreement, ValueError):
-        return _adding(verdict, f"{ALONE} {_in_words(agreement)}")
-    return _with_agreement(_adding(verdict, "This equation has no reference."), fit, agreement)
+        return _adding(verdict, f"{NO_REFERENCE} {_in_words(agreement)}")
+    return _with_agreement(_adding(verdict, NO_REFERENCE), fit, agreement)
 
 
 def of_stationary(law: Law, tol: float) -> Verdict:
@@ -78,7 +90,7 @@ def _trust(fit: Solution, measured: Measured | None) -> Verdict:
     estimate = f"The CDF error is about {_rough(fit.error_estimate)}"
     if measured:
         name = "grid reference" if measured.reference == "grid" else measured.reference
-        estimate += f" ({_rough(measured.error)} against the {name})"
+        estimate += f" ({_rough(measured.error)}{measured.where} against the {name})"
         if fit.converged and measured.error > fit.tol + 3 * measured.reference_error:
             doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
             return Verdict("warning", "The reference disagrees", doubt)
@@ -94,10 +106,11 @@ def _measured(fit: Solution, errors: Study) -> Measured:
     return Measured(max(covered, default=0.0), errors.details["reference"], errors.details["reference_error"])
 
 
-def _exit_error(fit: Solution, reference: Any) -> float:
+def _measured_exits(fit: Solution, reference: Reference) -> Measured:
     t = exit_grid(fit.exit_time())
     gaps = [by_wall(fit, side).cdf(t) - by_wall(reference, side).cdf(t) for side in exits_of(fit.sde)]
-    return float(np.abs([*gaps, fit.survival(t) - reference.survival(t)]).max())
+    error = float(np.abs([*gaps, fit.survival(t) - reference.survival(t)]).max())
+    return Measured(error, reference.name, reference.error_estimate, " in the exits,")
 
 
 def _with_late_doubt(verdict: Verdict, fit: Solution) -> Verdict:
@@ -131,9 +144,7 @@ def _with_agreement(verdict: Verdict, fit: Solution, agreement: Agreement) -> Ve
     if agreement.holds(max(fit.tol, fit.error_estimate)):
         noise = f"{agreement.noise[most].max():.1g}"
         return _adding(verdict, f"Simulated paths agree with it, to within their noise of about {noise}.")
-    doubt = (
-        f"Simulated paths differ by {_rough(agreement.distances.max())}, so their steps or the model are off."
-    )
+    doubt = f"Simulated paths differ by {_rough(agreement.distances.max())}: either they or the model err."
     return _adding(verdict, doubt, "Simulated paths disagree")
 
 

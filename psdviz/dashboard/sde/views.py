@@ -34,7 +34,6 @@ from psdviz.sde.equation.sde import has_drift
 PLANE_SAMPLES = 2000  # drawn for each frame above one dimension, where a draw costs far more
 LEVELS, BISECTED = 10, 20_000  # of the sampler's demonstration
 LEVEL, DRAWS = "Level", "Draws"  # the players that do not run through time
-NO_REFERENCE = "This equation has no independent reference to measure errors against."
 
 
 def solution_view(settings: Settings, record: Record) -> Scene:
@@ -164,7 +163,7 @@ def errors_view(settings: Settings, record: Record) -> Scene:
     if record.run(solve.reference(fit)):
         return _add_studies(scene, solve, settings, record)
     if isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
-        raise ValueError(f"{NO_REFERENCE} {crowd}")
+        raise ValueError(f"{verdicts.NO_REFERENCE} {crowd}")
     record.plot(solve.solution, paths=crowd[0])
     return _add_agreement(scene, film_of(fit, record), crowd[1])
 
@@ -238,7 +237,7 @@ def _add_studies(
         record.show(so_far())
     for study, style in planned:
         if "reference" in study.options and record.run(truth) is None:
-            raise ValueError(NO_REFERENCE)
+            raise ValueError(f"{verdicts.NO_REFERENCE} This view needs one to measure errors against.")
         record.plot(study, **style)
         grown(record.study(study, grown))
     return so_far()

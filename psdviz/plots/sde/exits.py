@@ -67,9 +67,10 @@ def wall_chart(solution: Solution, side: Side, reference: Any = None, paths: Pat
     layers.append(marks.line(t, law.pdf(t), "model", "Solution"))
     if reference:
         layers.append(marks.line(t, by_wall(reference, side).pdf(t), "reference", "Reference"))
-    caption = f"Its area, {chance:.{decimals(solution.tol)}f}, is the chance to leave this way by then."
+    event = f"chance to leave this way by t = {law.t_end:.3g}"
+    caption = f"Its area, {chance:.{decimals(solution.tol)}f}, is the {event}."
     if chance < solution.tol:
-        caption = "The chance to leave this way by then is below the tolerance, so do not trust this shape."
+        caption = f"The {event} is below the tolerance, so do not trust this shape."
     title = f"Exit at the {wall_name(side, solution.sde.dim)}"
     return Chart(title, Axis(TIME, (0, law.t_end)), _density_axis(law, t, layers), layers, caption)
 

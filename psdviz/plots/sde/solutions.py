@@ -62,7 +62,7 @@ def solution_charts(
         charts.append(residual_chart(solution, film if film.dim == 1 else still))
     if solution.sde.absorbs:
         charts += exit_charts(solution, reference, paths, passage)
-    return charts + [*map(_without_cursor, velocity_charts(solution, film))]
+    return [*charts, *map(_without_cursor, velocity_charts(solution, film))]
 
 
 def has_residual_chart(solution: Solution) -> bool:
@@ -263,7 +263,7 @@ def _off_the_walls(field: Callable[[Array, float], Array], sde: SDE, film: Film,
 
 
 def _between_walls(chart: Chart, solution: Solution, film: Film) -> Chart:
-    left_out = " It is left out beside a wall, where the model's slope is loose." * bool(solution.sde.walls)
+    left_out = " Beside a wall it is too loose to draw." * bool(solution.sde.walls)
     return with_walls(replace(chart, caption=chart.caption + left_out), solution.sde, film.times)
 
 
