@@ -68,7 +68,9 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
     sections = [Section(sde, axis, middle, sizes) for axis in range(sde.dim)]
     at_a_point = sde.dim == 1 and isinstance(sde.initial, Point) and sde.noise_terms.is_local
     if at_a_point and sde.noise_terms.varies_in_space and not sections[0].coefficients(middle)[1].any():
-        raise InputError(f"sigma is zero at the start, x = {middle[0]:g}. Start where there is noise.", "initial")
+        raise InputError(
+            f"sigma is zero at the start, x = {middle[0]:g}. Start where there is noise.", "initial"
+        )
     poles = [sections[0].pole(outward) if sde.noise_terms.is_local else None for outward in (-1, 1)]
     edges = [[_edge(section, side, poles[side], tol) for side in (0, 1)] for section in sections]
     if all(edge.at_pole for edge in edges[0]):

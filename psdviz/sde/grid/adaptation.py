@@ -23,6 +23,8 @@ EDGE = 0.05
 MAGNIFICATIONS = [0.0, 2.0, 6.0, 15.0, 35.0, 80.0]
 # The cell width in u that the stretch itself needs.
 WIDEST_STRETCHED = 0.25
+# A stretch on top of a logarithm would soon leave floating-point numbers behind, so it ends at this one.
+FARTHEST_LOG = 60.0
 
 
 class ErrorIndicators:
@@ -185,7 +187,9 @@ class ErrorIndicators:
 def _limits(frame: Frame, axis: int, t: float) -> Array:
     """The space's limits, in u."""
     centre, scale, _, _ = frame.placement(axis, t)
-    z = (frame.spaces[axis].at(t).limits - centre) / scale
+    space = frame.spaces[axis].at(t)
+    reach = FARTHEST_LOG if frame.stretched and space.is_bounded else np.inf
+    z = np.clip(space.limits - centre, -reach, reach) / scale
     return stretch(z, frame.magnification)[0] if frame.stretched else z
 
 

@@ -11,7 +11,7 @@ from psdviz.sde import budget
 from psdviz.sde.control import StepController
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.problem import Problem
-from psdviz.sde.grid import escape, rare, scans
+from psdviz.sde.grid import ending, escape, rare, scans
 from psdviz.sde.grid.adaptation import EDGE, ErrorIndicators
 from psdviz.sde.grid.densities import cdf_distance_on, cell_volume, marginals, normalised, spacing
 from psdviz.sde.grid.hazard import Hazard
@@ -21,6 +21,7 @@ from psdviz.sde.grid.pilot import AcceptedStep, History, Shortfall
 from psdviz.sde.grid.start import first_mesh, start_on
 from psdviz.sde.grid.steppers.base import INTEGRAL, NODES, STAGES, TO_LEGENDRE, Step, Stepper
 from psdviz.sde.grid.tails import TailEmphasis
+from psdviz.sde.results.exits import FEW_SURVIVORS
 
 CONTROLLER = StepController(order=STAGES, safety=0.85, least_factor=0.1, greatest_factor=4.0)
 # The last Legendre coefficient overstates a step's error by about this factor.
@@ -44,10 +45,8 @@ BARRIER_REMEDY = (
 CRAMPED_REMEDY = (
     "Part of the law is closer to {} = {:.6g} than floating-point numbers can tell. Put that end at 0."
 )
-# Once fewer than this share of the accuracy survive, they get only so many more tries at a step.
-EXTINCT, LAST_TRIES = 0.01, 60
-# By this factor in distance, a wall is far behind.
-FAR_BEHIND = 1e5
+# Once the survivors are extinct, they get only so many more tries at a step.
+LAST_TRIES = 60
 FEATURE_REMEDY = "The drift has a feature near {} = {:.4g} that is too narrow for the grid. Widen it."
 
 
@@ -76,12 +75,8 @@ class Evolution:
         self.shortfall = Shortfall()
         self.steps: list[AcceptedStep] = []
         self.jumps: list[float] = []
-        self.hazard, self.absorbing, self.last_tries, self.given_up = (
-            Hazard(),
-            problem.space.absorbing,
-            LAST_TRIES,
-            np.inf,
-        )
+        self.hazard, self.absorbing = Hazard(), problem.space.absorbing
+        self.last_tries, self.given_up = LAST_TRIES, np.inf
         self.mesh = first_mesh(stepper, law, problem.space.axes, accuracy, accuracy / emphasis.most)
         self.density = normalised(start_on(self.mesh, law)[None], self.mesh.grids)[0]
 
@@ -127,24 +122,21 @@ class Evolution:
 
     def _is_over(self) -> bool:
         """Whether what walls have left is not worth following. It then keeps its shape to the horizon."""
-        extinct = self.hazard.log_survivors < np.log(EXTINCT * self.accuracy)
         if self.problem.open_ended:
-            return bool(self.steps) and (
-                extinct or self.hazard.is_settled(10 * self.accuracy) or self._has_run_off()
+            return bool(self.steps) and ending.is_foreseeable(
+                self.problem, self.hazard, self.accuracy, self.steps[0].mesh.frame, self.mesh.frame
             )
-        self.last_tries -= extinct
+        self.last_tries -= ending.is_extinct(self.hazard, self.accuracy)
         if self.last_tries > 0:
             return False
         self.given_up = self.t
         self._hold()
         return True
 
-    def _has_run_off(self) -> bool:
-        """Whether the survivors have left every absorbing wall far behind."""
-        moved = np.abs(self.mesh.frame.centre - self.steps[0].mesh.frame.centre[:, :1])[
-            self.absorbing.any(axis=1)
-        ]
-        return bool(moved.min() > np.log(FAR_BEHIND) and self.hazard.latest * self.t < 0.01 * self.accuracy)
+    def _fall_short(self, error: float, *remedy: str) -> None:
+        """An error in the survivors' law counts for less once `tol` no longer covers them."""
+        weight = min(np.exp(self.hazard.log_survivors) / FEW_SURVIVORS, 1.0)
+        self.shortfall = self.shortfall.at_least(weight * error, *remedy)
 
     def _hold(self) -> None:
         frame = replace(self.mesh.frame.frozen(self.t), start=self.t, span=self.problem.t_end - self.t)
@@ -195,7 +187,7 @@ class Evolution:
         indicators.too_narrow |= (step.lost(span) > self.accuracy) & ~exits & ~self.absorbing
         for axis, side in np.argwhere(indicators.cramped & ~exits & ~self.absorbing):
             remedy = CRAMPED_REMEDY.format(AXES[axis], mesh.frame.spaces[axis].bounds[side])
-            self.shortfall = self.shortfall.at_least(indicators.edge_mass[axis, side], remedy)
+            self._fall_short(indicators.edge_mass[axis, side], remedy)
         walled = np.array([[end.is_wall for end in space.ends] for space in mesh.frame.spaces])
         for axis, side in np.argwhere(indicators.too_narrow & ~exits & ~walled):
             if escape.flees(self.sde, mesh, step.values[-1], axis, side, self.t, self.problem.t_end):
@@ -203,9 +195,7 @@ class Evolution:
         for axis in range(dim):
             scan = scans.scan_space(self.sde, mesh, step.values, axis)
             if scan.missed > self.accuracy and not indicators.refine_for(axis, scan.width):
-                self.shortfall = self.shortfall.at_least(
-                    scan.missed, FEATURE_REMEDY.format(AXES[axis], scan.place)
-                )
+                self._fall_short(scan.missed, FEATURE_REMEDY.format(AXES[axis], scan.place))
         return indicators, exits
 
     def _accept(self, mesh: Mesh, step: Step, indicators: ErrorIndicators, exits: Array, stop: float) -> None:
@@ -219,7 +209,7 @@ class Evolution:
         if self.escaped > allowed:
             raise escape.loss(problem.space, lost, self.t, self.escaped)
         if indicators.errors.max() > self.accuracy:
-            self.shortfall = self.shortfall.at_least(indicators.errors.max())
+            self._fall_short(indicators.errors.max())
         if self.sde.absorbs:
             self.hazard.add(self.t, self._hazards(step))
         values = normalised(step.values, mesh.grids)
@@ -254,7 +244,7 @@ class Evolution:
             self._move(fixed, self.mesh, self.density)
             self._follow_chain()
         elif worst.barrier > -np.log(self.accuracy / self.emphasis.most) - 4:
-            self.shortfall = self.shortfall.at_least(worst.crossing, BARRIER_REMEDY.format(worst.barrier))
+            self._fall_short(worst.crossing, BARRIER_REMEDY.format(worst.barrier))
 
     def _follow_chain(self) -> None:
         t_end = self.problem.t_end

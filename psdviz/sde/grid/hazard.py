@@ -16,7 +16,7 @@ _TO_BERNSTEIN = np.linalg.inv(
 
 
 class Hazard:
-    """It is read only once the last step has been added."""
+    """`at` and `log_survival` are called only once the last step has been added."""
 
     def __init__(self) -> None:
         self.breaks = [0.0]
@@ -37,8 +37,15 @@ class Hazard:
 
     def is_settled(self, accuracy: float) -> bool:
         """Whether each wall's rate has stayed the same through the second half of the time so far."""
-        recent = np.concatenate(self.rates[np.searchsorted(self.breaks, self.breaks[-1] / 2) - 1 :])
-        return bool(np.ptp(recent, axis=0).sum() < accuracy * self.latest)
+        recent = self.recent()
+        return bool(np.ptp(recent, axis=0).sum() < accuracy * recent[-1].sum())
+
+    def recent(self) -> Array:
+        """The mean rates (4, d, 2) in the last four eighths of the time. Single nodes would be noisy."""
+        first = max(int(np.searchsorted(self.breaks, self.breaks[-1] / 2)) - 1, 0)
+        edges = self.breaks[-1] * np.linspace(0.5, 1, 5)
+        totals = _through(self.rates[first:], self.breaks[first:]).antiderivative()(edges)
+        return np.diff(totals, axis=0) / (edges[1] - edges[0])
 
     def at(self, t: Array) -> Array:
         """Shape (…, d, 2)."""
@@ -49,8 +56,12 @@ class Hazard:
 
     @cached_property
     def _curve(self) -> "scipy.interpolate.BPoly":
-        return scipy.interpolate.BPoly(np.tensordot(_TO_BERNSTEIN, self.rates, (1, 1)), self.breaks)
+        return _through(self.rates, self.breaks)
 
     @cached_property
     def _integral(self) -> "scipy.interpolate.BPoly":
         return self._curve.antiderivative()
+
+
+def _through(rates: list[Array], breaks: list[float]) -> "scipy.interpolate.BPoly":
+    return scipy.interpolate.BPoly(np.tensordot(_TO_BERNSTEIN, rates, (1, 1)), breaks)

@@ -8,6 +8,7 @@ from psdviz._core.progress import Report
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import StateSpace, box_inside
+from psdviz.sde.grid.ending import SETTLED_RATE
 from psdviz.sde.grid.evolution import OverBudget
 from psdviz.sde.grid.hazard import Hazard
 from psdviz.sde.grid.pilot import Pilot
@@ -18,6 +19,8 @@ from psdviz.sde.passage.moments import Moments
 BLURRED, NEVER = 0.01, 1e13
 # The Gauss rules to each step.
 PIECES = 8
+# In units of the accuracy.
+SHARED_ERROR = 15
 
 
 def by_evolution(sde: SDE, space: StateSpace, tol: float, report: Report) -> tuple[Moments, float]:
@@ -37,8 +40,10 @@ def by_evolution(sde: SDE, space: StateSpace, tol: float, report: Report) -> tup
                 ) from None
             break
         coarser, found, accuracy = found, _of_pilot(pilot), accuracy / pilots.ratio
-        # The difference is mostly the coarser run's error.
-        error = found.distance(coarser) / 2 + pilot.shortfall if coarser else 1.0
+        # Next to a wall the error falls so slowly with the accuracy that two runs may share most of it.
+        error = (
+            max(found.distance(coarser), SHARED_ERROR * pilot.accuracy) + pilot.shortfall if coarser else 1.0
+        )
         if pilot.shortfall > tol:
             break
     assert found is not None
@@ -71,12 +76,14 @@ def _of_hazard(hazard: Hazard, accuracy: float) -> tuple[float, float, Array]:
     weights *= np.exp(hazard.log_survival(t))
     mean, square, chances = weights.sum(), 2 * weights @ t, np.tensordot(weights, hazard.at(t), 1)
     left, end, rate = np.exp(hazard.log_survivors), breaks[-1], hazard.latest
-    power = rate * end
-    if hazard.is_settled(10 * accuracy):
+    power, rates = rate * end, hazard.rates[-1][-1]
+    if hazard.is_settled(SETTLED_RATE * accuracy):
+        rates = hazard.recent()[-1]
+        rate = rates.sum()
         mean, square = mean + left / rate, square + 2 * left * (end + 1 / rate) / rate
     else:
         # The survivors fall as t to minus this power, or faster.
         mean += left * end / (power - 1) if power > 1.05 else np.inf
         square += 2 * left * end**2 / (power - 2) if power > 2.05 else np.inf
         left *= power > 0.05
-    return mean, square, np.maximum(chances + (left * hazard.rates[-1][-1] / rate if left and rate else 0), 0)
+    return mean, square, np.maximum(chances + (left * rates / rate if left and rate else 0), 0)

@@ -103,7 +103,10 @@ class WalledGrid:
         peclet = np.average(slope, axis=1, weights=weights) * np.diff(x)
         if span.interval.is_periodic:
             peclet[[0, -1]], gaps[[0, -1]] = peclet[[0, -1]].sum(), gaps[[0, -1]].sum()
-        up, down = per_mass / (gaps * special.exprel(-peclet))[1:], per_mass / (gaps * special.exprel(peclet))[:-1]
+        up, down = (
+            per_mass / (gaps * special.exprel(-peclet))[1:],
+            per_mass / (gaps * special.exprel(peclet))[:-1],
+        )
         cells = np.arange(1, len(self.faces))
         above, below = cells + 1, cells - 1
         if span.interval.is_periodic:
@@ -119,11 +122,15 @@ class WalledGrid:
     def _powers(self, t: float) -> dict[int, float]:
         """For each wall at which D vanishes in proportion to the distance y, the limit of μ y / D."""
         found, bounds = {}, self.span.interval.at(t).bounds
-        for side in (side for side in (0, 1) if self.span.crowded[side] and self.span.interval.ends[side].is_wall):
+        for side in (
+            side for side in (0, 1) if self.span.crowded[side] and self.span.interval.ends[side].is_wall
+        ):
             offsets = (bounds[1 - side] - bounds[side]) * np.array([1e-8, 2e-8])
             near, far = self.sde.noise_terms.diffusion([bounds[side] + offsets], t)[0, 0]
             if abs(far - 2 * near) < 1e-3 * near:
-                found[side] = min(float(self.sde.drift_at(bounds[side] + offsets, t)[0, 0] * offsets[0] / near), 0.999)
+                found[side] = min(
+                    float(self.sde.drift_at(bounds[side] + offsets, t)[0, 0] * offsets[0] / near), 0.999
+                )
         return found
 
     def _masses(self, law: Any) -> Array:

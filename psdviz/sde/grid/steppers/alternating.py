@@ -15,7 +15,7 @@ from psdviz.sde import budget
 from psdviz.sde.grid.densities import cdf_distance_on, cell_volume, spacing
 from psdviz.sde.grid.operator.bands import AxisRule, straightened
 from psdviz.sde.grid.operator.coefficients import Coefficients, on_mesh
-from psdviz.sde.grid.operator.tensor import SECOND_RADIUS
+from psdviz.sde.grid.operator.tensor import FIRST_RADIUS, SECOND_RADIUS
 from psdviz.sde.grid.stencil import stencil
 from psdviz.sde.grid.steppers.base import DERIVATIVE, NODES, Step, Task
 from psdviz.sde.grid.steppers.explicit import STABLE_RADIUS, RungeKutta
@@ -27,6 +27,8 @@ FRACTIONS = sorted({Fraction(done + 1, int(run)) for run in RUNS for done in ran
 MOST_EXPLICIT = 400
 # A step of more relaxation times than this would slow the slowest changes, and every run would agree on it.
 MOST_RELAXATIONS = 300
+# Where the drift is fast along two axes, extrapolation feeds ripples. They cancel in a CDF, but grow.
+RIPPLE_WEIGHT = 30
 
 
 def _extrapolation(runs: Array) -> Array:
@@ -49,20 +51,23 @@ class Alternating(RungeKutta):
         stiffness = sum(
             np.max(one) / spacing(grid) ** 2 for one, grid in zip(diagonal, mesh.grids, strict=True)
         )
-        if SECOND_RADIUS * stiffness * span < STABLE_RADIUS * MOST_EXPLICIT:
+        # Without noise across a wall, it is the drift that crosses the small cells there fastest.
+        radius = max(SECOND_RADIUS * stiffness, FIRST_RADIUS * self._limiter(task)(task.density))
+        if radius * span < STABLE_RADIUS * MOST_EXPLICIT:
             return super()._integrate(task)
         task.spend(budget.ALTERNATING_STEP(task.density.size * self.sde.dim))
         values, lost = self._runs(task)
-        best, error = (
-            np.tensordot(BEST, values, 1),
-            cdf_distance_on(np.tensordot(ERROR, values, 1), mesh.grids),
+        best, difference = np.tensordot(BEST, values, 1), np.tensordot(ERROR, values, 1)
+        ripples = np.maximum(np.abs(difference[-1]) - 0.1 * np.abs(best[-1]), 0).sum() * cell_volume(
+            mesh.grids
         )
         occupied = np.square(task.density) / np.square(task.density).sum()
         relaxations = span * min(
             float(np.sum(np.minimum(one, np.median(one)) * occupied)) / len(NODES) for one in diagonal
         )
         error = max(
-            error,
+            cdf_distance_on(difference, mesh.grids),
+            RIPPLE_WEIGHT * ripples,
             np.abs(np.tensordot(ERROR, lost, 1)).max(),
             task.accuracy * (relaxations / MOST_RELAXATIONS) ** 5,
         )
