@@ -83,16 +83,17 @@ export function draggableLines(body, figure, enabled, onMove) {
   }
   /** @param {PointerEvent} event */
   const hover = (event) => {
-    const line = press?.line ?? lineNear(event)
-    body.dataset.drag = line ? line.axis : ""
+    // With a button down and no line in hand, Bokeh is drawing a zoom box.
+    const line = press?.line ?? (event.buttons ? undefined : lineNear(event))
+    body.dataset.drag = line && event.pointerType === "mouse" ? line.axis : ""
   }
   body.addEventListener("pointerdown", begin, {capture: true})
   body.addEventListener("pointermove", move, {capture: true})
   body.addEventListener("pointermove", hover, {capture: true})
   body.addEventListener("pointerup", release)
   body.addEventListener("pointercancel", release)
-  /** @param {Event} event A finger scrolls the page, unless it holds a line. */
+  /** @param {Event} event A finger scrolls the page and a mouse selects its text, unless they hold a line. */
   const hold = (event) => press && event.cancelable && event.preventDefault()
-  for (const type of ["touchstart", "touchmove"]) body.addEventListener(type, hold, {passive: false})
+  for (const type of ["touchstart", "touchmove", "mousedown"]) body.addEventListener(type, hold, {passive: false})
   return {settle}
 }

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.sde import recipes, scenes, simulated, verdicts
+from psdviz.dashboard.sde.exit_table import exit_table
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Axis, Chart, Table
@@ -22,7 +21,6 @@ from psdviz.sde.equation.walls import SIDES
 from psdviz.sde.first_passage import FirstPassage
 from psdviz.sde.references import Reference
 
-NOT_YET, NONE = "…", "—"  # in the table
 MEAN_POINTS = 4001  # even in log t, for the integral of the survival
 IN_TIME = "The equation depends on t, so nothing is known beyond the end time."
 NO_DRIFT = "The file lacks the drift, so nothing is known beyond the end time."
@@ -113,52 +111,15 @@ def _scene(fit: Solution, film: Film, found: Findings) -> Scene:
     reference = found.reference if isinstance(found.reference, Reference) else None
     density = laws.film_charts(film, sde=fit.sde)[0]
     survival, *walls = (with_cursor(one, film) for one in exits.exit_charts(fit, reference, crowd, passage))
-    cards: list[Chart | Table] = [density, survival, _table(fit, found), *walls]
+    cards: list[Chart | Table] = [
+        density,
+        survival,
+        exit_table(fit, found.passage, found.time_inside, found.crowd),
+        *walls,
+    ]
     if fit.sde.dim == 1 and not isinstance(found.crowd, ValueError):
         waiting = Chart("Paths of x", Axis(TIME), Axis("State x"), [])
         cards.append(with_cursor(found.paths, film) if found.paths else waiting)
     scene = scenes.scene_of(fit, cards, film)
     verdict = verdicts.of_exit(fit, found.passage, found.reference, found.crowd)
     return replace(scene, verdict=verdict, extras={"passage": passage, "crowd": crowd})
-
-
-def _table(fit: Solution, found: Findings) -> Table:
-    """Each number has only the digits that the tolerance vouches for."""
-    sides, digits = exits.exits_of(fit.sde), exits.decimals(fit.tol)
-    names = [wall_name(side, fit.sde.dim).capitalize() for side in sides]
-    rows: dict[str, list[Any]] = {name: [] for name in (*names, "Still inside", "Mean time")}
-
-    def add_column(chances: list[float], time: float | None, digits: int) -> None:
-        cells = [round(chance, digits) + 0.0 for chance in (*chances, max(1 - sum(chances), 0))]
-        for row, cell in zip(rows.values(), [*cells, _significant(time, digits)], strict=True):
-            row.append(cell)
-
-    def add_blank(missing: object) -> None:
-        for row in rows.values():
-            row.append(NOT_YET if missing is None else NONE)
-
-    passage, crowd, more = found.passage, found.crowd, {}
-    caption = f"Chances, to within {fit.tol:g}. The last two columns stop the clock at T = {fit.t_end:.3g}."
-    if isinstance(passage, FirstPassage):
-        add_column(
-            [passage.probability(SIDES[side], axis=axis) for axis, side in sides], passage.mean, digits
-        )
-        more = {"Its s.d.": passage.std}
-        if passage.kramers is not None:
-            more["Kramers"] = passage.kramers
-            caption += f" Kramers estimates the mean from the barrier, here {passage.barrier:.3g} kT."
-    else:
-        add_blank(passage)
-    add_column([float(exits.by_wall(fit, side).cdf(fit.t_end)) for side in sides], found.time_inside, digits)
-    if isinstance(crowd, Paths):
-        shares = [float(np.isfinite(exits.by_wall(crowd, side)).mean()) for side in sides]
-        add_column(shares, float(np.minimum(crowd.exit_time(), fit.t_end).mean()), 3)
-    else:
-        add_blank(crowd)
-    rows |= {name: [_significant(time, digits), "", ""] for name, time in more.items()}
-    columns = ["Outcome", "Ever", "By\N{NO-BREAK SPACE}T", "Simulated"]
-    return Table("Exits", columns, [[name, *cells] for name, cells in rows.items()], caption)
-
-
-def _significant(time: float | None, digits: int) -> float | str:
-    return NOT_YET if time is None else float(f"{time:.{max(digits, 2)}g}")

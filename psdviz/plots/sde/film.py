@@ -16,6 +16,7 @@ PROBES = 1 / (1 + np.exp(-np.linspace(-7.5, 7.5, 41)))  # quantiles, closer toge
 SCOUTS = 9  # frames whose quantiles set the view; the frames between them differ little
 HEADROOM = 1.7  # above the peaks of the later frames
 POINTS = 130  # across the view, and as many again across each law, which may be far narrower
+SINGULAR = 0.04  # of a law's span: how far from a wall its height is read, if it rises towards that wall
 OFF_THE_WALL = 2e-3  # of a law's span: nearer to a wall the model is loose, and the density may be infinite
 
 
@@ -70,22 +71,23 @@ class Film:
     @cached_property
     def peaks(self) -> Array:
         """The height that each law of a 1-D film needs."""
-        return np.array([*map(_peak, self.laws, self.densities)])
+        return np.array([*map(_peak, self.grids, self.densities)])
 
 
 def visible(law: Any) -> Range:
     x = law.ppf(PROBES)
     density = law.pdf(x)
-    shown = x[density >= FAINT * _peak(law, density)]
+    shown = x[density >= FAINT * _peak(x, density)]
     margin = 0.04 * (shown[-1] - shown[0])
     return float(shown[0] - margin), float(shown[-1] + margin)
 
 
-def _peak(law: Any, density: Array) -> float:
+def _peak(x: Array, density: Array) -> float:
     """The largest of these values, unless it is at a wall, where a density can rise without bound."""
     if 0 < density.argmax() < len(density) - 1:
         return float(density.max())
-    return float(min(density.max(), HEADROOM * law.pdf(law.ppf([0.15, 0.5, 0.85])).max()))
+    away = np.abs(x - x[density.argmax()]) >= SINGULAR * np.ptp(x)
+    return float(min(density.max(), HEADROOM * density[away].max()))
 
 
 def ceiling(peaks: Array) -> float:

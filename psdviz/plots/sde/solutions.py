@@ -27,6 +27,7 @@ Interval = tuple[float | None, float | None]
 ROWS, COLUMNS = 130, 151  # of a space-time map
 RESIDUAL_PIXELS = 48
 SATURATED = 0.995  # the quantile of |residual| where its colours end, so that one spot cannot hide the rest
+STEADY = 0.02  # a chance that varies by less than this share is drawn as nearly level
 BESIDE_A_WALL = 0.04  # of the view: there the model's slopes are loose, and so is whatever is made of them
 
 
@@ -206,7 +207,10 @@ def probability_chart(film: Film, interval: Interval) -> Chart:
     name = f"P({event})"
     layers = [marks.line(film.times, chances, "model", name), cursor(film.times)]
     caption = f"At t = {film.times[-1]:.3g}, {name} = {float(chances[-1]):.4g}."
-    return Chart("Probability of an interval", time_axis(film), Axis("Probability"), layers, caption)
+    # An axis that fitted a constant chance would magnify the solver's error into a trend.
+    middle = float(np.mean(chances))
+    y = Axis("Probability", (0.9 * middle, 1.1 * middle) if np.ptp(chances) < STEADY * middle else None)
+    return Chart("Probability of an interval", time_axis(film), y, layers, caption)
 
 
 def current_chart(solution: Solution, film: Film) -> Chart:
@@ -263,7 +267,7 @@ def _off_the_walls(field: Callable[[Array, float], Array], sde: SDE, film: Film,
 
 
 def _between_walls(chart: Chart, solution: Solution, film: Film) -> Chart:
-    left_out = " Beside a wall it is too loose to draw." * bool(solution.sde.walls)
+    left_out = " Near the ends it is too loose to draw." * bool(solution.sde.walls)
     return with_walls(replace(chart, caption=chart.caption + left_out), solution.sde, film.times)
 
 
