@@ -3,7 +3,7 @@
 import argparse
 import sys
 import warnings
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from psdviz._core import checks
 from psdviz._core.checks import Array, ToleranceWarning
 from psdviz._core.files import replacing
 from psdviz._core.progress import Report, part, reporting
+from psdviz._core.text import percent
+from psdviz._equation_flags import equation
 from psdviz.psd.base import MAX_SAMPLES
-from psdviz.sde import SDE, Brownian, Normal, Point, Stable, fit_drift, solve
+from psdviz.sde import Solution, solve
 from psdviz.sde.equation.formula import AXES
 
 ROWS_AT_ONCE = 100_000
@@ -22,71 +24,46 @@ def write_samples(options: argparse.Namespace) -> bool:
     """Whether the solve met its tolerance. The file is written either way."""
     suffix = checks.choice("The ending of --output", options.output.suffix.lower(), (".csv", ".npy"))
     count, rng = checks.count("--samples", options.samples, most=MAX_SAMPLES), checks.generator(options.seed)
-    sde = _equation(options)
+    sde = equation(options)
+    if options.exit_times and not sde.absorbs:
+        raise ValueError("--exit-times needs a wall that absorbs. Give --absorbing too.")
     with replacing(options.output) as file, reporting(not options.quiet) as report:
         with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
             solution = solve(sde, options.t_end, tol=options.tol, progress=part(report, 0, 0.7))
+            law = solution.at(options.t_end)
         report(0.7, "Sampling")
-        draws = solution.at(options.t_end).rvs(count, rng=rng)
-        _write(draws, file, suffix, part(report, 0.8, 1))
+        if options.exit_times:
+            draws, names = _exits(solution, count, rng), ["t", "axis", "side"]
+        else:
+            draws, names = law.rvs(count, rng=rng), list(AXES[: sde.dim])
+        _write(draws, names, file, suffix, part(report, 0.8, 1))
+    doubt = "" if solution.converged else solution.message
+    late = solution.converged and not options.exit_times and not law.converged
+    if late:
+        doubt = f"So few paths survive that the CDF error of their law is about {law.error_estimate:.1e}."
     if not options.quiet:
-        print(f"{solution}\nWrote {count:,} samples to {options.output}.", file=sys.stderr)
-    elif not solution.converged:
-        print(f"psdviz: {solution.message}", file=sys.stderr)
-    return solution.converged
+        what = "exit times" if options.exit_times else "samples"
+        if sde.absorbs and not options.exit_times:
+            what += f" of the {percent(float(solution.survival(options.t_end)))} that survive"
+        print(f"{solution}\nWrote {count:,} {what} to {options.output}.", file=sys.stderr)
+    if doubt and (options.quiet or late):
+        print(f"psdviz: {doubt}", file=sys.stderr)
+    return not doubt
 
 
-def _equation(options: argparse.Namespace) -> SDE:
-    if options.drift_table:
-        from psdviz.tables import read_table
-
-        table = read_table(options.drift_table)
-        if len(table.numeric) != 2:
-            raise ValueError(
-                f"--drift-table needs two columns of numbers, x then drift, not {len(table.numeric)}."
-            )
-        drift, dim = fit_drift(*table.columns(table.numeric).T), 1
-    else:
-        drift, dim = options.drift, len(options.drift)
-    if options.scale is not None and options.alpha is None:
-        raise ValueError("--scale belongs to stable noise. Give --alpha too, or use --sigma.")
-    noise: Any
-    if options.alpha is not None:
-        noise = Stable(options.alpha, scale=1 if options.scale is None else options.scale)
-    else:
-        noise = Brownian(_sigma(options.sigma, dim))
-    start = _numbers("--start", options.start or "0", dim)
-    initial = Point(start) if options.std is None else Normal(start, _numbers("--std", options.std, dim))
-    parameters = {}
-    for pair in options.parameter:
-        name, _, value = pair.partition("=")
-        (parameters[name.strip()],) = _numbers(f"--parameter {name}=", value, 1)
-    return SDE(drift, noise, initial, parameters=parameters)
+def _exits(solution: Solution, count: int, rng: np.random.Generator) -> Array:
+    """Rows of the time, the axis, and −1 or 1 for the low or the high wall. A survivor has ∞, NaN, NaN."""
+    assert solution.exits is not None
+    rows = np.full((count, 3), np.nan)
+    rows[:, 0] = solution.exit_time().rvs(count, rng=rng)
+    left = np.isfinite(rows[:, 0])
+    fluxes = solution.exits.pdf(rows[left, 0]).reshape(-1, 2 * solution.sde.dim).cumsum(axis=1)
+    axes, sides = np.divmod((fluxes >= (1 - rng.random((len(fluxes), 1))) * fluxes[:, -1:]).argmax(axis=1), 2)
+    rows[left, 1:] = np.column_stack([axes, 2 * sides - 1])
+    return rows
 
 
-def _sigma(text: str, dim: int) -> Any:
-    """Numbers, or else a formula."""
-    if dim > 1 and "," in text:
-        return _numbers("--sigma", text, dim)
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
-def _numbers(flag: str, text: str, dim: int) -> list[float]:
-    """One number for each axis; a single one stands for all."""
-    try:
-        values = [float(part) for part in text.replace("−", "-").split(",")]
-    except ValueError:
-        values = []
-    if len(values) not in (1, dim):
-        wanted = "one number" if dim == 1 else f"one number, or {dim} with commas between"
-        raise ValueError(f"{flag} needs {wanted}, not “{text}”. Write decimals with a point.")
-    return values * (dim // len(values))
-
-
-def _write(draws: Array, file: BinaryIO, suffix: str, report: Report) -> None:
+def _write(draws: Array, names: list[str], file: BinaryIO, suffix: str, report: Report) -> None:
     if suffix == ".npy":
         np.save(file, draws)
     else:
@@ -95,6 +72,6 @@ def _write(draws: Array, file: BinaryIO, suffix: str, report: Report) -> None:
         rows = draws.reshape(len(draws), -1)
         for start in range(0, len(rows), ROWS_AT_ONCE):
             report(start / len(rows), "Writing")
-            block = pd.DataFrame(rows[start : start + ROWS_AT_ONCE], columns=AXES[: rows.shape[1]])
+            block = pd.DataFrame(rows[start : start + ROWS_AT_ONCE], columns=names)
             block.to_csv(file, header=not start, index=False)
     report(1, "Done")

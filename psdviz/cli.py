@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 BAD_INPUT, MISSED_TOLERANCE, INTERRUPTED = 2, 3, 130
+WALL_FLAGS = {"--absorbing": "-1,1 or ,1-0.3t", "--reflecting": "0, or y=0,", "--periodic": "0,2pi"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -62,20 +63,29 @@ def _parser() -> argparse.ArgumentParser:
     sample.add_argument(
         "--parameter", action="append", default=[], metavar="NAME=VALUE", help="once for each"
     )
-    noise = sample.add_mutually_exclusive_group()
-    noise.add_argument(
-        "--sigma", default="1", help="Brownian noise: numbers, or in 1-D a formula in x (default 1)"
+    sample.add_argument(
+        "--sigma",
+        help="Brownian noise: a number or a formula, one for each axis, or a matrix with ; between its rows "
+        "(default 1, or none with --alpha)",
     )
-    noise.add_argument("--alpha", type=float, help="α-stable noise instead, 1 ≤ α ≤ 2")
+    sample.add_argument("--stratonovich", action="store_true", help="read --sigma as Stratonovich does")
+    sample.add_argument("--alpha", type=float, help="α-stable noise, 1 ≤ α ≤ 2")
     sample.add_argument("--scale", type=float, help="of the stable noise (default 1)")
     sample.add_argument("--start", metavar="X", help="the starting point, or the mean with --std (default 0)")
     sample.add_argument("--std", help="start from a normal law with this standard deviation")
+    for wall, example in WALL_FLAGS.items():
+        sample.add_argument(
+            wall, action="append", default=[], metavar="[AXIS=]LOW,HIGH", help=f"walls, as in {example}"
+        )
     sample.add_argument("--t-end", type=float, required=True, metavar="T", help="the time of the samples")
     sample.add_argument("--tol", type=float, default=1e-3, help="the largest CDF error (default 1e-3)")
     sample.add_argument("-n", "--samples", type=float, default=10_000, metavar="N", help="default 10000")
     sample.add_argument("--seed", type=int, help="for repeatable samples")
     sample.add_argument(
         "-o", "--output", type=Path, required=True, metavar="FILE", help="a .csv or .npy file"
+    )
+    sample.add_argument(
+        "--exit-times", action="store_true", help="write when paths meet an absorbing wall, and which"
     )
     sample.add_argument("--quiet", action="store_true", help="no progress bar and no summary")
     return parser
@@ -85,7 +95,7 @@ def _attach_values(arguments: Sequence[str]) -> list[str]:
     """Most drifts begin with a minus, which argparse would read as a flag."""
     joined: list[str] = []
     for argument in arguments:
-        if joined and joined[-1] in ("--drift", "--sigma", "--start"):
+        if joined and joined[-1] in ("--drift", "--sigma", "--start", *WALL_FLAGS):
             joined[-1] += f"={argument}"
         else:
             joined.append(argument)

@@ -60,6 +60,11 @@ def test_a_missed_tolerance_writes_the_samples_and_fails(tmp_path, capsys, monke
         ("--drift -x --start 0,5", "decimals with a point"),
         ("--drift -x --sigma -1", "must not be negative"),
         ("--drift -x --scale 2", "Give --alpha"),
+        ("--drift -x --absorbing 1", "needs LOW,HIGH"),
+        ("--drift -x --reflecting y=0,", "needs LOW,HIGH"),
+        ("--drift -x --absorbing 1,2", "beyond the absorbing wall"),
+        ("--drift -x --exit-times", "Give --absorbing"),
+        ("--drift -x --drift -y --sigma 1,0;1", "equal rows"),
         ("--drift -x -n 1e12", "above the limit"),
         ("--drift-table missing.csv", "missing.csv"),
     ],
@@ -82,3 +87,31 @@ def test_output_survives_an_encoding_without_greek(flags, status, text, tmp_path
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=False)
     assert done.returncode == status
     assert text in " ".join((done.stdout + done.stderr).decode().split())
+
+
+def test_exit_times_name_their_wall(tmp_path):
+    assert sample("--drift 1 --absorbing -1,1 --exit-times -n 50000 --t-end 12", tmp_path / "a.csv") == 0
+    exits = pd.read_csv(tmp_path / "a.csv")
+    assert exits["t"].mean() == pytest.approx(np.tanh(1), abs=0.01)
+    assert exits["side"].mean() == pytest.approx(np.tanh(1), abs=0.01)
+
+
+def test_survivors_are_called_so_and_doubted_when_few(tmp_path, capsys):
+    assert sample("--drift 0 --start 1 --absorbing 0,", tmp_path / "a.npy") == 0
+    assert "of the 68% that survive" in capsys.readouterr().err
+    assert sample("--drift -3 --sigma 0.3 --start 1 --absorbing 0, --quiet", tmp_path / "a.npy") == 3
+    assert "So few paths survive" in capsys.readouterr().err
+
+
+def test_formulas_in_a_matrix_and_a_circle_on_the_second_axis(tmp_path):
+    flags = "--drift 0 --drift 1 --sigma max(t,0),0;0,0.2 --periodic y=0,2pi --start 0,6 --std 0.1 --tol 1e-2"
+    assert sample(flags, tmp_path / "a.npy") == 0
+    draws = np.load(tmp_path / "a.npy")
+    np.testing.assert_allclose([draws[:, 0].var(), np.median(draws[:, 1])], [0.343, 7 - 2 * np.pi], atol=0.02)
+
+
+def test_stratonovich_and_added_jumps(tmp_path):
+    assert sample("--drift 0 --sigma x --stratonovich --start 1", tmp_path / "a.npy") == 0
+    assert stats.kstest(np.log(np.load(tmp_path / "a.npy")), "norm").pvalue > 1e-3
+    assert sample("--drift 0 --sigma 1 --alpha 1", tmp_path / "a.npy") == 0
+    assert np.cos(np.load(tmp_path / "a.npy")).mean() == pytest.approx(np.exp(-1.5), abs=0.02)

@@ -69,7 +69,10 @@ class FirstPassage:
         if not self.converged:
             text += " The exit is too rare or too sharp for the budget: raise tol, or use more noise."
         if (never := 1 - self.probability()) > self.tol:
-            return f"{text} Exit is not certain: {percent(never)} of the paths never leave, so the mean is infinite."
+            return (
+                f"{text} Exit is not certain: {percent(never)} of the paths never leave, so the mean is "
+                "infinite."
+            )
         if np.isinf(self.std):
             lacking = "mean" if np.isinf(self.mean) else "variance"
             return f"{text} Some paths wander so far that the exit time has no finite {lacking}."

@@ -16,9 +16,9 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.problem import Problem, checked_tol
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.equation.tails import tail_index
-from psdviz.sde.grid.exits import exit_table
+from psdviz.sde.grid.exits import covered_until, exit_table
 from psdviz.sde.grid.pilot import Pilot
-from psdviz.sde.grid.twins import Pilots, late_error
+from psdviz.sde.grid.twins import Pilots, late_errors
 from psdviz.sde.methods import method_for
 from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.planner import Planner
@@ -86,8 +86,7 @@ def solve(
     t_end, tol = checks.positive("t_end", t_end), checked_tol(tol, sde.dim)
     given = {"m": m, "eta": eta, "domain": domain, "windows": windows}
     options = Options.checked(sde.dim, m, eta, domain, windows, solver)
-    if sde.walls:
-        options.require_none_against_walls()
+    options.require_suited(sde)
     with reporting(progress) as report:
         if on_update and tol < (first_tol := _preview_tol(sde, options)):
             coarse = fit(
@@ -112,6 +111,7 @@ def fit(
 ) -> Solution:
     """`solve` for checked arguments, without its warning."""
     started = time.perf_counter()
+    options.require_suited(sde)
     problem = Problem.of(sde, t_end, tol)
     pilots = Pilots(problem, part(report, 0, 0.6), tails=verify and not options.by_hand)
 
@@ -129,9 +129,12 @@ def fit(
         better, pilot_error = pilots.verified(pilot)
         windows, pilot = windows if better is pilot else None, better
     windows = windows or planned(pilot, 0.6)
+    exits = exit_table(pilot, t_end) if sde.absorbs else None
+    until = covered_until(pilot, t_end)
+    model_error = _error([window for window in windows if window.start < until] or windows[:1])
     unseen = problem.inherited + problem.space.overhang + pilot.shortfall
-    estimate = min(_error(windows) + pilot_error + problem.inherited + problem.space.overhang, 1.0)
-    model_at_fault = _error(windows) > 3 * pilot_error
+    estimate = min(model_error + pilot_error + problem.inherited + problem.space.overhang, 1.0)
+    model_at_fault = model_error > 3 * pilot_error
     remedy = _remedy(sde, options, model_at_fault)
     if problem.inherited > estimate / 2:
         remedy = f"The start's own error is {problem.inherited:.1e}: solve for it with a smaller tol."
@@ -149,7 +152,7 @@ def fit(
         remedy,
         time.perf_counter() - started,
         unseen,
-        replace(exit_table(pilot, t_end), late_error=late_error(pilot, problem)) if sde.absorbs else None,
+        exits and replace(exits, late_errors=late_errors(pilot, problem, exits.times)),
     )
 
 

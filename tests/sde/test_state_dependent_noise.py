@@ -38,9 +38,9 @@ def test_a_drift_that_guards_a_half_line():
 @pytest.mark.parametrize(
     ("drift", "sigma", "start", "cause"),
     [
-        ("0.1 - x", "sqrt(x)", Point(1), "reaches the end of its half-line"),
+        ("0.1 - x", "sqrt(x)", Point(1), r"reaches x = 0.*Reflecting\(low=0\)"),
         ("1 - x", "0.3*sqrt(x)", Normal(0.1, 1), "one side of x = 0"),
-        ("0.5 - x", "0.3*sqrt(x*(1 - x))", Point(0.5), "interval"),
+        ("0.5 - x", "3*sqrt(x*(1 - x))", Point(0.5), "Feller"),
         ("0", "x", Point(0), "sigma is zero at the start"),
     ],
 )
@@ -57,7 +57,7 @@ def test_noise_with_a_floor_does_not_vanish():
 def test_an_end_is_refused_only_once_it_is_reached():
     sde = SDE("0", Brownian("sqrt(x)"), Point(100))
     assert solve(sde, 1).at(1).var() == pytest.approx(100, rel=0.01)
-    with pytest.raises(ValueError, match="reaches the end"):
+    with pytest.raises(ValueError, match="reaches x = 0"):
         solve(sde, 100)
 
 

@@ -46,12 +46,12 @@ class Section:
         return self._nearest([x for x in self._roots(functions, outward) if self.is_quiet(x, outward)])
 
     def pole(self, outward: int) -> float | None:
-        """In one dimension, the nearest point on one side where the drift is infinite or stops being defined."""
+        """On a line, the nearest point on one side where the drift is infinite or stops being defined."""
         functions = self.sde.formulas[0].singularities() if self.sde.dim == 1 and self.sde.formulas else []
         return self._nearest([x for x in self._roots(functions, outward) if self._is_pole(x)])
 
     def is_quiet(self, end: float, outward: int) -> bool:
-        """Whether the noise vanishes there. A part of a formula may though the whole does not: max(x, 0.1)."""
+        """Whether the noise vanishes there. Part of a formula may, and the whole not: max(x, 0.1)."""
         far, near = self.coefficients(end - outward * self._reach(end) * np.array([1e-6, 1e-12]))[1].T
         return bool((near <= 0.81 * far).any() and not (near > 0.81 * far).any())
 

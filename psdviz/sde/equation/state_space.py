@@ -230,8 +230,8 @@ def _require_inside(sde: SDE, axis: int, x: float) -> None:
         beyond = (2 * side - 1) * (x - wall.at(0.0))
         if beyond > 0 or (beyond == 0 and isinstance(wall.end, Absorbed)):
             raise InputError(
-                f"The start, {AXES[axis]} = {x:g}, lies {'beyond' if beyond else 'on'} the {wall.end.tag} wall "
-                f"at {wall.at(0.0):g}. Move it inside, or move the wall.",
+                f"The start, {AXES[axis]} = {x:g}, lies {'beyond' if beyond else 'on'} the {wall.end.tag} "
+                f"wall at {wall.at(0.0):g}. Move it inside, or move the wall.",
                 "initial",
             )
 

@@ -11,12 +11,19 @@ from psdviz.sde.grid.hazard import Hazard
 EXTINCT, EXTINCT_AFTER_JUMPS = 0.01, 30.0
 # In units of the accuracy, how much a settled rate of leaving may still vary.
 SETTLED_RATE = 10
+# In the same units, the survivors below which ripples of this size end the run.
+SWAMPED = 5
 # By this factor in distance, a wall is far behind.
 FAR_BEHIND = 1e5
 
 
 def is_extinct(hazard: Hazard, accuracy: float) -> bool:
     return bool(hazard.log_survivors < np.log(EXTINCT * accuracy))
+
+
+def is_swamped(hazard: Hazard, accuracy: float, negative_mass: float) -> bool:
+    """Whether the few that are left are mostly the grid's own ripples, which no wall takes."""
+    return bool(hazard.log_survivors < np.log(SWAMPED * accuracy) and negative_mass > SWAMPED * accuracy)
 
 
 def is_foreseeable(problem: Problem, hazard: Hazard, accuracy: float, first: Frame, now: Frame) -> bool:

@@ -127,7 +127,8 @@ class Evolution:
                 self.problem, self.hazard, self.accuracy, self.steps[0].mesh.frame, self.mesh.frame
             )
         self.last_tries -= ending.is_extinct(self.hazard, self.accuracy)
-        if self.last_tries > 0:
+        negative_mass = -np.minimum(self.density, 0).sum() * cell_volume(self.mesh.grids)
+        if self.last_tries > 0 and not ending.is_swamped(self.hazard, self.accuracy, negative_mass):
             return False
         self.given_up = self.t
         self._hold()

@@ -7,7 +7,7 @@ from psdviz._core.checks import Array
 from psdviz._core.lattice import gauss_rule
 from psdviz.sde.grid.hazard import Hazard
 from psdviz.sde.grid.pilot import Pilot
-from psdviz.sde.results.exits import ExitTable
+from psdviz.sde.results.exits import FEW_SURVIVORS, ExitTable
 
 # Knots to each step, and to each e-fold of the survivors until they are down to this logarithm.
 PER_STEP, PER_FOLD, DEEPEST = 6, 12, 36
@@ -32,7 +32,16 @@ def exit_table(pilot: Pilot, t_end: float) -> ExitTable:
         np.maximum.accumulate(cdfs.clip(0, 1)),
         np.minimum.accumulate(np.minimum(special.logsumexp(at_knots, axis=0), 0)),
         np.maximum(mixed(times, special.softmax(at_knots, axis=0)), 0),
+        np.zeros(len(times)),
     )
+
+
+def covered_until(pilot: Pilot, t_end: float) -> float:
+    """The time up to which enough survive for `tol` to cover their law."""
+    if pilot.histories[0].hazard is None:
+        return t_end
+    table = exit_table(pilot, t_end)
+    return float(np.interp(-np.log(FEW_SURVIVORS), -table.log_survival, table.times, right=t_end))
 
 
 def _knots(hazard: Hazard) -> Array:

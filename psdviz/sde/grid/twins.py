@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from psdviz._core.checks import Array
 from psdviz._core.progress import Report
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import USUAL_TOL, Problem
 from psdviz.sde.grid.densities import cdf_distance_on
 from psdviz.sde.grid.evolution import Evolution, OverBudget
-from psdviz.sde.grid.exits import exit_table
+from psdviz.sde.grid.exits import covered_until, exit_table
 from psdviz.sde.grid.mesh import transfer
 from psdviz.sde.grid.pilot import History, Pilot
 from psdviz.sde.grid.start import blurred, parts_inside
 from psdviz.sde.grid.steppers import stepper_for
 from psdviz.sde.grid.tails import TailEmphasis
-from psdviz.sde.results.exits import FEW_SURVIVORS
 
 # A pilot's local accuracy over `tol`, and the limits on it.
 ACCURACY_SHARE = 0.02
@@ -97,13 +97,15 @@ class Pilots:
         )
 
 
-def late_error(pilot: Pilot, problem: Problem) -> float:
-    """An estimate for the survivors' law at the times when they are too few for `tol` to cover it."""
-    if pilot.twin is None or not problem.sde.absorbs:
-        return 0.0
-    if any(history.given_up < problem.t_end for history in pilot.histories):
-        return 1.0
-    return _law_difference(pilot, pilot.twin, problem, problem.t_end)
+def late_errors(pilot: Pilot, problem: Problem, times: Array) -> Array:
+    """An estimate of the error in the survivors' law at each time."""
+    errors = np.zeros(len(times))
+    twins = pilot.twin.parts() if pilot.twin else [None] * len(pilot.histories)
+    for shares, history, twin in zip(pilot.shares(times), pilot.histories, twins, strict=True):
+        worst = np.maximum.accumulate(_gaps(history, twin, problem, problem.t_end)) if twin else [0.0]
+        steps = np.clip(np.searchsorted(history.starts, times) - 1, 0, len(worst) - 1)
+        errors += shares * np.where(times > history.given_up, 1.0, np.take(worst, steps) / 2)
+    return errors
 
 
 def _difference(fine: Pilot, coarse: Pilot, problem: Problem) -> float:
@@ -111,23 +113,27 @@ def _difference(fine: Pilot, coarse: Pilot, problem: Problem) -> float:
         return _law_difference(fine, coarse, problem, problem.t_end)
     ours, theirs = (exit_table(pilot, problem.t_end) for pilot in (fine, coarse))
     gaps = (ours.cdfs - theirs.cdf(ours.times)).reshape(len(ours.times), -1)
-    covered = float(np.interp(-np.log(FEW_SURVIVORS), -ours.log_survival, ours.times))
-    return max(
-        np.abs(gaps).max(), np.abs(gaps.sum(axis=1)).max(), _law_difference(fine, coarse, problem, covered)
-    )
+    in_law = _law_difference(fine, coarse, problem, covered_until(fine, problem.t_end))
+    return max(np.abs(gaps).max(), np.abs(gaps.sum(axis=1)).max(), in_law)
 
 
 def _law_difference(fine: Pilot, coarse: Pilot, problem: Problem, until: float) -> float:
-    total, shares = 0.0, fine.shares(np.linspace(0, until, 20)).max(axis=1)
-    for share, history, twin in zip(shares, fine.histories, coarse.parts(), strict=True):
-        worst = 0.0
-        for step in history.steps[: np.searchsorted(history.starts, until)]:
-            times = step.mesh.frame.start + step.mesh.frame.span * np.array([0.4, 1.0])
-            times = times.clip(problem.t_min, max(until, problem.t_min))
-            # The twin may have closed a circle a little sooner.
-            mesh, values = step.mesh.closed_up(times[-1], share=0.5), step.at(times)
-            if mesh is not step.mesh:
-                values = transfer(values, step.mesh, mesh, times, fine.stencil)
-            worst = max(worst, cdf_distance_on(values - twin.sample(mesh, times), mesh.grids))
-        total += share * worst
-    return total
+    shares = fine.shares(np.linspace(0, until, 20)).max(axis=1)
+    return sum(
+        share * max(_gaps(history, twin, problem, until), default=0.0)
+        for share, history, twin in zip(shares, fine.histories, coarse.parts(), strict=True)
+    )
+
+
+def _gaps(history: History, twin: Pilot, problem: Problem, until: float) -> list[float]:
+    """The CDF distance to the twin in each step."""
+    gaps = []
+    for step in history.steps[: np.searchsorted(history.starts, until)]:
+        times = step.mesh.frame.start + step.mesh.frame.span * np.array([0.4, 1.0])
+        times = times.clip(problem.t_min, max(until, problem.t_min))
+        # The twin may have closed a circle a little sooner.
+        mesh, values = step.mesh.closed_up(times[-1], share=0.5), step.at(times)
+        if mesh is not step.mesh:
+            values = transfer(values, step.mesh, mesh, times, twin.stencil)
+        gaps.append(cdf_distance_on(values - twin.sample(mesh, times), mesh.grids))
+    return gaps

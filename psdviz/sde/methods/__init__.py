@@ -12,7 +12,6 @@ from psdviz.sde.methods.residual import LOOSE_GAP, TIGHT_GAP, ResidualFit
 def method_for(options: Options, sde: SDE) -> Method:
     """A fresh one for the `solver` that was asked for."""
     if sde.walls:
-        options.require_none_against_walls()
         return Projection()
     residual = ResidualFit(cone.interior_point, TIGHT_GAP if options.by_hand else LOOSE_GAP, options.by_hand)
     return {

@@ -8,6 +8,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.problem import Problem
+from psdviz.sde.grid.exits import covered_until
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.grid.pilot import Pilot
 from psdviz.sde.methods import frames, sizes
@@ -31,6 +32,8 @@ OUTGROWN, HEAD_START = 2.5, 2.4
 SPARE = 5
 # The number of windows grows as about this power of the error in time.
 WINDOWS_POWER = 0.2
+# Once too few survive for `tol` to cover them, a model may grow only by this factor.
+LATE_GROWTH = 4
 
 
 class Designer:
@@ -56,10 +59,13 @@ class Designer:
             self.dim > 1 and problem.sde.noise_terms.varies_in_space
         )
         self.tail_goal = TailGoal.of(problem.tol, pilot.template, pilot.edge, may_be_gaussian)
+        self.covered, self.most_late = covered_until(pilot, problem.t_end), 0
         self.space_goal = (SPACE_SHARE * self.tol + self.pilot_noise) / np.sqrt(self.dim)
 
     def design(self, start: float, end: float, may_shrink: bool) -> Draft:
         """If `may_shrink`, a span that is too long comes back early, with a `time_excess` above 1."""
+        if start <= self.covered:
+            self.most_late = LATE_GROWTH * math.prod(self.counts)
         best = self._in_best_frame(start, end)
         if may_shrink and self.time_excess(best) > 1:
             return best
@@ -93,6 +99,8 @@ class Designer:
         """With the next sizes in space, or None at the limit."""
         layout = draft.target.layout
         self.counts = self.options.affordable(sizes.moved(layout.counts, places), draft.time.basis.size)
+        if draft.time.low > self.covered and math.prod(self.counts) > self.most_late:
+            self.counts = layout.counts
         if math.prod(self.counts) <= math.prod(layout.counts):
             return None
         return self._draft(layout.frame, layout.box, draft.time.ends, self.counts)

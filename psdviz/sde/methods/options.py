@@ -9,6 +9,7 @@ import numpy as np
 from psdviz._core import checks
 from psdviz._core.checks import Array
 from psdviz.sde.budget import BUDGETS
+from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
 
 SOLVERS = ("auto", "interior-point", "cvxpy", "low-rank")
@@ -79,14 +80,14 @@ class Options:
                 f"m needs too much memory. With these space centres, {fitting} in time would fit.", "m"
             )
 
-    def require_none_against_walls(self) -> None:
-        if self.in_user_units:
+    def require_suited(self, sde: SDE) -> None:
+        if sde.walls and self.in_user_units:
             raise InputError(
                 "eta and domain keep the model in your own coordinates, where it cannot end at a wall. With "
                 "walls, leave them out.",
                 "domain" if self.eta is None else "eta",
             )
-        if self.solver in MAX_CONE_SIZE:
+        if sde.walls and self.solver in MAX_CONE_SIZE:
             raise InputError(
                 f'solver="{self.solver}" is not supported with walls. Use solver="auto".', "solver"
             )

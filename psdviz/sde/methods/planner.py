@@ -14,6 +14,8 @@ from psdviz.sde.results.window import Window
 
 # The share of `tol` for a window's error; the rest is the pilot's.
 GOAL = 0.7
+# A pilot that missed its own goal raises that of a window to this many times its noise.
+NOISE_MARGIN = 2.5
 # In pilot steps.
 FIRST_LENGTH, SHORTEST = 2.0, 0.1
 CONTROLLER = StepController(order=1 / 0.17, safety=0.9, least_factor=0.4, greatest_factor=1.6)
@@ -28,7 +30,7 @@ class Planner:
         self.problem, self.method, self.options, self.report = problem, method, options, report
         self.timeline = Timeline(pilot.breaks, pilot.histories[0].jumps, problem.t_min, problem.t_end)
         self.designer = Designer(problem, pilot, method, options, self.timeline, self.tick)
-        self.goal = GOAL * problem.tol + self.designer.pilot_noise
+        self.goal = max(GOAL * problem.tol, NOISE_MARGIN * self.designer.pilot_noise)
         self.windows: list[Window] = []
 
     def run(self) -> list[Window]:
@@ -77,7 +79,13 @@ class Planner:
             if excess <= 1 or steps == shortest:
                 window = self.method.fit(draft, self)
                 in_space = draft.target.space_errors.max() > self.designer.space_goal
-                if window.error <= self.goal or steps == shortest or in_space or self.options.by_hand:
+                if (
+                    window.error <= self.goal
+                    or steps == shortest
+                    or in_space
+                    or self.options.by_hand
+                    or start > self.designer.covered
+                ):
                     return window, steps * factor
                 factor = AFTER_A_MISS
             steps *= factor

@@ -1,4 +1,4 @@
-"""Kramers' estimate of a mean exit time, from the height of a barrier and the curvatures at its foot and top."""
+"""Kramers' estimate of a mean exit time, from a barrier's height and the curvatures at its foot and top."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ ON_TOP = 0.02
 
 
 def kramers(frame: Frame, u: Array, log: Array, resistivity: Array, absorbing: Array) -> dict[str, Any]:
-    """`kramers` and `barrier`, for the well of a start at u = 0. Empty unless each wall lies past a smooth top.
+    """`kramers` and `barrier`, of a start's well at u = 0. Empty unless each wall lies past a smooth top.
 
     `log` and `resistivity` are the logs of π and 1/(D π), in u.
     """

@@ -59,7 +59,7 @@ class PathWalls:
     def exits(self, before: Array, after: Array, t: float, dt: float) -> tuple[Array, Array]:
         """For steps between these points, when each met a wall, or ∞; and which, as 2 · axis + side.
 
-        A step that ends inside may have touched a wall on its way, with the chance that a Brownian bridge has.
+        A step that ends inside may have touched a wall on its way, as often as a Brownian bridge does.
         """
         times, walls = np.full(len(before), np.inf), np.full(len(before), -1)
         for (axis, side), wall in self.sde.boundaries.items():

@@ -35,13 +35,16 @@ class Paths:
         The states there. A path is NaN once a wall has absorbed it.
     scheme : str
         "heun" or "euler".
+    sde : SDE
+        The equation.
     """
 
     times: Array
     values: Array
     scheme: str
-    # With absorbing walls: the equation, when each path met one, and which, as 2 · axis + side.
-    _exits: tuple[SDE, Array, Array] | None = None
+    sde: SDE | None = None
+    # With absorbing walls: when each path met one, and which, as 2 · axis + side.
+    _exits: tuple[Array, Array] | None = None
 
     def exit_time(self, side: str | None = None, *, axis: int = 0) -> Array:
         """When each path met an absorbing wall. It is infinite for those that have not left that way.
@@ -53,11 +56,9 @@ class Paths:
         axis : int, optional
             The axis that `side` is on.
         """
-        chosen = chosen_walls(
-            self._exits[0].boundaries if self._exits else {}, self.values.shape[2], side, axis
-        )
+        chosen = chosen_walls(self.sde.boundaries if self.sde else {}, self.values.shape[2], side, axis)
         assert self._exits is not None
-        _, times, walls = self._exits
+        times, walls = self._exits
         return np.where(chosen.ravel()[walls], times, np.inf)
 
     def at(self, t: float) -> Array:
@@ -152,7 +153,7 @@ def simulate(
                     "help, the drift explodes or is undefined there."
                 )
             values[index, inside if sde.absorbs else slice(None)] = x
-    return Paths(kept, values, scheme, (sde, exit_times, exit_walls) if sde.absorbs else None)
+    return Paths(kept, values, scheme, sde, (exit_times, exit_walls) if sde.absorbs else None)
 
 
 class _Stepper:

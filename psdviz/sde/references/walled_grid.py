@@ -25,7 +25,7 @@ EXIT_TIMES = 400
 
 @dataclass(frozen=True)
 class Span:
-    """The stretch that the cells cover, as x(s) for s from 0 to 1. They crowd at an end whose noise vanishes."""
+    """What the cells cover, as x(s) for s from 0 to 1. They crowd at an end whose noise vanishes."""
 
     interval: Interval
     crowded: tuple[bool, bool]
@@ -171,7 +171,7 @@ class Extrapolated:
         cdfs = (4 * fine[[0, -1]] - coarse[[0, -1]]).T / 3
         left = np.clip((4 * fine[1:-1].sum(axis=0) - coarse[1:-1].sum(axis=0)) / 3, 1e-300, 1)
         densities = np.maximum(scipy.interpolate.CubicSpline(times, cdfs)(times, 1), 0)
-        return ExitTable(times, cdfs[:, None], np.log(left), (densities / left[:, None])[:, None])
+        return ExitTable(times, cdfs[:, None], np.log(left), (densities / left[:, None])[:, None], 0 * times)
 
 
 class SpanLaw(LineLaw):

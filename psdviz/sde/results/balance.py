@@ -10,6 +10,7 @@ import scipy
 from psdviz._core.checks import Array
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.budget import BUDGETS
+from psdviz.sde.equation.ends import Absorbed, Reflected
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import between
 from psdviz.sde.grid.densities import spacing
@@ -18,6 +19,8 @@ from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.operator.coefficients import coefficients
 from psdviz.sde.grid.operator.killed_jumps import killed_jumps
 from psdviz.sde.grid.operator.laplacian import Laplacian
+from psdviz.sde.results.law import Law
+from psdviz.sde.results.wall_layer import WallLayer
 from psdviz.sde.results.window import Window
 
 # Central differences over this share of a kernel's width lose about as much to rounding as to truncation.
@@ -26,6 +29,8 @@ DIFFERENCE = 3e-4
 JUMP_REACH = 8.0
 # Its cells where walls absorb the jumps.
 WALLED_CELLS = 600
+# The points of a sum round a circle, and the depth of the strip along a wall, as a share of the law's width.
+CIRCLE_POINTS, STRIP = 4000, 0.1
 
 
 class Balance:
@@ -36,13 +41,13 @@ class Balance:
         self.hazards = hazards
         self.sde, self.window, self.frame, self.t = sde, window, window.frame, t
         self.noise, self.model = sde.noise_terms, self._normalised(t)
+        self._change = 1e-4 * min(window.end - window.start, window.model.eta[-1] ** -0.5)
         self.steps = np.diag(DIFFERENCE / np.sqrt(self.model.eta))
 
     def residual(self, x: Array) -> Array:
         """∂p/∂t + div(current) at points (n, d)."""
         u, slopes = self._mapped(x)
-        change = 1e-4 * min(self.window.end - self.window.start, self.window.model.eta[-1] ** -0.5)
-        later, earlier = self.t + change, self.t - change
+        later, earlier = self.t + self._change, self.t - self._change
         total = (self._normalised(later)(u) - self._normalised(earlier)(u)) / (later - earlier)
         total -= self.hazards.sum() * self.model(u)
         for axis in range(self.sde.dim):
@@ -51,27 +56,60 @@ class Balance:
         if self.noise.is_local:
             return total
         return total + (
-            self._between_walls(x)[0] if self.sde.walls else self._of_laplacian(self.noise.symbol)(x)
+            self._between_walls(x) if self.sde.walls else self._of_laplacian(self.noise.symbol)(x)
         )
 
     def current(self, x: Array) -> Array:
-        """μ p − div(D p), plus the jumps' net flow; shape (n, d)."""
+        """μ p − div(D p), plus the jumps' net flow; shape (n, d).
+
+        A model's slope is poor next to a wall. On a line, conservation gives the current without it.
+        """
+        if not self.sde.walls:
+            return self._differenced(x)
+        law = Law(self.model, self.frame.snapshot(self.t))
+        current = self._conserved(x[:, 0], law)[:, None] if self.sde.dim == 1 else self._off_walls(x, law)
+        low, high = np.transpose([space.at(self.t).bounds for space in self.frame.spaces])
+        return np.where(((x >= low) & (x <= high)).all(axis=1, keepdims=True), current, 0.0)
+
+    def _conserved(self, x: Array, law: Law) -> Array:
+        """What enters at the low end, less what piles up between there and x."""
+        times = self.t + self._change * np.array([1, -1])
+        later, earlier = (Law(self.window.at(t), self.frame.snapshot(t)) for t in times)
+
+        def piling(x: Array) -> Array:
+            return (later.cdf(x) - earlier.cdf(x)) / (2 * self._change) - self.hazards.sum() * law.cdf(x)
+
+        if not (space := self.frame.spaces[0]).is_periodic:
+            return -self.hazards[0, 0] - piling(x)
+        # Round a circle, the current sums to the mean drift.
+        low, high = space.bounds
+        shares = (np.arange(CIRCLE_POINTS) + 0.5) / CIRCLE_POINTS
+        velocity = self.sde.drift_at(law.ppf(shares), self.t).mean()
+        return np.asarray(velocity / (high - low) + piling(low + (high - low) * shares).mean() - piling(x))
+
+    def _off_walls(self, x: Array, law: Law) -> Array:
+        """In a strip along each wall, as at its inner edge, but with nothing through a reflecting wall."""
+        factors = np.ones(x.shape)
+        for (axis, side), wall in self.sde.boundaries.items():
+            depth = STRIP * float(np.ptp(law.marginal(axis).ppf([0.16, 0.84])))
+            x, shares = WallLayer(axis, wall.position, 1 - 2 * side, depth, 0).lifted(x)
+            if isinstance(wall.end, Reflected):
+                factors[:, axis] *= shares
+            elif isinstance(wall.end, Absorbed):
+                factors[:, np.arange(self.sde.dim) != axis] *= shares[:, None]
+        return self._differenced(x) * factors
+
+    def _differenced(self, x: Array) -> Array:
         u, slopes = self._mapped(x)
         density, columns = self.model(u), []
         # The jumps' current is minus the gradient of this.
-        potential = (
-            None
-            if self.noise.is_local or self.sde.walls
-            else self._of_laplacian(lambda k2: self.noise.symbol(k2) / k2)
-        )
+        potential = None if self.noise.is_local else self._of_laplacian(lambda k2: self.noise.symbol(k2) / k2)
         for axis in range(self.sde.dim):
             apparent = self.frame.local_map(axis, u[:, axis], self.t).apparent_velocity
             column = (self._flux(u, axis) - apparent * density) * np.delete(slopes, axis, axis=1).prod(axis=1)
             if potential:
                 shift = np.outer(10 / slopes[:, axis], self.steps[axis])
                 column -= (potential(x + shift) - potential(x - shift)) / (2 * shift[:, axis])
-            elif not self.noise.is_local:
-                column += self._between_walls(x)[1]
             columns.append(np.where(slopes[:, axis] > 0, column, 0.0))
         return np.column_stack(columns)
 
@@ -120,8 +158,8 @@ class Balance:
 
         return interpolated
 
-    def _between_walls(self, x: Array) -> tuple[Array, Array]:
-        """On a line with absorbing walls, the jumps' part in the residual and in the current."""
+    def _between_walls(self, x: Array) -> Array:
+        """On a line with absorbing walls, the jumps' part in the residual."""
         own = self.frame.snapshot(self.t)
         space = between(*own.spaces[0].bounds, own.spaces[0].ends)
         w = space.to_line(own.to_state(0, self.model.inverse_cdf(np.array([1e-8, 0.16, 0.84, 1 - 1e-8]))))
@@ -129,12 +167,9 @@ class Balance:
         grid = np.linspace(*np.arcsinh((np.clip(w[[0, -1]], *space.limits) - centre) / scale), WALLED_CELLS)
         mesh = Mesh(Frame(np.array([[centre]]), np.log([[scale]]), (space,), stretched=True), (grid,))
         u, jacobian = mesh.seen_from(own, 0, self.t)
-        density, (matrix, exits) = self.model(u) * jacobian, killed_jumps(self.noise, mesh, self.t)
-        gain, step = matrix @ density, spacing(grid)
-        # Summed from the low wall, the current at each cell's centre.
-        current = -step * (exits[0] @ density + np.cumsum(gain) - gain / 2)
+        gain = killed_jumps(self.noise, mesh, self.t)[0] @ (self.model(u) * jacobian)
         at, slope = mesh.frame.to_model(0, x[:, 0])
-        return -np.interp(at, grid, gain, 0, 0) * slope, np.interp(at, grid, current)
+        return np.asarray(-np.interp(at, grid, gain, 0, 0) * slope)
 
     def _jump_mesh(self) -> Mesh:
         frame, widths = self.frame.frozen(self.t), 1 / np.sqrt(self.model.eta)

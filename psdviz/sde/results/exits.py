@@ -27,8 +27,8 @@ class ExitTable:
     cdfs: Array
     log_survival: Array
     hazards: Array
-    # The CDF error of the survivors' law once they are few.
-    late_error: float = 0.0
+    # The grid's CDF error in the survivors' law, which matters once they are too few for `tol` to cover it.
+    late_errors: Array
 
     def cdf(self, t: Array) -> Array:
         return self._cdfs(t).clip(0, 1)

@@ -14,19 +14,17 @@ from psdviz._core.lattice import filling_points
 from psdviz._core.threads import one_blas_thread
 from psdviz.psd.base import MAX_SAMPLES, Model
 from psdviz.psd.inversion import Inverse
-from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.spaces import Space
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.distribution import Distribution
+from psdviz.sde.results.wall_layer import WallLayer, wall_layers
 
 # Expectations leave out this much on each side. No sample shows it, and it is the model's own floor, which a
 # function such as x² on a half-line would magnify without bound.
 LEFT_OUT = 1e-9
 # The points of a quadrature on a line, and in several dimensions.
 LINE_POINTS, SPACE_POINTS = 4096, 2**17
-# The density on a wall is read this share of the law's width away from it.
-JUST_INSIDE = 2e-3
 
 
 class Law(Distribution):
@@ -120,21 +118,25 @@ class Law(Distribution):
         return self.rvs(size, rng=rng).reshape(size, self.dim)
 
     def _pdf(self, points: Array) -> Array:
-        u, jacobian = self._mapped(self._off_the_walls(points))
+        factor = np.ones(len(points))
+        for layer in self._layers:
+            points, shares = layer.lifted(points)
+            with np.errstate(divide="ignore"):
+                factor *= shares**layer.power
+        return self._model_pdf(points) * factor
+
+    def _model_pdf(self, points: Array) -> Array:
+        u, jacobian = self._mapped(points)
         return self.model(u) * jacobian
 
-    def _off_the_walls(self, points: Array) -> Array:
-        """A wall is infinitely far in u. Where the density does not vanish there, it is read just inside."""
-        for axis, space in enumerate(self._spaces):
-            for side, end in enumerate(space.ends):
-                on_wall = points[:, axis] == space.bounds[side]
-                if end.is_wall and not isinstance(end, Absorbed) and on_wall.any():
-                    points, inside = (
-                        points.copy(),
-                        np.diff(self.marginal(axis).ppf([0.16, 0.84])) * JUST_INSIDE,
-                    )
-                    points[on_wall, axis] += (1 - 2 * side) * inside
-        return points
+    @cached_property
+    def _layers(self) -> list[WallLayer]:
+        walled = [(a, space, self._marginal([a])) for a, space in enumerate(self._spaces) if space.has_wall]
+        return [
+            layer
+            for a, space, one in walled
+            for layer in wall_layers(a, space, one._ppf, one._model_pdf, self.accuracy.tol)
+        ]
 
     def _mass(self, low: Array, high: Array) -> Array:
         return self.model.expansion.box_masses(self._mapped(low)[0], self._mapped(high)[0])

@@ -142,8 +142,10 @@ class Solution:
             law.accuracy.followed_tail for _, law in self.sde.initial.parts() if isinstance(law, Law)
         ]
         followed = max([window.followed_tail, *inherited])
-        late = self.exits.late_error if self.exits and self.survival(t) < FEW_SURVIVORS else 0.0
-        error = min(self.error_estimate + late, 1.0)
+        late, error = 0.0, self.error_estimate
+        if self.exits and self.survival(t) < FEW_SURVIVORS:
+            late = float(self.exits.late_errors[np.searchsorted(self.exits.times, t)])
+            error = min(max(error, window.error + late + self.unseen), 1.0)
         if error > self.tol >= self.error_estimate:
             message = f"So few paths survive that their law is in doubt. {verdict(error, self.tol)}"
             warnings.warn(message, ToleranceWarning, stacklevel=2)

@@ -5,7 +5,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -140,14 +140,15 @@ class _Reader:
         )
 
     def exits(self, entry: dict[str, Any], dim: int, t_end: float) -> ExitTable:
-        times, cdfs, logs, hazards = (
-            self.array(entry[name]) for name in ("times", "cdfs", "log_survival", "hazards")
-        )
-        if not cdfs.shape == hazards.shape == (*times.shape, dim, 2) or logs.shape != times.shape:
+        times, cdfs, logs, hazards, late = (self.array(entry[one.name]) for one in fields(ExitTable))
+        if (
+            not cdfs.shape == hazards.shape == (*times.shape, dim, 2)
+            or not logs.shape == late.shape == times.shape
+        ):
             raise ValueError("its exits do not match the equation")
         if times[0] != 0 or times[-1] != t_end or (np.diff(times) <= 0).any():
             raise ValueError("its exits do not cover the horizon")
-        return ExitTable(times, cdfs, logs, hazards, checks.number("late_error", entry["late_error"]))
+        return ExitTable(times, cdfs, logs, hazards, late)
 
     def noise(self, entry: dict[str, Any]) -> Noise:
         if entry["tag"] not in KINDS:

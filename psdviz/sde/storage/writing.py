@@ -78,10 +78,7 @@ class _Writer:
     def exits(self, table: ExitTable | None) -> dict[str, Any] | None:
         if table is None:
             return None
-        arrays = {
-            name: self.array(getattr(table, name)) for name in ("times", "cdfs", "log_survival", "hazards")
-        }
-        return arrays | {"late_error": table.late_error}
+        return {one.name: self.array(getattr(table, one.name)) for one in fields(table)}
 
     def space(self, space: Space) -> dict[str, Any]:
         """A moving end is stored as its formula, and an infinite one as null."""

@@ -17,6 +17,7 @@ from psdviz.sde.equation.drift_table import MAX_ROWS, fit_drift
 from psdviz.sde.equation.initial import Normal
 from psdviz.sde.equation.noise import Brownian, Stable
 from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.equation.walls import Periodic
 from psdviz.sde.methods.options import Options
 from psdviz.sde.references import Reference
 from psdviz.sde.results.solution import Solution
@@ -344,6 +345,8 @@ def drift_table_error(
     require_equation(sde)
     if sde.dim > 1 or (sde.formulas and sde.depends_on_time):
         raise ValueError("A drift table needs a one-dimensional drift that does not depend on t.")
+    if any(isinstance(wall, Periodic) for wall in sde.walls):
+        raise ValueError("A drift table on a circle is not supported, since its spline is not periodic.")
     if checks.number("noise", noise) < 0:
         raise ValueError("noise is a standard deviation, so it must not be negative.")
     counts = [
@@ -362,12 +365,17 @@ def _from_table(
     count, seed = case
     low, high = _occupied(truth, 1, t_end)[0]
     x = np.linspace(low, high, count)
-    table = fit_drift(x, sde.drift_at(x)[:, 0] + noise * np.random.default_rng(seed).standard_normal(count))
-    approximate = SDE(table, sde.noise, sde.initial, parameters=sde.parameters)
+    table = fit_drift(x, _stated(sde, x) + noise * np.random.default_rng(seed).standard_normal(count))
+    approximate = SDE(table, sde.noise, sde.initial, parameters=sde.parameters, walls=sde.walls)
     law, exact = fit(approximate, t_end, 1e-4, Options(solver="low-rank"), report).at(t_end), truth.at(t_end)
     typical = exact.ppf((np.arange(400) + 0.5) / 400)
-    drift_error = float(np.sqrt(np.mean(np.square(table(typical) - sde.drift_at(typical)[:, 0]))))
+    drift_error = float(np.sqrt(np.mean(np.square(table(typical) - _stated(sde, typical)))))
     return [{"points": count, "drift_error": drift_error, **errors(law, exact)}]
+
+
+def _stated(sde: SDE, x: np.ndarray) -> np.ndarray:
+    """The drift without the part that Stratonovich noise adds."""
+    return np.asarray(sde.drift_at(x)[:, 0] - sde.noise_terms.drift([x], 0.0).get(0, 0.0))
 
 
 def _occupied(truth: Reference, dim: int, t_end: float) -> np.ndarray:

@@ -45,7 +45,7 @@ class AxisRule:
         )
 
     def bands(self, velocity: Array, diffusion: Array | None, mobility: Array | float = 1.0) -> Array:
-        """For coefficients (lines, n), with the `drains`. `mobility` scales the flux through each inner face."""
+        """For coefficients (lines, n), with the `drains`. `mobility` scales each inner face's flux."""
         rule, reach, (count, size) = self.stencil, self.stencil.reach, velocity.shape
         # The speed at each face, and in a last row its mobility, which is 0 outside the grid.
         faces = np.zeros((count + 1, size + 2 * reach - 1))

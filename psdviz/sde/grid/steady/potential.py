@@ -50,7 +50,7 @@ def log_density(sde: SDE, frame: Frame, grid: Array, t: float = 0.0) -> Array:
 
 
 def log_resistivity(sde: SDE, frame: Frame, grid: Array, log: Array, t: float = 0.0) -> Array:
-    """log 1/(D π), from the `log` of π. Its integral is the scale function, in which the path has no drift."""
+    """log 1/(D π), from the `log` of π. Its integral is the scale function, in which paths have no drift."""
     with np.errstate(all="ignore"):
         return -log - np.log(coefficients(sde, frame, [grid], t).diffusion[0, 0])
 
