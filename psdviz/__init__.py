@@ -69,8 +69,9 @@ def plot(result: Any, **options: Any) -> Any:
     Parameters
     ----------
     result : object
-        A solution, law, PSD model, set of paths or drift table; spikes, an operator, a recovery, a path of
-        recoveries, a certificate, an experiment or admissibility constants; a fit to data; or a `Study`.
+        A solution, law, exit time, first passage, PSD model, set of paths or drift table; spikes, an
+        operator, a recovery, a path of recoveries, a certificate, an experiment or admissibility constants;
+        a fit to data; or a `Study`.
     **options
         They depend on the result. The usual ones are ``t``, ``samples``, ``reference`` and ``interval``
         for a solution; ``samples`` and ``tails`` for a law; ``truth``, ``flat`` and ``radius`` for a

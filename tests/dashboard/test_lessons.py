@@ -127,6 +127,37 @@ def test_every_level_of_bisection_gives_each_box_its_share():
     np.testing.assert_allclose([sides[0] / sides[1], sides[1] / sides[2]], [[2, 1], [1, 2]])
 
 
+def test_a_decision_trades_speed_for_accuracy():
+    start, careful, blind, impatient = labs("decision")
+
+    def numbers(lab):
+        """The chance of a mistake, and the mean time."""
+        passage = lab.result and lab.scene.extras["passage"]
+        return round(passage.probability("low"), 2), round(passage.mean, 2)
+
+    assert [*map(numbers, (start, careful, blind))] == [(0.12, 0.76), (0.02, 1.93), (0.5, 1)]
+    t = np.linspace(0.1, 2, 400)
+    wrong, correct = (start.result.exit_time(side).pdf(t) for side in ("low", "high"))
+    np.testing.assert_allclose(wrong / correct, np.exp(-2), rtol=0.01)
+    assert start.result.survival(1.5) == pytest.approx(0.1, abs=0.01)
+    assert impatient.result.survival(1.5) < 0.005
+    assert round(impatient.result.exit_time("low").cdf(2), 2) == 0.17
+    wrong, correct = (impatient.result.exit_time(side).pdf(t) for side in ("low", "high"))
+    assert np.average(t, weights=wrong) > 1.05 * np.average(t, weights=correct)
+    assert {lab.scene.verdict.level for lab in (start, careful, blind, impatient)} == {"good"}
+
+
+def test_stratonovich_is_ito_with_a_drift():
+    lessons = labs("ito-stratonovich")
+    ito, stratonovich, corrected, constant = (lab.result.at(2) for lab in lessons)
+    assert (ito.mean(), ito.sf(1)) == pytest.approx((1, 0.36), abs=0.005)
+    assert (stratonovich.mean(), stratonovich.sf(1)) == pytest.approx((1.284, 0.5), abs=0.005)
+    assert cdf_distance(corrected, stratonovich) < 2e-3
+    assert constant.mean() == pytest.approx(1, abs=0.005)
+    lessons[-1].state.set(calculus="ito")
+    assert cdf_distance(lessons[-1].result.at(2), constant) < 1e-9
+
+
 def test_one_click_sets_the_controls_and_the_link(app):
     page = app.open("lab=lessons&lesson=escape").page
     with app.updating():

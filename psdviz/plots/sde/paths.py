@@ -18,21 +18,21 @@ JUMP = 15  # a step this many times the median step is a jump: ten standard devi
 @draws(Paths)
 def paths_charts(paths: Paths, *, shown: int = 8) -> list[Chart]:
     """The first `shown` paths against time, and in the plane if they have two axes."""
-    sde = paths.sde
+    sde, dim = paths.sde, paths.values.shape[2]
     x = paths.values[:, :shown, 0]
     order = np.argsort(np.nanmin(x, axis=0, initial=np.inf) - np.nanmax(x, axis=0, initial=-np.inf))
     runs = [_run(paths, index) for index in order]
-    jumps = np.zeros(len(runs[0]) - 1, bool) if sde.noise_terms.is_local else _jumps(runs[0])
+    jumps = np.zeros(len(runs[0]) - 1, bool) if sde and sde.noise_terms.is_local else _jumps(runs[0])
     caption = "Each line is one run of the equation, simulated step by step."
     charts = []
-    for axis, name in enumerate(AXES[: sde.dim]):
+    for axis, name in enumerate(AXES[:dim]):
         layers = _layers(runs, [0, axis + 1], jumps, sde)
-        if sde.absorbs:
+        if sde and sde.absorbs:
             exits = np.array([run[-1] for run in runs])[np.isfinite(paths.exit_time()[order])]
             layers.append(_ends(exits[:, [0, axis + 1]], "Exit"))
         time = Axis(TIME, (paths.times[0], paths.times[-1]))
         charts.append(Chart(f"Paths of {name}", time, Axis(f"State {name}"), layers, caption))
-    if sde.dim == 2:
+    if dim == 2:
         layers = [*_layers(runs, [1, 2], jumps, sde), _ends(np.array([run[-1, 1:] for run in runs]), "End")]
         charts.insert(0, Chart("Paths in the plane", Axis("State x"), Axis("State y"), layers, caption))
     return [with_walls(chart, sde) for chart in charts]
@@ -42,7 +42,9 @@ def _run(paths: Paths, index: int) -> Array:
     """One path as rows (t, x, …). If a wall absorbs it, the last row is on that wall."""
     rows = np.column_stack([paths.times, paths.values[:, index]])
     inside = rows[~np.isnan(rows[:, 1])]
-    for side in exits_of(paths.sde) if paths.sde.absorbs else ():
+    if paths.sde is None or not paths.sde.absorbs:
+        return inside
+    for side in exits_of(paths.sde):
         if np.isfinite(t := by_wall(paths, side)[index]):
             last = (inside if len(inside) else rows)[-1].copy()
             last[[0, side[0] + 1]] = t, paths.sde.boundaries[side].at(t)
@@ -55,15 +57,17 @@ def _jumps(run: Array) -> Array:
     return (sizes > JUMP * np.median(sizes, axis=0)).any(axis=1) if len(sizes) else np.zeros(0, bool)
 
 
-def _wraps(run: Array, sde: SDE) -> Array:
+def _wraps(run: Array, sde: SDE | None) -> Array:
     """The steps that cross the joined ends of a circle."""
+    if sde is None:
+        return np.zeros(len(run) - 1, bool)
     half_turns = np.full(sde.dim, np.inf)
     for axis in circles(sde):
         half_turns[axis] = (sde.boundaries[axis, 1].position - sde.boundaries[axis, 0].position) / 2
     return (np.abs(np.diff(run[:, 1:], axis=0)) > half_turns).any(axis=1)
 
 
-def _layers(runs: list[Array], columns: list[int], jumps: Array, sde: SDE) -> list[Layer]:
+def _layers(runs: list[Array], columns: list[int], jumps: Array, sde: SDE | None) -> list[Layer]:
     """The first path stands out with its jumps marked: many equal ones could not be told apart."""
 
     def pieces(run: Array, breaks: Array) -> list[Array]:

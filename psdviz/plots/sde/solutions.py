@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.exits import decimals, exit_charts
 from psdviz.plots.sde.film import Film, ceiling
-from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane
+from psdviz.plots.sde.laws import Sampled, arrows, film_charts, listed, of_survivors, plane, velocities
 from psdviz.plots.sde.walls import TIME, circles, with_walls
 from psdviz.plots.theme import MUTED
 from psdviz.sde import SDE, Paths, Solution
@@ -27,6 +26,7 @@ Interval = tuple[float | None, float | None]
 ROWS, COLUMNS = 130, 151  # of a space-time map
 RESIDUAL_PIXELS = 48
 SATURATED = 0.995  # the quantile of |residual| where its colours end, so that one spot cannot hide the rest
+AXIS_ROLES = ("model", "other", "certificate")
 STEADY = 0.02  # a chance that varies by less than this share is drawn as nearly level
 BESIDE_A_WALL = 0.04  # of the view: there the model's slopes are loose, and so is whatever is made of them
 
@@ -145,7 +145,7 @@ def moments_chart(solution: Solution, film: Film) -> Chart:
     layers, table = [], solution.moment_table(film.times)
     exists = np.isfinite(table.to_numpy()).all()
     finite = exists and not table.attrs["doubtful"]
-    for name, part, role in zip(AXES, film.marginals, ("model", "other", "certificate"), strict=False):
+    for name, part, role in zip(AXES, film.marginals, AXIS_ROLES, strict=False):
         if finite:
             middle, spread = table[f"mean_{name}"], table[f"std_{name}"]
             low, high, labels = middle - spread, middle + spread, (f"Mean of {name}", "± 1 s.d.")
@@ -216,14 +216,16 @@ def probability_chart(film: Film, interval: Interval) -> Chart:
 def current_chart(solution: Solution, film: Film) -> Chart:
     """A curve in 1-D, and a map with arrows in 2-D."""
     if film.dim == 1:
-        values = _off_the_walls(solution.current, solution.sde, film, *film.grids)
-        bottom, top = -ceiling(-np.fmin(values, 0).min(axis=1)), ceiling(np.fmax(values, 0).max(axis=1))
+        values = np.array(
+            [np.ravel(solution.current(x, t)) for x, t in zip(film.grids, film.times, strict=True)]
+        )
+        bottom, top = -ceiling(-np.minimum(values, 0).min(axis=1)), ceiling(np.maximum(values, 0).max(axis=1))
         view = bottom - (top - bottom) / 20, top + (top - bottom) / 20
         curves = [marks.line(x, flow, "model", "Current") for x, flow in zip(film.grids, values, strict=True)]
         layers = [marks.horizontals(0, "guide"), marks.frames(curves)]
         caption = "The probability that crosses x in unit time; positive is to the right."
         axes = Axis("State x", film.view), Axis("Current J(x)", view)
-        return _between_walls(Chart("Probability current", *axes, layers, caption), solution, film)
+        return with_walls(Chart("Probability current", *axes, layers, caption), solution.sde, film.times)
     x, y, points = plane(film, RESIDUAL_PIXELS)
     values = np.linalg.norm(_off_the_walls(solution.current, solution.sde, film, points), axis=2)
     limits = 0, ceiling(np.nanmax(values, axis=1))
@@ -242,24 +244,21 @@ def velocity_charts(solution: Solution, film: Film) -> list[Chart]:
     sde = solution.sde
     if not circles(sde) or not has_drift(sde):
         return []
-    speeds = np.reshape([solution.mean_velocity(t) for t in film.times], (-1, sde.dim))
-    turning = list(zip(circles(sde), ("model", "other", "certificate"), strict=False))
-    layers = [
-        marks.line(film.times, speeds[:, a], role, f"Of {AXES[a]}" * (sde.dim > 1)) for a, role in turning
-    ]
-    last = " and ".join(f"{speeds[-1, axis]:.3g}" for axis, _ in turning)
-    caption = f"How fast the law goes round, in units of the state. At t = {film.times[-1]:.3g} it is {last}."
-    layers = [marks.horizontals(0, "guide"), *layers, cursor(film.times)]
+    speeds = np.array([velocities(law, sde, t) for law, t in zip(film.laws, film.times, strict=True)])
+    layers = [marks.horizontals(0, "guide"), cursor(film.times)]
+    for axis, speed, role in zip(circles(sde), speeds.T, AXIS_ROLES, strict=False):
+        layers.append(marks.line(film.times, speed, role, f"Of {AXES[axis]}" * (sde.dim > 1)))
+    caption = f"How fast the law goes round: {listed(speeds[-1])} at t = {film.times[-1]:.3g}."
     return [of_survivors(Chart("Mean velocity", time_axis(film), Axis("Velocity"), layers, caption), sde)]
 
 
-def _off_the_walls(field: Callable[[Array, float], Array], sde: SDE, film: Film, *points: Array) -> Array:
-    """`field` in each frame, and NaN beside a wall or beyond it. `points` serve all frames, or one each."""
+def _off_the_walls(field: Callable[[Array, float], Array], sde: SDE, film: Film, points: Array) -> Array:
+    """`field` in each frame, and NaN beside a wall or beyond it."""
     frames = []
-    for x, t in zip(cycle(points), film.times, strict=False):
-        values = np.array(field(x, t))
+    for t in film.times:
+        values = np.array(field(points, t))
         for (axis, side), wall in sde.boundaries.items():
-            distance = (1 - 2 * side) * (x.reshape(len(x), -1)[:, axis] - wall.at(t))
+            distance = (1 - 2 * side) * (points.reshape(len(points), -1)[:, axis] - wall.at(t))
             low, high = film.marginals[axis].view
             values[distance < BESIDE_A_WALL * (high - low)] = np.nan
         frames.append(values)

@@ -47,12 +47,15 @@ def test_a_preset_converges_and_agrees_with_its_reference(preset):
     lab = SDELab(preset=preset)
     assert lab.result.converged
     assert lab.scene.verdict.level == "good"
+    assert lab.state.link() == ({} if preset == "double-well" else {"preset": preset})
+    if lab.state.dim == 2 and lab.state.noise == "state":
+        assert "Simulated paths agree" in lab.scene.verdict.detail
+        return
     assert lab.studies["error_over_time"].table["cdf_distance"].max() < 1.5 * lab.state.tol
     measured = re.search(r"\((\S+) against", lab.scene.verdict.detail)[1]
     assert float(measured) == pytest.approx(
         lab.studies["error_over_time"].table["cdf_distance"].max(), rel=0.06
     )
-    assert lab.state.link() == ({} if preset == "double-well" else {"preset": preset})
 
 
 @pytest.fixture
@@ -172,6 +175,7 @@ def test_a_fit_that_its_reference_contradicts_is_not_called_converged():
 
 def test_every_control_has_help():
     states = [{}, {"dim": 2}, {"noise": "stable", "view": "rates"}, {"noise": "state", "start": "mixture"}]
+    states += [{"preset": "heston", "circle": True, "low_wall_y": "reflecting"}]
     for values in (*states, {"source": "table", "view": "quantities"}, {"source": "saved"}, HAND):
         items = [item for section in SDELab(**values).controls() if section for item in section.walk()]
         assert [
