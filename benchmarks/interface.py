@@ -11,6 +11,7 @@ from psdviz.dashboard.sde.presets import PRESETS
 from tests.driver import ROOT, App, launched, served
 
 BROWNIAN = ["double-well", "ornstein-uhlenbeck", "driven-well", "washboard", "two-bumps", "point-start"]
+WALLED = [key for key, preset in PRESETS.items() if preset.group == "Walls and exits"]
 MOVES, STARTS = 5, 5
 COMMAND = "from psdviz.cli import main; main(['--port', '0', '--no-browser'])"
 BARE, BARE_COMMAND = "a bare Panel app", "from benchmarks.bare_app import main; main()"
@@ -55,6 +56,7 @@ def moves(app, acts):
 def slide(app, key, pixels):
     """Click a slider's track, a little to the left of its thumb."""
     slider = app.control(key).get_by_role("slider")
+    slider.scroll_into_view_if_needed()
     share, box = slider.evaluate("(range) => range.value / range.max"), slider.bounding_box()
     slider.click(position={"x": 7 + share * (box["width"] - 14) - pixels, "y": box["height"] / 2})
 
@@ -73,6 +75,16 @@ def dragged_spike(browser, url):
         app.drag("Spikes", (x, y), (x, factor * y))
 
     return moves(app, [partial(stretch, factor) for factor in [0.5, 1.9] * MOVES])[0]
+
+
+def dragged_wall(browser, url):
+    app = App(browser, url).open("preset=decision&view=exit")
+
+    def widen():
+        wall = app.series("Density", "Absorbing")["x"][0]
+        app.drag("Density", (wall, 0.3), (wall - 0.15, 0.3))
+
+    return moves(app, [widen] * MOVES)[0]
 
 
 def bare_slider(browser):
@@ -120,14 +132,19 @@ def start_up_rows(browser):
 
 
 def release_rows(browser):
-    bare, others = bare_slider(browser), [preset for preset in PRESETS if preset not in BROWNIAN]
+    bare, others = bare_slider(browser), [preset for preset in PRESETS if preset not in BROWNIAN + WALLED]
+    groups = {"1-D Brownian": (BROWNIAN, "400 ms"), "1-D with walls": (WALLED, "400 ms")}
+    groups["other presets"] = others, "1 s"
     with served(COMMAND) as server:
-        for what, presets, target in (("1-D Brownian", BROWNIAN, "400 ms"), ("other presets", others, "1 s")):
+        for what, (presets, target) in groups.items():
             first, judged = np.transpose([moved_slider(browser, server.url, preset) for preset in presets])
             for event, seconds, aim in (("first plot", first, target), ("plot and verdict", judged, "")):
                 slowest = f"slowest {presets[seconds.argmax()]}, {seconds.max():.2f} s"
                 note = f"median of {len(presets)} presets; {slowest}"
                 yield Row(f"Control released to {event}, {what}", np.median(seconds), BARE, bare, aim, note)
+        yield Row(
+            "Wall released to first plot, Exit view", dragged_wall(browser, server.url), BARE, bare, "400 ms"
+        )
         spike = dragged_spike(browser, server.url)
         yield Row("Spike released to plot and verdict", spike, BARE, bare, "200 ms")
 

@@ -47,7 +47,13 @@ export function render({model, view, el}) {
     for (const {figure} of cards.values()) figure?.showFrame(frame)
   })
   const zooms = linkZooms(model, post, () => [...cards.values()])
-  const board = {theme: model.esm_constants, post, frameLabel: player.label, onZoom: zooms.report, draggable: () => draggable}
+  const board = {
+    theme: model.esm_constants,
+    post,
+    frameLabel: player.label,
+    onZoom: zooms.report,
+    draggable: () => draggable,
+  }
 
   /** @param {typeof cards} next */
   const replaceCards = (next) => {

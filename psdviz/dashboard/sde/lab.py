@@ -81,7 +81,8 @@ class SDELab(Lab):
         applies = {
             "exit": problem.absorbs(state),
             "laplacian": line and problem.has_jumps(state),
-            "table": line and (state.source == "table" or not problem.depends_on_time(state)),
+            "table": line
+            and (state.source == "table" or not (state.circle or problem.depends_on_time(state))),
             "linear": by_hand_on_a_line and state.noise == "brownian" and state.start != "point",
         }
         return [key for key in VIEWS if applies.get(key, True)]

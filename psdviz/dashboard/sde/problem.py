@@ -114,10 +114,10 @@ def solve_options(settings: Any) -> dict[str, Any]:
 
 
 def reference_options(fit: Solution) -> dict[str, float]:
-    """A reference's error must be well below the fit's. In 2-D it is slow, so the margin is smaller."""
+    """A reference's error must be well below the fit's. Where it is slow, the margin is smaller."""
     if fit.sde.dim > 1:
         return {"tol": min(fit.tol / 5, 1e-3)}
-    return {"tol": fit.tol / 10} if fit.tol < 1e-4 else {}
+    return {"tol": fit.tol / 10} if fit.tol < 1e-4 or fit.sde.walls else {}
 
 
 def time_at(fit: Solution, position: float) -> float:

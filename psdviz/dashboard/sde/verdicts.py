@@ -115,11 +115,14 @@ def _measured_exits(fit: Solution, reference: Reference) -> Measured:
 
 def _with_late_doubt(verdict: Verdict, fit: Solution) -> Verdict:
     """The tolerance covers the survivors' law only while there are enough of them."""
-    if fit.survival(fit.t_end) >= FEW_SURVIVORS or (last := fit.at(fit.t_end)).converged:
+    late = (window.end for window in fit.windows if fit.survival(window.end) < FEW_SURVIVORS)
+    if (error := max((fit.at(t).error_estimate for t in late), default=0.0)) <= max(
+        fit.tol, fit.error_estimate
+    ):
         return verdict
     t = exit_grid(fit.exit_time())
     few = f"After t = {t[fit.survival(t) < FEW_SURVIVORS][0]:.3g}, under {FEW_SURVIVORS:.0%} are still inside"
-    doubt = f"{few}, and the error of their law may reach {_rough(last.error_estimate)}."
+    doubt = f"{few}, and the error of their law may reach {_rough(error)}."
     return _adding(verdict, doubt, "Few paths are left")
 
 

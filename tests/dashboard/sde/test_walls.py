@@ -80,7 +80,7 @@ def test_an_exit_that_is_not_certain_is_said_to_be_so():
 
 
 def test_a_moving_wall_is_drawn_where_it_is_and_keeps_its_motion_when_dragged():
-    lab = SDELab(**DECISION, drift="0", low_wall="none", high_at="1 - 0.3*t", t_end=1)
+    lab = SDELab(**DECISION, drift="0", low_wall="none", high_at="1 - 0.3*t", t_end=1, tol=5e-3)
     left = stats.norm.cdf(-0.7) + np.exp(0.6) * stats.norm.cdf(-1.3)
     assert table(lab).loc["High wall"].tolist()[:2] == ["—", round(left, 3)]
     assert layer(lab, "Density", "Absorbing")["x"] == pytest.approx(0.7)
@@ -99,7 +99,8 @@ def test_a_motor_turns_at_stratonovichs_velocity():
     integral = integrate.dblquad(uphill, 0, 2 * np.pi, 0, 2 * np.pi)[0]
     velocity = -2 * np.pi * diffusion * np.expm1(-2 * np.pi * force / diffusion) / integral
     lab = SDELab(preset="motor", view="stationary")
-    assert f"mean velocity of {velocity:.2f}" in card(lab, "Stationary density").caption
+    said = card(lab, "Stationary density").caption.partition("mean velocity of ")[2]
+    assert float(said.rstrip(".")) == pytest.approx(velocity, rel=0.01)
     lab.state.set(view="quantities", t_end=20)
     assert card(lab, "Mean velocity").layers[-1].data["y"][-1] == pytest.approx(velocity, rel=0.01)
     np.testing.assert_allclose(
@@ -179,7 +180,7 @@ def test_the_verdict_covers_the_paths_the_mean_and_the_last_survivors():
     assert verdicts.of_exit(fit, None, none, wrong).headline == "Simulated paths disagree"
     rough = replace(first_passage(one), error_estimate=0.02)
     assert verdicts.of_exit(fit, rough, None, None).headline == "Tolerance missed"
-    doubtful = replace(fit, exits=replace(fit.exits, late_error=0.05))
+    doubtful = replace(fit, exits=replace(fit.exits, late_errors=0.05 + fit.exits.late_errors))
     assert verdicts.of_solution(doubtful).headline == "Few paths are left"
 
 
@@ -205,9 +206,9 @@ def test_dragging_a_wall_moves_the_exit_probability_to_its_closed_form(app):
 
 
 def test_a_finger_drags_a_wall_that_a_preset_brought_into_view(visit, server):
-    app = visit(server, **PHONE).open("view=quantities")
+    app = visit(server, **PHONE).open("view=stationary")
     expect(app.control("low_wall")).to_be_hidden()
-    app.set("preset", "A firing neuron")
+    app.enter("preset", "A firing neuron")
     expect(app.control("low_wall")).to_be_visible()
     assert app.control("preset").locator("optgroup:has(:checked)").get_attribute("label") == "Walls and exits"
     app.set("view", "Solution")
