@@ -70,7 +70,7 @@ class Board(Component):
         # Each card notes the number of the scene that brought it, so the browser repaints only new cards.
         self._arrivals = {card: self._arrivals.get(card, self._count) for card in kept}
         numbers, lead = bytearray(), self.leading.get(scene.settings.get("view", ""))
-        cards = [
+        cards: list[dict[str, Any]] = [
             pack(card, numbers)
             | {"waiting": waits, "arrival": self._arrivals[card], "leading": _is_named(card, lead)}
             for card, waits in zip(kept, waiting, strict=True)

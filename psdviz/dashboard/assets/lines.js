@@ -29,8 +29,8 @@ export function draggableLines(body, figure, enabled, onMove) {
    * @returns {Line | undefined}
    */
   const lineNear = (event) => {
-    const frame = enabled() && frameAt(figure.plot, event)
-    if (!frame || !frame.inside) return undefined
+    const frame = frameAt(figure.plot, event)
+    if (!enabled() || !frame?.inside) return undefined
     let nearest
     let reach = event.pointerType === "mouse" ? REACH.mouse : REACH.finger
     for (const [index, {handle, glyph}] of (figure.chart?.layers ?? []).entries()) {

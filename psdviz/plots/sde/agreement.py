@@ -7,7 +7,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart
-from psdviz.plots.sde.exits import by_wall, exit_grid, exits_of
+from psdviz.plots.sde.exits import by_wall, exit_grid, exits_of, share_by
 from psdviz.plots.sde.film import Film
 from psdviz.plots.sde.walls import TIME
 from psdviz.sde import Paths, Solution, cdf_distance
@@ -33,11 +33,9 @@ class Agreement:
 
     @classmethod
     def of_exits(cls, solution: Solution, paths: Paths) -> "Agreement":
-        t, count, gaps = exit_grid(solution.exit_time()), paths.values.shape[1], []
-        for side in exits_of(solution.sde):
-            left = np.searchsorted(np.sort(by_wall(paths, side)), t, side="right") / count
-            gaps.append(np.abs(left - by_wall(solution, side).cdf(t)))
-        return cls(t, np.max(gaps, axis=0), np.full(len(t), count))
+        t, sides = exit_grid(solution.exit_time()), exits_of(solution.sde)
+        gaps = [share_by(by_wall(paths, side), t) - by_wall(solution, side).cdf(t) for side in sides]
+        return cls(t, np.abs(gaps).max(axis=0), np.full(len(t), paths.values.shape[1]))
 
     @property
     def noise(self) -> Array:

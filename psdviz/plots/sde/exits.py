@@ -29,6 +29,11 @@ def by_wall(result: Any, side: Side) -> Any:
     return result.exit_time(SIDES[side[1]], axis=side[0])
 
 
+def share_by(exit_times: Array, t: Array) -> Array:
+    """Of simulated paths, those that have left by each time."""
+    return np.searchsorted(np.sort(exit_times), t, side="right") / len(exit_times)
+
+
 def exit_charts(
     solution: Solution, reference: Any = None, paths: Paths | None = None, passage: FirstPassage | None = None
 ) -> list[Chart]:
@@ -42,7 +47,7 @@ def survival_chart(
 ) -> Chart:
     t, layers = exit_grid(solution.exit_time()), []
     if paths:
-        left = np.searchsorted(np.sort(paths.exit_time()), t, side="right") / paths.values.shape[1]
+        left = np.where(t <= paths.times[-1], share_by(paths.exit_time(), t), np.nan)
         layers.append(marks.line(t, 1 - left, "samples", "Simulated", line_width=5, line_alpha=0.5))
     layers.append(marks.line(t, solution.survival(t), "model", "Solution"))
     if reference:
@@ -62,7 +67,7 @@ def wall_chart(solution: Solution, side: Side, reference: Any = None, paths: Pat
     t, layers, chance = exit_grid(law), [], float(law.cdf(law.t_end))
     if paths:
         times = by_wall(paths, side)
-        last = times[np.isfinite(times)].max(initial=0) or law.t_end
+        last = times[times <= law.t_end].max(initial=0) or law.t_end
         layers.append(histogram(times, (0, last), "Simulated"))
     layers.append(marks.line(t, law.pdf(t), "model", "Solution"))
     if reference:

@@ -59,10 +59,12 @@ class Film:
     @cached_property
     def grids(self) -> Array:
         """The points at which to draw each law of a 1-D film, shape (frames, points)."""
-        inside = self.supports + OFF_THE_WALL * np.diff(self.spans) * [1, -1]
-        wide = np.linspace(*np.clip(self.view, *inside.T[..., None]).T, POINTS).T
-        narrow = np.linspace(*self.spans.T, POINTS + 2)[1:-1].T
-        return np.sort(np.hstack([wide, narrow]).clip(*inside.T[..., None]))
+        grids, view = [], self.view
+        for (low, high), support in zip(self.spans, self.supports, strict=True):
+            first, last = np.clip(view, *(support + OFF_THE_WALL * (high - low) * np.array([1, -1])))
+            points = np.r_[np.linspace(first, last, POINTS), np.linspace(low, high, POINTS + 2)[1:-1]]
+            grids.append(np.sort(points))
+        return np.array(grids)
 
     @cached_property
     def densities(self) -> Array:

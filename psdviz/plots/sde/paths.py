@@ -54,7 +54,7 @@ def _run(paths: Paths, index: int) -> Array:
 
 def _jumps(run: Array) -> Array:
     sizes = np.abs(np.diff(run[:, 1:], axis=0))
-    return (sizes > JUMP * np.median(sizes, axis=0)).any(axis=1) if len(sizes) else np.zeros(0, bool)
+    return np.asarray((sizes > JUMP * np.median(sizes, axis=0) if len(sizes) else sizes).any(axis=1))
 
 
 def _wraps(run: Array, sde: SDE | None) -> Array:
@@ -64,7 +64,7 @@ def _wraps(run: Array, sde: SDE | None) -> Array:
     half_turns = np.full(sde.dim, np.inf)
     for axis in circles(sde):
         half_turns[axis] = (sde.boundaries[axis, 1].position - sde.boundaries[axis, 0].position) / 2
-    return (np.abs(np.diff(run[:, 1:], axis=0)) > half_turns).any(axis=1)
+    return np.asarray((np.abs(np.diff(run[:, 1:], axis=0)) > half_turns).any(axis=1))
 
 
 def _layers(runs: list[Array], columns: list[int], jumps: Array, sde: SDE | None) -> list[Layer]:

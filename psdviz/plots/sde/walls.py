@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ TIME = "Time t"
 MARGIN = 0.14  # of the view: the room beyond a wall, into which it can be dragged
 NEAR = 1.0  # of the view: a wall that is further from it would squeeze the law, and stays out of sight
 TRACK_POINTS = 200
-LOOKS = {
+LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
     "absorbing": ("Absorbing", {"line_dash": "dashed"}),
     "reflecting": ("Reflecting", {}),
     "periodic": ("Joined ends", {"line_dash": "dotted", "line_width": 1.6}),
