@@ -9,6 +9,7 @@ MODULES = [
     "sde_targets",
     "sde_cases",
     "sde_rivals",
+    "sde_walls",
     "sde_growth",
     "spikes",
     "spike_data",

@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from benchmarks.random_equations.families import SHARES, case
+from benchmarks.random_equations.case import SHARES
+from benchmarks.random_equations.draw import case
 from benchmarks.table import Row
-from psdviz import ToleranceWarning, solve
+from psdviz import Absorbing, ToleranceWarning, solve
 
 COUNT, TOL = 200, 1e-3
 # What a law promises: its moments to this share, and within its reach the tail probabilities to that one.
 MOMENT_ERROR, TAIL_ERROR, TAIL = 0.02, 0.25, 1e-4
+# `tol` covers the law of the survivors while they are more than this share.
+FEW_SURVIVORS = 0.0101
 
 
 @dataclass
@@ -35,6 +38,16 @@ class Outcome:
             self.doubted.add(name)
         elif self.converged and not is_right:
             self.wrong.add(name)
+
+    def compare_exits(self, solution, t, truth):
+        self.slack = max(self.slack, truth.error * (1 - sum(truth.exits)))
+        self.error = max(self.error, abs(1 - solution.survival(t) - sum(truth.exits)))
+        for wall in solution.sde.walls:
+            if isinstance(wall, Absorbing):
+                side = "high" if wall.low is None else "low"
+                self.error = max(
+                    self.error, abs(solution.exit_time(side).cdf(t) - truth.exits[side == "high"])
+                )
 
     def compare(self, law, truth):
         self.slack = max(self.slack, truth.error)
@@ -65,7 +78,8 @@ def outcome(seed):
     found = Outcome(family, seconds, solution.converged, solution.residual_share, solution.error_estimate)
     found.message = "" if solution.converged else solution.remedy
     for t, truths in zip(t_end * SHARES, drawn.truths(), strict=True):
-        for axis, truth in enumerate(truths):
+        found.compare_exits(solution, t, truths[0])
+        for axis, truth in enumerate(truths if 1 - sum(truths[0].exits) > FEW_SURVIVORS else ()):
             found.compare(solution.at(t).marginal(axis), truth.scaled(drawn.length))
     found.judge("CDF", found.error <= TOL + found.slack, False)
     if found.error > 3 * found.estimate + found.slack + 1e-5:

@@ -1,59 +1,10 @@
 """Seeded equations of each family, in random units, with their true laws."""
 
-from dataclasses import dataclass
-
 import numpy as np
-import sympy
 from scipy import stats
 
+from benchmarks.random_equations.case import SHARES, Case, draws, function
 from benchmarks.random_equations.truths import Chain, Truth, two_wells, weighted_sum
-from psdviz import SDE, Brownian, Mixture, Normal, Point
-
-# The shares of the horizon at which a solution is judged.
-SHARES = np.array([0.05, 0.2, 0.5, 1.0])
-
-
-@dataclass
-class Case:
-    """Formulas are in X, Y and S, which stand for x, y and t without units.
-
-    `truths()` gives, for each of the `SHARES`, the law of each axis.
-    """
-
-    drift: list
-    sigma: str
-    start: list
-    t_end: float
-    truths: object
-    length: float = 1.0
-    clock: float = 1.0
-
-    def sde(self):
-        def in_units(text, factor):
-            for name, own, unit in zip("XYS", "xyt", (self.length, self.length, self.clock), strict=True):
-                text = text.replace(name, f"({own}/{unit:g})")
-            return f"{factor:.15g}*({text})"
-
-        laws = [
-            Normal(np.multiply(mean, self.length), np.multiply(std, self.length))
-            if np.any(std)
-            else Point(np.multiply(mean, self.length))
-            for _, mean, std in self.start
-        ]
-        return SDE(
-            [in_units(text, self.length / self.clock) for text in self.drift],
-            Brownian(in_units(self.sigma, self.length / np.sqrt(self.clock))),
-            Mixture([row[0] for row in self.start], laws) if len(laws) > 1 else laws[0],
-        )
-
-
-def function(text, name="X"):
-    step = {"step": lambda x: (1 + sympy.sign(x)) / 2, "S": sympy.Symbol("S")}
-    return sympy.lambdify(sympy.Symbol(name), sympy.sympify(text, locals=step))
-
-
-def draws(rng):
-    return (round(rng.uniform(*span), 3) for span in ((-1, 1), (0.3, 2), (0.5, 3)))
 
 
 def confining(rng):
@@ -202,23 +153,37 @@ def planar(rng):
     return Case(turned, sigma, [(1, np.array([[cos, -sin], [sin, cos]]) @ means, std)], t_end, truths)
 
 
-FAMILIES = {
-    smooth: 28,
-    pulses: 16,
-    kinks: 12,
-    varying_noise: 12,
-    half_lines: 8,
-    high_barriers: 8,
-    long_horizons: 8,
-    planar: 8,
-}
+def stratonovich(rng):
+    """The ordinary chain rule holds, so X is sinh of a Gaussian. The noise varies in time."""
+    (a, b, c), origin, t_end = draws(rng), rng.uniform(-2, 2), 10 ** rng.uniform(-0.7, 0.3)
+
+    def law(t):
+        normal = Truth.of(
+            stats.norm(np.arcsinh(origin) + a * t, b / 2 * np.sqrt(-np.expm1(-2 * c * t) / (2 * c)))
+        )
+        return Truth(np.sinh(normal.x), normal.levels)
+
+    return Case(
+        [f"{a}*sqrt(1 + X^2)"],
+        f"{b / 2}*exp(-{c}*S)*sqrt(1 + X^2)",
+        [(1, origin, 0)],
+        t_end,
+        lambda: [[law(t)] for t in t_end * SHARES],
+        stratonovich=True,
+    )
 
 
-def case(seed):
-    """The family's name, and one of its equations."""
-    rng, shares = np.random.default_rng(seed), np.array([*FAMILIES.values()])
-    family = [*FAMILIES][rng.choice(len(shares), p=shares / shares.sum())]
-    drawn = family(rng)
-    if rng.random() < 0.5:
-        drawn.length, drawn.clock = 10.0 ** rng.integers(-6, 7, 2)
-    return family.__name__.replace("_", " "), drawn
+def correlated_noise(rng):
+    """A geometric motion beside an Ornstein–Uhlenbeck process, with a noise in common."""
+    (a, b, c), origin, t_end = draws(rng), rng.uniform(0.5, 2, 2), 10 ** rng.uniform(-0.5, 0.5)
+    sigma, angle = round(rng.uniform(0.1, 0.6), 3), rng.uniform(-1.1, 1.1)
+
+    def laws(t):
+        growth = stats.lognorm(sigma * np.sqrt(t), scale=origin[0] * np.exp((a / 4 - sigma**2 / 2) * t))
+        settling = stats.norm(origin[1] * np.exp(-c * t), b * np.sqrt(-np.expm1(-2 * c * t) / (2 * c)))
+        return [Truth.of(growth), Truth.of(settling)]
+
+    matrix = [[f"{sigma}*X", "0"], [f"{b * np.sin(angle):.15f}", f"{b * np.cos(angle):.15f}"]]
+    return Case(
+        [f"{a}*X/4", f"-{c}*Y"], matrix, [(1, origin, 0)], t_end, lambda: [*map(laws, t_end * SHARES)]
+    )

@@ -18,6 +18,8 @@ class Truth:
     x: np.ndarray
     levels: np.ndarray
     error: float = 0.0
+    # The chances to have left by the low and by the high wall.
+    exits: tuple = (0.0, 0.0)
 
     @classmethod
     def of(cls, frozen):
@@ -35,7 +37,7 @@ class Truth:
         return f(x) @ masses
 
     def scaled(self, length):
-        return Truth(self.x * length, self.levels, self.error)
+        return Truth(self.x * length, self.levels, self.error, self.exits)
 
 
 def weighted_sum(a, first, b, second):
@@ -122,7 +124,7 @@ class Chain:
             up, out, down = bands(t)
             return lapack.dgtsv(-dt * up, 1 + dt * out, -dt * down, masses)[3]
 
-        masses = np.diff(sum(w * _step(faces - mean, std, h) for w, mean, std in self.start))
+        masses = np.diff(sum(w * start_cdf(faces - mean, std, h) for w, mean, std in self.start))
         kept, gamma = {0: masses}, 1 - np.sqrt(0.5)
         for first, last in itertools.pairwise(np.unique([0, *self.stops, *times])):
             # Steps grow from each stop, where the law changes fastest.
@@ -143,7 +145,7 @@ class Chain:
         return np.array([np.r_[0, np.cumsum(kept[t])] for t in times])
 
 
-def _step(offsets, std, h):
+def start_cdf(offsets, std, h):
     """A normal CDF; for a point, a step over about one cell with no variance."""
     y = offsets / (std or h)
     return special.ndtr(y) + (std == 0) * y * np.exp(-y * y / 2) / np.sqrt(8 * np.pi)

@@ -81,6 +81,18 @@ def test_files_of_format_version_1():
     assert plane.options == {"m": 12}
 
 
+def test_files_of_format_version_2():
+    """Nor are these."""
+    threshold, cylinder, added = (load(SAVED / f"v2-{name}.npz") for name in ("threshold", "cylinder", "sum"))
+    assert threshold.survival(1) == pytest.approx(stats.invgauss(1 / 3, scale=4).sf(1), abs=1e-2)
+    assert threshold.at(1).ppf(1) == pytest.approx(1)
+    assert cdf_error(cylinder.at(1).marginal(0), stats.lognorm(0.5)) < 2e-2
+    assert cylinder.at(1).expect(lambda p: np.cos(p[:, 1])) == pytest.approx(
+        np.cos(2) / np.exp(1 / 8), abs=2e-2
+    )
+    np.testing.assert_allclose(added.at(1).cdf(X), stable_cdf(X, 1.5, 0, 0.5, np.sqrt(2)), atol=1e-2)
+
+
 def test_a_noise_is_known_by_its_kind_and_not_by_its_arguments(solution):
     class Doubled(Noise):
         def __init__(self, sigma):

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from psdviz import SDE, Brownian, Normal, Point, Stable, solve, stationary
+from psdviz.sde import simulate
+from tests.sde.laws import cdf_error, stable_cdf
+
+
+@pytest.mark.parametrize(("stratonovich", "median"), [(False, np.exp(-0.25)), (True, 1)])
+def test_ito_against_stratonovich(stratonovich, median):
+    sde = SDE("0", Brownian("x/2", stratonovich=stratonovich), Point(1))
+    exact = stats.lognorm(np.sqrt(0.5), scale=median)
+    assert cdf_error(solve(sde, 2).at(2), exact) < 1e-3
+    assert stats.kstest(simulate(sde, 2, paths=20_000, steps=50, rng=0).at(2), exact.cdf).pvalue > 1e-3
+
+
+def test_a_noise_schedule():
+    law = solve(SDE("-(0.1 + 5t) x/2", Brownian("sqrt(0.1 + 5t)"), Point(3)), 1).at(1)
+    assert cdf_error(law, stats.norm(3 * np.exp(-1.3), np.sqrt(-np.expm1(-2.6)))) < 1e-3
+
+
+def test_two_correlated_assets_on_two_half_lines():
+    sde = SDE(["0", "0"], Brownian([["0.3x", 0], ["0.24y", "0.32y"]]), Point([1, 2]))
+    law = solve(sde, 1, tol=3e-3).at(1)
+    assert cdf_error(law.marginal(1), stats.lognorm(0.4, scale=2 * np.exp(-0.08))) < 3e-3
+    assert law.cov()[0, 1] == pytest.approx(2 * np.expm1(0.072), rel=0.02)
+
+
+def test_a_stationary_variance_process():
+    law = stationary(SDE(["2(1 - x)", "-y"], Brownian(["sqrt(x)", "sqrt(x)"]), Point([1, 0])), tol=3e-3)
+    assert cdf_error(law.marginal(0), stats.gamma(4, scale=0.25)) < 3e-3
+    assert law.marginal(1).var() == pytest.approx(0.5, rel=0.02)
+
+
+def test_brownian_and_stable_noise_add():
+    x = np.linspace(-8, 8, 17)
+    law = solve(SDE("0", Brownian(1) + Stable(1.3, scale=0.5), Normal(0, 1)), 1).at(1)
+    np.testing.assert_allclose(law.cdf(x), stable_cdf(x, 1.3, 0, 0.5, np.sqrt(2)), atol=1e-3)
