@@ -26,7 +26,7 @@ def upload(content, **values):
         (SDELab, {"drift": "x^3"}, "shorten the end time"),
         (SDELab, {"drift": "y"}, "Choose 2-D"),
         (SDELab, {"noise": "state", "sigma_formula": "sigma*"}, "Cannot read σ “sigma*”"),
-        (SDELab, {"noise": "state", "sigma_formula": "t*x"}, "σ can depend only on x"),
+        (SDELab, {"noise": "state", "sigma_formula": "sqrt(x - 9)"}, "σ is undefined"),
         (
             SDELab,
             {"noise": "state", "drift": "1", "mean": 0.1, "sigma_formula": "0.3sqrt(x)"},

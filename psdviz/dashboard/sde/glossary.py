@@ -8,6 +8,7 @@ GLOSSARY = {
     "eta": "η",
     "domain": "the centres’ span",
     "sigma": "σ",
+    "The sigma": "σ",
     "weights": "the weights",
     "m needs": "the model needs",
     "use a Point": "start from a point",

@@ -19,7 +19,7 @@ MAX_STEPS = 10_000  # about ten seconds for the crowd
 # Steps in the drift's own time of relaxation, and before half of the exits have happened.
 PER_RELAXATION, PER_EXIT = 5, 40
 ROUGH = 5  # times as many steps where a wall is hard to notice: under jumps, or a noise that varies near it
-TOO_LONG = "The end time is too long for simulated paths to follow."
+TOO_LONG = "Simulated paths are left out: they would need too many steps."
 NO_DRIFT = "The file lacks the drift, so no paths can be simulated."
 
 

@@ -90,6 +90,8 @@ def _trust(fit: Solution, measured: Measured | None) -> Verdict:
     estimate = f"The CDF error is about {_rough(fit.error_estimate)}"
     if measured:
         name = "grid reference" if measured.reference == "grid" else measured.reference
+        if measured.error > fit.tol and measured.reference_error > fit.tol / 3:
+            name += f", whose own error is {_rough(measured.reference_error)}"
         estimate += f" ({_rough(measured.error)}{measured.where} against the {name})"
         if fit.converged and measured.error > fit.tol + 3 * measured.reference_error:
             doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
@@ -100,10 +102,11 @@ def _trust(fit: Solution, measured: Measured | None) -> Verdict:
     return _missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}")
 
 
-def _measured(fit: Solution, errors: Study) -> Measured:
-    """At the times that the tolerance covers."""
+def _measured(fit: Solution, errors: Study) -> Measured | None:
+    """At the times that the tolerance covers, if the study has any."""
     covered = [row["cdf_distance"] for row in errors.rows if fit.survival(row["t"]) >= FEW_SURVIVORS]
-    return Measured(max(covered, default=0.0), errors.details["reference"], errors.details["reference_error"])
+    details = errors.details
+    return Measured(max(covered), details["reference"], details["reference_error"]) if covered else None
 
 
 def _measured_exits(fit: Solution, reference: Reference) -> Measured:
