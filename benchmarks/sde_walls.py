@@ -7,8 +7,8 @@ import numpy as np
 import pyddm
 
 from benchmarks.table import Row, seconds
-from psdviz import SDE, Absorbing, Brownian, Periodic, Point, first_passage, simulate, solve
-from psdviz.sde import reference
+from psdviz import SDE, Absorbing, Brownian, Periodic, Point, first_passage, solve
+from psdviz.sde import reference, simulate
 
 T_END = 2.0
 LEAKY = SDE("1 - x", Brownian(1), Point(0), walls=[Absorbing(low=-1, high=1)])

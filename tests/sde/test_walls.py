@@ -64,7 +64,7 @@ def test_draws_that_have_not_left_that_way_are_infinite(decided):
 
 
 def test_the_references_know_the_walls():
-    exact, paths = high_exit_cdf(TIMES), simulate(decision(), 2, paths=40_000, steps=100, rng=0)
+    exact, paths = high_exit_cdf(TIMES), simulate(decision(), 2, paths=40_000, steps=100, times=[1], rng=0)
     np.testing.assert_allclose(reference(decision(), 2).exit_time("high").cdf(TIMES), exact, atol=1e-4)
     np.testing.assert_allclose((paths.exit_time("high")[:, None] <= TIMES).mean(axis=0), exact, atol=0.01)
 

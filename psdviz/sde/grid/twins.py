@@ -128,7 +128,7 @@ def _law_difference(fine: Pilot, coarse: Pilot, problem: Problem, until: float) 
 def _gaps(history: History, twin: Pilot, problem: Problem, until: float) -> list[float]:
     """The CDF distance to the twin in each step."""
     gaps = []
-    for step in history.steps[: np.searchsorted(history.starts, until)]:
+    for step in history.steps[: int(np.searchsorted(history.starts, until))]:
         times = step.mesh.frame.start + step.mesh.frame.span * np.array([0.4, 1.0])
         times = times.clip(problem.t_min, max(until, problem.t_min))
         # The twin may have closed a circle a little sooner.

@@ -62,7 +62,8 @@ def by_quadrature(sde: SDE, space: StateSpace, points: int) -> Moments:
 
 def _grid(ends: Array, points: int) -> Array:
     """Closest together at the start."""
-    return np.sinh(np.linspace(*np.arcsinh(4 * ends), points)) / 4
+    low, high = np.arcsinh(4 * ends)
+    return np.sinh(np.linspace(low, high, points)) / 4
 
 
 def _trimmed(sde: SDE, frame: Frame, u: Array, absorbing: Array, starts: Array) -> Array:

@@ -137,7 +137,8 @@ def simulate(
     slack, grid = 1e-9 * grid[1], np.union1d(grid, stops(sde, t_end))
     stepper = _Stepper(walls, heun, x[:1000], t_end)
     with reporting(progress) as report, np.errstate(all="ignore"):
-        for index, stop in enumerate(kept):
+        # Exits are counted to the horizon, whichever times are kept.
+        for index, stop in enumerate(np.union1d(kept, t_end) if sde.absorbs else kept):
             between = grid[np.searchsorted(grid, t + slack) : np.searchsorted(grid, stop - slack)]
             for end in [*between, stop] if stop > t else []:
                 report(t / t_end, f"Simulating paths at t = {t:.3g}")
@@ -152,7 +153,7 @@ def simulate(
                     f"A path became infinite or undefined by t = {t:.3g}. Use more steps; if that does not "
                     "help, the drift explodes or is undefined there."
                 )
-            values[index, inside if sde.absorbs else slice(None)] = x
+            values[index : index + 1, inside if sde.absorbs else slice(None)] = x
     return Paths(kept, values, scheme, sde, (exit_times, exit_walls) if sde.absorbs else None)
 
 

@@ -164,7 +164,8 @@ class Balance:
         space = between(*own.spaces[0].bounds, own.spaces[0].ends)
         w = space.to_line(own.to_state(0, self.model.inverse_cdf(np.array([1e-8, 0.16, 0.84, 1 - 1e-8]))))
         centre, scale = (w[1] + w[2]) / 2, w[2] - w[1]
-        grid = np.linspace(*np.arcsinh((np.clip(w[[0, -1]], *space.limits) - centre) / scale), WALLED_CELLS)
+        low, high = np.arcsinh((np.clip(w[[0, -1]], *space.limits) - centre) / scale)
+        grid = np.linspace(low, high, WALLED_CELLS)
         mesh = Mesh(Frame(np.array([[centre]]), np.log([[scale]]), (space,), stretched=True), (grid,))
         u, jacobian = mesh.seen_from(own, 0, self.t)
         gain = killed_jumps(self.noise, mesh, self.t)[0] @ (self.model(u) * jacobian)

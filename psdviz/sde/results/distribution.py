@@ -162,6 +162,23 @@ class Distribution(Start, ABC):
         f : callable
             It gets many points at once, shape (n,) for d = 1 and else (n, d), and returns shape (n,).
         """
+        value, error = self._expectation(f)
+        self._warn_of("expectation", error, stacklevel=3)
+        return value
+
+    def expectation(self, f: Callable[[Array], ArrayLike]) -> tuple[float, bool]:
+        """E f(X), and whether it is in doubt. It gives no warning.
+
+        Parameters
+        ----------
+        f : callable
+            As for `expect`.
+        """
+        value, error = self._expectation(f)
+        return value, bool(error > self.accuracy.expectation_tolerance)
+
+    def _expectation(self, f: Callable[[Array], ArrayLike]) -> tuple[float, float]:
+        """With its error, as a share of E|f|."""
         if not callable(f):
             raise InputError(f"f must be a function of the points, not {f!r:.60}.", "f")
         rule = self._quadrature
@@ -172,8 +189,7 @@ class Distribution(Start, ABC):
             found = "NaN" if np.isnan(values).any() else f"shape {values.shape} for {len(rule.x):,} points"
             raise InputError(f"f must give one number for each point, but gave {found}.", "f")
         values = values + 0 * rule.weights
-        self._warn_of("expectation", rule.relative_error(values, self.accuracy), stacklevel=3)
-        return float(rule.weights @ values)
+        return float(rule.weights @ values), rule.relative_error(values, self.accuracy)
 
     @property
     def error_estimate(self) -> float:  # type: ignore[override]

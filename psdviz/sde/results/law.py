@@ -102,8 +102,8 @@ class Law(Distribution):
         draws = self.model.rvs(size, rng=generator, precision=precision)
         return self._unmapped(draws.reshape(-1, self.dim)).reshape(draws.shape)
 
-    def expect(self, f: Callable[[Array], ArrayLike]) -> float:
-        return self._exact.expect(f) if self._exact else super().expect(f)
+    def _expectation(self, f: Callable[[Array], ArrayLike]) -> tuple[float, float]:
+        return self._exact._expectation(f) if self._exact else super()._expectation(f)
 
     @property
     def heavy_tailed(self) -> bool:  # type: ignore[override]
@@ -169,7 +169,9 @@ class Law(Distribution):
             [np.interp(one, inv.nodes, inv.cdf) for one, inv in zip(u.T, inverses, strict=True)]
         )
         errors = self.accuracy.discrepancy.at(u) / density.sum() if self.accuracy.discrepancy else None
-        return Quadrature(self._unmapped(u), density / density.sum(), cdfs - (cdfs > 0.5), errors)
+        # A circle has no tails.
+        levels = np.where(self.is_periodic, 0.5, cdfs - (cdfs > 0.5))
+        return Quadrature(self._unmapped(u), density / density.sum(), levels, errors)
 
     def _mapped(self, points: Array) -> tuple[Array, Any]:
         """u (n, d) and the Jacobian of x ↦ u."""

@@ -5,6 +5,7 @@ first order, and runs with 1, 2, … substeps between nodes are extrapolated.
 """
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -158,7 +159,7 @@ class _Substep:
 
     def __call__(self, density: Array, dt: float) -> tuple[Array, Array]:
         """The next density, and its sum (d, 2) that left through each end."""
-        rates = [0.0, *(lines.rate(density) for lines in self.axes[1:])]
+        rates: list[Any] = [0.0, *(lines.rate(density) for lines in self.axes[1:])]
         change = self.growth * density + sum(rates)
         for (a, b), value in self.diffusion.items():
             if a != b:
