@@ -16,7 +16,7 @@ from psdviz.plots.registry import charts
 from psdviz.plots.sde.film import Film
 from psdviz.sde import Solution
 
-COARSE_FRAMES = {1: 21, 2: 6, 3: 6}  # by dimension
+COARSE_FRAMES = {1: 11, 2: 6, 3: 6}  # by dimension
 WORTH_A_PREVIEW = 0.02  # seconds; if the coarse solve is quicker, the result follows too soon to show it
 
 

@@ -22,12 +22,11 @@ from psdviz.dashboard.sde.scenes import (
 )
 from psdviz.dashboard.sde.sweeps import sweeps
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Axis, Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.sde import exits, laws, models, solutions
 from psdviz.plots.sde.agreement import Agreement, agreement_chart
 from psdviz.plots.sde.film import Film
-from psdviz.plots.sde.walls import circles
 from psdviz.sde import Paths, Solution
 from psdviz.sde.equation.sde import has_drift
 
@@ -55,6 +54,7 @@ def solution_view(settings: Settings, record: Record) -> Scene:
     errors = cards.pop(first.cards[-1].title)
     if solutions.has_residual_chart(fit):
         cards["Residual"] = solutions.residual_chart(fit, film)
+    cards |= {chart.title: chart for chart in solutions.velocity_charts(fit, film)}
 
     def with_references(references: Sequence[Any], *more: Chart | Table) -> Scene:
         cards.update({chart.title: chart for chart in laws.film_charts(film, references, samples, fit.sde)})
@@ -99,7 +99,7 @@ def quantities_view(settings: Settings, record: Record) -> Scene:
     record.print("Mass at the end:", solve.solution.method("mass", solve.t_end))
     chance = solve.final_law().method("marginal", 0).method("probability", *solutions.bounds(interval))
     record.print("Probability of the interval at the end:", chance)
-    if circles(fit.sde) and has_drift(fit.sde):
+    if solutions.has_velocity_chart(fit):
         record.print("Mean velocity at the end:", solve.solution.method("mean_velocity", solve.t_end))
     return scene_of(fit, [*cards, table], film)
 
@@ -197,7 +197,8 @@ def _first_look(fit: Solution, film: Film) -> Scene:
     if solutions.has_residual_chart(fit):
         cards.append(replace(cards[-1 if film.dim == 1 else 0], title="Residual", layers=[], caption=""))
     cards += [solutions.with_cursor(exits.survival_chart(fit), film)] if fit.sde.absorbs else []
-    cards += solutions.velocity_charts(fit, film)
+    if solutions.has_velocity_chart(fit):
+        cards.append(Chart("Mean velocity", solutions.time_axis(film), Axis("Velocity"), []))
     return scene_of(fit, [*cards, *charts(Study("error_over_time", (), 0, 1))], film)
 
 

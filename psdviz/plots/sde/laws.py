@@ -1,8 +1,7 @@
 """Charts of a law, or of a film of laws: densities, marginals and tails."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.film import Film, ceiling
+from psdviz.plots.sde.velocity import Velocity
 from psdviz.plots.sde.walls import circles, with_walls
 from psdviz.sde import SDE, Law
 from psdviz.sde.equation.formula import AXES
@@ -54,8 +54,8 @@ def law_charts(
     film = Film([law])
     charts = film_charts(film, samples=[Sampled.of(film, 0, samples, rng)] if samples else (), sde=sde)
     if sde and circles(sde):
-        turning = f" The law goes round at a mean velocity of {listed(velocities(law, sde, 0.0))}."
-        charts[0] = replace(charts[0], caption=charts[0].caption + turning)
+        turning = f"The law goes round at a mean velocity of {Velocity.of([law], sde, [0.0])}."
+        charts[0] = replace(charts[0], caption=f"{charts[0].caption} {turning}")
     return [*charts, tails_chart(film)] if tails and has_tails(film) else charts
 
 
@@ -85,19 +85,6 @@ def of_survivors(chart: Chart, sde: SDE | None) -> Chart:
     if sde is None or not sde.absorbs:
         return chart
     return replace(chart, caption=f"Of the paths that are still inside. {chart.caption}")
-
-
-def velocities(law: Any, sde: SDE, t: float) -> list[float]:
-    """The mean drift along each axis that is a circle."""
-
-    def drift(x: Array, axis: int) -> Array:
-        return sde.drift_at(x, t)[:, axis]
-
-    return [law.expect(partial(drift, axis=axis)) for axis in circles(sde)]
-
-
-def listed(values: Iterable[float]) -> str:
-    return " and ".join(f"{value:.3g}" for value in values)
 
 
 def _marginal(reference: Any, axis: int) -> Any:

@@ -13,7 +13,8 @@ from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.exits import decimals, exit_charts
 from psdviz.plots.sde.film import Film, ceiling
-from psdviz.plots.sde.laws import Sampled, arrows, film_charts, listed, of_survivors, plane, velocities
+from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane
+from psdviz.plots.sde.velocity import Velocity
 from psdviz.plots.sde.walls import TIME, circles, with_walls
 from psdviz.plots.theme import MUTED
 from psdviz.sde import SDE, Paths, Solution
@@ -69,6 +70,10 @@ def solution_charts(
 def has_residual_chart(solution: Solution) -> bool:
     """Whether the terms of the equation can be drawn: its residual and its current."""
     return solution.sde.dim <= 2 and has_drift(solution.sde)
+
+
+def has_velocity_chart(solution: Solution) -> bool:
+    return bool(circles(solution.sde)) and has_drift(solution.sde)
 
 
 def quantity_charts(
@@ -242,13 +247,17 @@ def current_chart(solution: Solution, film: Film) -> Chart:
 def velocity_charts(solution: Solution, film: Film) -> list[Chart]:
     """How fast the law turns, if it lives on a circle."""
     sde = solution.sde
-    if not circles(sde) or not has_drift(sde):
+    if not has_velocity_chart(solution):
         return []
-    speeds = np.array([velocities(law, sde, t) for law, t in zip(film.laws, film.times, strict=True)])
+    velocity = Velocity.of(film.laws, sde, film.times)
     layers = [marks.horizontals(0, "guide"), cursor(film.times)]
-    for axis, speed, role in zip(circles(sde), speeds.T, AXIS_ROLES, strict=False):
-        layers.append(marks.line(film.times, speed, role, f"Of {AXES[axis]}" * (sde.dim > 1)))
-    caption = f"How fast the law goes round: {listed(speeds[-1])} at t = {film.times[-1]:.3g}."
+    for axis, values, role in zip(circles(sde), velocity.values.T, AXIS_ROLES, strict=False):
+        layers.append(marks.line(film.times, values, role, f"Of {AXES[axis]}" * (sde.dim > 1)))
+    caption = f"How fast the law goes round: {velocity} at t = {film.times[-1]:.3g}."
+    if velocity.doubtful.any():
+        doubted = film.times[velocity.doubtful.nonzero()[0]], velocity.values[velocity.doubtful]
+        layers.append(marks.points(*doubted, "error", "In doubt", size=6))
+        caption += " A value in doubt may be off by more than a few percent of the drift."
     return [of_survivors(Chart("Mean velocity", time_axis(film), Axis("Velocity"), layers, caption), sde)]
 
 
