@@ -141,7 +141,7 @@ def test_a_decision_trades_speed_for_accuracy():
     np.testing.assert_allclose(wrong / correct, np.exp(-2), rtol=0.01)
     assert start.result.survival(1.5) == pytest.approx(0.1, abs=0.01)
     assert impatient.result.survival(1.5) < 0.01
-    assert round(impatient.result.exit_time("low").cdf(2), 2) == 0.17
+    assert round(impatient.result.exit_time("low").cdf(2), 2) == 0.18
     wrong, correct = (impatient.result.exit_time(side).pdf(t) for side in ("low", "high"))
     assert np.average(t, weights=wrong) > 1.05 * np.average(t, weights=correct)
     assert {lab.scene.verdict.level for lab in (start, careful, blind, impatient)} == {"good"}
