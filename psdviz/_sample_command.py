@@ -15,7 +15,7 @@ from psdviz._core.text import percent
 from psdviz._equation_flags import equation
 from psdviz.psd.base import MAX_SAMPLES
 from psdviz.sde import Solution, solve
-from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.formula import axis_names
 
 ROWS_AT_ONCE = 100_000
 
@@ -35,7 +35,7 @@ def write_samples(options: argparse.Namespace) -> bool:
         if options.exit_times:
             draws, names = _exits(solution, count, rng), ["t", "axis", "side"]
         else:
-            draws, names = law.rvs(count, rng=rng), list(AXES[: sde.dim])
+            draws, names = law.rvs(count, rng=rng), list(axis_names(sde.dim))
         _write(draws, names, file, suffix, part(report, 0.8, 1))
     doubt = "" if solution.converged else solution.message
     late = solution.converged and not options.exit_times and not law.converged

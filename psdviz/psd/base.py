@@ -59,7 +59,7 @@ class Model(ABC):
     def _evaluate(self, points: Array) -> Array: ...
 
     @abstractmethod
-    def _marginal(self, kept: list[int]) -> Self: ...
+    def _marginal(self, kept: list[int]) -> "Model": ...
 
     @abstractmethod
     def _slice(self, axis: int, value: float) -> Self: ...
@@ -91,7 +91,7 @@ class Model(ABC):
         per_axis = [checks.count("orders", order, least=0, most=8) for order in np.ravel(orders)]
         if len(per_axis) != self.dim:
             raise ValueError(f"orders must have one entry for each of the {self.dim} axes.")
-        return self.expansion.derivative(checks.points("u", u, self.dim), per_axis)
+        return self._derivative(checks.points("u", u, self.dim), per_axis)
 
     def integral(self, box: ArrayLike | None = None) -> float:
         """The integral of f.
@@ -102,15 +102,25 @@ class Model(ABC):
             One (low, high) for each axis; infinite ends are allowed. By default, all space.
         """
         if box is None:
-            return self.expansion.mass
+            return self._mass
         low, high = checks.points("box", box, 2).T
         if len(low) != self.dim or (low > high).any():
             raise ValueError(
                 f"box must list one (low, high) with low ≤ high for each of the {self.dim} axes."
             )
-        return max(float(self.expansion.box_masses(low[None], high[None])[0]), 0.0)
+        return max(float(self.box_masses(low[None], high[None])[0]), 0.0)
 
-    def marginal(self, axes: int | Sequence[int]) -> Self:
+    def box_masses(self, low: Array, high: Array) -> Array:
+        """The integrals over many boxes, without the checks of `integral`.
+
+        Parameters
+        ----------
+        low, high : ndarray, shape (n, d)
+            Their corners.
+        """
+        return self.expansion.box_masses(low, high)
+
+    def marginal(self, axes: int | Sequence[int]) -> "Model":
         """The model on some axes, with the others integrated out.
 
         Parameters
@@ -136,11 +146,11 @@ class Model(ABC):
 
     def mean(self) -> Array:
         """The mean of f / ∫f, shape (d,)."""
-        return self._density.moments([np.asarray] * self.dim)[0]
+        return self._moments()[0]
 
     def cov(self) -> Array:
         """The covariance of f / ∫f, shape (d, d)."""
-        return self._density.moments([np.asarray] * self.dim)[1]
+        return self._moments()[1]
 
     def rvs(
         self, size: int = 1, *, rng: Seed = None, precision: float | None = None, random_state: Seed = None
@@ -162,7 +172,7 @@ class Model(ABC):
         if precision is None and self.dim == 1:
             return self.inverse_cdf.draw(size, generator)
         epsilon = None if precision is None else checks.positive("precision", precision)
-        draws = bisection.draw(self._density, size, epsilon, generator)
+        draws = self._draw(size, epsilon, generator)
         return draws[:, 0] if self.dim == 1 else draws
 
     def bisect(self, size: int, levels: int, *, rng: Seed = None) -> list[tuple[Array, Array]]:
@@ -239,6 +249,19 @@ class Model(ABC):
     def inverse_cdf(self) -> Inverse:
         """The quantile function of f / ∫f, in one dimension."""
         return Inverse.of_density(lambda u: self._evaluate(u[:, None]), self._density)
+
+    @property
+    def _mass(self) -> float:
+        return self.expansion.mass
+
+    def _derivative(self, points: Array, orders: Sequence[int]) -> Array:
+        return self.expansion.derivative(points, orders)
+
+    def _moments(self) -> tuple[Array, Array]:
+        return self._density.moments([np.asarray] * self.dim)
+
+    def _draw(self, size: int, epsilon: float | None, rng: np.random.Generator) -> Array:
+        return bisection.draw(self._density, size, epsilon, rng)
 
     @property
     def _density(self) -> Expansion:

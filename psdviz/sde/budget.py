@@ -58,6 +58,23 @@ BUDGETS = {
 
 
 @dataclass(frozen=True)
+class TrainBudget:
+    """For tensor trains, whose size grows only in proportion to the dimension."""
+
+    finest_tol: float = 1e-5
+    work: float = 90.0
+    # The most cells on an axis; and the highest rank, of the density's train and of its square root's.
+    cells: int = 200
+    rank: int = 64
+    root_rank: int = 48
+    # Of the densities that one run keeps.
+    memory: float = 250e6
+
+
+TRAIN_BUDGET = TrainBudget()
+
+
+@dataclass(frozen=True)
 class Cost:
     """The work of one operation, as a polynomial in its size."""
 
@@ -86,3 +103,7 @@ DRIFT_SCAN = Cost(2e-4)
 MATRIX_PRODUCT = Cost(1e-4, cubic=5e-11)
 # By centres. Each of a dozen iterations factorises a matrix with about four rows to a centre.
 CONE_FIT = Cost(4e-3, cubic=1e-7)
+# For one core of a train, by the multiplications in it.
+TRAIN_CORE = Cost(1e-3, linear=2e-9)
+# By axes: what a step costs besides.
+TRAIN_STEP = Cost(2e-3, linear=3e-3)

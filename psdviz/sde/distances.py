@@ -17,6 +17,8 @@ EVEN_KNOTS = 120
 # Against samples, a CDF is drawn as straight lines with this many to each gap, far below their noise.
 SUBDIVISION = 6
 PROJECTIONS = 32
+# Above three dimensions a law enters as this many draws, whose noise adds about 0.005 standard deviations.
+DRAWS = 100_000
 
 
 def cdf_distance(a: Any, b: Any) -> float:
@@ -38,7 +40,7 @@ def cdf_distance(a: Any, b: Any) -> float:
 def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
     """W₁, or for d > 1 its mean over random directions (sliced W₁).
 
-    If either is a law on a circle, in one dimension, distances are measured along the circle.
+    Above three dimensions a law is taken through 100,000 draws. If either is a law on a circle, in one dimension, distances are measured along the circle.
 
     Parameters
     ----------
@@ -114,6 +116,9 @@ def _sliced(a: Any, b: Any, rng: np.random.Generator) -> float:
     import ot
 
     laws, dim = [one for one in (a, b) if not isinstance(one, np.ndarray)], _dim(a)
+    if dim not in BUDGETS:
+        a, b = (one if isinstance(one, np.ndarray) else one.rvs(DRAWS, rng=rng) for one in (a, b))
+        laws = []
     cells = BUDGETS[dim].quadrature_cells if laws else 0
     levels = special.ndtr(np.linspace(-4.5, 4.5, cells // max(len(laws), 1) + 1))
     clouds = []

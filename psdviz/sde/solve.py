@@ -13,6 +13,7 @@ from psdviz._core import checks
 from psdviz._core.checks import ToleranceWarning
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
+from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.equation.problem import Problem, checked_tol
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.equation.tails import tail_index
@@ -24,6 +25,7 @@ from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.planner import Planner
 from psdviz.sde.results.solution import Solution
 from psdviz.sde.results.window import Window
+from psdviz.sde.trains.solver import solve_by_trains
 
 # Of a coarse first result. For Brownian noise on a line, one that looks exact costs hardly more.
 PREVIEW_TOL, LINE_PREVIEW_TOL = 0.02, 3e-3
@@ -46,7 +48,8 @@ def solve(
 
     A grid solver runs first. Each time window then gets a model that either minimises the Fokker–Planck
     residual, as in the paper, or is a projection of the grid solution; `Solution.method_summary` says which.
-    What is given is kept, and the rest is chosen.
+    What is given is kept, and the rest is chosen. From 4 to 20 dimensions the model is the square of a tensor
+    train, for which all is chosen.
 
     Parameters
     ----------
@@ -55,7 +58,8 @@ def solve(
     t_end : float
         The horizon.
     tol : float, optional
-        The largest error of any marginal CDF.
+        The largest error of any marginal CDF. Above three dimensions, the joint density is also held within
+        20 `tol` in L¹.
     m, eta : float or sequence, optional
         A window's centres and bandwidth on each axis, time last. One number stands for the space axes.
     domain : array_like, shape (d, 2), optional
@@ -86,15 +90,11 @@ def solve(
     t_end, tol = checks.positive("t_end", t_end), checked_tol(tol, sde.dim)
     given = {"m": m, "eta": eta, "domain": domain, "windows": windows}
     options = Options.checked(sde.dim, m, eta, domain, windows, solver)
-    options.require_suited(sde)
     with reporting(progress) as report:
-        if on_update and tol < (first_tol := _preview_tol(sde, options)):
-            coarse = fit(
-                sde, t_end, first_tol, Options(solver="low-rank"), part(report, 0, 0.1), verify=False
-            )
-            on_update(replace(coarse, tol=tol, remedy="It is a coarse first result."))
-            report = part(report, 0.1, 1)
-        solution = fit(sde, t_end, tol, options, report)
+        if sde.dim > GRID_AXES:
+            solution: Solution = solve_by_trains(sde, t_end, tol, report, on_update)
+        else:
+            solution = _previewed(sde, t_end, tol, options, report, on_update)
         report(1, "Done")
     recorded: dict[str, Any] = {
         name: np.asarray(value).tolist() for name, value in given.items() if value is not None
@@ -105,11 +105,27 @@ def solve(
     return solution
 
 
+def _previewed(
+    sde: SDE,
+    t_end: float,
+    tol: float,
+    options: Options,
+    report: Report,
+    on_update: Callable[[Solution], object] | None,
+) -> Solution:
+    options.require_suited(sde)
+    if on_update and tol < (first_tol := _preview_tol(sde, options)):
+        coarse = fit(sde, t_end, first_tol, Options(solver="low-rank"), part(report, 0, 0.1), verify=False)
+        on_update(replace(coarse, tol=tol, remedy="It is a coarse first result."))
+        report = part(report, 0.1, 1)
+    return fit(sde, t_end, tol, options, report)
+
+
 @one_blas_thread
 def fit(
     sde: SDE, t_end: float, tol: float, options: Options, report: Report, *, verify: bool = True
 ) -> Solution:
-    """`solve` for checked arguments, without its warning."""
+    """`solve` in up to three dimensions, for checked arguments, without its warning."""
     started = time.perf_counter()
     options.require_suited(sde)
     problem = Problem.of(sde, t_end, tol)

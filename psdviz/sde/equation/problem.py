@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from psdviz._core import checks
-from psdviz.sde.budget import BUDGETS
+from psdviz.sde.budget import BUDGETS, TRAIN_BUDGET
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import StateSpace, state_space
@@ -32,6 +32,7 @@ class Problem:
 
     @classmethod
     def of(cls, sde: SDE, t_end: float, tol: float) -> "Problem":
+        require_grid(sde, "A solution on a grid")
         require_apart(sde.boundaries, t_end)
         has_point = any(isinstance(law, Point) for _, law in sde.initial.parts())
         inherited = float(sum(weight * law.error_estimate for weight, law in sde.initial.parts()))
@@ -42,11 +43,16 @@ class Problem:
         return cls(sde, state_space(sde, tol), POINT_DELAY * t_end * has_point, t_end, left, inherited)
 
 
+def require_grid(sde: SDE, what: str) -> None:
+    if sde.dim not in BUDGETS:
+        raise InputError(f"{what} is limited to three dimensions, and this equation has {sde.dim}.", "drift")
+
+
 def checked_tol(tol: float, dim: int) -> float:
     tol = checks.positive("tol", tol)
     if tol > 0.5:
         raise InputError(f"tol is an error in probability, so it must be at most 0.5, not {tol:g}.", "tol")
-    if tol < (finest := BUDGETS[dim].finest_tol):
+    if tol < (finest := (BUDGETS.get(dim) or TRAIN_BUDGET).finest_tol):
         raise InputError(
             f"tol = {tol:g} is beyond the budget in {dim}-D; {finest:g} or more would fit.", "tol"
         )

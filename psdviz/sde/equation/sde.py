@@ -12,7 +12,7 @@ from psdviz._core import checks
 from psdviz._core.checks import Array
 from psdviz.sde.equation.drift_table import TableDrift
 from psdviz.sde.equation.ends import Absorbed
-from psdviz.sde.equation.formula import AXES, Formula, canonical_name
+from psdviz.sde.equation.formula import AXES, GRID_AXES, Formula, axis_names, canonical_name
 from psdviz.sde.equation.initial import Start, as_start
 from psdviz.sde.equation.noise import Noise
 from psdviz.sde.equation.terms import NoiseSum
@@ -30,7 +30,8 @@ class SDE:
     Parameters
     ----------
     drift : str, list of str or callable
-        μ: a formula in x, y, z and t, one such formula for each axis, or ``f(points (n, d), t) -> (n, d)``.
+        μ: a formula in the axes and t, one such formula for each axis, or ``f(points (n, d), t) -> (n, d)``.
+        The axes are x, y and z, or x1, x2 and so on.
     noise : Brownian, Stable or another Noise
         The random force.
     initial : Normal, Point, Mixture, Law or frozen SciPy distribution
@@ -64,11 +65,10 @@ class SDE:
         self.dim = len(texts) or initial.dim
         if self.dim > len(AXES):
             raise InputError(
-                f"The equation has {self.dim} dimensions, above the limit of {len(AXES)}: the model grows "
-                f"exponentially with them. An equation in at most {len(AXES)} dimensions would fit.",
+                f"The equation has {self.dim} dimensions, above the limit of {len(AXES)}.",
                 "drift",
             )
-        self._parameters = _checked_parameters(parameters or {}, (*AXES[: self.dim], "t"))
+        self._parameters = _checked_parameters(parameters or {}, (*AXES[: min(self.dim, GRID_AXES)], "t"))
         self.drift: Any = drift if callable(drift) else texts[0] if self.dim == 1 else texts
         self.formulas = [Formula(text, self.dim, self._parameters, "drift") for text in texts]
         if initial.dim != self.dim:
@@ -171,7 +171,8 @@ class SDE:
         name = "μ̂" if isinstance(self.drift, TableDrift) else "μ"
         drifts = [f"({formula.text})" for formula in self.formulas] or [f"{name}(X, t)"] * self.dim
         lines = [
-            f"d{AXES[a].upper()} = {drift} dt{self.noise_terms.describe(a)}" for a, drift in enumerate(drifts)
+            f"d{axis_names(self.dim)[a].upper()} = {drift} dt{self.noise_terms.describe(a)}"
+            for a, drift in enumerate(drifts)
         ]
         return "\n".join(lines) + self.noise_terms.remark() + described(self.boundaries)
 

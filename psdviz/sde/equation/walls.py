@@ -9,7 +9,7 @@ import numpy as np
 from psdviz._core import checks
 from psdviz._core.checks import Array
 from psdviz.sde.equation.ends import Absorbed, End, Joined, Reflected
-from psdviz.sde.equation.formula import AXES, Formula
+from psdviz.sde.equation.formula import AXES, GRID_AXES, Formula
 from psdviz.sde.errors import InputError, blaming
 
 SIDES = ("low", "high")
@@ -28,7 +28,7 @@ class Wall:
                 value if value is None or isinstance(value, str) else checks.number(name, value)
                 for name, value in zip(SIDES, (low, high), strict=True)
             )
-            self.axis = checks.count("axis", axis, least=0, most=len(AXES) - 1)
+            self.axis = checks.count("axis", axis, least=0, most=GRID_AXES - 1)
             if low is None and high is None:
                 raise ValueError(f"{type(self).__name__} needs low, high or both.")
 

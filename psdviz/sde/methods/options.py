@@ -37,6 +37,18 @@ class Options:
 
     @classmethod
     def checked(cls, dim: int, m: Any, eta: Any, domain: Any, windows: Any, solver: str) -> "Options":
+        given = {
+            "m": m,
+            "eta": eta,
+            "domain": domain,
+            "windows": windows,
+            "solver": None if solver == "auto" else solver,
+        }
+        for name in [name for name, value in given.items() if value is not None and dim not in BUDGETS]:
+            raise InputError(
+                f"Above three dimensions the model is a tensor train, which takes no {name}. Leave it out.",
+                name,
+            )
         counts, time_count = _per_axis("m", m, dim)
         bandwidths, time_eta = _per_axis("eta", eta, dim)
         options = cls(

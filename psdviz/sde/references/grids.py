@@ -63,6 +63,8 @@ def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
 
 
 def _unsupported(sde: SDE) -> str:
+    if sde.dim not in BUDGETS:
+        return "more than three dimensions"
     if sde.dim > 1 and (sde.walls or sde.noise_terms.formulas):
         return f"{'walls' if sde.walls else 'a formula for sigma'} in several dimensions"
     if sde.walls and not (sde.noise_terms.is_local and sde.noise_terms.diffusion([np.ones(1)], 0.0)):

@@ -23,6 +23,10 @@ SUBSTEP = 0.25
 MAX_SUBSTEPS = 120
 
 
+class Diverged(ValueError):
+    """A path has left the floating-point numbers."""
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Paths:
     """Simulated paths, as `simulate` gives them.
@@ -149,7 +153,7 @@ def simulate(
                     inside, moved = inside[stayed], moved[stayed]
                 x, t = walls.returned(moved, end), end
             if not np.isfinite(x).all():
-                raise ValueError(
+                raise Diverged(
                     f"A path became infinite or undefined by t = {t:.3g}. Use more steps; if that does not "
                     "help, the drift explodes or is undefined there."
                 )

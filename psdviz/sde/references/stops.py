@@ -19,8 +19,8 @@ BOXES = 200
 def stops(sde: SDE, t_end: float) -> Array:
     """From 0 to `t_end`. Only what happens everywhere at once is found."""
     boxes = np.linspace(1e-12 * t_end, t_end, BOXES + 1)
-    found = detail(sde.all_formulas, "t", boxes, dict.fromkeys(AXES, np.nan))
-    smooth = detail(sde.all_formulas, "t", boxes, dict.fromkeys(AXES, np.nan), with_jumps=False)
+    found = detail(sde.all_formulas, "t", boxes, dict.fromkeys(AXES[: sde.dim], np.nan))
+    smooth = detail(sde.all_formulas, "t", boxes, dict.fromkeys(AXES[: sde.dim], np.nan), with_jumps=False)
     return np.unique([0.0, *found.jumps, *np.setdiff1d(smooth.edges, boxes), t_end])
 
 

@@ -100,7 +100,11 @@ class Quadrature:
             beyond, within_one, within_two = (part @ np.clip(0.5 + 5 * (k - decade), 0, 1) for k in range(3))
             last, before = within_one - beyond, within_two - within_one
             if abs(last) >= 0.95 * abs(before) and abs(last) > 1e-4 * np.abs(terms).sum():
-                return np.inf
+                sizes = [np.abs(part) @ np.clip(0.5 + 5 * (k - decade), 0, 1) for k in range(3)]
+                if sizes[1] - sizes[0] >= 0.5 * (sizes[2] - sizes[1]):
+                    return np.inf
+                # The decades do fall, and only their signs cancel unevenly.
+                doubt += sizes[1] - sizes[0]
             expected = last * last / (before - last) if abs(last) < 0.95 * abs(before) else 0.0
             missed, doubt = missed + beyond - expected, doubt + EXTRAPOLATION_ERROR * abs(expected)
         return abs(missed) + doubt
@@ -109,3 +113,14 @@ class Quadrature:
 def verdict(error: float, tol: float) -> str:
     side = "within" if error <= tol else "above"
     return f"The CDF error is about {error:.1e}, {side} the tolerance of {tol:g}."
+
+
+def joint_verdict(cdf_error: float, joint_error: float, tol: float) -> str:
+    """For many dimensions, where the marginals can be right and the joint law wrong."""
+    joint, allowed = f"{float(f'{100 * joint_error:.2g}'):g}%", f"{100 * PER_TOL * tol:g}%"
+    side = "within" if joint_error <= PER_TOL * tol else "above"
+    if cdf_error <= tol < joint_error / PER_TOL:
+        return f"The joint density is off by about {joint}, above the {allowed} that the tolerance of {tol:g} allows."
+    return (
+        f"{verdict(cdf_error, tol)} The joint density is off by about {joint}, {side} the {allowed} allowed."
+    )

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError, ToleranceWarning
 from psdviz._core.text import percent
-from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.initial import Start
 from psdviz.sde.equation.spaces import Line, Space
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
@@ -229,7 +229,8 @@ class Distribution(Start, ABC):
     def __repr__(self) -> str:
         bulk = [self.marginal(axis).ppf([0.025, 0.975]) for axis in range(self.dim)]
         ranges = ", ".join(
-            f"{name} in [{low:.4g}, {high:.4g}]" for name, (low, high) in zip(AXES, bulk, strict=False)
+            f"{name} in [{low:.4g}, {high:.4g}]"
+            for name, (low, high) in zip(axis_names(self.dim), bulk, strict=True)
         )
         verdict = "" if self.converged else ", NOT within tolerance"
         return f"Law(95% of {ranges}; CDF error about {self.error_estimate:.1e}{verdict})"

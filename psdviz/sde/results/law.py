@@ -139,7 +139,7 @@ class Law(Distribution):
         ]
 
     def _mass(self, low: Array, high: Array) -> Array:
-        return self.model.expansion.box_masses(self._mapped(low)[0], self._mapped(high)[0])
+        return self.model.box_masses(self._mapped(low)[0], self._mapped(high)[0])
 
     def _ppf(self, levels: Array) -> Array:
         return np.select([levels == 0, levels == 1], self._frame.spaces[0].bounds, self._inverse(levels))

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, ToleranceWarning
 from psdviz._core.text import counted, percent
-from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.tails import start_index
 from psdviz.sde.equation.walls import chosen_walls
@@ -39,7 +39,8 @@ class Solution:
     sde : SDE
         The equation.
     windows : tuple
-        Each time window's `start`, `end`, `shape`, `centres`, `model` and solver `report`.
+        Each time window's `start`, `end`, `shape`, `centres`, `model` and solver `report`. Above three
+        dimensions they are the time steps, with `start`, `end` and `ranks`.
     tol, error_estimate : float
         The largest error of any marginal CDF: as asked for, and as estimated.
     options : mapping
@@ -249,7 +250,7 @@ class Solution:
         low, high : array_like, shape (d,)
             One bound for each axis.
         times : array_like, optional
-            By default, 101 even times.
+            By default, 101 even times; above three dimensions, the ends of the steps.
         """
         return np.array([self.at(t).probability(low, high) for t in self._times(times)])
 
@@ -259,7 +260,7 @@ class Solution:
         Parameters
         ----------
         times : array_like, optional
-            By default, 101 even times.
+            By default, 101 even times; above three dimensions, the ends of the steps.
 
         Returns
         -------
@@ -283,7 +284,7 @@ class Solution:
         Parameters
         ----------
         times : array_like, optional
-            By default, 101 even times.
+            By default, 101 even times; above three dimensions, the ends of the steps.
         """
         import pandas as pd
 
@@ -291,7 +292,7 @@ class Solution:
         for t in self._times(times):
             law, row = self.at(t), {"t": t}
             (mean, doubted_mean), (variance, doubted_variance) = law.moment(1), law.moment(2)
-            for axis, name in enumerate(AXES[: law.dim]):
+            for axis, name in enumerate(axis_names(law.dim)):
                 row |= {f"mean_{name}": mean[axis], f"std_{name}": np.sqrt(variance[axis])}
             rows.append(row)
             doubtful.append([False, *np.column_stack([doubted_mean, doubted_variance]).ravel()])
@@ -313,15 +314,22 @@ class Solution:
         save(self, path)
 
     def __repr__(self) -> str:
-        largest = " × ".join(map(str, largest_shape(self.windows)))
-        gap = "" if self.gap is None else f", duality gap {self.gap:.0e}"
-        count = counted(len(self.windows), "window")
         return (
             f"Solution for t in [{self.t_min:.4g}, {self.t_end:.4g}] of\n"
             + "".join(f"  {line}\n" for line in str(self.sde).splitlines())
-            + f"{count} of up to {largest} centres; {self.method}{gap}; {self.seconds:.2f} s.\n"
+            + f"{self._outline}; {self.seconds:.2f} s.\n"
             + f"{self.method_summary}\n{self.message}"
         )
+
+    @property
+    def _outline(self) -> str:
+        largest = " × ".join(map(str, largest_shape(self.windows)))
+        gap = "" if self.gap is None else f", duality gap {self.gap:.0e}"
+        return f"{counted(len(self.windows), 'window')} of up to {largest} centres; {self.method}{gap}"
+
+    @property
+    def _usual_times(self) -> Array:
+        return np.linspace(self.t_min, self.t_end, 101)
 
     @cached_property
     def _ends(self) -> Array:
@@ -343,7 +351,7 @@ class Solution:
         t = min(max(t, self.t_min), self.t_end)
         return self.windows[np.searchsorted(self._ends, t)], t
 
-    def _balance(self, t: float) -> Balance:
+    def _balance(self, t: float) -> Any:
         window, t = self._window(t)
         return Balance(
             self.sde, window, t, self.exits.hazard(t) if self.exits else np.zeros((self.sde.dim, 2))
@@ -353,8 +361,6 @@ class Solution:
         return checks.points("x", checks.finite_array("x", x), self.sde.dim)
 
     def _times(self, times: ArrayLike | None) -> Array:
-        values = (
-            np.linspace(self.t_min, self.t_end, 101) if times is None else checks.finite_array("times", times)
-        )
+        values = self._usual_times if times is None else checks.finite_array("times", times)
         checks.count("The number of times", values.size, least=0, most=MAX_TIMES)
         return values.ravel()

@@ -31,7 +31,10 @@ from psdviz.sde.results.accuracy import Accuracy, Discrepancy
 from psdviz.sde.results.exits import ExitTable
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.solution import Solution
+from psdviz.sde.results.train_law import TrainLaw
+from psdviz.sde.results.train_solution import TrainErrors, TrainSolution
 from psdviz.sde.results.window import PROJECTION, Window
+from psdviz.sde.storage import trains
 from psdviz.sde.storage.versions import FORMAT, VERSION, upgraded
 from psdviz.sde.storage.writing import Destination
 
@@ -115,6 +118,8 @@ class _Reader:
             ],
         )
         self.parameters = sde.parameters
+        if "train" in header:
+            return self.train(header, sde)
         checks.count("The number of windows", len(header["windows"]), most=MAX_WINDOWS)
         windows = tuple(self.window(entry, sde.dim) for entry in header["windows"])
         if any(first.end != second.start for first, second in itertools.pairwise(windows)):
@@ -137,6 +142,23 @@ class _Reader:
             checks.number("seconds", header["seconds"]),
             checks.number("unseen", header["unseen"]),
             self.exits(header["exits"], sde.dim, windows[-1].end) if sde.absorbs else None,
+        )
+
+    def train(self, header: dict[str, Any], sde: SDE) -> Solution:
+        march_errors, errors = (
+            TrainErrors(checks.number(name, header[name]["cdf"]), checks.number(name, header[name]["joint"]))
+            for name in ("march_errors", "errors")
+        )
+        return TrainSolution.of(
+            sde,
+            trains.read_run(header["train"], sde, self.array),
+            checks.positive("tol", header["tol"]),
+            march_errors,
+            errors,
+            checks.positive("root_goal", header["root_goal"]),
+            str(header["remedy"])[:300],
+            checks.number("seconds", header["seconds"]),
+            checks.count("checked_paths", header["checked_paths"], least=0, most=2**31),
         )
 
     def exits(self, entry: dict[str, Any], dim: int, t_end: float) -> ExitTable:
@@ -200,11 +222,16 @@ class _Reader:
                 raise ValueError("its start is no distribution of SciPy's")
             numbers = {name: checks.number(name, value) for name, value in entry["keywords"].items()}
             return ScipyLaw(family(*checks.finite_array("args", entry["args"]).tolist(), **numbers))
-        model = self.model(entry["model"], timed=False)
+        is_train = "cores" in entry["model"]
+        model = (
+            trains.read_model(entry["model"], self.array)
+            if is_train
+            else self.model(entry["model"], timed=False)
+        )
         facts = [
             checks.number(name, entry[name]) for name in ("error_estimate", "tol", "followed_tail", "unseen")
         ]
-        return Law(
+        return (TrainLaw if is_train else Law)(
             model,
             self.frame(entry["frame"], model.dim),
             tail_index=float(entry["tail_index"] or np.inf),

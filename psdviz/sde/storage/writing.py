@@ -10,8 +10,9 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz._core.files import replacing
 from psdviz.psd.lattice import LatticeModel
+from psdviz.psd.train import TrainModel
 from psdviz.sde.equation.drift_table import TableDrift
-from psdviz.sde.equation.formula import Formula
+from psdviz.sde.equation.formula import GRID_AXES, Formula
 from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw
 from psdviz.sde.equation.noise import Noise, Sum
 from psdviz.sde.equation.sde import SDE
@@ -21,6 +22,7 @@ from psdviz.sde.results.accuracy import Discrepancy
 from psdviz.sde.results.exits import ExitTable
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.window import Window
+from psdviz.sde.storage import trains
 from psdviz.sde.storage.versions import FORMAT, VERSION
 
 Destination: TypeAlias = str | os.PathLike[str] | BinaryIO
@@ -61,7 +63,11 @@ class _Writer:
             "exits": self.exits(solution.exits),
             "initial": self.start(sde.initial),
             "parameters": dict(sde.parameters),
-            "windows": [self.window(window) for window in solution.windows],
+            **(
+                self.train(solution)
+                if sde.dim > GRID_AXES
+                else {"windows": list(map(self.window, solution.windows))}
+            ),
             "tol": solution.tol,
             "error_estimate": solution.error_estimate,
             "tail_index": _finite_or_none(solution.tail_index),
@@ -69,6 +75,14 @@ class _Writer:
             "remedy": solution.remedy,
             "seconds": solution.seconds,
             "unseen": solution.unseen,
+        }
+
+    def train(self, solution: Any) -> dict[str, Any]:
+        return {
+            "train": trains.run_entry(solution.run, self.array),
+            **{name: asdict(getattr(solution, name)) for name in ("march_errors", "errors")},
+            "checked_paths": solution.checked_paths,
+            "root_goal": solution.root_goal,
         }
 
     def noise(self, noise: Noise) -> dict[str, Any]:
@@ -125,7 +139,9 @@ class _Writer:
     def discrepancy(self, errors: Discrepancy | None) -> dict[str, Any] | None:
         return None if errors is None else {"box": errors.box.tolist(), "fields": self.array(errors.fields)}
 
-    def model(self, model: LatticeModel) -> dict[str, Any]:
+    def model(self, model: LatticeModel | TrainModel) -> dict[str, Any]:
+        if isinstance(model, TrainModel):
+            return trains.model_entry(model, self.array)
         spans = [[axis[0], axis[-1]] for axis in model.axes]
         return {"spans": spans, "eta": model.eta.tolist(), "factor": self.array(model.factor)}
 

@@ -13,7 +13,7 @@ import sympy
 from psdviz._core.checks import Array
 from psdviz.sde.equation.formula.functions import NUMERIC
 from psdviz.sde.equation.formula.parser import Parsed, parse
-from psdviz.sde.equation.formula.tokens import AXES, FormulaError
+from psdviz.sde.equation.formula.tokens import AXES, GRID_AXES, FormulaError
 from psdviz.sde.errors import InputError
 
 MAX_EXPONENT = 100
@@ -42,7 +42,9 @@ def _names(expression: sympy.Expr) -> list[str]:
 
 def names_in(drift: str, dim: int) -> list[str]:
     with _reading("drift", drift):
-        return _names(_parsed(drift, dim, frozenset()).expression)
+        # Where x, y and z name every axis, a name such as x1 is more likely meant as a parameter.
+        numbered = [f"{x}{number}" for x in "xX" for number in (1, 2, 3) if dim <= GRID_AXES]
+        return _names(_parsed(drift, dim, frozenset(numbered)).expression)
 
 
 def free_parameters(formulas: str | Sequence[str], dim: int | None = None) -> list[str]:
@@ -61,7 +63,7 @@ def free_parameters(formulas: str | Sequence[str], dim: int | None = None) -> li
     """
     texts = [formulas] if isinstance(formulas, str) else list(formulas)
     names = [name for text in texts for name in names_in(text, dim or len(texts))]
-    return [name for name in dict.fromkeys(names) if name not in (*AXES, "t")]
+    return [name for name in dict.fromkeys(names) if name not in (*AXES[: dim or len(texts)], "t")]
 
 
 class Formula:
@@ -74,7 +76,7 @@ class Formula:
             self.expression, self.text = parsed.expression, parsed.text
             self.variables = [name for name in _names(self.expression) if name not in parameters]
             for name in self.variables:
-                if name not in (*AXES, "t"):
+                if name not in (*AXES[:dim], "t"):
                     advice = (
                         " A run of letters is one name; write * between factors." if len(name) > 1 else ""
                     )
@@ -103,13 +105,17 @@ class Formula:
     def derivative(self, variable: str) -> "Formula":
         """A jump adds nothing to it. Its `source` and `text` are still those of this formula."""
         if variable not in self._derivatives:
-            result = copy.copy(self)
-            result.expression, result._derivatives = _derivative(self.expression, variable), {}
-            with _reading(self.argument, self.source):
-                result._node = self._compile(result.expression)
-            result.discontinuous = bool(result.expression.has(sympy.sign))
-            self._derivatives[variable] = result
+            self._derivatives[variable] = self.of(_derivative(self.expression, variable))
         return self._derivatives[variable]
+
+    def of(self, expression: sympy.Expr) -> "Formula":
+        """Another expression in the same names. Its `source` and `text` are still those of this formula."""
+        result = copy.copy(self)
+        result.expression, result._derivatives = expression, {}
+        with _reading(self.argument, self.source):
+            result._node = self._compile(expression)
+        result.discontinuous = bool(expression.has(sympy.sign))
+        return result
 
     def zeros(self, axis: int, point: Array) -> list[Callable[[Array], Array]]:
         """Functions along one axis, through `point`, that change sign where this formula vanishes."""

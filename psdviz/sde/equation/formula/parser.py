@@ -4,13 +4,14 @@ Nothing is simplified, so the work is linear in the length of the formula.
 """
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import sympy
 
 from psdviz.sde.equation.formula.functions import BUILDERS, TAKE_SEVERAL, function_name
-from psdviz.sde.equation.formula.tokens import AXES, FormulaError, Token, tokenise
+from psdviz.sde.equation.formula.tokens import AXES, GRID_AXES, FormulaError, Token, tokenise
 
 MAX_NESTING = 32
 
@@ -159,7 +160,12 @@ class _Parser:
             return Parsed(sympy.Symbol(name), name)
         if function := function_name(name):
             return self.call(function)
-        if name.lower() in AXES:
+        if numbered := re.fullmatch("[xX]([1-9][0-9]?)", name):
+            if int(numbered[1]) <= len(self.axes):
+                return Parsed(sympy.Symbol(self.axes[int(numbered[1]) - 1]), name.lower())
+            if len(self.axes) > GRID_AXES:
+                raise FormulaError(f"It uses {name}, but the last axis is x{len(self.axes)}.")
+        if name.lower() in AXES[:GRID_AXES]:
             if name.lower() not in self.axes:
                 raise FormulaError(
                     f"It uses {name}, but the equation's only axes are {', '.join(self.axes)}. "

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-AXES = ("x", "y", "z")
+# The variable of each axis. Users may also call the first three x1, x2 and x3.
+AXES = ("x", "y", "z", *(f"x{number}" for number in range(4, 21)))
+# The most axes that a grid can have.
+GRID_AXES = 3
 MAX_LENGTH = 1000
 
 _SUPERSCRIPT = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
@@ -42,6 +45,11 @@ class Token:
     kind: str  # "number", "name", "sign" or "end"
     text: str
     spaced: bool = False
+
+
+def axis_names(dim: int) -> tuple[str, ...]:
+    """As users see them."""
+    return AXES[:dim] if dim <= GRID_AXES else tuple(f"x{axis + 1}" for axis in range(dim))
 
 
 def canonical_name(name: str) -> str:

@@ -1,0 +1,152 @@
+"""One time step of a train.
+
+Each axis's own drift and diffusion are exponentiated exactly, which keeps the ranks. The coupling acts between
+two halves of that (Strang), as a Taylor series. One such step and two of half its length are extrapolated to
+fourth order, and their difference estimates the error.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from psdviz._core.checks import Array
+from psdviz.psd import trains
+from psdviz.psd.trains import Train
+from psdviz.sde.budget import Spend
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.results.accuracy import PER_TOL
+from psdviz.sde.trains import coupling
+from psdviz.sde.trains.density import Density, emphasised
+from psdviz.sde.trains.mean_field import AxisMotion, motions, slope
+from psdviz.sde.trains.products import Products
+
+MOST_TERMS = 9
+# By how much a ripple's phase may turn, for one to four terms of the series to be about stable.
+STABLE_TURNS = (0.2, 0.5, 1.6, 2.5)
+# A term of the series may be left out if it is this many times what rounding may drop.
+NEGLIGIBLE = 2.0
+# Of what rounding may drop from the sum, the share that it may drop from each term.
+TERM_SHARE = 0.15
+
+
+class TooLong(Exception):
+    """The coupling's series does not converge over this step."""
+
+
+class Rounding(NamedTuple):
+    """The share of the norm that each cut may drop, and the rank that it may keep."""
+
+    share: float
+    rank: int
+
+
+@dataclass(frozen=True)
+class Step:
+    density: Density
+    error: float
+    # The greatest share of the norm that rounding has dropped, and the terms that the series took.
+    dropped: float
+    terms: int
+
+
+class Equation:
+    """An SDE in the form that trains need."""
+
+    def __init__(self, sde: SDE, typical: Array, t_end: float) -> None:
+        """The points `typical` (n, d) give the drift's factors their sizes."""
+        self.sde, self.products, self.typical = sde, Products.of(sde), typical
+        self.diffusion = sde.noise_terms.diffusion_at(typical[0], 0.0)
+        self.coupling = coupling.Coupling(self.products, self.diffusion, typical, t_end)
+
+    def step(self, density: Density, t: float, span: float, rounding: Rounding, spend: Spend) -> Step:
+        split = _Splitting(self, density, t, span, rounding, spend)
+        start = split.scaled(density.train)
+        count = split.substeps(t, span)
+        halves, whole = split.strang(start, t, span, 2 * count), split.strang(start, t, span, count)
+        best = split.rounded(
+            [trains.scaled(halves, 4 / 3), trains.scaled(whole, -1 / 3)], trains.norm(halves)
+        )
+        found, rough = (Density(density.cells, trains.weighted(one, split.scales)) for one in (best, whole))
+        joint = trains.norm(trains.summed([best, trains.scaled(whole, -1)])) / trains.norm(best)
+        error = max(found.cdf_distance(rough), joint / PER_TOL) / 4
+        return Step(found.normalised(), error, split.dropped, split.terms)
+
+
+class _Splitting:
+    """It works on the train over its `scales`."""
+
+    def __init__(
+        self, equation: Equation, density: Density, t: float, span: float, rounding: Rounding, spend: Spend
+    ) -> None:
+        self.equation, self.density, self.rounding, self.spend = equation, density, rounding, spend
+        self.dropped, self.terms, self.is_steady = 0.0, 0, not equation.sde.depends_on_time
+        self._motions: dict[float, list[AxisMotion]] = {}
+        self._flows: dict[tuple[float, float], list[Array]] = {}
+        # Where each axis would go by itself tells which cells will matter by the end of the step.
+        ahead = [np.linalg.matrix_power(flow, 2) for flow in self._flow(t, span / 4)]
+        middle = [flow @ masses for flow, masses in zip(ahead, density.marginals, strict=True)]
+        self.scales = emphasised(
+            [a + b + flow @ b for a, b, flow in zip(density.marginals, middle, ahead, strict=True)]
+        )
+        self.slopes = [
+            slope(cells) * scale / scale[:, None]
+            for cells, scale in zip(density.cells, self.scales, strict=True)
+        ]
+
+    def scaled(self, train: Train) -> Train:
+        return trains.weighted(train, [1 / scale for scale in self.scales])
+
+    def substeps(self, t: float, span: float) -> int:
+        """How many it takes for the coupling to be stable."""
+        return int(span * max(one.ripple_rate for one in self._at(t + span / 2)) / STABLE_TURNS[-1]) + 1
+
+    def strang(self, train: Train, t: float, span: float, count: int) -> Train:
+        span /= count
+        for start in t + span * np.arange(count):
+            train = self._alone(train, start, span / 2)
+            if not self.equation.coupling.is_empty:
+                train = self._coupled(train, self._at(start + span / 2), span)
+            train = self._alone(train, start + span / 2, span / 2)
+        return train
+
+    def rounded(self, parts: list[Train], size: float) -> Train:
+        train, dropped = trains.rounded(trains.summed(parts), self.rounding.share * size, self.rounding.rank)
+        self.dropped = max(self.dropped, dropped / size)
+        return train
+
+    def _coupled(self, train: Train, now: list[AxisMotion], span: float) -> Train:
+        links = self.equation.coupling.links(
+            [one.factors for one in now], [one.field for one in now], self.slopes
+        )
+        fewest = np.searchsorted(STABLE_TURNS, span * max(one.ripple_rate for one in now)) + 1
+        terms, size = [train], trains.norm(train)
+        for order in range(1, MOST_TERMS + 1):
+            product = trains.scaled(coupling.applied(links, terms[-1], self.spend), span / order)
+            if not (share := trains.norm(product) / size) < 3:
+                break
+            terms.append(self.rounded([product], size * TERM_SHARE))
+            if order >= fewest and share < NEGLIGIBLE * self.rounding.share * (order + 1):
+                self.terms = max(self.terms, order)
+                return self.rounded(terms, size)
+        raise TooLong
+
+    def _alone(self, train: Train, t: float, span: float) -> Train:
+        flows = zip(self._flow(t, span), self.scales, strict=True)
+        return trains.mapped(train, [flow * scale / scale[:, None] for flow, scale in flows])
+
+    def _flow(self, t: float, span: float) -> list[Array]:
+        if (key := (0.0 if self.is_steady else t, span)) not in self._flows:
+            halves = self._flows.get((0.0, span / 2)) if self.is_steady else None
+            self._flows[key] = (
+                [half @ half for half in halves]
+                if halves
+                else [linalg.expm(span * one.operator) for one in self._at(t + span / 2)]
+            )
+        return self._flows[key]
+
+    def _at(self, t: float) -> list[AxisMotion]:
+        if (key := 0.0 if self.is_steady else t) not in self._motions:
+            self._motions[key] = motions(self.equation.products, self.equation.diffusion, self.density, t)
+        return self._motions[key]
