@@ -1,4 +1,4 @@
-"""A PSD model f = ψ², where ψ is a tensor train over Gaussian kernels. Its size is linear in the dimension."""
+"""A PSD model f = ψ², where ψ is a tensor train over Gaussian kernels. Its size is linear in d."""
 
 import builtins
 import math
@@ -51,7 +51,7 @@ class TrainModel(Model):
     @property
     def centres(self) -> NoReturn:
         raise ValueError(
-            f"A tensor train stands for {float(math.prod(map(len, self.axes))):.0e} centres, which are too many "
+            f"A tensor train stands for {float(math.prod(map(len, self.axes))):.0e} centres, too many "
             "to list. Take the marginal of one axis first."
         )
 

@@ -40,7 +40,8 @@ def cdf_distance(a: Any, b: Any) -> float:
 def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
     """W₁, or for d > 1 its mean over random directions (sliced W₁).
 
-    Above three dimensions a law is taken through 100,000 draws. If either is a law on a circle, in one dimension, distances are measured along the circle.
+    Above three dimensions a law is taken through 100,000 draws. If either is a law on a circle, in one
+    dimension, distances are measured along the circle.
 
     Parameters
     ----------

@@ -1,11 +1,11 @@
-"""`stationary`: find on a grid the density that the equation leaves unchanged, and project it."""
+"""`stationary`: the law that the equation leaves unchanged."""
 
 import warnings
 
 import numpy as np
 
 from psdviz._core.checks import ToleranceWarning
-from psdviz._core.progress import Progress, reporting
+from psdviz._core.progress import Progress, Report, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.initial import Normal, Point, Start
 from psdviz.sde.equation.problem import checked_tol
@@ -22,12 +22,16 @@ from psdviz.sde.grid.steppers import stepper_for
 from psdviz.sde.methods.steady import projected
 from psdviz.sde.results.accuracy import verdict
 from psdviz.sde.results.law import Law
+from psdviz.sde.trains.gibbs import gibbs_train
 
 TOO_FINE = "The law has finer detail than the budget allows, such as narrow peaks far apart: raise tol."
 
 
 def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law:
-    """The stationary law, in one or two dimensions: a grid solution, projected onto a PSD model.
+    """The stationary law, as a PSD model.
+
+    In one or two dimensions it is projected from a grid solution. From 3 to 20 it is the square of a tensor
+    train, and the drift must be the diffusion matrix times a gradient.
 
     Parameters
     ----------
@@ -56,26 +60,29 @@ def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law
     1.00
     """
     require_equation(sde)
-    if sde.dim > 2:
-        raise ValueError("stationary is limited to two dimensions. In three, solve to a late time instead.")
     tol = checked_tol(tol, sde.dim)
     _require_steady_forces(sde)
+    with reporting(progress) as report, one_blas_thread:
+        law, doubt = (gibbs_train if sde.dim > 2 else _on_a_grid)(sde, tol, report)
+        report(1, "Done")
+    if not law.converged:
+        warnings.warn(doubt, ToleranceWarning, stacklevel=2)
+    return law
+
+
+def _on_a_grid(sde: SDE, tol: float, report: Report) -> tuple[Law, str]:
+    """With what to say if it misses `tol`."""
     space = state_space(sde, 1.0)
     space.require_unreachable()
     spaces, stepper = tuple(axis.closed() for axis in space.axes), stepper_for(sde, space.axes)
-    with reporting(progress) as report, one_blas_thread:
-        mesh = first_mesh(stepper, _first_guess(sde, spaces), spaces, tol / 10, tol / 10)
-        report(0, "Solving for the stationary density")
-        if sde.dim > 1 or not sde.noise_terms.is_local:
-            steady = refined(stepper, mesh, tol, report)
-        else:
-            steady = round_a_circle(sde, mesh) if spaces[0].is_periodic else gibbs(sde, mesh.frame)
-        law = projected(steady, stepper.stencil, tol)
-        report(1, "Done")
-    if not law.converged:
-        message = f"{verdict(law.error_estimate, tol)} {steady.remedy or TOO_FINE}"
-        warnings.warn(message, ToleranceWarning, stacklevel=2)
-    return law
+    mesh = first_mesh(stepper, _first_guess(sde, spaces), spaces, tol / 10, tol / 10)
+    report(0, "Solving for the stationary density")
+    if sde.dim > 1 or not sde.noise_terms.is_local:
+        steady = refined(stepper, mesh, tol, report)
+    else:
+        steady = round_a_circle(sde, mesh) if spaces[0].is_periodic else gibbs(sde, mesh.frame)
+    law = projected(steady, stepper.stencil, tol)
+    return law, f"{verdict(law.error_estimate, tol)} {steady.remedy or TOO_FINE}"
 
 
 def _first_guess(sde: SDE, spaces: tuple[Space, ...]) -> Start:

@@ -120,7 +120,7 @@ def joint_verdict(cdf_error: float, joint_error: float, tol: float) -> str:
     joint, allowed = f"{float(f'{100 * joint_error:.2g}'):g}%", f"{100 * PER_TOL * tol:g}%"
     side = "within" if joint_error <= PER_TOL * tol else "above"
     if cdf_error <= tol < joint_error / PER_TOL:
-        return f"The joint density is off by about {joint}, above the {allowed} that the tolerance of {tol:g} allows."
+        return f"The joint density is off by about {joint}, above the {allowed} that tol = {tol:g} allows."
     return (
         f"{verdict(cdf_error, tol)} The joint density is off by about {joint}, {side} the {allowed} allowed."
     )

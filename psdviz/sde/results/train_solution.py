@@ -1,4 +1,4 @@
-"""The result of `solve` above three dimensions: a train at each step, from which any time is one more step."""
+"""The result of `solve` above three dimensions: a train at each step, and any time one step on."""
 
 import warnings
 from collections.abc import Callable

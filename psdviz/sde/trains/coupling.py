@@ -44,7 +44,7 @@ class Coupling:
     """
 
     def __init__(self, products: Products, diffusion: Array, x: Array, t_end: float) -> None:
-        """The typical points `x` (n, d) give each factor a size, which keeps units out of the compression."""
+        """The typical points `x` (n, d) give each factor a size, so that compression sees no units."""
         dim, chosen, widths = len(diffusion), products.couples, x.std(axis=0)
         counts = np.array([len(factors) + 1 for factors in products.factors])
         self.sizes, own = [], np.diag(counts)

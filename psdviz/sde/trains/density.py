@@ -11,8 +11,8 @@ from psdviz.psd.expansion import in_chunks
 from psdviz.psd.trains import Train
 from psdviz.sde.trains.cells import Cells
 
-# Rounding measures errors relative to the marginals, to this power. The plain norm sees only the peak of a law
-# in many dimensions, and not the shell that holds its mass; at 1/2 the far corners would count the most.
+# Rounding measures errors relative to the marginals, to this power. The plain norm sees only the peak of a
+# law in many dimensions, and not the shell that holds its mass; at 1/2 far corners would count the most.
 EMPHASIS = 0.35
 # Below this share of its peak, a marginal counts as level.
 FLOOR = 0.02

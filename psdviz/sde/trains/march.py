@@ -22,6 +22,8 @@ WATCHED, OUTRUN = 0.01, 1.8
 CROWDED, COARSE = 10.0, 0.8
 # A step's work grows as this power of the rank. To stay within its allowance, a run goes no lower than this.
 RANK_POWER, LEAST_RANK = 2.5, 6
+# A run is given up when even that rank would have to shrink by this factor.
+HOPELESS = 0.6
 
 
 @dataclass(frozen=True)
@@ -134,7 +136,11 @@ def march(
                 ahead = 1 + min((horizon - t) / span, 2 * np.log(horizon / t) / np.log1p(span / t))
                 growth = ((allowance - sum(works)) / ahead / works[-1]) ** (1 / RANK_POWER)
                 rank = max(trains.ranks(density.train))
-                most = int(np.clip(rank * growth, max(LEAST_RANK, 0.8 * rank), TRAIN_BUDGET.rank))
+                if growth < HOPELESS and rank <= LEAST_RANK and sum(works) > 0.1 * allowance:
+                    raise OverBudget(t)
+                # At low ranks the work hardly depends on them, so a run with room to spare may leap.
+                wanted = rank * growth * max(growth, 1) ** 2
+                most = int(np.clip(wanted, max(LEAST_RANK, 0.8 * rank), TRAIN_BUDGET.rank))
             span *= factor
     lacks_cells = any(cells.count == TRAIN_BUDGET.cells for leg in legs for cells in leg.density.cells)
     shortfall = float(np.sqrt((len(density.cells) - 1) * np.square(excesses).sum()))

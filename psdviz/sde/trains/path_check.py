@@ -1,4 +1,4 @@
-"""Hold a result against simulated paths. They are too few to measure a small error, but share no step with it."""
+"""Hold a result against simulated paths. They see only a large error, but share no step with it."""
 
 from collections.abc import Mapping
 

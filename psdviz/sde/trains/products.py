@@ -141,9 +141,9 @@ class _Expander:
         first, second, *_ = (axis_names(self.formula.dim)[axis] for axis in sorted(self._axes(node)))
         what = "a quotient or a root" if node.is_Pow else node.func.__name__.lower()
         return InputError(
-            f"“{self.formula.text:.80}” has {first} and {second} together inside {what}. Above three dimensions, "
-            "a drift must be a sum of products of functions of one axis each. Whole powers, and sin, cos and "
-            "exp of a sum, are expanded.",
+            f"“{self.formula.text:.80}” has {first} and {second} together inside {what}. Above three "
+            "dimensions, a drift must be a sum of products of functions of one axis each. Whole powers, and "
+            "sin, cos and exp of a sum, are expanded.",
             "drift",
         )
 

@@ -100,7 +100,7 @@ def _some_cells(train: Train, rng: np.random.Generator) -> Array:
 
 
 def _matched(root: Train, marginals: list[Array], tolerance: float) -> Train:
-    """Iterative proportional fitting. It keeps the ranks, and can only bring the law closer to the true one."""
+    """Iterative proportional fitting. It keeps the ranks, and can only bring the law closer."""
     root = list(root)
     for _ in range(MOST_ROUNDS):
         left, worst = np.ones((1, 1)), 0.0

@@ -26,8 +26,10 @@ from psdviz.sde.trains.stepping import Equation
 
 # The accuracy of the first run over that of the second, and the coarsest that still gives a law.
 TWIN_RATIO, COARSEST = 6.0, 0.03
-# The share of the work that the first run may take.
-FIRST_WORK = 0.3
+# As a share of its accuracy, the CDF error of a run that its twin may not show.
+SHARED = 0.2
+# The share of the work that the first run may take, and that of a run at the coarsest accuracy.
+FIRST_WORK, LAST_WORK = 0.3, 0.45
 # The most times at which two runs are compared.
 CHECKS = 4
 # Errors within this share of the tolerance leave room for the square roots of other times.
@@ -56,27 +58,24 @@ def solve_by_trains(
     require_covered(sde, "Above three dimensions")
     Products.of(sde)
     ladder = _Ladder(sde, t_end, tol, report)
+    if on_update and tol < COARSEST / TWIN_RATIO:
+        on_update(ladder.preview())
     accuracy = ladder.goal * min(1, np.sqrt(6 / sde.dim))
-    coarse_accuracy = min(TWIN_RATIO * accuracy, COARSEST)
-    coarse = ladder.first(coarse_accuracy)
-    if on_update:
-        guess = TrainErrors(coarse_accuracy, PER_TOL * coarse_accuracy + coarse.rank_shortfall)
-        rough = ladder.solution(coarse, guess, guess, "It is a coarse first result.")
-        on_update(replace(rough, root_goal=PER_TOL * coarse_accuracy))
+    coarse, coarse_accuracy = ladder.first(min(TWIN_RATIO * accuracy, COARSEST))
     best, accuracy, remedy = None, min(accuracy, coarse_accuracy / 3), WORK
     while not coarse.rank_shortfall > PER_TOL * tol and accuracy > ladder.goal / 100:
         try:
             fine = ladder.run(accuracy, ladder.left)
         except OverBudget:
             break
-        found = ladder.compared(fine, coarse, 0.5 if coarse_accuracy < 5 * accuracy else 0.35)
+        found = ladder.compared(fine, accuracy, coarse, 0.4)
         if best and found[0].error_estimate > best[0].error_estimate:
             break
         best, excess = found, (found[0].error_estimate - ladder.inherited) / (ROOM * ladder.goal)
         if excess <= 1 or fine.rank_shortfall > PER_TOL * tol / 2:
             break
         coarse, coarse_accuracy, accuracy = fine, accuracy, accuracy / np.clip(1.5 * excess, 2.5, 8)
-    solution, roots = best or ladder.compared(coarse, ladder.twin_of(coarse_accuracy), 1.0)
+    solution, roots = best or ladder.compared(coarse, coarse_accuracy, ladder.twin_of(coarse_accuracy), 1.0)
     if max(solution.run.rank_shortfall, coarse.rank_shortfall) or ladder.root_is_full(roots):
         remedy = RANK
     elif solution.run.lacks_cells:
@@ -97,10 +96,22 @@ class _Ladder:
         self.goal = max(tol - self.inherited, LEAST_SHARE * tol) if self.inherited < tol else tol
         self.stops = np.union1d(stops(sde, t_end), self.t_min)
 
-    def first(self, accuracy: float) -> Run:
+    def preview(self) -> TrainSolution:
+        """Its work is not counted, so that the final result does not depend on it."""
+        run, self.left = self.first(COARSEST)[0], TRAIN_BUDGET.work
+        guess = TrainErrors(COARSEST, min(PER_TOL * COARSEST + run.rank_shortfall, 2.0))
+        solution = self.solution(run, guess, guess, "It is a coarse first result.")
+        return replace(solution, root_goal=PER_TOL * COARSEST / TWIN_RATIO)
+
+    def first(self, accuracy: float) -> tuple[Run, float]:
+        """At this accuracy, or at the coarsest if that takes too long."""
         try:
-            return self.run(accuracy, FIRST_WORK * self.left)
+            return self.run(
+                accuracy, (FIRST_WORK if accuracy < COARSEST else LAST_WORK) * TRAIN_BUDGET.work
+            ), accuracy
         except OverBudget as error:
+            if accuracy < COARSEST:
+                return self.first(COARSEST)
             raise ValueError(
                 f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it changes too "
                 "fast, grows too thin or explodes, or its axes depend on each other too strongly. Shorten "
@@ -135,9 +146,9 @@ class _Ladder:
         return march(Equation(self.sde, typical, self.t_end), density, times, aims, allowance, tick)
 
     def compared(
-        self, fine: Run, coarse: Run | None, share: float
+        self, fine: Run, accuracy: float, coarse: Run | None, share: float
     ) -> tuple[TrainSolution, dict[float, Root]]:
-        """This `share` of their difference is taken as the finer one's error."""
+        """This `share` of their difference is taken as the finer one's error. Some of that, both may have."""
         ends = np.array([leg.end for leg in fine.legs if leg.end >= self.t_min])
         roots, cdf, joint = {}, 0.0, 0.0
         for t in np.unique(ends[np.linspace(len(ends) - 1, 0, CHECKS, endpoint=False).astype(int)]):
@@ -150,7 +161,8 @@ class _Ladder:
                 joint, joint_distance(root.target, other.pdf(root.probes), root.pdf) if other else 2.0
             )
         own = TrainErrors(
-            share * cdf + self.inherited, share * joint + fine.rank_shortfall + PER_TOL * self.inherited
+            share * cdf + SHARED * accuracy + self.inherited,
+            share * joint + fine.rank_shortfall + PER_TOL * self.inherited,
         )
         rooted = [own.with_root(root) for root in roots.values()]
         errors = TrainErrors(min(max(one.cdf for one in rooted), 1.0), max(one.joint for one in rooted))

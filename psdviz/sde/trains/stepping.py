@@ -1,8 +1,8 @@
 """One time step of a train.
 
-Each axis's own drift and diffusion are exponentiated exactly, which keeps the ranks. The coupling acts between
-two halves of that (Strang), as a Taylor series. One such step and two of half its length are extrapolated to
-fourth order, and their difference estimates the error.
+Each axis's own drift and diffusion are exponentiated exactly, which keeps the ranks. The coupling acts
+between two halves of that (Strang), as a Taylor series. One such step and two of half its length are
+extrapolated to fourth order, and their difference estimates the error.
 """
 
 from dataclasses import dataclass
@@ -27,7 +27,8 @@ MOST_TERMS = 9
 STABLE_TURNS = (0.2, 0.5, 1.6, 2.5)
 # A term of the series may be left out if it is this many times what rounding may drop.
 NEGLIGIBLE = 2.0
-# Of what rounding may drop from the sum, the share that it may drop from each term.
+# Of what rounding may drop from the sum, the share that it may drop from the first term. Later terms are
+# mostly ripples, and may lose more.
 TERM_SHARE = 0.15
 
 
@@ -64,6 +65,8 @@ class Equation:
         split = _Splitting(self, density, t, span, rounding, spend)
         start = split.scaled(density.train)
         count = split.substeps(t, span)
+        # What a short substep adds is small, and must not be rounded away each time.
+        split.rounding = Rounding(rounding.share / count**0.75, rounding.rank)
         halves, whole = split.strang(start, t, span, 2 * count), split.strang(start, t, span, count)
         best = split.rounded(
             [trains.scaled(halves, 4 / 3), trains.scaled(whole, -1 / 3)], trains.norm(halves)
@@ -111,8 +114,10 @@ class _Splitting:
             train = self._alone(train, start + span / 2, span / 2)
         return train
 
-    def rounded(self, parts: list[Train], size: float) -> Train:
-        train, dropped = trains.rounded(trains.summed(parts), self.rounding.share * size, self.rounding.rank)
+    def rounded(self, parts: list[Train], size: float, share: float = 1.0) -> Train:
+        train, dropped = trains.rounded(
+            trains.summed(parts), share * self.rounding.share * size, self.rounding.rank
+        )
         self.dropped = max(self.dropped, dropped / size)
         return train
 
@@ -126,7 +131,7 @@ class _Splitting:
             product = trains.scaled(coupling.applied(links, terms[-1], self.spend), span / order)
             if not (share := trains.norm(product) / size) < 3:
                 break
-            terms.append(self.rounded([product], size * TERM_SHARE))
+            terms.append(self.rounded([product], size, TERM_SHARE * order))
             if order >= fewest and share < NEGLIGIBLE * self.rounding.share * (order + 1):
                 self.terms = max(self.terms, order)
                 return self.rounded(terms, size)
