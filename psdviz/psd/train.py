@@ -55,7 +55,7 @@ class TrainModel(Model):
             "to list. Take the marginal of one axis first."
         )
 
-    matrix = _factor = centres  # type: ignore[assignment]
+    matrix = _factor = centres
 
     @cached_property
     def expansion(self) -> Expansion:

@@ -31,26 +31,28 @@ class TrainLaw(Law):
         return np.asarray(cov)
 
     def _marginal(self, axes: list[int]) -> Law:
-        kind = TrainLaw if len(axes) > 1 else Law
-        return kind(self.model.marginal(axes), self._frame.of_axes(axes), accuracy=self.accuracy)
+        return TrainLaw(self.model.marginal(axes), self._frame.of_axes(axes), accuracy=self.accuracy)
 
     @cached_property
     def _quadrature(self) -> Quadrature:
-        if self.dim == 2:
-            return super()._quadrature
-        return _Draws(self.rvs(DRAWS, rng=0), np.full(DRAWS, 1 / DRAWS), np.empty((DRAWS, 0)))
+        if self.dim <= 2:
+            return _Bounded(**vars(super()._quadrature))
+        return _Bounded(self.rvs(DRAWS, rng=0), np.full(DRAWS, 1 / DRAWS), np.empty(0), is_random=True)
 
 
 @dataclass(frozen=True)
-class _Draws(Quadrature):
+class _Bounded(Quadrature):
+    """For a law of which only the size of the CDF error is known, and not its shape."""
+
+    is_random: bool = False
+
     def relative_error(self, values: Array, accuracy: Accuracy) -> float:
-        """Three standard errors, what a CDF error could move, and a share of what the far tails hold."""
-        size = np.abs(values).mean()
+        """What that error could move, what the tails beyond it add, and three standard errors of draws."""
+        size = self.weights @ np.abs(values)
         if not 0 < size < np.inf:
             return np.inf
-        tail = min(max(accuracy.unseen, 1 / len(values)), 0.25)
-        low, high = np.quantile(values, [tail, 1 - tail])
-        beyond = np.abs(values - values.clip(low, high)).mean()
-        return float(
-            (3 * values.std() / np.sqrt(len(values)) + accuracy.unseen * (high - low) + beyond) / size
-        )
+        tail = np.clip(accuracy.unseen, 1e-5, 0.25)
+        low, high = np.quantile(values, [tail, 1 - tail], weights=self.weights, method="inverted_cdf")
+        beyond = self.weights @ np.abs(values - values.clip(low, high))
+        noise = 3 * values.std() / np.sqrt(len(values)) if self.is_random else 0.0
+        return float((accuracy.unseen * (high - low) + beyond + noise) / size)

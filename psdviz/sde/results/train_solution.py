@@ -123,7 +123,7 @@ class TrainSolution(Solution):
         return law
 
     def mass(self, t: float) -> float:
-        """Always 1: each step is normalised.
+        """1, since each step is normalised.
 
         Parameters
         ----------

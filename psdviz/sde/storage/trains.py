@@ -21,7 +21,8 @@ from psdviz.sde.trains.scope import require_covered
 from psdviz.sde.trains.stepping import Equation, Rounding
 
 Entry = dict[str, Any]
-Put, Get = Callable[[Array], str], Callable[[str], Array]
+Put = Callable[[Array], str]
+Get = Callable[[str], Array]
 
 # A start's train is the sum of its parts', which is not yet rounded.
 MOST_RANK = 20 * TRAIN_BUDGET.rank

@@ -44,7 +44,7 @@ class Coupling:
     """
 
     def __init__(self, products: Products, diffusion: Array, x: Array, t_end: float) -> None:
-        """The typical points `x` (n, d) give each factor a size, so that compression sees no units."""
+        """The typical points `x` (n, d) give each factor a size, which takes out its unit."""
         dim, chosen, widths = len(diffusion), products.couples, x.std(axis=0)
         counts = np.array([len(factors) + 1 for factors in products.factors])
         self.sizes, own = [], np.diag(counts)
@@ -95,14 +95,14 @@ def applied(links: list[Link], train: Train, spend: Spend) -> Train:
         (rank, count, _), (_, inner, width) = core.shape, sketches[-1].shape
         wanted = min(int(SKETCH_GROWTH * rank) + SKETCH_SPARE, rank * link.plain.shape[1], count * width)
         spend(budget.TRAIN_CORE(core.size * inner * (wanted + 4 * inner + 2 * count) / 2))
-        values = (core.reshape(rank * count, -1) @ sketches[-1].reshape(core.shape[2], -1)).reshape(
+        values: Array = (core.reshape(rank * count, -1) @ sketches[-1].reshape(core.shape[2], -1)).reshape(
             rank, count, inner, width
         )
         values = link.applied(values.transpose(1, 2, 0, 3).reshape(count, inner, -1))
         values = values.reshape(count, -1, rank, width).transpose(2, 1, 0, 3).reshape(-1, count * width)
         sketch = values @ (rng.random((count * width, wanted)) - 0.5)
         sketches.append((sketch / (np.abs(sketch).max() or 1.0)).reshape(rank, -1, wanted))
-    result, carried = [], np.ones((1, 1, 1))
+    result, carried = list[Array](), np.ones((1, 1, 1))
     for link, core, sketch in zip(links, train, sketches[::-1], strict=True):
         (width, rank, inner), (_, count, ahead) = carried.shape, core.shape
         values = trains.joined(carried.transpose(2, 0, 1).reshape(-1, rank), core).reshape(

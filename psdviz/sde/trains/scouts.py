@@ -36,7 +36,7 @@ class Survey:
 
 def survey(potential: Potential, scales: Array) -> Survey:
     rng, boxes = np.random.default_rng(0), _along_rays(potential, scales)
-    x = rng.uniform(*boxes.T, (WALKERS, len(boxes)))
+    x = rng.uniform(boxes[:, 0], boxes[:, 1], (WALKERS, len(boxes)))
     potential.require_gradient(x, np.ptp(boxes, axis=1) / 10)
     for _ in range(MOST_ROUNDS):
         walk = _Walk(potential, boxes, x)
@@ -63,7 +63,7 @@ def survey(potential: Potential, scales: Array) -> Survey:
 
 class _Walk:
     def __init__(self, potential: Potential, boxes: Array, x: Array) -> None:
-        self.grids, self.coefficients = np.linspace(*boxes.T, CELLS).T, potential.coefficients
+        self.grids, self.coefficients = np.linspace(boxes[:, 0], boxes[:, 1], CELLS).T, potential.coefficients
         self.tables = [potential.table(axis, grid) for axis, grid in enumerate(self.grids)]
         self.cells = (
             np.rint((x - boxes[:, 0]) / np.ptp(boxes, axis=1) * (CELLS - 1)).clip(0, CELLS - 1).astype(int)

@@ -107,7 +107,7 @@ def _gaussian(law: Normal, cells: tuple[Cells, ...], rounding: float) -> Train:
 
 
 def _linearised(sde: SDE, law: Normal | Point, t: float) -> tuple[Array, Array, float]:
-    """The mean and the covariance at t, and about the CDF error of calling the law Gaussian."""
+    """The mean and covariance at t, and about the CDF error of calling the law Gaussian."""
     dim, dt = sde.dim, t / LINEAR_STEPS
     mean, cov = (law.x, np.zeros((dim, dim))) if isinstance(law, Point) else (law.mean, law.cov)
     diffusion = sde.noise_terms.diffusion_at(mean, 0.0)
