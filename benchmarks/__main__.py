@@ -10,12 +10,14 @@ MODULES = [
     "sde_cases",
     "sde_rivals",
     "sde_walls",
+    "sde_many",
     "sde_growth",
     "spikes",
     "spike_data",
     "interface",
     "classroom",
     "random_equations",
+    "random_systems",
     "spike_hard_cases",
 ]
 

@@ -115,3 +115,9 @@ def test_stratonovich_and_added_jumps(tmp_path):
     assert stats.kstest(np.log(np.load(tmp_path / "a.npy")), "norm").pvalue > 1e-3
     assert sample("--drift 0 --sigma 1 --alpha 1", tmp_path / "a.npy") == 0
     assert np.cos(np.load(tmp_path / "a.npy")).mean() == pytest.approx(np.exp(-1.5), abs=0.02)
+
+
+def test_four_axes(tmp_path):
+    drifts = " ".join(f"--drift -x{i}" for i in range(1, 5))
+    assert sample(f"{drifts} --start 2 --std 0.5 --tol 0.01 --quiet", tmp_path / "x.csv") == 0
+    assert pd.read_csv(tmp_path / "x.csv")["x4"].mean() == pytest.approx(2 / np.e, abs=0.03)

@@ -19,7 +19,7 @@ MOST = 0.9  # of the samples
 
 @draws(PSDModel, Model)
 def model_charts(
-    model: PSDModel, *, levels: int | None = None, samples: int = 2000, rng: Seed = 0
+    model: Model, *, levels: int | None = None, samples: int = 2000, rng: Seed = 0
 ) -> list[Chart]:
     """The function and its centres; above two dimensions, its marginals.
 
@@ -39,7 +39,7 @@ def model_charts(
     return charts
 
 
-def bisection_chart(model: PSDModel, levels: Sequence[tuple[Array, Array]]) -> Chart:
+def bisection_chart(model: Model, levels: Sequence[tuple[Array, Array]]) -> Chart:
     """One frame for each level of `model.bisect`."""
     total = levels[0][1].sum()
     frames = []
@@ -73,17 +73,17 @@ def _fullest(boxes: Array, counts: Array) -> Layer:
     return marks.boxes(left, right, bottom, top, "samples", f"The fullest, with {MOST:.0%}", **style)
 
 
-def _span(model: PSDModel, axis: int) -> Range:
+def _span(model: Model, axis: int) -> Range:
     margin = 1.2 / np.sqrt(model.eta[axis])
     return model.centres[:, axis].min() - margin, model.centres[:, axis].max() + margin
 
 
-def _axes(model: PSDModel) -> tuple[Axis, Axis]:
+def _axes(model: Model) -> tuple[Axis, Axis]:
     second = Axis("f(u)") if model.dim == 1 else Axis("Model coordinate v", _span(model, 1))
     return Axis("Model coordinate u", _span(model, 0)), second
 
 
-def _function(model: PSDModel, mass: float) -> Layer:
+def _function(model: Model, mass: float) -> Layer:
     if model.dim == 1:
         u = np.linspace(*_span(model, 0), 400)
         return marks.line(u, model(u) / mass, "model", "PSD model")

@@ -19,8 +19,8 @@ from psdviz.sde.trains.march import Run
 from psdviz.sde.trains.root import Root, root_of
 
 KEPT_LAWS = 8
-# The shares of a cell and of a step over which differences are taken. Rounding makes shorter steps noisy.
-SPACE_DIFFERENCE, TIME_DIFFERENCE = 0.02, 0.25
+# The share of a cell over which differences are taken.
+SPACE_DIFFERENCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -177,12 +177,11 @@ class _Balance:
         return np.asarray(carried - np.column_stack(slopes) @ self.run.equation.diffusion)
 
     def residual(self, x: Array) -> Array:
-        """Each time has its own square root, so ∂p/∂t is that of the density under them."""
+        """Each time has its own square root, so ∂p/∂t is that of the density under them, over a step."""
         leg = self.run.leg_at(self.t)
-        span = TIME_DIFFERENCE * (leg.end - leg.start)
-        middle = np.clip(self.t, leg.start + span, leg.end - span)
-        before, now, after = (self.run.within(leg, middle + way * span).pdf(x) for way in (-1, 0, 1))
-        total = (after - before) / (2 * span) + (self.t - middle) * (after - 2 * now + before) / span**2
+        times = np.linspace(leg.start, leg.end, 5)
+        values = [self.run.within(leg, t).pdf(x) for t in times]
+        total = np.polyfit((times - self.t) / np.ptp(times), values, 3)[-2] / np.ptp(times)
         for axis, h in enumerate(self.steps):
             total += (self.current(x + h) - self.current(x - h))[:, axis] / (2 * h.max())
         return np.asarray(total)

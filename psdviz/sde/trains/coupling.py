@@ -40,7 +40,7 @@ class Link:
 class Coupling:
     """Compressed once, in terms of each axis's factors. One more stands for the axis's mean field.
 
-    The mean field moves each axis by itself, so it is taken out here. What is left is small, whatever the mean.
+    The mean field moves each axis by itself, so it is taken out. What is left is small, whatever the mean.
     """
 
     def __init__(self, products: Products, diffusion: Array, x: Array, t_end: float) -> None:

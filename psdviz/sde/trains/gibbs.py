@@ -31,14 +31,16 @@ PROBES, MOST_ROUNDS = 10_000, 6
 AIM = 0.6
 
 RANK = "The rank that the law needs is beyond the budget. Raise tol, or put coupled axes next to each other."
-CELLS = f"The law has finer detail or longer tails than {TRAIN_BUDGET.cells} cells an axis hold. Raise tol."
+CELLS = (
+    f"The law has finer detail or longer tails than {TRAIN_BUDGET.cells} cells on an axis can hold. "
+    "Raise tol, and check that the drift pulls back in every direction."
+)
 
 
 @dataclass(frozen=True)
 class _Fit:
     law: Law
     errors: TrainErrors
-    lacks_cells: bool
 
 
 def gibbs_train(sde: SDE, tol: float, report: Report) -> tuple[TrainLaw, str]:
@@ -62,13 +64,7 @@ def gibbs_train(sde: SDE, tol: float, report: Report) -> tuple[TrainLaw, str]:
         seeds = nearest_cells(cells, np.vstack([found.peaks, found.walkers[:60]]))
         root = cross.cross(exponent, cross.exponential, seeds, accuracy, TRAIN_BUDGET.rank, 4, attempt)
         law = Law(*as_model(cells, root))
-        fits.append(
-            _Fit(
-                law,
-                _errors(law, potential, found, root),
-                any(one.count == TRAIN_BUDGET.cells for one in cells),
-            )
-        )
+        fits.append(_Fit(law, _errors(law, potential, found, root)))
         stalled = attempt > 1 and fits[-1].errors.combined > 0.7 * fits[-3].errors.combined
         if fits[-1].errors.combined <= AIM * tol or stalled:
             break
@@ -76,7 +72,8 @@ def gibbs_train(sde: SDE, tol: float, report: Report) -> tuple[TrainLaw, str]:
         cells = _recut(cells, root, accuracy)
     best = min(fits, key=lambda fit: fit.errors.combined)
     law, errors = best.law, best.errors
-    message = f"{joint_verdict(errors.cdf, errors.joint, tol)} {CELLS if best.lacks_cells else RANK}"
+    cause = RANK if max(law.model.ranks) == TRAIN_BUDGET.rank else CELLS
+    message = f"{joint_verdict(errors.cdf, errors.joint, tol)} {cause}"
     return TrainLaw.judged(law.model, law._frame, errors.combined, errors.cdf, tol), message
 
 

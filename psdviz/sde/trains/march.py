@@ -107,8 +107,7 @@ def march(
     Where the work would pass its `allowance`, the ranks are held down.
     """
     t, horizon, legs, works, excesses = float(stops[0]), float(stops[-1]), list[Leg](), [0.0], [0.0]
-    speeds, span = _first_motion(equation, density, t, horizon)
-    most, stored = TRAIN_BUDGET.rank, 0
+    most, stored, longest = TRAIN_BUDGET.rank, 0, 0.0
 
     def spend(work: float) -> None:
         works[-1] += work
@@ -117,6 +116,8 @@ def march(
         tick(t, work)
 
     for stop in stops[1:]:
+        # The drift may have jumped.
+        speeds, span = _first_motion(equation, density, t, stop, horizon)
         while t < stop:
             span = (stop - t) / np.ceil((stop - t) / span - 0.1)
             if stored > TRAIN_BUDGET.memory or span < 1e-13 * t:
@@ -133,7 +134,8 @@ def march(
                 t, density, stored = end, step.density, stored + sum(core.nbytes for core in moved.train)
                 excesses.append(step.dropped if step.dropped > 1.5 * rounding.share else 0.0)
                 # Steps tend to grow with the time that has passed.
-                ahead = 1 + min((horizon - t) / span, 2 * np.log(horizon / t) / np.log1p(span / t))
+                longest = max(span, 0.9 * longest)
+                ahead = 1 + min((horizon - t) / longest, 2 * np.log(horizon / t) / np.log1p(longest / t))
                 growth = ((allowance - sum(works)) / ahead / works[-1]) ** (1 / RANK_POWER)
                 rank = max(trains.ranks(density.train))
                 if growth < HOPELESS and rank <= LEAST_RANK and sum(works) > 0.1 * allowance:
@@ -207,12 +209,14 @@ def _watched(density: Density) -> Array:
     )
 
 
-def _first_motion(equation: Equation, density: Density, t: float, horizon: float) -> tuple[Array, float]:
+def _first_motion(
+    equation: Equation, density: Density, t: float, stop: float, horizon: float
+) -> tuple[Array, float]:
     """The speeds (d, 2) of the watched tails, and a first step."""
     ends = _watched(density)
     middle, half = ends.mean(axis=1), np.ptp(ends, axis=1) / 2
     probes = np.vstack([middle - np.diag(half), middle + np.diag(half)])
-    drifts = np.nan_to_num(equation.sde.drift_at(probes, t or 1e-9 * horizon)).reshape(2, len(middle), -1)
+    drifts = np.nan_to_num(equation.sde.drift_at(probes, t + 1e-3 * (stop - t))).reshape(2, len(middle), -1)
     speeds = np.diagonal(drifts, axis1=1, axis2=2).T + np.outer(
         5.4 * equation.diffusion.diagonal() / half, [-1, 1]
     )

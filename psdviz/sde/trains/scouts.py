@@ -15,7 +15,7 @@ from psdviz.sde.trains.potential import Potential
 WALKERS, CELLS = 200, 96
 # The inverse temperatures of the sweeps, which each round makes on narrower boxes.
 COOLING = (0.03, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 1.0)
-MOST_ROUNDS = 25
+MOST_ROUNDS = 12
 # The fall in the log density beyond which nothing counts.
 DEPTH = 16.0
 # Rays reach from this many of the start's widths to the inverse.
@@ -48,8 +48,6 @@ def survey(potential: Potential, scales: Array) -> Survey:
         if (spans > 0.6 * np.ptp(old, axis=1)).all() and (boxes.clip(*old.T[..., None]) == boxes).all():
             break
         boxes += 0.1 * np.outer(spans, [-1, 1])
-    else:
-        raise no_stationary_law("in some direction, nothing pulls its paths back")
     for _ in range(6):
         masses = walk.sweep(1.0, None)
     _, distinct = np.unique(walk.cells, axis=0, return_index=True)

@@ -161,7 +161,7 @@ class _Ladder:
                 joint, joint_distance(root.target, other.pdf(root.probes), root.pdf) if other else 2.0
             )
         own = TrainErrors(
-            float(share * cdf + SHARED * accuracy + self.inherited),
+            float(share * cdf + SHARED * accuracy + fine.rank_shortfall / 8 + self.inherited),
             share * joint + fine.rank_shortfall + PER_TOL * self.inherited,
         )
         rooted = [own.with_root(root) for root in roots.values()]

@@ -20,7 +20,7 @@ from psdviz.sde.trains.march import Aims
 
 LINEAR_STEPS = 16
 # A correlation matrix with a smaller eigenvalue belongs to a law that no train can hold.
-THINNEST = 1e-4
+THINNEST = 3e-3
 
 
 def first_state(sde: SDE, latest: float, aims: Aims) -> tuple[float, Density]:
@@ -139,8 +139,8 @@ def _linearised(sde: SDE, law: Normal | Point, t: float) -> tuple[Array, Array, 
 def _normal(mean: Array, cov: Array) -> Normal:
     if not (cov.diagonal() > 0).all() or np.linalg.eigvalsh(_correlation(cov))[0] < THINNEST:
         raise InputError(
-            "From this point the noise hardly spreads the law in some direction, so it is too thin to hold. Add "
-            "noise, or start from a Normal.",
+            "From this point the noise hardly spreads the law in some direction, so it is too thin to hold. "
+            "Add noise, or start from a Normal.",
             "initial",
         )
     return Normal(mean, cov=(cov + cov.T) / 2)

@@ -1,6 +1,5 @@
 """A parsed formula with values for its parameters, as a function of arrays."""
 
-import copy
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -84,9 +83,10 @@ class Formula:
             self._node = self._compile(self.expression)
         self.discontinuous = bool(self.expression.has(sympy.sign))
         self._derivatives: dict[str, Formula] = {}
+        self._derived: sympy.Expr | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Formula, (self.source, self.dim, dict(self.parameters), self.argument)
+        return _restored, (self.source, self.dim, dict(self.parameters), self.argument, self._derived)
 
     def __call__(self, axes: Sequence[Array], t: Any, sign: Callable[[Array], Array] = np.sign) -> Any:
         """The value at coordinates that broadcast together; NaN where the formula is undefined."""
@@ -110,8 +110,9 @@ class Formula:
 
     def of(self, expression: sympy.Expr) -> "Formula":
         """Another expression in the same names. Its `source` and `text` are still those of this formula."""
-        result = copy.copy(self)
-        result.expression, result._derivatives = expression, {}
+        result = object.__new__(Formula)
+        vars(result).update(vars(self))
+        result.expression, result._derived, result._derivatives = expression, expression, {}
         with _reading(self.argument, self.source):
             result._node = self._compile(expression)
         result.discontinuous = bool(expression.has(sympy.sign))
@@ -220,3 +221,10 @@ def _substituted(expression: sympy.Expr, values: Mapping[sympy.Dummy, sympy.Expr
     if expression.is_Atom:
         return values.get(expression, expression)
     return expression.func(*(_substituted(one, values) for one in expression.args), evaluate=False)
+
+
+def _restored(
+    source: str, dim: int, parameters: Mapping[str, float], argument: str, derived: sympy.Expr | None
+) -> Formula:
+    formula = Formula(source, dim, parameters, argument)
+    return formula if derived is None else formula.of(derived)
