@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python>=3.11
   - bokeh>=3.8,<4
+  - contourpy>=1.2
   - cvxpy>=1.6
   - holoviews>=1.22
   - jupyterlab>=4.3

@@ -6,7 +6,7 @@ from psdviz.dashboard.catalogue import LABS, lab_type
 from psdviz.dashboard.server import serve
 from psdviz.dashboard.shell import page
 
-__all__ = ["DataLab", "SDELab", "SpikeLab", "page", "serve"]
+__all__ = ["DataLab", "ManyDimLab", "SDELab", "SpikeLab", "page", "serve"]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 LABS = {
     "sde": ("SDE lab", "psdviz.dashboard.sde:SDELab"),
+    "many": ("Many-D lab", "psdviz.dashboard.many:ManyDimLab"),
     "spikes": ("Spike lab", "psdviz.dashboard.spikes:SpikeLab"),
     "data": ("Data lab", "psdviz.dashboard.data:DataLab"),
 }

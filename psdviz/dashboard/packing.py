@@ -52,7 +52,7 @@ def _axis(chart: Chart, name: str) -> dict[str, Any]:
     axis = getattr(chart, name)
     fixed = [[float(place), label] for place, label in (axis.ticks or {}).items()]
     ends = {"range": _finite(chart.range(name)), "tops": _finite(axis.tops)}
-    return {"label": axis.label, "log": axis.log, "ticks": fixed} | ends
+    return {"label": axis.label, "log": axis.log, "ticks": fixed, "panels": axis.panels} | ends
 
 
 def _layer(layer: Layer, numbers: bytearray) -> dict[str, Any]:

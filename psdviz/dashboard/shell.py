@@ -164,7 +164,7 @@ def page() -> pn.Template:
     Returns
     -------
     panel.Template
-        The three labs and the lessons.
+        The labs and the lessons.
 
     Examples
     --------

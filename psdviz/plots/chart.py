@@ -19,6 +19,7 @@ class Axis:
     """Without a `range` the axis fits the data. `ticks` maps positions to their labels.
 
     `tops` has an upper end for each frame, for a film in which some frames need more room than the rest.
+    `panels` are stretches with units of their own: a name, two ends, and the values at those ends.
     """
 
     label: str
@@ -26,6 +27,7 @@ class Axis:
     log: bool = False
     ticks: Mapping[float, str] | None = None
     tops: tuple[float, ...] = ()
+    panels: tuple[tuple[str, float, float, float, float], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +78,10 @@ class Chart:
 
     def at(self, frame: int) -> "Chart":
         return replace(self, layers=[layer.at(frame) for layer in self.layers])
+
+    def in_own_units(self) -> "Chart":
+        """The numbers behind it, which differ from those drawn only if they were moved into panels."""
+        return self
 
     def range(self, name: str) -> Range:
         """The range of axis "x" or "y", over all frames."""

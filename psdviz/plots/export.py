@@ -22,6 +22,7 @@ def card_csv(card: Chart | Table, note: str = "") -> bytes:
     if isinstance(card, Table):
         frame = pd.DataFrame(list(card.rows), columns=list(card.columns))
     else:
+        card = card.in_own_units()
         named = [layer for layer in card.layers if layer.label and not layer.shading]
         frame = pd.concat([pd.DataFrame(columns=["series", "x", "y"]), *map(series, named)])
         for layer in filter(_is_unnamed_data, card.layers):

@@ -50,7 +50,7 @@ export function createCard(first, editable, {theme, post, frameLabel, onZoom, dr
     : editable
       ? editableFigure(body, first, theme, editable, action, (edited) => post({edited}))
       : zoomableFigure(body, first, theme, action, onZoom)
-  const coordinates = figure && coordinateReadout(body, figure.plot)
+  const coordinates = figure && coordinateReadout(body, figure)
   const lines = figure && draggableLines(body, figure, draggable, post)
   let indexOnBoard = 0
   // The button hides once it has done its work, and would take the focus with it.
@@ -93,6 +93,7 @@ export function createCard(first, editable, {theme, post, frameLabel, onZoom, dr
       indexOnBoard = index
       element.classList.toggle("wide", wide)
       element.classList.toggle("square", "equal" in spec && spec.equal)
+      element.classList.toggle("tall", "x" in spec && spec.x.panels.length > 0)
       element.classList.toggle("leading", spec.leading)
       element.classList.toggle("waiting", spec.waiting)
       summary.ariaLabel = `Save ${spec.title}`

@@ -29,7 +29,7 @@ function shortNumber(value) {
 function labelled(item, inputs, update) {
   const id = newId()
   const error = h("div", {class: "error", role: "alert"})
-  const main = inputs.findLast((input) => input.matches("input, select") && !input.ariaLabel)
+  const main = inputs.findLast((input) => input.matches("input, select, textarea") && !input.ariaLabel)
   if (main) Object.assign(main, {id}).setAttribute("aria-describedby", `${id}-help`)
   const label =
     item.label &&
@@ -47,7 +47,7 @@ function labelled(item, inputs, update) {
         requestAnimationFrame(() => error.scrollIntoView({block: "nearest"}))
       }
       error.textContent = item.error
-      element.querySelector("[type=text]")?.setAttribute("aria-invalid", item.error ? "true" : "false")
+      element.querySelector("[type=text], textarea")?.setAttribute("aria-invalid", item.error ? "true" : "false")
       update(item)
     },
   }
@@ -57,11 +57,12 @@ function labelled(item, inputs, update) {
  * A box that never loses what the user is typing, or what was just refused.
  * @param {Attributes} attributes
  * @param {(text: string) => void} send
+ * @param {"input" | "textarea"} tag
  */
-function textBox(attributes, send) {
+function textBox(attributes, send, tag = "input") {
   let typing = false
   const verbatim = {spellcheck: "false", autocomplete: "off", autocapitalize: "off"}
-  const input = h("input", {type: "text", ...verbatim, ...attributes})
+  const input = h(tag, {type: tag === "input" && "text", ...verbatim, ...attributes})
   input.oninput = () => {
     typing = true
   }
@@ -295,6 +296,18 @@ export const BUILDERS = {
   text(item, send) {
     const box = textBox({placeholder: item.placeholder}, send)
     return labelled(item, [box.input], ({value, refused}) => box.show(value, refused))
+  },
+  lines(item, send) {
+    const box = textBox({wrap: "off"}, send, "textarea")
+    // Enter starts a new line, so the text is sent when the box is left.
+    const apply = h("button", {title: "Or press Ctrl+Enter.", onclick: () => box.input.blur()}, "Apply")
+    box.input.onkeydown = ({key, ctrlKey, metaKey}) => {
+      if (key === "Enter" && (ctrlKey || metaKey)) apply.focus()
+    }
+    return labelled(item, [box.input, apply], ({value, refused}) => {
+      box.show(value, refused)
+      box.input.setAttribute("rows", String(Math.min(value.split("\n").length + 1, 11)))
+    })
   },
   switch(item, send) {
     const box = h("input", {type: "checkbox", role: "switch"})

@@ -12,7 +12,7 @@ export const STILL = 4 // pixels that a press may move and still be a click
 
 /**
  * The value at a pixel, to as many digits as the axis can resolve.
- * @param {Scale} scale
+ * @param {Pick<Scale, "invert">} scale
  * @param {number} pixel
  */
 export function coordinateAt(scale, pixel) {
@@ -24,7 +24,7 @@ export function coordinateAt(scale, pixel) {
 }
 
 /**
- * @param {Scale} scale
+ * @param {Pick<Scale, "invert">} scale
  * @param {number} pixel
  */
 export function coordinateText(scale, pixel) {
@@ -47,19 +47,48 @@ export function frameAt(plot, {clientX, clientY}) {
 }
 
 /**
+ * The name and value that a pixel stands for, on an axis that is cut into panels. Empty between them.
+ * @param {Chart["x"]} axis
+ * @param {Scale} scale
+ * @param {number} pixel
+ * @returns {[string, string] | []}
+ */
+function inPanel({panels}, scale, pixel) {
+  const place = scale.invert(pixel)
+  const panel = panels.find(([, start, end]) => start <= place && place <= end)
+  if (!panel) return []
+  const [name, start, end, low, high] = panel
+  const invert = (/** @type {number} */ at) => low + ((scale.invert(at) - start) * (high - low)) / (end - start)
+  return [name, coordinateText({invert}, pixel)]
+}
+
+/**
+ * @param {Chart | undefined} chart
+ * @param {NonNullable<ReturnType<typeof frameAt>>} at
+ */
+function reading(chart, {x_scale, y_scale, x, y}) {
+  if (!chart?.x.panels.length) return `${coordinateText(x_scale, x)}, ${coordinateText(y_scale, y)}`
+  const [across, up] = [inPanel(chart.x, x_scale, x), inPanel(chart.y, y_scale, y)]
+  // The panels fill a triangle, and on its diagonal the height is a density.
+  const depth = chart.x.panels.length - 1 - Math.floor(x_scale.invert(x)) - Math.floor(y_scale.invert(y))
+  const shown = depth < 0 ? [] : depth ? [across, up] : [across]
+  return shown.every(({length}) => length) ? shown.map((pair) => pair.join(" = ")).join(", ") : ""
+}
+
+/**
  * Shows the coordinates under the pointer, in the element that it returns.
  * @param {HTMLElement} body
- * @param {Plot} plot
+ * @param {Figure} figure
  */
-export function coordinateReadout(body, plot) {
+export function coordinateReadout(body, figure) {
   const label = h("output", {class: "readout", "aria-hidden": "true"})
   body.onpointerleave = ({pointerType}) => {
     if (pointerType === "mouse") label.textContent = "" // a finger hides the point until it lifts
   }
   body.onpointercancel = () => label.replaceChildren()
   body.onpointerdown = body.onpointermove = (event) => {
-    const at = frameAt(plot, event)
-    label.textContent = at?.inside ? `${coordinateText(at.x_scale, at.x)}, ${coordinateText(at.y_scale, at.y)}` : ""
+    const at = frameAt(figure.plot, event)
+    label.textContent = at?.inside ? reading(figure.chart, at) : ""
   }
   body.append(label)
   return label

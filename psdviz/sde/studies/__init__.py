@@ -4,6 +4,7 @@ All take `executor` (any `concurrent.futures` executor), `progress`, and `on_upd
 columns `wasserstein` and `cdf_distance` compare with `reference`; `seconds` is the thread's CPU time.
 """
 
+from psdviz.sde.studies.dimension import cost_against_dimension
 from psdviz.sde.studies.methods import error_against_work, laplacian_estimators, linear_against_psd
 from psdviz.sde.studies.model_error import (
     convergence_rates,
@@ -16,6 +17,7 @@ from psdviz.sde.studies.sampling import error_against_samples, sampling_precisio
 
 __all__ = [
     "convergence_rates",
+    "cost_against_dimension",
     "drift_table_error",
     "error_against_bandwidth",
     "error_against_samples",

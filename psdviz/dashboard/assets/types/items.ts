@@ -36,6 +36,7 @@ export interface Items {
   rows: Labelled<"rows"> & {value: BoxValue[][]; columns: string[]; fixed?: boolean}
   upload: Labelled<"upload"> & {value?: string; accept: string; max_bytes: number}
   text: Labelled<"text"> & {value: BoxValue; placeholder?: string}
+  lines: Labelled<"lines"> & {value: string}
   switch: Labelled<"switch"> & {value: boolean}
   button: Labelled<"button"> & {style: string}
   status: Item<"status"> & {level: string; headline: string; detail: string; facts: string; progress: number | null}

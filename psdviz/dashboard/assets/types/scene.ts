@@ -13,6 +13,8 @@ export interface Axis {
   ticks: [number, string][]
   /** The range's upper end in each frame. Empty if it does not change. */
   tops: number[]
+  /** Stretches with units of their own: a name, two ends, and the values at those ends. */
+  panels: [string, number, number, number, number][]
 }
 
 /** Text for each frame, or a place in the scene's buffer of numbers. The first axis of `shape` is the frame. */

@@ -1,0 +1,78 @@
+"""Whether to trust a result in many dimensions, in the words of the lab's controls."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from psdviz._core.study import Study
+from psdviz._core.text import counted
+from psdviz.dashboard.many.glossary import GLOSSARY
+from psdviz.dashboard.scene import Verdict
+from psdviz.dashboard.sde.verdicts import _missed as missed
+from psdviz.dashboard.sde.verdicts import _rough as rough
+from psdviz.dashboard.sde.verdicts import _with_agreement as with_agreement
+from psdviz.dashboard.words import reworded
+from psdviz.plots.sde.agreement import Agreement
+from psdviz.sde import Law, Solution
+from psdviz.sde.budget import TRAIN_BUDGET
+from psdviz.sde.results.accuracy import PER_TOL
+from psdviz.sde.studies.dimension import SIMULATION, TRAIN
+
+SIMULATED = Verdict("info", "Simulated paths only", "There is no model yet: these are runs of the equation.")
+
+
+def of_coarse(fit: Solution) -> Verdict:
+    guess = f"Its CDF error is not measured, and may be {fit.error_estimate:.1g}."
+    return Verdict("info", "Coarse result, still refining", guess)
+
+
+def of_solution(fit: Solution, laws: Sequence[Law], agreement: Agreement | None) -> Verdict:
+    """Each of the `laws` has a square root of its own, which may be worse than those that `fit` measured."""
+    detail = reworded(fit.message, GLOSSARY)
+    verdict = Verdict("good", "Converged", detail) if fit.converged else missed(fit.error_estimate, detail)
+    worst = max(law.error_estimate for law in laws)
+    if worst > max(fit.tol, 1.2 * fit.error_estimate * (not fit.converged)):
+        verdict = missed(worst, f"{detail} At some times on the slider, the model’s error is {rough(worst)}.")
+    if agreement:
+        verdict = with_agreement(verdict, fit, agreement)
+    solved = f"Solved in {fit.seconds:.1f} s and {counted(len(fit.windows), 'step')}."
+    return replace(verdict, facts=f"{solved} At the end, the {_size(laws[-1])}")
+
+
+def of_stationary(law: Law, tol: float) -> Verdict:
+    error = f"Its error, in any CDF or as 1/{PER_TOL:g} of the joint density’s, is about {rough(law.error_estimate)}"
+    detail = f"The equation settles into this law. {error}"
+    if law.converged:
+        verdict = Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
+    else:
+        full = max(law.model.ranks) >= TRAIN_BUDGET.rank
+        remedy = (
+            "The rank is at its budget: put coupled axes next to each other, or" if full else "Add noise, or"
+        )
+        verdict = missed(law.error_estimate, f"{detail}, above {tol:g}. {remedy} raise the tolerance.")
+    return replace(verdict, facts=f"The {_size(law)}")
+
+
+def of_study(study: Study) -> Verdict:
+    if not study.complete:
+        return Verdict("info", "Measuring", f"{study.done} of {study.total} runs are done.")
+    tol, facts = study.details["tol"], "Times are CPU seconds on this machine."
+    guessed = any(row["method"] == SIMULATION and not row["measured"] for row in study.rows)
+    origin = (
+        f"The grid is extrapolated above three dimensions{', and simulation from fewer paths' * guessed}."
+    )
+    faults = [
+        f"The {row['method']} {'missed the tolerance' if math.isfinite(row['seconds']) else 'failed'} "
+        f"at d = {row['dim']}."
+        for row in study.rows
+        if not row["converged"]
+    ]
+    if faults:
+        return Verdict("warning", "Some runs fell short", " ".join([*faults, origin]), facts)
+    return Verdict("good", "Measured", f"Every {TRAIN} met the tolerance of {tol:g}. {origin}", facts)
+
+
+def _size(law: Law) -> str:
+    model = law.model
+    cells = float(math.prod(map(len, model.axes)))
+    return f"model has rank {max(model.ranks)} and {model.size:,} numbers; a grid as fine would have {cells:.0e}."

@@ -1,0 +1,85 @@
+"""What the charts of many dimensions show at each time: a law, its draws, and simulated states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.plots import marks
+from psdviz.plots.chart import Layer, Range
+from psdviz.plots.sde.film import visible
+from psdviz.sde import Law, Solution
+from psdviz.sde.equation.formula import axis_names
+
+MOST_FRAMES = 12  # each costs a square root of the density
+POINTS, BINS = 80, 28  # of a marginal's curve, and of a histogram
+
+
+@dataclass(frozen=True)
+class Moment:
+    """Draws have shape (n, d). Until a model is solved, there are only the simulated ones."""
+
+    law: Law | None
+    samples: Array | None = None
+    simulated: Array | None = None
+
+    def span(self, axis: int) -> Range:
+        if self.law:
+            return visible(self.law.marginal(axis))
+        assert self.simulated is not None
+        low, high = np.quantile(self.simulated[:, axis], [0.001, 0.999])
+        margin = 0.05 * (high - low) or 0.5
+        return low - margin, high + margin
+
+    def curve(self, axis: int, view: Range) -> Array:
+        """Points (n, 2) of a marginal density."""
+        assert self.law
+        x = np.linspace(*np.clip(self.span(axis), *view), POINTS)
+        return np.column_stack([x, self.law.marginal(axis).pdf(x)])
+
+
+@dataclass(frozen=True)
+class Frames:
+    moments: Sequence[Moment]
+    dim: int
+
+    @property
+    def has_laws(self) -> bool:
+        return self.moments[0].law is not None
+
+    @property
+    def names(self) -> Sequence[str]:
+        return axis_names(self.dim)
+
+    @cached_property
+    def views(self) -> list[Range]:
+        """For each axis, the range that holds every frame."""
+        spans = np.array([[moment.span(axis) for moment in self.moments] for axis in range(self.dim)])
+        return [(float(ends.min()), float(ends.max())) for ends in spans]
+
+
+def step_times(solution: Solution, most: int = MOST_FRAMES) -> list[float]:
+    """The start, and ends of steps, where a law is cheapest. Of many, those nearest to even times."""
+    times = np.array([solution.t_min, *(window.end for window in solution.windows)])
+    if len(times) > most:
+        even = np.linspace(times[0], times[-1], most)
+        times = np.unique(times[np.abs(times - even[:, None]).argmin(axis=1)])
+    return list(times.tolist())
+
+
+def steps(draws: Array, view: Range) -> Array:
+    """The outline (n, 2) of a histogram, scaled as a density."""
+    low, high = np.clip([draws.min(), draws.max()], *view)
+    counts, edges = np.histogram(draws, BINS, (low, high) if low < high else view)
+    heights = counts / (len(draws) * np.diff(edges))
+    return np.column_stack([np.repeat(edges, 2), np.r_[0, np.repeat(heights, 2), 0]])
+
+
+def bar_layer(outlines: Sequence[Array], label: str = "") -> Layer:
+    return marks.polygons(outlines, "samples", label, fill_alpha=0.4)
+
+
+def outline_layer(outlines: Sequence[Array]) -> Layer:
+    return marks.lines(outlines, "reference", "Simulated", line_dash="solid", line_width=0.8)
