@@ -158,6 +158,24 @@ def test_stratonovich_is_ito_with_a_drift():
     assert cdf_distance(lessons[-1].result.at(2), constant) < 1e-9
 
 
+def test_a_chain_escapes_the_curse_unless_it_is_numbered_badly():
+    start, twenty, eight, badly = labs("dimensions")
+    table = start.result.table.set_index(["method", "dim"])
+    train, grid = table.loc["tensor train"], table.loc["grid"]
+    assert train["rank"].max() < 5
+    assert train.numbers[8] < 4 * train.numbers[4]
+    assert grid.numbers[3] > 10 * grid.numbers[2]
+    model = twenty.result.model
+    assert max(model.ranks) < 10
+    assert model.size < 20_000
+    assert np.prod([float(len(centres)) for centres in model.axes]) > 1e20
+    assert set(eight.result.model.ranks) <= {4, 5, 6}
+    assert badly.result.model.ranks[3] > 50
+    assert badly.result.model.size > 20 * eight.result.model.size
+    in_line = badly.result.rvs(4000, rng=0)[:, [0, 7, 1, 6, 2, 5, 3, 4]]
+    np.testing.assert_allclose(np.cov(in_line.T), eight.result.cov(), atol=0.06)
+
+
 def test_one_click_sets_the_controls_and_the_link(app):
     page = app.open("lab=lessons&lesson=escape").page
     with app.updating():

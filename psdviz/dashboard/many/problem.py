@@ -25,7 +25,7 @@ def drifts(settings: Any) -> list[str]:
         return system.drifts(settings.dim)
     lines = [line.strip() for line in re.split(r"[\n;]", settings.drifts) if line.strip()]
     if not LEAST_DIM <= len(lines) <= MOST_DIM:
-        fewer = " The SDE lab is for fewer." * (len(lines) < LEAST_DIM)
+        fewer = " The SDE lab takes one or two." * (len(lines) < LEAST_DIM)
         raise InputError(
             f"Give {LEAST_DIM} to {MOST_DIM} formulas, one on each line, not {len(lines)}.{fewer}", "drifts"
         )
@@ -49,7 +49,9 @@ def parameters(settings: Any) -> dict[str, float]:
             if re.fullmatch(r"[xX]\d+", name):
                 fault = f"{name}, but {len(lines)} lines give only x1 to x{len(lines)}"
             elif re.search(r"x\d", name):
-                fault = f"{name}, which would be one constant. Write * between factors, as in k*x1*x2"
+                fault = (
+                    f"{name}, which would be one constant. Write * between factors, as in k*x1, or rename it"
+                )
             else:
                 values[name] = given.get(name, NEW_PARAMETER)
                 continue

@@ -78,14 +78,14 @@ class ManyState(State):
     axes = Text(
         "",
         label="Axes of the corner plot",
-        doc=f"From {FEWEST_AXES} to {MOST_AXES} of them, such as 1, 2, 5. Leave it empty for 1, 2 and the last.",
+        doc=f"From {FEWEST_AXES} to {MOST_AXES} of them, such as 1, 2, 5. Empty means 1, 2 and the last.",
     )
     samples = param.Integer(
         2000,
         bounds=(10, 1_000_000),
         softbounds=(100, 1_000_000),
         label="Samples n",
-        doc="Independent draws from the model, for Export. The plots show the first few thousand at most.",
+        doc="Independent draws from the model, for Export. The plots use at most 2,000.",
     )
     seed = param.Integer(
         0, bounds=(0, 2**32), label="Seed", doc="The same seed gives the same draws and paths."

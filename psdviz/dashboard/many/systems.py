@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class System:
-    """`drifts(d)` has one free name, `parameter`. `start(d)` and `noise(d)` scale the centre and σ by axis."""
+    """`drifts(d)` has one free name. `start(d)` and `noise(d)` scale the centre and σ, axis by axis."""
 
     title: str
     formula: str
@@ -69,13 +69,14 @@ def _first(dim: int) -> list[int]:
     return [1] + [0] * (dim - 1)
 
 
+NOISE = "+\N{NO-BREAK SPACE}σ\N{NO-BREAK SPACE}dWᵢ"  # so that a narrow sidebar breaks the line before it
 HALVES = "The first half of the axes start at minus this, and the others at this."
 FIRST = "Where x1 starts. The other axes start at 0."
 
 SYSTEMS = {
     "chain": System(
         "Chain of double wells",
-        "dXᵢ = (xᵢ − xᵢ³ + k (xᵢ₋₁ − 2xᵢ + xᵢ₊₁)) dt + σ dWᵢ",
+        f"dXᵢ = (xᵢ − xᵢ³ + k (xᵢ₋₁ − 2xᵢ + xᵢ₊₁)) dt {NOISE}",
         "Each well is tied to its neighbours by a spring. The ends are free.",
         lambda dim: _wells(range(1, dim + 1)),
         _halves,
@@ -83,7 +84,7 @@ SYSTEMS = {
     ),
     "shuffled": System(
         "The chain, shuffled",
-        "dXᵢ = (xᵢ − xᵢ³ + k Σⱼ (xⱼ − xᵢ)) dt + σ dWᵢ",
+        f"dXᵢ = (xᵢ − xᵢ³ + k Σⱼ (xⱼ − xᵢ)) dt {NOISE}",
         "The same chain, but its neighbours j are numbered far apart: 1, d, 2, d − 1, …. That costs rank.",
         _shuffled,
         _halves,
@@ -92,7 +93,7 @@ SYSTEMS = {
     ),
     "mean-field": System(
         "Mean-field wells",
-        "dXᵢ = (xᵢ − xᵢ³ + k (x̄ − xᵢ)) dt + σ dWᵢ",
+        f"dXᵢ = (xᵢ − xᵢ³ + k (x̄ − xᵢ)) dt {NOISE}",
         "Each well is drawn to x̄, the mean of them all.",
         _mean_field,
         lambda dim: [1] * dim,
@@ -101,7 +102,7 @@ SYSTEMS = {
     ),
     "oscillators": System(
         "Coupled oscillators",
-        "dQᵢ = vᵢ dt\ndVᵢ = (−qᵢ − 0.3qᵢ³ − vᵢ + k (qᵢ₋₁ − 2qᵢ + qᵢ₊₁)) dt + σ dWᵢ",
+        f"dQᵢ = vᵢ dt\ndVᵢ = (−qᵢ − 0.3qᵢ³ − vᵢ + k (qᵢ₋₁ − 2qᵢ + qᵢ₊₁)) dt {NOISE}",
         "A chain of d/2 Duffing oscillators. Odd axes are positions q, and even ones their speeds v.",
         _oscillators,
         _first,
@@ -113,7 +114,7 @@ SYSTEMS = {
     ),
     "lorenz-96": System(
         "Lorenz-96",
-        "dXᵢ = ((xᵢ₊₁ − xᵢ₋₂) xᵢ₋₁ − xᵢ + F) dt + σ dWᵢ",
+        f"dXᵢ = ((xᵢ₊₁ − xᵢ₋₂) xᵢ₋₁ − xᵢ + F) dt {NOISE}",
         "A ring of weather cells. Its rank grows fast with d and F: the chaos of F = 8 is out of reach.",
         _lorenz,
         _first,

@@ -8,6 +8,7 @@ from psdviz._core.study import Study
 from psdviz._core.text import counted
 from psdviz.dashboard.many.glossary import GLOSSARY
 from psdviz.dashboard.scene import Verdict
+from psdviz.dashboard.sde.simulated import TOO_LONG
 from psdviz.dashboard.sde.verdicts import _missed as missed
 from psdviz.dashboard.sde.verdicts import _rough as rough
 from psdviz.dashboard.sde.verdicts import _with_agreement as with_agreement
@@ -19,6 +20,7 @@ from psdviz.sde.results.accuracy import PER_TOL
 from psdviz.sde.studies.dimension import SIMULATION, TRAIN
 
 SIMULATED = Verdict("info", "Simulated paths only", "There is no model yet: these are runs of the equation.")
+JOINT = f"The error is that of any CDF, or 1/{PER_TOL:g} of the joint density’s if that is more."
 
 
 def of_coarse(fit: Solution) -> Verdict:
@@ -35,13 +37,14 @@ def of_solution(fit: Solution, laws: Sequence[Law], agreement: Agreement | None)
         verdict = missed(worst, f"{detail} At some times on the slider, the model’s error is {rough(worst)}.")
     if agreement:
         verdict = with_agreement(verdict, fit, agreement)
+    else:
+        verdict = replace(verdict, detail=f"{verdict.detail} {TOO_LONG}")
     solved = f"Solved in {fit.seconds:.1f} s and {counted(len(fit.windows), 'step')}."
     return replace(verdict, facts=f"{solved} At the end, the {_size(laws[-1])}")
 
 
 def of_stationary(law: Law, tol: float) -> Verdict:
-    error = f"Its error, in any CDF or as 1/{PER_TOL:g} of the joint density’s, is about {rough(law.error_estimate)}"
-    detail = f"The equation settles into this law. {error}"
+    detail = f"The equation settles into this law. Its error is about {rough(law.error_estimate)}"
     if law.converged:
         verdict = Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
     else:
@@ -50,7 +53,7 @@ def of_stationary(law: Law, tol: float) -> Verdict:
             "The rank is at its budget: put coupled axes next to each other, or" if full else "Add noise, or"
         )
         verdict = missed(law.error_estimate, f"{detail}, above {tol:g}. {remedy} raise the tolerance.")
-    return replace(verdict, facts=f"The {_size(law)}")
+    return replace(verdict, facts=f"The {_size(law)} {JOINT}")
 
 
 def of_study(study: Study) -> Verdict:
@@ -59,7 +62,7 @@ def of_study(study: Study) -> Verdict:
     tol, facts = study.details["tol"], "Times are CPU seconds on this machine."
     guessed = any(row["method"] == SIMULATION and not row["measured"] for row in study.rows)
     origin = (
-        f"The grid is extrapolated above three dimensions{', and simulation from fewer paths' * guessed}."
+        f"Above three dimensions the grid is extrapolated{', and simulation from fewer paths' * guessed}."
     )
     faults = [
         f"The {row['method']} {'missed the tolerance' if math.isfinite(row['seconds']) else 'failed'} "
@@ -69,10 +72,11 @@ def of_study(study: Study) -> Verdict:
     ]
     if faults:
         return Verdict("warning", "Some runs fell short", " ".join([*faults, origin]), facts)
-    return Verdict("good", "Measured", f"Every {TRAIN} met the tolerance of {tol:g}. {origin}", facts)
+    return Verdict("good", "Study complete", f"Every {TRAIN} met the tolerance of {tol:g}. {origin}", facts)
 
 
 def _size(law: Law) -> str:
     model = law.model
     cells = float(math.prod(map(len, model.axes)))
-    return f"model has rank {max(model.ranks)} and {model.size:,} numbers; a grid as fine would have {cells:.0e}."
+    size = f"rank {max(model.ranks)} and {model.size:,} numbers"
+    return f"model has {size}; a grid as fine would have {cells:.0e}."

@@ -21,7 +21,7 @@ from psdviz.plots.registry import charts
 from psdviz.plots.sde.agreement import Agreement, agreement_chart
 from psdviz.plots.sde.film import Film
 from psdviz.plots.sde.many import SAMPLES, state_charts
-from psdviz.plots.sde.many_frames import Frames, Moment, step_times
+from psdviz.plots.sde.many_frames import AxesAgreement, Frames, Moment, step_times
 from psdviz.plots.sde.many_ranks import density_ranks, rank_history_chart, ranks_chart
 from psdviz.plots.sde.solutions import with_cursor
 from psdviz.sde import InputError, Paths, Solution
@@ -141,7 +141,7 @@ def _crowd(
 
 
 def _agreement(film: Film, crowd: Paths, job: Job) -> Agreement:
-    return Agreement.of_laws(film, crowd)
+    return AxesAgreement(**vars(Agreement.of_laws(film, crowd)), dim=film.dim)
 
 
 def _script(solve: Solve, settings: Settings, record: Record, dim: int, **more: Call) -> None:

@@ -9,6 +9,7 @@ from psdviz.dashboard.record import Record
 from psdviz.dashboard.sde import drift_table, earlier, problem, walls
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError, Solution
+from psdviz.sde.equation.formula import GRID_AXES
 
 # The time slider moves in the browser with no new scene, so the lab fills this in when it writes the script.
 SHOWN_TIME = constant("t", None)
@@ -36,6 +37,8 @@ def solve(settings: Settings, record: Record) -> Solve:
         if settings.saved is None:
             raise InputError("Choose a solution that psdviz saved as .npz. A link cannot hold one.", "saved")
         saved = call("psdviz.load", upload(*settings.saved)).named("solution", cached=True, blamed="saved")
+        if (dim := record.run(saved).sde.dim) > GRID_AXES:
+            raise InputError(f"This solution is in {dim}-D. Open it in the Many-D lab.", "saved")
         return Solve(saved, saved.attribute("sde"), saved.attribute("t_end"))
     sde, t_end = equation(settings, record), constant("t_end", settings.t_end)
     solution = call("psdviz.solve", sde, t_end, **problem.solve_options(settings))

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import stats
 
 from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Layer, Range
+from psdviz.plots.sde.agreement import USUAL, Agreement
 from psdviz.plots.sde.film import visible
 from psdviz.sde import Law, Solution
 from psdviz.sde.equation.formula import axis_names
@@ -58,6 +60,17 @@ class Frames:
         """For each axis, the range that holds every frame."""
         spans = np.array([[moment.span(axis) for moment in self.moments] for axis in range(self.dim)])
         return [(float(ends.min()), float(ends.max())) for ends in spans]
+
+
+@dataclass(frozen=True)
+class AxesAgreement(Agreement):
+    """Its distances are the largest of `dim` axes, so noise alone takes them further than on one."""
+
+    dim: int
+
+    @property
+    def noise(self) -> Array:
+        return np.asarray(stats.kstwobign.isf(stats.kstwobign.sf(USUAL) / self.dim) / np.sqrt(self.counts))
 
 
 def step_times(solution: Solution, most: int = MOST_FRAMES) -> list[float]:

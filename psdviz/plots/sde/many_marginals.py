@@ -42,6 +42,9 @@ def marginals_chart(frames: Frames) -> Arranged:
         for kind in curves[0][0]
     ]
     layers = [marks.frames([drawn(kind, frame) for frame in curves]) for kind in curves[0][0]]
+    if frames.has_laws and "Samples" not in curves[0][0]:
+        fills = ([placed("PSD model", *pair) for pair in enumerate(frame)] for frame in curves)
+        layers.insert(0, marks.frames([marks.polygons(parts, "model", fill_alpha=0.12) for parts in fills]))
     ticks = {
         float(place): name if frames.dim <= NAMED else str(place)
         for place, name in enumerate(frames.names, 1)
