@@ -19,7 +19,7 @@ from psdviz.sde.grid.mesh import Mesh, transfer
 from psdviz.sde.grid.motion import Motion
 from psdviz.sde.grid.pilot import AcceptedStep, History, Shortfall
 from psdviz.sde.grid.start import first_mesh, start_on
-from psdviz.sde.grid.steppers.base import INTEGRAL, NODES, STAGES, TO_LEGENDRE, Step, Stepper
+from psdviz.sde.grid.steppers.base import INTEGRAL, NODES, STAGES, TO_LEGENDRE, Step, Stepper, Wasteful
 from psdviz.sde.grid.tails import TailEmphasis
 from psdviz.sde.results.exits import FEW_SURVIVORS
 
@@ -94,7 +94,13 @@ class Evolution:
                 if scan.jump or scan.missed > TIME_SLACK * self.accuracy:
                     stop, span = (scan.jump, span) if scan.jump else (stop, span / 2)
                     continue
-            step = self.stepper.advance(mesh, self.density, self.accuracy, self._spend, self.hazard.latest)
+            try:
+                step = self.stepper.advance(
+                    mesh, self.density, self.accuracy, self._spend, self.hazard.latest
+                )
+            except Wasteful:
+                span *= 0.6
+                continue
             excess = self._time_error(step, span) / (TIME_SLACK * self.accuracy)
             factor = CONTROLLER.factor(excess)
             if excess > WILD_EXCESS:

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.psd.expansion import along_last, on_axis
+from psdviz.psd.expansion import along_last
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.densities import spacing
 from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.grid.operator.blocks import Blocks
 from psdviz.sde.grid.operator.coefficients import Coefficients
 from psdviz.sde.grid.operator.laplacian import Laplacian
 from psdviz.sde.grid.stencil import Stencil
@@ -24,10 +25,10 @@ SPEED_MARGIN = 1.5
 class Differences(NamedTuple):
     """At unit spacing. `damping` gives a flux at the faces, and `divergence` takes it back to the cells."""
 
-    first: Array
-    second: Array
-    damping: Array
-    divergence: Array
+    first: Blocks
+    second: Blocks
+    damping: Blocks
+    divergence: Blocks
 
 
 class Rates(NamedTuple):
@@ -44,7 +45,7 @@ def differences(rule: Stencil, size: int, wraps: bool, dtype: Any) -> Difference
     divergence = np.eye(size, faces) - np.roll(np.eye(size, faces), 1, axis=0)
     first, second = (divergence @ to_faces(weights, size) for weights in (rule.average, rule.gradient))
     matrices = first, second, to_faces(rule.damping, size), divergence
-    return Differences(*(matrix.astype(dtype) for matrix in matrices))
+    return Differences(*(Blocks(matrix.astype(dtype)) for matrix in matrices))
 
 
 class TensorOperator:
@@ -95,10 +96,9 @@ class TensorOperator:
             self.modes = [[m.astype(dtype) for m in way] for way in (laplacian.analysis, laplacian.synthesis)]
             symbols = np.stack([laplacian.eigenvalues(sde.noise_terms.symbol, t) for t in times])
         spread = sum(np.abs(value).max() * (1 if a == b else 0.3) for (a, b), value in diffusion.items())
-        # An estimate of the largest eigenvalue's size.
-        self.radius = float(
-            np.hypot(FIRST_RADIUS * (speed * brake).max(), SECOND_RADIUS * spread + symbols.max())
-        )
+        # Estimates of the largest eigenvalue's size: of the noise alone, and in all.
+        self.spreading = float(SECOND_RADIUS * spread + symbols.max())
+        self.radius = float(np.hypot(FIRST_RADIUS * (speed * brake).max(), self.spreading))
         self.rates = Rates(
             velocity.astype(dtype),
             {pair: value.astype(dtype) for pair, value in diffusion.items()},
@@ -120,13 +120,13 @@ class TensorOperator:
         """The rate of change by drift, diffusion and jumps."""
         loss, matrices = self.drain * density, self.differences
         for axis, velocity in enumerate(rates.velocity):
-            loss += on_axis(matrices[axis].first, velocity * density, axis - self.dim)
+            loss += matrices[axis].first.along(velocity * density, axis - self.dim)
         for (a, b), value in rates.diffusion.items():
             if a == b:
-                loss -= on_axis(matrices[a].second, value * density, a - self.dim)
+                loss -= matrices[a].second.along(value * density, a - self.dim)
             else:
-                slope = on_axis(matrices[b].first, value * density, b - self.dim)
-                loss -= on_axis(matrices[a].first, slope, a - self.dim)
+                slope = matrices[b].first.along(value * density, b - self.dim)
+                loss -= matrices[a].first.along(slope, a - self.dim)
         if self.modes:
             loss += along_last(self.modes[1], rates.symbol * along_last(self.modes[0], density))
         return np.negative(loss, out=loss)
@@ -135,15 +135,15 @@ class TensorOperator:
         """The rate of change by upwinding, which acts only on what the grid cannot resolve."""
         loss = np.zeros_like(density)
         for axis, (matrices, speed) in enumerate(zip(self.differences, self.face_speed, strict=True)):
-            flux = speed * on_axis(matrices.damping, density, axis - self.dim)
-            loss += on_axis(matrices.divergence, flux, axis - self.dim)
+            flux = speed * matrices.damping.along(density, axis - self.dim)
+            loss += matrices.divergence.along(flux, axis - self.dim)
         return np.negative(loss, out=loss)
 
 
-def speeds(field: Coefficients, grids: tuple[Array, ...]) -> Array:
+def speeds(field: Coefficients, grids: tuple[Array, ...], nodes: slice = slice(None)) -> Array:
     """Cells crossed per unit time, at each cell's fastest moment."""
     return np.sum(
-        [np.abs(v) / spacing(grid) for v, grid in zip(field.velocity, grids, strict=True)], axis=0
+        [np.abs(v[nodes]) / spacing(grid) for v, grid in zip(field.velocity, grids, strict=True)], axis=0
     ).max(axis=0)
 
 

@@ -39,6 +39,10 @@ def node_times(frame: Frame) -> Array:
     return times
 
 
+class Wasteful(Exception):
+    """Shorter steps would cover the same time for much less work."""
+
+
 @dataclass(frozen=True)
 class Step:
     values: Array  # the density of u at the nodes, (nodes, n₁, …, n_d)

@@ -10,20 +10,25 @@ from psdviz.sde.budget import Spend
 from psdviz.sde.grid.densities import cell_volume
 from psdviz.sde.grid.operator import tensor
 from psdviz.sde.grid.stencil import stencil
-from psdviz.sde.grid.steppers.base import NODES, STAGES, Step, Stepper, Task, blend
+from psdviz.sde.grid.steppers.base import NODES, STAGES, Step, Stepper, Task, Wasteful, blend
 
 # The classical Runge–Kutta method is stable on a half-disc of this radius.
 STABLE_RADIUS = 2.55
 # Steps that need no more accuracy than this run in single precision, which is twice as fast.
 SINGLE_PRECISION = 3e-6
+# Added at each substep, it keeps empty cells out of the denormal range, where arithmetic is slow.
+FLOOR = 1e-20
 # The mass that may be slowed, in units of the accuracy. Far out in a heavy tail, its timing matters less.
 SLOWED_MASS, SLOWED_HEAVY_MASS = 3.0, 10.0
+# A frame that is forecast too far ahead races past the law. A step is shortened if the speeds in it grow by
+# more than this factor, and that adds this many substeps.
+SPEEDUP, WASTED = 1.7, 40
 
 
 class RungeKutta(Stepper):
     """The fastest cell sets the substep, so the drift is slowed in cells that hold almost no mass."""
 
-    # The matrices are dense anyway, so a high order costs nothing and saves cells.
+    # The matrices are applied in dense blocks, so a high order costs little and saves cells.
     stencil = stencil(10)
     # Much of the roughness cancels in a marginal. A step that must be redone costs most, so the aim is low.
     first_spacing, error_per_roughness, roughness_aim, twin_ratio = 0.6, 0.02, 0.15, 4.0
@@ -33,8 +38,12 @@ class RungeKutta(Stepper):
         dtype = np.float32 if task.accuracy > SINGLE_PRECISION else np.float64
         limit_for = self._limiter(task)
         limit = limit_for(task.density)
+        at_first = self._limiter(task, slice(2))(task.density)
         for _ in range(2):
             operator = tensor.TensorOperator(self.sde, field, mesh, task.times, self.stencil, limit, dtype)
+            extra = operator.radius - SPEEDUP * np.hypot(tensor.FIRST_RADIUS * at_first, operator.spreading)
+            if extra * mesh.frame.span > WASTED * STABLE_RADIUS:
+                raise Wasteful
             values = _substeps(operator, task.density, mesh.frame.span, task.spend)
             needed = max(limit_for(one) for one in values[2:])
             if not needed > tensor.SPEED_MARGIN * limit or not np.isfinite(values).all():
@@ -45,12 +54,12 @@ class RungeKutta(Stepper):
         outflows = operator.drains.reshape(self.sde.dim, 2, -1) @ values[1:].reshape(STAGES, -1).T
         return Step(values, np.moveaxis(outflows, -1, 0) * cell_volume(mesh.grids), field)
 
-    def _limiter(self, task: Task) -> Callable[[Array], float]:
+    def _limiter(self, task: Task, nodes: slice = slice(None)) -> Callable[[Array], float]:
         slowed = task.accuracy * (
             SLOWED_HEAVY_MASS if self.sde.noise_terms.tail_index < np.inf else SLOWED_MASS
         )
         return tensor.speed_limiter(
-            tensor.speeds(task.field, task.mesh.grids), slowed / cell_volume(task.mesh.grids)
+            tensor.speeds(task.field, task.mesh.grids, nodes), slowed / cell_volume(task.mesh.grids)
         )
 
 
@@ -59,8 +68,7 @@ def _substeps(operator: tensor.TensorOperator, density: Array, span: float, spen
     per_byte = sum(budget.PRODUCT_PER_BYTE(cells * (2 if operator.modes else 1)) for cells in density.shape)
     substep = budget.EXPLICIT_SUBSTEP.overhead + per_byte * operator.drain.nbytes
     spend(budget.EXPLICIT_STEP.overhead + counts.sum() * substep)
-    # The floor keeps the tails out of the denormal range, where arithmetic is slow.
-    values, density = [density], (density + 1e-18).astype(operator.dtype)
+    values, density = [density], (density + FLOOR).astype(operator.dtype)
     for first, last, count in zip(NODES[:-1], NODES[1:], counts.astype(int), strict=True):
         weights, dt = blend(np.linspace(first, last, 2 * count + 1)), float((last - first) * span / count)
         end = operator.blended(weights[0])
@@ -72,6 +80,6 @@ def _substeps(operator: tensor.TensorOperator, density: Array, span: float, spen
             k3 = operator.transport(density + dt / 2 * k2, middle)
             k4 = operator.transport(density + dt * k3, end)
             density = density + dt / 6 * (k1 + k4 + 2 * (k2 + k3))
-            density += dt * operator.damping(density)
+            density += dt * operator.damping(density) + FLOOR
         values.append(density)
     return np.stack(values)
