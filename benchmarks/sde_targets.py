@@ -5,7 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.sde_problems import DOUBLE_WELL, DUFFING, MILLION, T_END, heun_double_well, heun_duffing
+from benchmarks.sde_problems import (
+    DOUBLE_WELL,
+    DUFFING,
+    EXCITABLE,
+    FITZHUGH,
+    MILLION,
+    T_END,
+    heun_double_well,
+    heun_duffing,
+    heun_fitzhugh,
+)
 from benchmarks.table import Row, seconds
 from psdviz import ToleranceWarning, solve
 from psdviz.sde import cdf_distance, reference
@@ -44,6 +54,18 @@ def against_heun(name, sde, tol, heun, steps, target):
     )
 
 
+def excitable():
+    laws, paths = [], []
+    ours = seconds(
+        lambda: laws.append(solve(FITZHUGH, 50, tol=1e-2).at(50)) or laws[-1].rvs(MILLION, rng=0), 3
+    )
+    theirs = seconds(lambda: paths.append(heun_fitzhugh(500, 50)), 1)
+    note = f"CDF distance between them {cdf_distance(laws[0], paths[0]):.0e}"
+    yield Row("FitzHugh–Nagumo to 1e-02 and a million samples", ours, "500 Heun steps", theirs, "4×", note)
+    early, late = seconds(partial(solve, EXCITABLE, 100), 3), seconds(partial(solve, EXCITABLE, 300), 1)
+    yield Row("An excitable system to t = 300", late, "to t = 100", early, "10 s")
+
+
 def further_draws(sde, target):
     law, rng = solve(sde, T_END).at(T_END), np.random.default_rng(0)
     ours, theirs = (seconds(partial(draw, MILLION), 15) for draw in (law.rvs, rng.standard_normal))
@@ -52,8 +74,9 @@ def further_draws(sde, target):
 
 def rows():
     yield against_cvxpy()
-    yield against_heun("Double well", DOUBLE_WELL, 1e-3, heun_double_well, 32, "4×")
-    yield against_heun("Double well", DOUBLE_WELL, 1e-5, heun_double_well, 128, "4×")
+    yield against_heun("Double well", DOUBLE_WELL, 1e-3, heun_double_well, 32, "12×")
+    yield against_heun("Double well", DOUBLE_WELL, 1e-5, heun_double_well, 128, "10×")
     yield against_heun("Duffing", DUFFING, 1e-3, heun_duffing, 64, "1×")
+    yield from excitable()
     yield further_draws(DOUBLE_WELL, "at most 2× slower")
     yield further_draws(DUFFING, "at most 30× slower")

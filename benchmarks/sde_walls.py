@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyddm
 
-from benchmarks.table import Row, seconds
+from benchmarks.table import Row, duration, seconds
 from psdviz import SDE, Absorbing, Brownian, Periodic, Point, first_passage, solve
 from psdviz.sde import reference, simulate
 
@@ -28,18 +28,16 @@ def with_pyddm(method, cells, steps):
     return model.t_domain(), getattr(model, method)().cdf("correct")
 
 
-def fastest_pyddm(truth, tol):
-    """Of all its solvers and grids, with its CDF read at whichever of three alignments in time is best."""
+def fastest_pyddm(truth, tol, shifts):
+    """Of all its solvers and grids. Its CDF may be read so many steps early or late, whichever is best."""
     found = []
     for method in ("solve_numerical_c", "solve_numerical_cn"):
-        for cells in 10 * 2 ** np.arange(6):
+        for cells in (20, 40, 80, 120, 160, 240, 320):
             for steps in 50 * 2 ** np.arange(11 if method.endswith("_c") else 8):
                 t, cdf = with_pyddm(method, cells, steps)
-                shifted = [(t + share * t[1]).clip(0, T_END) for share in (-0.5, 0, 0.5)]
+                shifted = [(t + share * t[1]).clip(0, T_END) for share in shifts]
                 if (error := min(np.abs(cdf - truth.cdf(one)).max() for one in shifted)) <= tol:
-                    found.append(
-                        (seconds(partial(with_pyddm, method, cells, steps), 3), method, cells, steps, error)
-                    )
+                    found.append((seconds(partial(with_pyddm, method, cells, steps), 3), method, error))
                     break
     return min(found)
 
@@ -47,17 +45,23 @@ def fastest_pyddm(truth, tol):
 def rows():
     logging.getLogger("pyddm").setLevel(logging.ERROR)
     truth, t = reference(LEAKY, T_END, tol=1e-6).exit_time("high"), np.linspace(0, T_END, 801)
-    for tol, target in ((1e-4, "3×"), (1e-3, "")):
-        theirs, method, cells, steps, their_error = fastest_pyddm(truth, tol)
-        error = np.abs(solve(LEAKY, T_END, tol=tol).exit_time("high").cdf(t) - truth.cdf(t)).max()
-        scheme = "implicit, in C" if method.endswith("_c") else "Crank–Nicolson"
+    errors = {
+        tol: np.abs(solve(LEAKY, T_END, tol=tol).exit_time("high").cdf(t) - truth.cdf(t)).max()
+        for tol in (0.1, 1e-2, 1e-3, 1e-4)
+    }
+    for goal, target in ((1e-4, "3×"), (1e-3, "")):
+        theirs, method, their_error = fastest_pyddm(truth, goal, [0])
+        tol = max(tol for tol, error in errors.items() if error <= goal)
+        ours, as_asked = (seconds(partial(solve, LEAKY, T_END, tol=one)) for one in (tol, goal))
         yield Row(
-            f"Exit-time CDF of a leaky decision to {tol:.0e}",
-            seconds(partial(solve, LEAKY, T_END, tol=tol)),
-            f"PyDDM, {scheme}",
+            f"Exit-time CDF of a leaky decision to {goal:.0e}",
+            ours,
+            f"PyDDM, {'implicit, in C' if method.endswith('_c') else 'Crank–Nicolson'}",
             theirs,
             target,
-            f"error {error:.0e} against {their_error:.0e}, on {cells} cells and {steps:,} steps",
+            f"error {errors[tol]:.0e} at tol = {tol:g}, against {their_error:.0e}; tol = {goal:g} takes "
+            f"{duration(as_asked)}; PyDDM read half a step off takes "
+            f"{duration(fastest_pyddm(truth, goal, [-0.5, 0.5])[0])}",
         )
     paths = partial(simulate, LEAKY, 10, paths=100_000, steps=500, times=[10], rng=0)
     yield Row(

@@ -132,7 +132,7 @@ def fit(
     pilots = Pilots(problem, part(report, 0, 0.6), tails=verify and not options.by_hand)
 
     def planned(pilot: Pilot, begun: float) -> list[Window]:
-        planner = Planner(problem, pilot, method_for(options, sde), options, part(report, begun, 1))
+        planner = Planner(problem, pilot, method_for(options, sde, tol), options, part(report, begun, 1))
         return planner.run()
 
     pilot = pilots.first()

@@ -46,3 +46,12 @@ def test_errors_add_up_along_a_chain_that_stays_within_tol():
     first = solve(double_well(), 1).at(1)
     second = solve(SDE("x - x^3", Brownian(1), first), 1)
     assert first.error_estimate < second.error_estimate <= 1e-3
+
+
+@pytest.mark.parametrize(("rate", "start"), [(1, 3), (-30, 0), (1e4, 1)])
+def test_a_point_is_right_from_the_first_time_on(rate, start):
+    solution = solve(SDE("-a*x", Brownian(1), Point(start), parameters={"a": rate}), 1, tol=1e-5)
+    for t in (solution.t_min, 1):
+        exact = stats.norm(start * np.exp(-rate * t), np.sqrt(-np.expm1(-2 * rate * t) / (2 * rate)))
+        x = exact.ppf(np.linspace(0.01, 0.99, 50))
+        assert solution.at(t).cdf(x) == pytest.approx(exact.cdf(x), abs=1e-5)

@@ -58,7 +58,7 @@ class OverBudget(Exception):
 
 
 class Evolution:
-    """`tick(t, work)` hears of all work before it is done, and may raise."""
+    """`law` is that at the time `begun`. `tick(t, work)` hears of all work beforehand, and may raise."""
 
     def __init__(
         self,
@@ -68,21 +68,25 @@ class Evolution:
         accuracy: float,
         emphasis: TailEmphasis,
         tick: Callable[[float, float], None],
+        begun: float = 0.0,
     ) -> None:
         self.problem, self.sde, self.stepper = problem, problem.sde, stepper
         self.law, self.accuracy, self.emphasis, self.tick = law, accuracy, emphasis, tick
-        self.t = self.escaped = self.stored = self.work = self.relaxations = 0.0
+        self.t = self.begun = begun
+        self.escaped = self.stored = self.work = self.relaxations = 0.0
         self.shortfall = Shortfall()
         self.steps: list[AcceptedStep] = []
         self.jumps: list[float] = []
         self.hazard, self.absorbing = Hazard(), problem.space.absorbing
+        if begun:
+            self.hazard.add(begun, np.zeros((STAGES, self.sde.dim, 2)))
         self.last_tries, self.given_up = LAST_TRIES, np.inf
         self.mesh = first_mesh(stepper, law, problem.space.axes, accuracy, accuracy / emphasis.most)
         self.density = normalised(start_on(self.mesh, law)[None], self.mesh.grids)[0]
 
     def run(self) -> History:
         t_end = stop = self.problem.t_end
-        motion, span = Motion.first(self.sde, self.mesh, self.density, 0.0, t_end)
+        motion, span = Motion.first(self.sde, self.mesh, self.density, self.t, t_end)
         while self.t < t_end and not self._is_over():
             span = stop - self.t if self.t + 1.15 * span > stop else span
             if span < 1e-13 * self.t or span < 1e-100 or self.stored > MAX_BYTES:
@@ -267,7 +271,7 @@ class Evolution:
 
     def _move(self, target: Mesh, source: Mesh, density: Array) -> None:
         target = target.closed_up(self.t)
-        if self.t == 0:
+        if self.t == self.begun:
             moved = start_on(target, self.law)[None]
         else:
             moved = transfer(density[None], source, target, np.array([self.t]), self.stepper.stencil)

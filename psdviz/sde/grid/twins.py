@@ -12,6 +12,7 @@ from psdviz.sde.equation.problem import USUAL_TOL, Problem
 from psdviz.sde.grid.densities import cdf_distance_on
 from psdviz.sde.grid.evolution import Evolution, OverBudget
 from psdviz.sde.grid.exits import covered_until, exit_table
+from psdviz.sde.grid.head_start import head_start
 from psdviz.sde.grid.mesh import transfer
 from psdviz.sde.grid.pilot import History, Pilot
 from psdviz.sde.grid.start import blurred, parts_inside
@@ -90,8 +91,12 @@ class Pilots:
             self.report(self.progress, f"Following the law to t = {t:.3g}")
 
         for law in laws:
-            start = blurred(problem, law, accuracy) if isinstance(law, Point) else law
-            histories.append(Evolution(problem, self.stepper, start, accuracy, self.emphasis, tick).run())
+            begun, start = 0.0, law
+            if isinstance(law, Point):
+                begun, start = head_start(problem, law, accuracy) or (0.0, blurred(problem, law, accuracy))
+            histories.append(
+                Evolution(problem, self.stepper, start, accuracy, self.emphasis, tick, begun).run()
+            )
         return Pilot(
             np.array(weights), histories, self.stepper.stencil, accuracy, accuracy / self.emphasis.most
         )

@@ -2,14 +2,14 @@
 
 from psdviz.psd import cone
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.methods.automatic import Automatic
+from psdviz.sde.methods.automatic import FINEST_UNASKED, Automatic
 from psdviz.sde.methods.base import Method
 from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.residual import LOOSE_GAP, TIGHT_GAP, ResidualFit
 
 
-def method_for(options: Options, sde: SDE) -> Method:
+def method_for(options: Options, sde: SDE, tol: float) -> Method:
     """A fresh one for the `solver` that was asked for."""
     if sde.walls:
         return Projection()
@@ -19,5 +19,7 @@ def method_for(options: Options, sde: SDE) -> Method:
         "cvxpy": ResidualFit(cone.with_cvxpy, TIGHT_GAP, options.by_hand),
         "low-rank": Projection(),
         # In several dimensions the whole cone is too slow to be chosen unasked.
-        "auto": Automatic(residual) if sde.dim == 1 else Projection(),
+        "auto": Automatic(residual)
+        if sde.dim == 1 and (tol >= FINEST_UNASKED or options.by_hand)
+        else Projection(),
     }[options.solver]

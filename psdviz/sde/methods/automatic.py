@@ -12,6 +12,8 @@ from psdviz.sde.results.window import Window
 
 # Unasked, the residual fit gets windows of at most this many centres in all.
 LARGEST_UNASKED = 144
+# Below this tolerance it fails on every third window, and takes three times as long as projections.
+FINEST_UNASKED = 1e-4
 # It also gets only this much work, in nominal seconds, and each fit that fails costs a part of that.
 ALLOWANCE, FAILURE_COST = 1.5, 0.5
 # A square root needs more centres in time than the residual fit had for the same window.

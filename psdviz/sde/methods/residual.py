@@ -14,7 +14,7 @@ from psdviz.sde.methods.target import Target
 from psdviz.sde.results.window import Window
 
 # The duality gap over the objective. A fit that is judged by its measured error can stop sooner.
-TIGHT_GAP, LOOSE_GAP = 1e-3, 0.05
+TIGHT_GAP, LOOSE_GAP = 1e-3, 0.2
 # A fit that misses its goal by less than this factor gets a second try with more centres.
 NEAR_MISS = 10
 # Where tails have no goal, the residual's weight levels off at this share of the density's peak.
