@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from psdviz import SDE, Brownian, Mixture, Normal, ToleranceWarning, load, solve
+from psdviz import SDE, Brownian, Mixture, Normal, Point, ToleranceWarning, load, solve
 from tests.sde.laws import double_well
 
 
