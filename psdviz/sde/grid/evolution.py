@@ -19,7 +19,7 @@ from psdviz.sde.grid.mesh import Mesh, transfer
 from psdviz.sde.grid.motion import Motion
 from psdviz.sde.grid.pilot import AcceptedStep, History, Shortfall
 from psdviz.sde.grid.start import first_mesh, start_on
-from psdviz.sde.grid.steppers.base import INTEGRAL, NODES, STAGES, TO_LEGENDRE, Step, Stepper
+from psdviz.sde.grid.steppers.base import INTEGRAL, NODES, STAGES, TO_LEGENDRE, Step, Stepper, Wasteful
 from psdviz.sde.grid.tails import TailEmphasis
 from psdviz.sde.results.exits import FEW_SURVIVORS
 
@@ -58,7 +58,7 @@ class OverBudget(Exception):
 
 
 class Evolution:
-    """`tick(t, work)` hears of all work before it is done, and may raise."""
+    """`law` is that at the time `begun`. `tick(t, work)` hears of all work beforehand, and may raise."""
 
     def __init__(
         self,
@@ -68,21 +68,25 @@ class Evolution:
         accuracy: float,
         emphasis: TailEmphasis,
         tick: Callable[[float, float], None],
+        begun: float = 0.0,
     ) -> None:
         self.problem, self.sde, self.stepper = problem, problem.sde, stepper
         self.law, self.accuracy, self.emphasis, self.tick = law, accuracy, emphasis, tick
-        self.t = self.escaped = self.stored = self.work = self.relaxations = 0.0
+        self.t = self.begun = begun
+        self.escaped = self.stored = self.work = self.relaxations = 0.0
         self.shortfall = Shortfall()
         self.steps: list[AcceptedStep] = []
         self.jumps: list[float] = []
         self.hazard, self.absorbing = Hazard(), problem.space.absorbing
+        if begun:
+            self.hazard.add(begun, np.zeros((STAGES, self.sde.dim, 2)))
         self.last_tries, self.given_up = LAST_TRIES, np.inf
         self.mesh = first_mesh(stepper, law, problem.space.axes, accuracy, accuracy / emphasis.most)
         self.density = normalised(start_on(self.mesh, law)[None], self.mesh.grids)[0]
 
     def run(self) -> History:
         t_end = stop = self.problem.t_end
-        motion, span = Motion.first(self.sde, self.mesh, self.density, 0.0, t_end)
+        motion, span = Motion.first(self.sde, self.mesh, self.density, self.t, t_end)
         while self.t < t_end and not self._is_over():
             span = stop - self.t if self.t + 1.15 * span > stop else span
             if span < 1e-13 * self.t or span < 1e-100 or self.stored > MAX_BYTES:
@@ -94,7 +98,13 @@ class Evolution:
                 if scan.jump or scan.missed > TIME_SLACK * self.accuracy:
                     stop, span = (scan.jump, span) if scan.jump else (stop, span / 2)
                     continue
-            step = self.stepper.advance(mesh, self.density, self.accuracy, self._spend, self.hazard.latest)
+            try:
+                step = self.stepper.advance(
+                    mesh, self.density, self.accuracy, self._spend, self.hazard.latest
+                )
+            except Wasteful:
+                span *= 0.6
+                continue
             excess = self._time_error(step, span) / (TIME_SLACK * self.accuracy)
             factor = CONTROLLER.factor(excess)
             if excess > WILD_EXCESS:
@@ -261,7 +271,7 @@ class Evolution:
 
     def _move(self, target: Mesh, source: Mesh, density: Array) -> None:
         target = target.closed_up(self.t)
-        if self.t == 0:
+        if self.t == self.begun:
             moved = start_on(target, self.law)[None]
         else:
             moved = transfer(density[None], source, target, np.array([self.t]), self.stepper.stencil)
