@@ -16,7 +16,7 @@ from psdviz.dashboard.worker import Job
 from psdviz.sde import Law, Solution
 from psdviz.sde.equation.formula import axis_names
 
-MOST_EXPORTED = 4_000_000  # numbers in a CSV file, which is then about 80 MB
+MOST_EXPORTED = 2_000_000  # numbers in a CSV file, which is then about 40 MB
 
 
 class ManyDimLab(Lab):

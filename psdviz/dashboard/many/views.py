@@ -1,7 +1,8 @@
 """The views of the lab for many dimensions. Each runs on the worker, and shows what it has so far."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,44 +33,41 @@ FIRST_PATHS, FIRST_STEPS, FIRST_FRAMES = 1000, 60, 6
 COARSE_FRAMES = 3
 CROWD, CROWD_STEPS, STEPS_PER_STEP = 4000, 100, 10
 
+Cards = Sequence[Chart | Table]
+
+
+class _Check(NamedTuple):
+    """Paths that were kept at the times of the slider, and how well they agree with the model."""
+
+    call: Call
+    paths: Paths
+    agreement: Agreement
+
 
 def solution_view(settings: Settings, record: Record) -> Scene:
-    """Simulated paths come first, then a coarse model, then the model, and last the paths to check it."""
+    """Simulated paths come first, then a coarse model, and then the model with the paths that check it."""
     solve = recipes.solve(settings)
     if settings.preset != SAVED and cached_value(solve.solution) is None:
         _show_paths(solve, settings, Record(record.job, settings))  # they stay out of later scripts
 
-    def scene_of(fit: TrainSolution, film: Film, verdict: Verdict, crowd: Paths | None = None) -> Scene:
-        moments = []
+    def cards(fit: TrainSolution, film: Film, check: _Check | None) -> Cards:
+        moments: list[Moment] = []
         for t, law in zip(film.times, film.laws, strict=True):
             record.job.progress(len(moments) / len(film.laws), "Drawing samples")
-            moments.append(Moment(law, law.rvs(_drawn(settings), rng=settings.seed), crowd and crowd.at(t)))
-        cards = [*_state_charts(Frames(moments, film.dim), settings), _ranks(fit, film)]
-        return _timed(fit, cards, verdict, film.times)
+            draws = law.rvs(_drawn(settings), rng=settings.seed)
+            moments.append(Moment(law, draws, check.paths.at(t) if check else None))
+        return [*_state_charts(Frames(moments, film.dim), settings), _ranks(fit, film)]
 
-    def coarse(fit: TrainSolution) -> None:
-        times = step_times(fit, COARSE_FRAMES)
-        _script(solve, settings, record, fit.sde.dim)
-        scene = scene_of(fit, Film([*map(fit.at, times)], times), verdicts.of_coarse(fit))
-        record.show(replace(scene, extras={**scene.extras, "coarse": True}))
-
-    fit = _checked(record.run(solve.solution, on_update=coarse))
-    film = record.job.once(_film, fit)
-    checked, crowd, agreement = _crowd(solve, fit, film, settings, record)
-    _script(solve, settings, record, film.dim, **checked)
-    return scene_of(fit, film, verdicts.of_solution(fit, film.laws, agreement), crowd)
+    return _refined(solve, settings, record, cards)
 
 
 def ranks_view(settings: Settings, record: Record) -> Scene:
-    solve = recipes.solve(settings)
-    fit = _checked(record.run(solve.solution))
-    film = record.job.once(_film, fit)
-    checked, _, agreement = _crowd(solve, fit, film, settings, record)
-    _script(solve, settings, record, film.dim, **checked)
-    history = rank_history_chart(fit, film.times.tolist(), film.laws)
-    over_time = [history, *([agreement_chart(agreement)] if agreement else [])]
-    cards = [_ranks(fit, film), *(with_cursor(chart, film) for chart in over_time), tables.sizes(film)]
-    return _timed(fit, cards, verdicts.of_solution(fit, film.laws, agreement), film.times)
+    def cards(fit: TrainSolution, film: Film, check: _Check | None) -> Cards:
+        history = rank_history_chart(fit, film.times.tolist(), film.laws)
+        distances = [with_cursor(agreement_chart(check.agreement), film)] if check else []
+        return [_ranks(fit, film), with_cursor(history, film), tables.sizes(film), *distances]
+
+    return _refined(recipes.solve(settings), settings, record, cards)
 
 
 def stationary_view(settings: Settings, record: Record) -> Scene:
@@ -100,6 +98,30 @@ VIEWS = {
 }
 
 
+def _refined(
+    solve: Solve,
+    settings: Settings,
+    record: Record,
+    cards: Callable[[TrainSolution, Film, _Check | None], Cards],
+) -> Scene:
+    """The scene of the solution. While that is refined, the same cards of a coarse one are on show."""
+
+    def coarse(fit: TrainSolution) -> None:
+        times = step_times(fit, COARSE_FRAMES)
+        _script(solve, settings, record, fit.sde.dim)
+        scene = _timed(
+            fit, cards(fit, Film([*map(fit.at, times)], times), None), verdicts.of_coarse(fit), times
+        )
+        record.show(replace(scene, extras={**scene.extras, "coarse": True}))
+
+    fit = _as_train(record.run(solve.solution, on_update=coarse))
+    film = record.job.once(_film, fit)
+    check = _check(solve, fit, film, settings.seed, record)
+    _script(solve, settings, record, film.dim, **{"paths": check.call} if check else {})
+    verdict = verdicts.of_solution(fit, film.laws, check.agreement if check else None)
+    return _timed(fit, cards(fit, film, check), verdict, film.times.tolist())
+
+
 def _show_paths(solve: Solve, settings: Settings, record: Record) -> None:
     """They take a moment in any dimension, where even a coarse model can take many seconds."""
     sde = record.run(solve.sde)
@@ -112,7 +134,7 @@ def _show_paths(solve: Solve, settings: Settings, record: Record) -> None:
         record.show(_timed(paths, cards, verdicts.SIMULATED, times))
 
 
-def _checked(fit: Solution) -> TrainSolution:
+def _as_train(fit: Solution) -> TrainSolution:
     if not isinstance(fit, TrainSolution):
         raise InputError(
             f"This solution is in {fit.sde.dim}-D. Open it in the SDE lab, under Saved.", "saved"
@@ -128,16 +150,11 @@ def _film(fit: TrainSolution, job: Job) -> Film:
     return Film(laws, times)
 
 
-def _crowd(
-    solve: Solve, fit: TrainSolution, film: Film, settings: Settings, record: Record
-) -> tuple[dict[str, Call], Paths | None, Agreement | None]:
-    """Paths at the times of the slider, as an option of `plot` and as a value, and how well they agree."""
+def _check(solve: Solve, fit: TrainSolution, film: Film, seed: int, record: Record) -> _Check | None:
+    """None if the paths diverge."""
     steps = int(np.clip(STEPS_PER_STEP * len(fit.windows), CROWD_STEPS, MAX_STEPS))
-    step = recipes.simulation(solve, film.times.tolist(), CROWD, steps, settings.seed)
-    crowd = record.attempt(step)
-    if isinstance(crowd, ValueError):
-        return {}, None, None
-    return {"paths": step}, crowd, record.job.once(_agreement, film, crowd)
+    crowd = record.attempt(step := recipes.simulation(solve, film.times.tolist(), CROWD, steps, seed))
+    return _Check(step, crowd, record.job.once(_agreement, film, crowd)) if isinstance(crowd, Paths) else None
 
 
 def _agreement(film: Film, crowd: Paths, job: Job) -> Agreement:
@@ -170,7 +187,5 @@ def _ranks(fit: TrainSolution, film: Film) -> Chart:
     return ranks_chart(film.laws, [density_ranks(fit, t) for t in film.times])
 
 
-def _timed(
-    result: object, cards: Sequence[Chart | Table], verdict: Verdict, times: Sequence[float] | np.ndarray
-) -> Scene:
+def _timed(result: object, cards: Cards, verdict: Verdict, times: Sequence[float]) -> Scene:
     return Scene(result, cards, verdict, [f"t = {t:.3g}" for t in times], extras={"times": list(times)})

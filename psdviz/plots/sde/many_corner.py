@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from contourpy import contour_generator
@@ -11,15 +12,15 @@ from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Layer
 from psdviz.plots.panels import Arranged, Panel, panel_axis
-from psdviz.plots.sde.many_frames import Frames, Moment, bar_layer, outline_layer, steps
+from psdviz.plots.sde.many_frames import Frames, Moment, bar_layer, columns_of, outline_layer, steps
 from psdviz.plots.theme import GUIDE
 from psdviz.sde import Law
 
 NODES = 44  # on each side of the lattice that contours are read from
 DOTS = 500  # in one panel; more would hide the contours
 MASSES = (0.9, 0.5)  # inside the contours
-TALLEST = 0.85  # of a panel, the height of a marginal's peak
-DOT_STYLE = {"marker": "circle", "size": 2.6, "line_color": None, "fill_alpha": 0.7}
+TALLEST = 0.8  # of a panel, the height of a marginal's peak
+DOT_STYLE: dict[str, Any] = {"marker": "circle", "size": 2.6, "line_color": None, "fill_alpha": 0.7}
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,8 @@ def corner_chart(frames: Frames, axes: Sequence[int]) -> Arranged:
     caption += ", with contours round 50% and 90% of the model’s law." if frames.has_laws else "."
     return Arranged(
         "Corner plot",
-        panel_axis("State of the column’s axis", columns, count),
-        panel_axis("State of the row’s axis", rows[1:], count),
+        panel_axis(f"{', '.join(column.name for column in columns)}, from the left", columns, count),
+        panel_axis(", ".join(row.name for row in rows[1:]) + ", from the top" * (count > 2), rows[1:], count),
         [*_furniture(columns, rows), *layers],
         caption,
         own=own,
@@ -89,7 +90,8 @@ def _pieces(moment: Moment, axes: Sequence[int], columns: list[Panel], rows: lis
 
 def _contours(pair: Law) -> Array:
     """On a lattice over this one law, which may be far narrower than the view."""
-    x, y = (np.linspace(*pair.marginal(axis).ppf([1e-4, 1 - 1e-4]), NODES) for axis in (0, 1))
+    low, high = np.transpose([pair.marginal(axis).ppf([1e-4, 1 - 1e-4]) for axis in (0, 1)])
+    x, y = np.linspace(low, high, NODES).T
     density = pair.pdf(np.stack(np.meshgrid(x, y), axis=-1))
     falling = np.sort(density, axis=None)[::-1]
     levels = np.interp(MASSES, np.cumsum(falling) / falling.sum(), falling)
@@ -106,9 +108,11 @@ def _points(layer: Layer) -> Array:
 def _drawn(kind: str, parts: Sequence[Array]) -> Layer:
     match kind:
         case "Samples":
-            return marks.points(*np.vstack(parts).T, "samples", kind, **DOT_STYLE)
+            return marks.points(*columns_of(np.vstack(parts)), "samples", kind, **DOT_STYLE)
         case "States":
-            return marks.points(*np.vstack(parts).T, "reference", **DOT_STYLE | {"fill_alpha": 0.4})
+            return marks.points(
+                *columns_of(np.vstack(parts)), "reference", "", **DOT_STYLE | {"fill_alpha": 0.4}
+            )
         case "Bars":
             return bar_layer(parts)
         case "Simulated":
@@ -120,7 +124,9 @@ def _drawn(kind: str, parts: Sequence[Array]) -> Layer:
 
 def _in_own_units(piece: _Piece) -> Layer:
     name = {"Bars": "Samples", "States": "Simulated"}.get(piece.kind, piece.kind)
-    return marks.line(*piece.points.T, "model", f"{name}: {piece.across.name} across, {piece.up.name} up")
+    return marks.line(
+        *columns_of(piece.points), "model", f"{name}: {piece.across.name} across, {piece.up.name} up"
+    )
 
 
 def _furniture(columns: list[Panel], rows: list[Panel]) -> list[Layer]:

@@ -1,6 +1,7 @@
 """Charts of the study of cost against dimension. They also draw one that has few rows yet, or none."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def _chart(study: Study, title: str, column: str, label: str, remark: str) -> Ch
     rows = [row for row in study.rows if np.isfinite(row[column])]
     layers = [layer for method in ROLES for layer in _series(rows, method, column)]
     if missed := [row for row in rows if not row["converged"]]:
-        style = {"marker": "circle_x", "size": 15, "fill_alpha": 0}
+        style: dict[str, Any] = {"marker": "circle_x", "size": 15, "fill_alpha": 0}
         layers.append(marks.points(*_points(missed, column), "error", "Tolerance missed", **style))
     view = None
     if within := [row[column] for row in rows if row["measured"] or row["method"] != GRID]:

@@ -16,6 +16,7 @@ from psdviz.sde import Law, Solution
 from psdviz.sde.equation.formula import axis_names
 
 MOST_FRAMES = 12  # each costs a square root of the density
+MOST_TICKS = 12
 POINTS, BINS = 80, 28  # of a marginal's curve, and of a histogram
 
 
@@ -38,7 +39,8 @@ class Moment:
     def curve(self, axis: int, view: Range) -> Array:
         """Points (n, 2) of a marginal density."""
         assert self.law
-        x = np.linspace(*np.clip(self.span(axis), *view), POINTS)
+        low, high = np.clip(self.span(axis), *view)
+        x = np.linspace(low, high, POINTS)
         return np.column_stack([x, self.law.marginal(axis).pdf(x)])
 
 
@@ -88,6 +90,16 @@ def steps(draws: Array, view: Range) -> Array:
     counts, edges = np.histogram(draws, BINS, (low, high) if low < high else view)
     heights = counts / (len(draws) * np.diff(edges))
     return np.column_stack([np.repeat(edges, 2), np.r_[0, np.repeat(heights, 2), 0]])
+
+
+def counted_ticks(count: int) -> dict[float, str]:
+    """At 1, 2, …, or at every other one where a phone would have no room."""
+    stride = 1 if count <= MOST_TICKS else 2
+    return {float(place): str(place) for place in range(stride, count + 1, stride)}
+
+
+def columns_of(points: Array) -> tuple[Array, Array]:
+    return points[:, 0], points[:, 1]
 
 
 def bar_layer(outlines: Sequence[Array], label: str = "") -> Layer:

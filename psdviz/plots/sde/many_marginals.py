@@ -6,7 +6,15 @@ from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Layer
 from psdviz.plots.panels import Arranged
-from psdviz.plots.sde.many_frames import Frames, Moment, bar_layer, outline_layer, steps
+from psdviz.plots.sde.many_frames import (
+    Frames,
+    Moment,
+    bar_layer,
+    columns_of,
+    counted_ticks,
+    outline_layer,
+    steps,
+)
 
 WIDEST = 0.85  # of the room between two axes, the width of a peak
 # An axis this many times narrower than all of them together could not be read on a shared scale.
@@ -34,7 +42,7 @@ def marginals_chart(frames: Frames) -> Arranged:
     own = [
         marks.frames(
             [
-                marks.line(*frame[axis][kind].T, "model", f"{kind}: {name} across, density up")
+                marks.line(*columns_of(frame[axis][kind]), "model", f"{kind}: {name} across, density up")
                 for frame in curves
             ]
         )
@@ -45,10 +53,7 @@ def marginals_chart(frames: Frames) -> Arranged:
     if frames.has_laws and "Samples" not in curves[0][0]:
         fills = ([placed("PSD model", *pair) for pair in enumerate(frame)] for frame in curves)
         layers.insert(0, marks.frames([marks.polygons(parts, "model", fill_alpha=0.12) for parts in fills]))
-    ticks = {
-        float(place): name if frames.dim <= NAMED else str(place)
-        for place, name in enumerate(frames.names, 1)
-    }
+    ticks = {place: "x" * (frames.dim <= NAMED) + text for place, text in counted_ticks(frames.dim).items()}
     x = Axis("Axis", (0.8, frames.dim + 1), ticks=ticks)
     y = Axis("State", (views.min(), views.max())) if shared else Axis("Share of the axis’s own range", (0, 1))
     caption = "The density of each axis alone, turned on its side and scaled to its peak."

@@ -7,6 +7,7 @@ import numpy as np
 
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
+from psdviz.plots.sde.many_frames import counted_ticks
 from psdviz.plots.sde.walls import TIME
 from psdviz.psd import trains
 from psdviz.sde import Law
@@ -26,11 +27,11 @@ def ranks_chart(laws: Sequence[Law], densities: Sequence[Sequence[int]] = ()) ->
     series = {DENSITY: densities} if densities else {}
     series[MODEL] = [law.model.ranks for law in laws]
     cuts = np.arange(1, len(series[MODEL][0]) + 1)
-    layers = []
+    layers: list[Layer] = []
     for label, frames in series.items():
         each = [_curve(cuts.tolist(), ranks, label) for ranks in frames]
         layers += map(marks.frames, zip(*each, strict=True))
-    x = Axis("Cut after axis", (0.5, len(cuts) + 0.5), ticks={float(cut): str(cut) for cut in cuts})
+    x = Axis("Cut after axis", (0.5, len(cuts) + 0.5), ticks=counted_ticks(len(cuts)))
     caption = (
         "How many products it takes to join the axes before a cut to those after it. 1 means independent."
     )

@@ -72,6 +72,14 @@ def test_paths_and_a_coarse_model_come_first_and_say_so(monkeypatch):
     assert lab.exports() == []
 
 
+def test_too_many_samples_for_a_download_are_refused():
+    lab = ManyDimLab(**QUICK, samples=600_000)
+    assert lab.result.converged
+    lab.run_task = lambda make, then: make(None)
+    with pytest.raises(ValueError, match="at most 500,000 samples"):
+        lab.exports()[0].handle(None)
+
+
 def test_the_verdict_covers_a_worse_law_on_the_slider():
     fit = ManyDimLab(**QUICK).result
     law = fit.at(0.2).marginal([3, 2, 1, 0])
