@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from psdviz.spikes import Fejer, GaussianFourier, Laplace, layout, precertificate
-from psdviz.spikes.data.exponentials import Exponentials
+from psdviz.spikes.data.decays.exponentials import Exponentials
 from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.measure import KINDS, height
 from psdviz.spikes.operators.base import scatter

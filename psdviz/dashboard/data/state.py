@@ -7,7 +7,7 @@ import param
 from psdviz.dashboard.data.sources import source_of
 from psdviz.dashboard.fields import Log, Rows
 from psdviz.dashboard.state import State, needs_file
-from psdviz.spikes.data.sample import MAX_COLUMNS
+from psdviz.spikes.data.mixtures.sample import MAX_COLUMNS
 
 
 class DataState(State):

@@ -1,1 +1,1 @@
-"""The BLASSO on users' own data: decays and point clouds."""
+"""The BLASSO on users' own data: decays, peaks, tones and point clouds."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from psdviz._core.checks import Array
-from psdviz.spikes.data.sample import whitened
+from psdviz.spikes.data.mixtures.sample import whitened
 
 STATIONS = 12  # The points, on the line between two means, at which nearby rows are counted.
 WINDOW = 0.4  # The width of a station's Gaussian window, in standard deviations of a component.

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist, pdist
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
-from psdviz.spikes.data.peaks import count_peaks
-from psdviz.spikes.data.sample import whitened
+from psdviz.spikes.data.mixtures.modes import count_peaks
+from psdviz.spikes.data.mixtures.sample import whitened
 
 MAX_COMPONENTS = 24
 SEED_POINTS = 600  # For Ward's clustering, which is quadratic in the points.

@@ -4,6 +4,8 @@ In one dimension the Fisher–Rao distance is the arc length of that curve. The 
 dimensions, however many samples there are, so the data are projected onto those once.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.interpolate import BarycentricInterpolator, CubicSpline, make_interp_spline
@@ -34,11 +36,21 @@ class Exponentials(Operator):
     """`elapsed` starts at 0. With `offset`, a constant is projected out of the features and the data.
 
     `y` is the weighted data in the features' basis, and `outside` the squared norm of what is left of it.
+    `curves` gives the decays (k, n) of some rates, if they are not plain exponentials. `curve` gives the
+    features at some log rates, before they are normalised.
     """
 
     fault = None
 
-    def __init__(self, elapsed: Array, y: Array, weights: Array, offset: bool, report: Report) -> None:
+    def __init__(
+        self,
+        elapsed: Array,
+        y: Array,
+        weights: Array,
+        offset: bool,
+        report: Report,
+        curves: Callable[[Array], Array] | None = None,
+    ) -> None:
         times = np.unique(elapsed)
         low = np.log(SLOWEST / times[-1])
         high = min(np.log(FASTEST / max(times[1], LEAST_GAP * times[2])), low + MAX_LOG_RANGE)
@@ -46,18 +58,22 @@ class Exponentials(Operator):
         angles = np.linspace(np.pi, 0, int(NODES_PER_LOG * (high - low)) + 10)
         nodes = low + (high - low) * (1 + np.cos(angles)) / 2
 
-        triangle = _triangle(elapsed, y, weights, np.exp(nodes), report)[int(offset) :]
-        columns, data = triangle[:, 1:-1], triangle[:, -1]
+        if curves is None:
+            triangle = _triangle(elapsed, y, weights, np.exp(nodes), report)
+        else:
+            triangle = _upper(weights[:, None] * np.c_[np.ones(len(y)), curves(np.exp(nodes)).T, y])
+        columns, data = triangle[int(offset) :, 1:-1], triangle[int(offset) :, -1]
         basis, strengths, _ = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), full_matrices=False)
         basis = basis[:, strengths > RANK_TOLERANCE * strengths[0]]
         self.y = data @ basis
         self.outside = float(np.linalg.norm(data - basis @ self.y) ** 2)
         barycentric = (-1.0) ** np.arange(len(nodes)) * np.r_[0.5, np.ones(len(nodes) - 2), 0.5]
-        self._tabulate(BarycentricInterpolator(nodes, columns.T @ basis, wi=barycentric), low, high)
+        self.curve = BarycentricInterpolator(nodes, columns.T @ basis, wi=barycentric)
+        self._tabulate(low, high)
 
-    def _tabulate(self, curve: BarycentricInterpolator, low: float, high: float) -> None:
+    def _tabulate(self, low: float, high: float) -> None:
         def unit(logs: Array) -> Array:
-            features = curve(logs)
+            features = self.curve(logs)
             return features / np.linalg.norm(features, axis=1, keepdims=True)
 
         logs = np.linspace(low, high, int((high - low) / TABLE_STEP))

@@ -1,0 +1,199 @@
+"""A fitted decay: its terms, their standard errors, and the reasons to doubt them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core.checks import Array, finite_array
+from psdviz._core.text import brief, counted
+from psdviz.spikes.data.decays.response import Response
+from psdviz.spikes.data.decays.spectrum import smooth_span
+from psdviz.spikes.data.fitting.model import Terms
+from psdviz.spikes.data.fitting.refit import errors
+from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
+
+NEIGHBOURHOOD = 0.2  # The near region's radius for the Laplace transform, which a decay samples.
+# If rate × the time to the third sample exceeds this, the term shows in the first two samples alone.
+BRIEF = 6.0
+LEVEL = 0.05  # A term that falls by less than this share within the record is as good as a constant.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DecayFit(SignalFit):
+    """A fitted decay, y ≈ offset + Σ aᵢ exp(−rᵢ t), as `fit_decay` returns it. Call it to evaluate it.
+
+    Attributes
+    ----------
+    rates : ndarray, shape (k,)
+        The rᵢ, in rising order.
+    amplitudes, initial : ndarray, shape (k,)
+        Each term's value at t = 0, and at the first sample. With a response, both are its value just
+        after an instant pulse of the same area.
+    offset : float or None
+        The constant, if one was fitted.
+    shift : float or None
+        With a response, the time by which it was delayed.
+    rate_errors, amplitude_errors, offset_error, shift_error
+        Their standard errors, from the fit's Jacobian and, for Gaussian noise, the residuals' scatter. A
+        common factor in `sigma` does not change them.
+    cautions : tuple of str
+        Every reason found not to trust the fit.
+    t, y, sigma, fitted : ndarray, shape (n,)
+        The data and the fit at them. For Poisson noise, `sigma` is the root of the fit.
+    left_out : int
+        The number of empty channels, at the ends of a record of counts, that are not among them.
+    residuals : ndarray, shape (n,)
+        (y − fit)/sigma.
+    neighbourhoods : ndarray, shape (k, 2)
+        The ends of the Fisher–Rao ball of radius 0.2 around each rate.
+    recovery : Recovery
+        The BLASSO's solution that proposed the terms, before they were refitted without the penalty.
+    lam : float
+        Its λ.
+    certificate : Certificate
+        Its η_λ.
+    path : tuple
+        For each λ that was tried, its `lam`, `recovery`, `refit` and squared residual `misfit`.
+    """
+
+    t: Array
+    rates: Array
+    initial: Array
+    offset: float | None
+    shift: float | None
+    response: Response | None
+    left_out: int
+    spread: Terms
+
+    def __call__(self, t: ArrayLike) -> Array:
+        """Evaluate the fitted curve, with its offset.
+
+        Parameters
+        ----------
+        t : array_like, shape (n,)
+            Times.
+
+        Returns
+        -------
+        ndarray, shape (n,)
+        """
+        return self.terms(t).sum(axis=-1) + (self.offset or 0.0)
+
+    def terms(self, t: ArrayLike) -> Array:
+        """Evaluate each exponential on its own.
+
+        Parameters
+        ----------
+        t : array_like, shape (n,)
+            Times.
+
+        Returns
+        -------
+        ndarray, shape (n, k)
+        """
+        times = finite_array("t", t)
+        if self.response:
+            return self.initial * self.response.between(times, self.rates, self.shift or 0.0)
+        return self.initial * np.exp(-np.multiply.outer(times - self.t.min(), self.rates))
+
+    @property
+    def amplitudes(self) -> Array:
+        with np.errstate(over="ignore"):
+            return self.initial if self.response else self.terms(0.0)
+
+    @property
+    def rate_errors(self) -> Array:
+        return self.rates * errors(self.spread.places[:, 0])
+
+    @property
+    def amplitude_errors(self) -> Array:
+        # An amplitude is the refit's size times a factor. `growth` is that factor's power of the rate.
+        heights = self.response.heights(self.rates) if self.response else 1.0
+        growth = 1 - heights if self.response else self.t.min() * self.rates
+        relative = self.spread.sizes[:, 0].T / (self.initial * heights) + growth * self.spread.places[:, 0].T
+        return np.abs(self.amplitudes) * errors(relative.T)
+
+    @property
+    def offset_error(self) -> float | None:
+        return None if self.offset is None else float(errors(self.spread.baseline[0]))
+
+    @property
+    def shift_error(self) -> float | None:
+        return self.response and float(self.response.width * errors(self.spread.shared[0]))
+
+    @property
+    def neighbourhoods(self) -> Array:
+        """The ends of each rate's Fisher–Rao ball of `NEIGHBOURHOOD`, shape (k, 2)."""
+        return np.reshape([self.recovery.op.ball(rate, NEIGHBOURHOOD) for rate in self.rates], (-1, 2))
+
+    def __repr__(self) -> str:
+        offset = "" if self.offset is None else f", offset={self.offset:.4g}"
+        shift = "" if self.shift is None else f", shift={self.shift:.4g}"
+        return (
+            f"DecayFit(rates={brief(self.rates)} ± {brief(self.rate_errors)}, "
+            f"amplitudes={brief(self.amplitudes)}{offset}{shift}, lam={self.lam:.3g})"
+        )
+
+    @property
+    def _order(self) -> Array:
+        return np.argsort(self.t, kind="stable")
+
+    def _where(self, index: int) -> str:
+        return f"t = {self.t[index]:.6g}"
+
+    def _doubtful_terms(self) -> Iterator[str]:
+        rates, falls = self.rates, self.rates * np.ptp(self.t)
+        if self.left_out:
+            yield (
+                f"The counts drop at once to 0 in {counted(self.left_out, 'channel')} at the record’s edge. "
+                "Those were taken to be unused, and left out."
+            )
+        if not len(rates):
+            yield "No decay stands out at this λ. Check the columns, or use a smaller λ."
+        vague, fast = ~(rates > RESOLVED * self.rate_errors), rates > self.recovery.op.domain[0, 1] / 1.01
+        slow = (falls < LEVEL) | (vague & (falls < 1))
+        if slow.any() and self.offset is None:
+            yield (
+                f"A level of about {self.terms(self.t.max())[slow].sum():.3g} does not decay within the "
+                "record, and the slowest term only stands in for it. Fit an offset, or record for longer."
+            )
+        elif slow.any():
+            yield "The slowest term does not decay within the record. Record for longer."
+        yield from self._unresolved(~slow & ~fast, vague)
+        if fast.any():
+            yield "The fastest term is over within the first samples, so its rate is only a lower limit."
+        elif (
+            not self.response and (sudden := rates * (np.unique(self.t)[:3][-1] - self.t.min()) > BRIEF).any()
+        ):
+            yield (
+                f"The term of rate {rates[sudden][0]:.3g} rests on the first two samples alone, "
+                "and may be a fault in them."
+            )
+        if not np.isfinite(self.amplitudes).all():
+            yield "The amplitudes overflow at t = 0. Measure t from the start of the decay."
+
+    def _unresolved(self, seen: Array, vague: Array) -> Iterator[str]:
+        """Doubts on the terms that are `seen` to decay. The others have huge errors for another reason."""
+        op: Any = self.recovery.op
+        rates = self.rates[seen]
+        apart, gaps = op.distance(rates[:-1], rates[1:]), errors(np.diff(self.spread.places[seen, 0], axis=0))
+        close = np.flatnonzero(~(np.diff(np.log(rates)) > RESOLVED * gaps) | (apart < NEIGHBOURHOOD))
+        if len(close):
+            pair = close[apart[close].argmin()]
+            others = f" This holds for {len(close)} pairs." if len(close) > 1 else ""
+            yield (
+                f"The rates {rates[pair]:.3g} and {rates[pair + 1]:.3g} are too close to tell apart reliably "
+                f"(Fisher–Rao distance {apart[pair]:.2g}). They may be one term, or a spread of "
+                f"rates.{others}"
+            )
+        elif (vague & seen).any():
+            yield f"The data hardly determine the rate {self.rates[vague & seen][0]:.3g}: see its standard error."
+        elif span := smooth_span(op, self.rates, self.initial * seen, self.quality.dispersion):
+            yield (
+                f"One smooth peak of rates fits as well as the {span[1] - span[0] + 1} terms from "
+                f"{self.rates[span[0]]:.3g} to {self.rates[span[1]]:.3g}, so these may not be separate "
+                "processes."
+            )

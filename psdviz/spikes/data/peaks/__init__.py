@@ -1,0 +1,1 @@
+"""Blurred peaks, in a signal or an image."""

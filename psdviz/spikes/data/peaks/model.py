@@ -1,0 +1,114 @@
+"""Blurred peaks on a background, as terms to refit and as the BLASSO's problem."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from psdviz._core.checks import Array
+from psdviz.spikes.data.fitting.criterion import Criterion
+from psdviz.spikes.data.fitting.model import Model, Terms
+from psdviz.spikes.data.fitting.noise import Gaussian, Poisson
+from psdviz.spikes.data.fitting.search import Search
+from psdviz.spikes.data.fitting.weighted import Weighted
+from psdviz.spikes.data.peaks.background import basis
+from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.measure import Spikes
+from psdviz.spikes.operators.blur import Blur, on_samples
+from psdviz.spikes.operators.profiles import Profile
+from psdviz.spikes.solver import Recovery
+
+BEYOND = 1.0  # Widths past the last sample at which a peak is still sought, since its flank shows.
+NARROWEST, WIDEST = 0.4, 0.25  # An estimated width: in steps between samples, and as a share of their span.
+MOST_CHANGE = 3.0  # The factor by which one refit may change it.
+ENOUGH = (12, 3)  # Samples to a width that the BLASSO needs, in a signal and an image. It bins any more.
+MOST_SPIKES = 120  # In one window.
+RATIO, DECADES = 4.0, 7  # The steps of λ.
+
+
+class Peaks(Model):
+    """Places are positions, and sizes areas. If the width is `free`, the log of its change is shared."""
+
+    positive = True
+
+    def __init__(self, frame: Frame, profile: Profile, order: int, free: bool = False) -> None:
+        self.frame, self.profile, self.order = frame, profile, order
+        y, sigma = frame.y.ravel(), frame.sigma.ravel()
+        # A large background would hide the peaks in its rounding error.
+        self.level = float(y.mean()) if order and frame.noise == "gaussian" else 0.0
+        self.y, self.basis = y - self.level, basis(frame, order)
+        self.noise = (
+            Gaussian.of(y, sigma, self.level) if frame.noise == "gaussian" else Poisson(sigma, y.size)
+        )
+        self.limits = frame.ends + BEYOND * np.outer(profile.widths, [-1, 1])
+        self.unit = np.diag(profile.metric) ** -0.5
+        if free:
+            ends = np.array([NARROWEST * frame.steps.max(), WIDEST * frame.lengths.max()]) / profile.widths[0]
+            self.shared = np.zeros(1)
+            self.shared_limits = np.log(ends.clip([1 / MOST_CHANGE, 1], [1, MOST_CHANGE]))[None]
+
+    def profile_at(self, shared: Array) -> Profile:
+        return self.profile.widened(np.exp(shared[0])) if len(shared) else self.profile
+
+    def atoms(self, places: Array, shared: Array) -> Array:
+        return on_samples([each[0] for each in self._factors(places, shared, 0)])[:, None]
+
+    def slopes(self, terms: Terms) -> Array:
+        factors = self._factors(terms.places, terms.shared, 1)
+        slopes = np.empty((len(terms), len(factors), len(self.y)))
+        for axis, own in enumerate(factors):
+            slopes[:, axis] = on_samples(
+                [-terms.sizes * own[1] if each is own else each[0] for each in factors]
+            )
+        return slopes
+
+    def places(self, spikes: Spikes) -> Array:
+        return spikes.positions.reshape(-1, self.frame.dim)
+
+    def spikes(self, terms: Terms) -> Spikes:
+        return Spikes(terms.places, terms.sizes[:, 0] * self.profile.norm / np.sqrt(self.frame.steps.prod()))
+
+    def areas(self, recovery: Recovery) -> Array:
+        """Those of the BLASSO's spikes, which the penalty has shrunk."""
+        return recovery.spikes.amplitudes * np.sqrt(self.frame.steps.prod()) / self.profile.norm
+
+    def search(self, criterion: Criterion, lowest: float) -> Search:
+        """Weights of 1/√σ make η the blurred residual in standard deviations, with the same noise everywhere.
+
+        So one λ suits the bright and the dark parts of a picture of counts.
+        """
+        frame, widths = self.frame, self.profile.widths
+        factor = max(
+            int(min((widths / frame.steps).min() / ENOUGH[frame.dim - 1], min(frame.y.shape) / 16)), 1
+        )
+        coarse = replace(frame, y=frame.y - self.level).binned(factor)
+        deviations = coarse.sigma.ravel() * factor ** (frame.dim / 2)
+        weights = np.sqrt(np.sqrt(_cells(coarse, widths)) / deviations)
+        op = Weighted(_Blur(self.profile, self.limits, coarse), weights, basis(coarse, self.order))
+        y = op.project(weights * coarse.y.ravel()) * factor ** (frame.dim / 2)
+        return Search(op, y, "positive", self, criterion, RATIO, lowest, DECADES, MOST_SPIKES)
+
+    def _factors(self, places: Array, shared: Array, order: int) -> list[Array]:
+        profile = self.profile_at(shared)
+        return [
+            profile.factors(i, axis - places[:, i, None], order) for i, axis in enumerate(self.frame.axes)
+        ]
+
+
+def picture(frame: Frame, profile: Profile, places: Array, areas: Array) -> Array:
+    """The sum of these peaks at the frame's samples."""
+    along, *down = (profile.factors(i, axis - places[:, i, None], 0)[0] for i, axis in enumerate(frame.axes))
+    return np.tensordot(down[0] * areas[:, None], along, ([0, 1], [0, 1])) if down else areas @ along[0]
+
+
+class _Blur(Blur):
+    def __init__(self, profile: Profile, domain: Array, frame: Frame) -> None:
+        self._arrange(profile, domain, list(frame.axes), frame.steps)
+
+
+def _cells(frame: Frame, widths: Array) -> Array | float:
+    """The room that each sample of an uneven signal stands for, against the mean."""
+    if frame.dim == 2:
+        return 1.0
+    gaps = np.minimum(np.gradient(frame.axes[0]), max(widths[0], frame.steps[0]))
+    return np.maximum(ndimage.uniform_filter1d(gaps, 9, mode="nearest") / frame.steps[0], 1e-3)

@@ -1,0 +1,156 @@
+"""Fitted peaks, their standard errors, and the reasons to doubt them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from psdviz._core.checks import Array
+from psdviz._core.text import brief, counted, place
+from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
+from psdviz.spikes.data.peaks.mosaic import Mosaic
+from psdviz.spikes.operators.profiles import Profile
+
+NEAR = 2.0  # The Fisher–Rao distance within which two peaks can stand for one.
+TOO_CLOSE = 0.35  # Nearer than this, a pair is much like one peak of a slightly different shape.
+OUTLINE = 33  # Points of a neighbourhood in an image.
+FLAT_TOP = 3  # This many samples in a row at the very highest value show a detector's limit.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PeakFit(SignalFit):
+    """The peaks of a signal or an image, as `fit_peaks` returns them.
+
+    Attributes
+    ----------
+    positions, position_errors : ndarray, shape (k, d)
+        In units of `x`, or as (x, y) in pixels, and their standard errors. They rise along the first axis.
+    amplitudes, amplitude_errors : ndarray, shape (k,)
+        Each peak's area, which in an image is its total count, and the standard errors.
+    width : float
+        The width that was given or estimated. For a measured shape, that of a Gaussian as wide at half its
+        height. NaN if there was no peak to estimate it from.
+    width_error : float or None
+        Its standard error, if it was estimated. The other errors allow for it.
+    cautions : tuple of str
+        Every reason found not to trust the fit.
+    x : ndarray of shape (n,), or None for an image
+    y, sigma, fitted, background, residuals : ndarray, in the data's shape
+        The data, their deviation, the whole fit, its smooth part, and (y − fitted)/sigma.
+    neighbourhoods : ndarray
+        The Fisher–Rao ball of radius 1/√2 around each peak: its ends, shape (k, 2), or in an image its
+        outline, shape (k, 33, 2).
+    recovery : Recovery
+        The BLASSO's solution that proposed the peaks. Of several tiles, that with the largest duality gap.
+    lam : float
+        Its λ, which all tiles share.
+    certificate : Certificate
+        η_λ. For several tiles it is each one's own on its core, and has `height`, `nondegenerate`,
+        `message` and the tiles' certificates as `pieces`.
+    path : tuple
+        For each λ that was tried on one window, its `lam`, `recovery`, `refit` and deviance `misfit`.
+    """
+
+    x: Array | None
+    positions: Array
+    position_errors: Array
+    amplitudes: Array
+    amplitude_errors: Array
+    width: float
+    width_error: float | None
+    background: Array
+    profile: Profile
+    mosaic: Mosaic
+    likelier_width: float | None
+
+    @property
+    def certificate(self) -> Any:
+        """η_λ, as a function of the position."""
+        return self.mosaic if len(self.mosaic.pieces) > 1 else self.recovery.certificate
+
+    @property
+    def neighbourhoods(self) -> Array:
+        """Each peak's Fisher–Rao ball: its two ends, or its outline."""
+        reach = self.recovery.op.radius * np.linalg.inv(self._to_flat)
+        if self.x is not None:
+            return self.positions + reach * [-1, 1]
+        angles = np.linspace(0, 2 * np.pi, OUTLINE)
+        return self.positions[:, None] + np.c_[np.cos(angles), np.sin(angles)] @ reach
+
+    def __repr__(self) -> str:
+        places = self.positions if self.x is None else self.positions[:, 0]
+        return (
+            f"PeakFit({counted(len(places), 'peak')}, positions={brief(places)}, "
+            f"amplitudes={brief(self.amplitudes)}, width={self.width:.4g}, lam={self.lam:.3g})"
+        )
+
+    @property
+    def _to_flat(self) -> Array:
+        return np.linalg.cholesky(self.profile.metric)
+
+    @property
+    def _order(self) -> Array:
+        return (
+            np.arange(self.y.size).reshape(self.y.shape)
+            if self.x is None
+            else np.argsort(self.x, kind="stable")
+        )
+
+    def _where(self, index: int) -> str:
+        row, column = divmod(index, self.y.shape[-1])
+        return f"the pixel ({column}, {row})" if self.x is None else f"x = {self.x[index]:.6g}"
+
+    def _doubtful_terms(self) -> Iterator[str]:
+        if not len(self.positions):
+            yield "No peak stands out from the noise at this λ. If the peaks point downwards, negate the values."
+            return
+        if self.likelier_width is not None:
+            yield (
+                f"The peaks look {'wider' if self.likelier_width > self.width else 'narrower'} than the width "
+                f"{self.width:.3g}: about {self.likelier_width:.3g}. Correct it, or have it estimated."
+            )
+        if self._is_clipped():
+            yield f"The values stop at {self.y.max():g}, as a saturated detector’s do. A clipped peak may count as several."
+        crowded = self._crowded()
+        if crowded.any():
+            yield (
+                f"{self._those(crowded)} too close to a neighbour to be told from it reliably. A pair may be "
+                "one peak of another shape."
+            )
+        if (vague := ~(self.amplitudes > RESOLVED * self.amplitude_errors) & ~crowded).any():
+            yield f"{self._those(vague)} hardly determined: see the standard errors."
+        ends = (
+            np.c_[[0, 0], np.array(self.y.shape[::-1])] - 0.5
+            if self.x is None
+            else np.sort(self.x)[None, [0, -1]]
+        )
+        if (outside := ((self.positions < ends[:, 0]) | (self.positions > ends[:, 1])).any(axis=1)).any():
+            yield f"{self._those(outside)} beyond the edge of the data, and may lie further out."
+
+    def _those(self, marked: Array) -> str:
+        first = place(self.positions[marked.argmax()])
+        return (
+            f"The peak at {first} is"
+            if marked.sum() == 1
+            else f"{marked.sum():,} peaks, the first at {first}, are"
+        )
+
+    def _crowded(self) -> Array:
+        flat, crowded = self.positions @ self._to_flat, np.zeros(len(self.positions), bool)
+        pairs = KDTree(flat).query_pairs(NEAR, output_type="ndarray")
+        apart = np.linalg.norm(np.diff(flat[pairs], axis=1), axis=(1, 2))
+        # How a close pair shares its area is the first thing that noise hides.
+        vague = ~(self.amplitudes > RESOLVED * self.amplitude_errors)
+        crowded[pairs[(apart < TOO_CLOSE) | vague[pairs].any(axis=1)]] = True
+        return crowded
+
+    def _is_clipped(self) -> bool:
+        values = self.y.ravel()[self._order]
+        tops = ndimage.label(values == values.max())[0]
+        flat = np.bincount(tops.ravel())[1:].max() >= FLAT_TOP
+        # Coarsely rounded values also repeat, but then the next value is as common.
+        below = values[values < values.max()]
+        return bool(flat and (tops > 0).sum() > FLAT_TOP * (below == below.max(initial=-np.inf)).sum())

@@ -1,0 +1,152 @@
+"""Fit a sum of sinusoids, and choose how many."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from psdviz._core.checks import Array, InputError, positive
+from psdviz._core.progress import Progress, part, reporting
+from psdviz._core.threads import one_blas_thread
+from psdviz.spikes.data.fitting.criterion import Criterion, Odds
+from psdviz.spikes.data.fitting.inputs import deviations, even_step, paired, term_count
+from psdviz.spikes.data.fitting.refit import FINE, refit
+from psdviz.spikes.data.fitting.result import Quality
+from psdviz.spikes.data.fitting.search import Search
+from psdviz.spikes.data.fitting.weighted import Weighted
+from psdviz.spikes.data.tones.model import Sinusoids
+from psdviz.spikes.data.tones.result import ToneFit
+from psdviz.spikes.measure import finite_vector
+from psdviz.spikes.operators.base import MAX_MEASUREMENTS
+from psdviz.spikes.operators.tones import Tones
+
+MAX_TONES = 60
+LEAST_TIMES = 5
+MAX_CYCLES = 100_000  # Of the highest frequency, within the record.
+DENSEST = 10.0  # By default the search ends at this many times the Nyquist frequency of the mean gap.
+PROPOSED = 0.5  # The number of tones that noise alone proposes at the path's last λ.
+
+
+@one_blas_thread
+def fit_tones(
+    t: ArrayLike,
+    y: ArrayLike,
+    *,
+    count: int | None = None,
+    lam: float | None = None,
+    sigma: ArrayLike | None = None,
+    max_frequency: float | None = None,
+    progress: Progress = None,
+) -> ToneFit:
+    """Fit a sum of tones, y ≈ c + Σ a cos(2π f t + φ), and choose how many it has.
+
+    Complex `y` is fitted by c + Σ a exp(i (2π f t + φ)), with signed frequencies. The BLASSO on `Tones`
+    proposes frequencies for each λ, least squares refits them, and a tone is kept if it explains more
+    than noise would.
+
+    Parameters
+    ----------
+    t, y : array_like, shape (n,)
+        The times, in any order and at any spacing, and the real or complex values measured at them.
+    count : int, optional
+        Fit this many tones, instead of choosing their number.
+    lam : float, optional
+        Use this λ, in units of y/sigma, instead of choosing one.
+    sigma : float or array_like of shape (n,), optional
+        The error of each value, up to a common factor. The fit weights by 1/sigma.
+    max_frequency : float, optional
+        The highest frequency sought, in cycles per unit of `t`. By default half a cycle in the median gap
+        between the times. Uneven times can show higher ones.
+    progress : callable or bool, optional
+        True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
+
+    Returns
+    -------
+    ToneFit
+        The frequencies, amplitudes and phases, with their standard errors.
+
+    Warns
+    -----
+    ToleranceWarning
+        For each of the result's `cautions`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from psdviz.spikes import fit_tones
+    >>> t = np.arange(200) / 100
+    >>> y = np.random.default_rng(0).normal(np.cos(2 * np.pi * 7 * t) + np.sin(2 * np.pi * 7.4 * t), 0.02)
+    >>> fit_tones(t, y).frequencies.round(1).tolist()  # closer than the Fourier transform's bins
+    [7.0, 7.4]
+    """
+    t, y = paired(
+        "t", t, finite_vector("y", np.squeeze(y) if isinstance(y, np.ndarray) else y), MAX_MEASUREMENTS
+    )
+    if len(times := np.unique(t)) < LEAST_TIMES:
+        raise InputError(
+            f"t must hold at least {LEAST_TIMES} different times to fit tones. Give more samples.", "t"
+        )
+    errors, is_complex = deviations(np.abs(y), sigma), np.iscomplexobj(y)
+    count = term_count(count, MAX_TONES, (len(times) - 1) * (1 + is_complex) // 3)
+    highest, nyquist = _highest(times, max_frequency)
+    plain, level = Tones(t, (-highest, highest)), np.average(y, weights=(errors.min() / errors) ** 2)
+    # Weights of mean square 1 keep the features' norm at 1, and λ in units of y/sigma.
+    gain = np.sqrt(np.mean(errors**-2.0))
+    op = Weighted(plain, 1 / (gain * errors), np.ones((1, len(t))))
+    model = Sinusoids(plain, y, errors, level, wraps=nyquist)
+    odds = Odds((np.ptp(op.box) / (2 - is_complex),), sizes=2)
+    search = Search(
+        op,
+        op.project((y - level) / errors),
+        "complex",
+        model,
+        Criterion(odds.level() ** 2, count),
+        ratio=3.0,
+        lowest=odds.level(PROPOSED) / np.sqrt(2 - is_complex),
+        decades=8,
+        most=2 * (2 - is_complex) * MAX_TONES,
+    )
+    with reporting(progress) as report:
+        chosen = search.choose(lam, part(report, 0, 0.9))
+        estimate = refit(model, chosen.estimate.terms.places, tolerance=FINE, report=part(report, 0.9, 1))
+    terms, fitted, units = estimate.terms, estimate.mean.reshape(-1, len(t)), [1, 1j][: 1 + is_complex]
+    found = terms.places[:, 0]
+    phasors = terms.sizes @ [1, 1j] * np.exp(2j * np.pi * found * (t[0] - plain.origin))
+    # At even times, a tone just past the highest frequency is one just above the lowest.
+    frequencies = found - 2 * highest * np.sign(found) * (np.abs(found) > highest)
+    order = np.argsort(frequencies)
+    return ToneFit(
+        recovery=chosen.recovery,
+        path=chosen.path,
+        y=y,
+        sigma=errors,
+        fitted=level + units @ fitted,
+        noise="gaussian",
+        quality=Quality.of(estimate, count),
+        t=t,
+        frequencies=frequencies[order],
+        phasors=phasors[order],
+        offset=(level + terms.baseline @ units).item(),
+        refitted=terms.only(order),
+        spread=estimate.spread.only(order),
+    ).warned()
+
+
+def _highest(times: Array, given: float | None) -> tuple[float, bool]:
+    """The highest frequency to seek, and whether it is the Nyquist frequency of even times."""
+    step, span = even_step(times), np.ptp(times)
+    usual = 0.5 / (step or max(np.median(np.diff(times)), span / len(times) / DENSEST))
+    if given is None:
+        return min(usual, MAX_CYCLES / span), step is not None
+    highest = positive("max_frequency", given)
+    if step and highest > 1.001 * usual:
+        raise InputError(
+            f"max_frequency is {highest:g}, but these evenly spaced times cannot tell a frequency above "
+            f"{usual:g} from a lower one. Use at most that.",
+            "max_frequency",
+        )
+    if not 1 <= highest * span <= MAX_CYCLES:
+        raise InputError(
+            f"max_frequency must lie between {1 / span:.3g} and {MAX_CYCLES / span:.3g}, which is from 1 to "
+            f"{MAX_CYCLES:,} cycles within the record.",
+            "max_frequency",
+        )
+    return (usual, True) if step and highest > 0.999 * usual else (highest, False)

@@ -1,0 +1,181 @@
+"""The shape of one blurred spike: a function of unit area, held as a short sum of products over the axes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage, special
+from scipy.interpolate import make_interp_spline
+
+from psdviz._core.checks import Array, InputError, choice, finite_array
+
+FINE = 64  # Points for each width, in the tables from which integrals and bounds are read.
+TABLE_REACH = 40.0  # In widths. Beyond it every profile only falls.
+BETWEEN = 1.02  # Covers what a derivative can do between two points of a table.
+MAX_RANK, RANK_TOLERANCE = 12, 1e-5
+MAX_RESPONSE = 100_000
+OFF_CENTRE = 2.0  # A response that peaks more than this many widths from its middle is centred on its peak.
+HALF_MAXIMUM = 2.355  # A Gaussian's full width at half its maximum, in standard deviations.
+
+
+class Profile(ABC):
+    """h(x) = Σᵣ Πᵢ fᵣᵢ(xᵢ). `widths` has its scale on each axis, and `reach` where it is negligible."""
+
+    widths: Array
+    reach: Array
+
+    @abstractmethod
+    def factors(self, axis: int, offsets: Array, order: int) -> Array:
+        """fᵣᵢ and its derivatives up to `order`, which is at most 3: shape (order + 1, r, *offsets.shape)."""
+
+    def widened(self, factor: float) -> "Profile":
+        raise ValueError("A measured shape has its own width, which cannot be changed.")
+
+    def envelopes(self, axis: int, offsets: Array, slack: float) -> Array:
+        """Bounds on the size of `factors` to order 3, anywhere within `slack` of each offset."""
+        grid, table = self._tables[axis]
+        step = grid[1] - grid[0]
+        highest = ndimage.maximum_filter1d(np.abs(table), 2 * int(slack / step) + 5, mode="nearest")
+        return BETWEEN * highest[..., np.rint((offsets.clip(grid[0], grid[-1]) - grid[0]) / step).astype(int)]
+
+    @cached_property
+    def norm(self) -> float:
+        """(∫ h²)^½."""
+        return float(np.sqrt(self._product((), ())))
+
+    @cached_property
+    def metric(self) -> Array:
+        """The Fisher–Rao metric of dense samples: ∫ ∇h ∇hᵀ / ∫ h²."""
+        axes = range(len(self.widths))
+        return np.array([[self._product((i,), (j,)) for j in axes] for i in axes]) / self.norm**2
+
+    def _product(self, first: tuple[int, ...], second: tuple[int, ...]) -> float:
+        """The integral of h's derivative along the axes `first` times that along `second`."""
+        grams = (
+            table[first.count(axis)] @ table[second.count(axis)].T * (grid[1] - grid[0])
+            for axis, (grid, table) in enumerate(self._tables)
+        )
+        return float(reduce(np.multiply, grams).sum())
+
+    @cached_property
+    def _tables(self) -> list[tuple[Array, Array]]:
+        grids = [self._table_grid(axis) for axis in range(len(self.widths))]
+        return [(grid, self.factors(axis, grid, 3)) for axis, grid in enumerate(grids)]
+
+    @abstractmethod
+    def _table_grid(self, axis: int) -> Array: ...
+
+
+def _gaussian(z: Array, orders: range) -> list[Array]:
+    bell = np.exp(-np.minimum(z * z, 200) / 2) / np.sqrt(2 * np.pi)  # Subnormal numbers are slow.
+    slopes = (lambda: special.ndtr(z.clip(-14, 14)), lambda: bell, lambda: -z * bell)
+    bends = (lambda: (z * z - 1) * bell, lambda: z * (3 - z * z) * bell)
+    return [(*slopes, *bends)[order]() for order in orders]
+
+
+def _lorentzian(z: Array, orders: range) -> list[Array]:
+    bell = 1 / (1 + z * z)
+    slopes = (lambda: np.arctan(z), lambda: bell, lambda: -2 * z * bell**2)
+    bends = (lambda: (6 * z * z - 2) * bell**3, lambda: 24 * z * (1 - z * z) * bell**4)
+    return [(*slopes, *bends)[order]() / np.pi for order in orders]
+
+
+# For each shape of width 1: the derivatives of its distribution function, and its reach.
+SHAPES: dict[str, tuple[Callable[[Array, range], list[Array]], float]] = {
+    "gaussian": (_gaussian, 7.0),
+    "lorentzian": (_lorentzian, 300.0),
+}
+
+
+class Analytic(Profile):
+    """One of `SHAPES` along each axis. With `pixel`, it is averaged over a pixel of that size."""
+
+    def __init__(self, shape: str, widths: Array, pixel: Array | None = None) -> None:
+        self.shape, self.widths, self.pixel = choice("shape", shape, SHAPES), widths, pixel
+        self.reach = SHAPES[shape][1] * widths + (0 if pixel is None else pixel / 2)
+
+    def factors(self, axis: int, offsets: Array, order: int) -> Array:
+        derivatives, width = SHAPES[self.shape][0], self.widths[axis]
+        z, orders = offsets / width, range(order + 1)
+        if self.pixel is None:
+            values = np.array(derivatives(z, range(1, order + 2)))
+        else:
+            half = self.pixel[axis] / (2 * width)
+            values = np.subtract(derivatives(z + half, orders), derivatives(z - half, orders)) / (2 * half)
+        return (values.T / width ** np.arange(1.0, order + 2)).T[:, None]
+
+    def widened(self, factor: float) -> Profile:
+        return Analytic(self.shape, factor * self.widths, self.pixel)
+
+    def _table_grid(self, axis: int) -> Array:
+        width = self.widths[axis]
+        reach = min(self.reach[axis], TABLE_REACH * width)
+        return np.linspace(-reach, reach, int(2 * FINE * reach / width) + 1)
+
+
+class Measured(Profile):
+    """A response that was sampled at these `steps`, as a signal or as an image, and is 0 beyond its ends."""
+
+    PADDING = 12  # Zeros at each end, over which the spline's ringing dies out.
+
+    def __init__(self, response: ArrayLike, steps: Array) -> None:
+        values = _checked_response(response, len(steps)).T
+        values = values / (values.sum() * steps.prod())
+        top = np.unravel_index(values.argmax(), values.shape)
+        lines = [np.moveaxis(values, axis, 0)[(..., *np.delete(top, axis))] for axis in range(values.ndim)]
+        samples = np.array([_half_maximum_width(line) / HALF_MAXIMUM for line in lines])
+        middle = (np.array(values.shape) - 1) / 2
+        centre = np.array(top) if (np.abs(top - middle) > OFF_CENTRE * samples + 0.5).any() else middle
+        self.widths, self._steps = samples * steps, steps
+        self.reach = (np.maximum(centre, 2 * middle - centre) + self.PADDING) * steps
+        self._splines = [
+            make_interp_spline(
+                step * (np.arange(-self.PADDING, len(factor) + self.PADDING) - origin),
+                np.pad(factor, [(self.PADDING,) * 2, (0, 0)]),
+                k=5,
+                bc_type=([(1, np.zeros(factor.shape[1])), (2, np.zeros(factor.shape[1]))],) * 2,
+            )
+            for factor, step, origin in zip(_separated(values), steps, centre, strict=True)
+        ]
+
+    def factors(self, axis: int, offsets: Array, order: int) -> Array:
+        spline = self._splines[axis]
+        inside = offsets.clip(spline.t[0], spline.t[-1])
+        return np.array([np.moveaxis(spline(inside, nu), -1, 0) for nu in range(order + 1)])
+
+    def _table_grid(self, axis: int) -> Array:
+        reach = self.reach[axis]
+        return np.linspace(-reach, reach, int(FINE / 2 * reach / self._steps[axis]) + 1)
+
+
+def _checked_response(response: ArrayLike, dim: int) -> Array:
+    values = finite_array("shape", response)
+    if values.ndim != dim or min(values.shape) < 3 or values.size > MAX_RESPONSE:
+        raise InputError(
+            f"shape must be 'gaussian', 'lorentzian', or a {dim}-D response of 3 or more samples an axis and "
+            f"at most {MAX_RESPONSE:,} in all, but has shape {values.shape}.",
+            "shape",
+        )
+    rim = np.concatenate([np.moveaxis(values, axis, 0)[[0, -1]].ravel() for axis in range(dim)])
+    if values.sum() <= 0 or np.median(rim) > values.max() / 2:
+        raise InputError(
+            "shape must be a peak that falls away towards its ends. Take its background off first.", "shape"
+        )
+    return values
+
+
+def _half_maximum_width(line: Array) -> float:
+    """In samples."""
+    fine = np.interp(np.arange(-1, len(line), 1 / 16), np.arange(-1, len(line) + 1), np.pad(line, 1))
+    return float((fine > line.max() / 2).sum() / 16)
+
+
+def _separated(values: Array) -> list[Array]:
+    """For each axis, the factors (samples, r) whose products add up to `values`."""
+    if values.ndim == 1:
+        return [values[:, None]]
+    left, strengths, right = np.linalg.svd(values, full_matrices=False)
+    rank = min((strengths > RANK_TOLERANCE * strengths[0]).sum(), MAX_RANK)
+    return [left[:, :rank] * strengths[:rank], right[:rank].T]
