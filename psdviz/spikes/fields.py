@@ -31,7 +31,9 @@ class FeatureField:
 
     def jet(self, u: Array, shifts: Array | None = None) -> Jet:
         moves = np.zeros((1, self.op.dim)) if shifts is None else shifts
-        return in_blocks(lambda block: self.op.adjoint(self.dual, block, moves), u, self.op.m * len(moves))
+        return in_blocks(
+            lambda block: self.op.adjoint(self.dual, block, moves), u, self.op.footprint * len(moves)
+        )
 
     def on_grid(self, axes: Sequence[Array], order: int) -> Jet:
         return self.op.adjoint_on_grid(self.dual, axes, order)

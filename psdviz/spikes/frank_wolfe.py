@@ -27,7 +27,8 @@ class FrankWolfe:
     """One run. `history` holds the λ in force and the spikes, at the start and after each iteration.
 
     With `candidates` (n, d), new spikes are sought from those points only, and not on the whole domain.
-    The run gives up, and its bound says so, if it needs more than `most` spikes.
+    The run gives up, and its bound says so, if it needs more than `most` spikes. A `share` of 0 adds
+    every peak at once, which suits features that are local.
     """
 
     problem: Problem
@@ -36,6 +37,7 @@ class FrankWolfe:
     candidates: Array | None = None
     one_by_one: bool = False
     most: int = MAX_SPIKES
+    share: float = PEAK_SHARE
     history: list[tuple[float, State]] = field(default_factory=list)
 
     def run(self, state: State) -> tuple[State, float]:
@@ -68,7 +70,9 @@ class FrankWolfe:
             idle = idle + 1 if iteration and problem.no_worse(before, state) else 0
             eta = FeatureField(problem.op, state.residual / problem.lam)
             room = self.most - len(state.u)
-            additions = self._separated(*self._peaks(eta, level))[: 1 if self.one_by_one else room]
+            additions = self._separated(*self._peaks(eta, level), self.share)[
+                : 1 if self.one_by_one else room
+            ]
             stuck = idle > PATIENCE or iteration == MAX_ITERATIONS or room <= 0
             if len(additions) and not stuck:
                 continue
@@ -99,9 +103,7 @@ class FrankWolfe:
             return grid_peaks(eta, kind, above)
         heights = height(self._candidate_features @ eta.dual.conj(), kind)
         order = np.argsort(-heights)
-        points, heights = climb(
-            eta, kind, self._separated(self.candidates[order], heights[order], share=None)
-        )
+        points, heights = climb(eta, kind, self._separated(self.candidates[order], heights[order], share=0.0))
         order = np.argsort(-heights)[: (heights > above).sum()]
         return points[order], heights[order]
 
@@ -110,7 +112,7 @@ class FrankWolfe:
         assert self.candidates is not None
         return self.problem.op.values(self.candidates)
 
-    def _separated(self, points: Array, heights: Array, share: float | None = PEAK_SHARE) -> Array:
+    def _separated(self, points: Array, heights: Array, share: float) -> Array:
         """Keep the high peaks that are not close to a higher one. They must come highest first."""
         if share and len(points):
             points = points[heights - 1 >= share * (heights[0] - 1)]

@@ -158,11 +158,23 @@ def _quadratic_rise(slope: Array, bend: Array, half: Array) -> Array:
     """A bound on slope·δ + ½ δ·bend·δ for |δᵢ| ≤ halfᵢ."""
     if len(half) == 1:
         return _parabola_rise(slope, bend[:, 0], half)
-    curvatures, axes = np.linalg.eigh(bend)
+    curvatures, axes = _plane_eigen(bend) if len(half) == 2 else np.linalg.eigh(bend)
     # Take the smaller of two bounds. That along the Hessian's eigenvectors is exact at a peak within the
     # cell; that along the cell's own axes is exact at a peak on the domain's edge.
     turned = _parabola_rise(np.einsum("nij,ni->nj", axes, slope), curvatures, half @ np.abs(axes))
     return np.minimum(turned, _parabola_rise(slope, curvatures[:, -1:], half))
+
+
+def _plane_eigen(bend: Array) -> tuple[Array, Array]:
+    """`eigh` for 2 × 2 matrices, in closed form, which is several times faster."""
+    middle, uneven, cross = (
+        (bend[:, 0, 0] + bend[:, 1, 1]) / 2,
+        (bend[:, 0, 0] - bend[:, 1, 1]) / 2,
+        bend[:, 1, 0],
+    )
+    radius, angle = np.hypot(uneven, cross), np.arctan2(cross, uneven) / 2
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([middle - radius, middle + radius]).T, np.array([[-sin, cos], [cos, sin]]).T
 
 
 def _parabola_rise(slope: Array, curvature: Array, reach: Array) -> Array:

@@ -23,12 +23,11 @@ EPSILON = np.finfo(float).eps
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """Spikes at chart positions `u`, with their features (s, m), the residual y − Φμ and the objective."""
+    """Spikes at chart positions `u`, with the residual y − Φμ and the objective."""
 
     u: Array
     sizes: Array
     signs: Array
-    features: Array
     residual: Array
     objective: float
 
@@ -43,10 +42,10 @@ class Problem:
     kind: str
 
     def state(self, u: Array, sizes: Array, signs: Array, features: Array | None = None) -> State:
-        features = self.op.values(u) if features is None else features
-        residual = self.y - (sizes * signs) @ features
+        amplitudes = sizes * signs
+        residual = self.y - (self.op.forward(u, amplitudes) if features is None else amplitudes @ features)
         objective = np.vdot(residual, residual).real / 2 + self.lam * sizes.sum()
-        return State(u, sizes, signs, features, residual, float(objective))
+        return State(u, sizes, signs, residual, float(objective))
 
     def best_sizes(self, u: Array, signs: Array) -> State:
         """The Lasso on fixed positions and signs, without the spikes that it sets to zero.
@@ -119,20 +118,25 @@ def slide(problem: Problem, state: State, tolerance: float, report: Report = sil
 def _derivatives(problem: Problem, state: State) -> tuple[Array, Array, Array]:
     """The gradient (s, k), the exact Hessian (sk, sk) and its scale (sk,), in size, position and phase."""
     (count, dim), phased = state.u.shape, problem.kind == "complex"
-    values, first, second = problem.op.jet(state.u)
+    (values, first), eta = problem.op.tangents(state.u, state.residual)
     amplitudes, position = state.sizes * state.signs, slice(1, dim + 1)
-    jacobian = np.empty((count, 1 + dim + phased, len(problem.y)), problem.y.dtype)
-    jacobian[:, 0] = state.signs[:, None] * values
-    jacobian[:, position] = amplitudes[:, None, None] * first
-    if phased:
-        jacobian[:, -1] = 1j * amplitudes[:, None] * values
-    misfit = -state.residual.conj()
-    pulls = jacobian @ misfit
+
+    def by_variable(values: Array, first: Array) -> Array:
+        """The derivatives of Φμ, from those of the features."""
+        rows = np.empty((count, 1 + dim + phased, values.shape[1]), problem.y.dtype)
+        rows[:, 0] = state.signs[:, None] * values
+        rows[:, position] = amplitudes[:, None, None] * first
+        if phased:
+            rows[:, -1] = 1j * amplitudes[:, None] * values
+        return rows
+
+    jacobian = by_variable(values, first)
+    pulls = -by_variable(eta[0].conj()[:, None], eta[1].conj()[:, :, None])[:, :, 0]
     gradient = pulls.real.copy()
 
     # Second derivatives of the model couple only the variables of one spike.
     blocks = np.zeros((count, *2 * gradient.shape[1:]))
-    blocks[:, position, position] = (amplitudes[:, None, None] * (second @ misfit)).real
+    blocks[:, position, position] = -(amplitudes[:, None, None] * eta[2].conj()).real
     blocks[:, 0, 1:] = blocks[:, 1:, 0] = gradient[:, 1:] / state.sizes[:, None]
     if phased:
         blocks[:, -1, 1:] = blocks[:, 1:, -1] = -pulls[:, 1:].imag

@@ -449,6 +449,21 @@ class Operator(ABC):
         """
         return self.jet(u)[0]
 
+    def forward(self, u: Array, amplitudes: Array) -> Array:
+        """Evaluate Φμ, shape (m,).
+
+        Parameters
+        ----------
+        u, amplitudes : ndarray, shapes (n, d) and (n,)
+            The spikes, in the chart.
+        """
+        return amplitudes @ self.values(u)
+
+    @property
+    def footprint(self) -> int:
+        """The entries of memory that `adjoint` needs for each point."""
+        return self.m
+
     def adjoint(self, dual: Array, u: Array, shifts: Array) -> Jet:
         """Evaluate η and its first two derivatives at n × k points, with the shifts running fastest.
 
@@ -460,6 +475,21 @@ class Operator(ABC):
             Every point of the chart is moved by every shift.
         """
         return tuple((part @ dual.conj()).conj() for part in self.jet(shifted(u, shifts)))
+
+    def tangents(self, u: Array, dual: Array) -> tuple[Jet, Jet]:
+        """Evaluate what a Newton step needs: the features with their first derivatives, and η's jet.
+
+        Only inner products of the former are used, so any shorter rows with the same ones will do.
+
+        Parameters
+        ----------
+        u : ndarray, shape (n, d)
+            Points in the chart.
+        dual : ndarray, shape (m,)
+            The coefficients p of η = Σ conj(φₖ) pₖ.
+        """
+        jet = self.jet(u)
+        return jet[:2], tuple((part @ dual.conj()).conj() for part in jet)
 
     def adjoint_on_grid(self, dual: Array, axes: Sequence[Array], order: int) -> Jet:
         """Evaluate η on a grid, flattened.

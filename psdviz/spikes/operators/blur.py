@@ -106,10 +106,17 @@ class Blur(Operator):
         return u / self.scale + self.domain[:, 0]
 
     def values(self, u: Array) -> Array:
-        return on_samples([self._factors(axis, u[:, axis], 0)[0] for axis in range(self.dim)])
+        return on_samples([self.factors(axis, u[:, axis], 0)[0] for axis in range(self.dim)])
+
+    def forward(self, u: Array, amplitudes: Array) -> Array:
+        return added([self.factors(axis, u[:, axis], 0)[0] for axis in range(self.dim)], amplitudes).ravel()
+
+    @property
+    def footprint(self) -> int:
+        return 3 * sum(self.grid)
 
     def jet(self, u: Array) -> Jet:
-        factors = [self._factors(axis, u[:, axis], 2) for axis in range(self.dim)]
+        factors = [self.factors(axis, u[:, axis], 2) for axis in range(self.dim)]
         return assemble_jet(
             lambda orders: on_samples([each[order] for each, order in zip(factors, orders, strict=True)]),
             self.dim,
@@ -124,10 +131,10 @@ class Blur(Operator):
         return assemble_jet(lambda orders: np.einsum("rni,rni->n", rows[orders[0]], down[orders[1]]), 2)
 
     def adjoint_on_grid(self, dual: Array, axes: Sequence[Array], order: int) -> Jet:
-        down = self._factors(1, axes[1], order) if self.dim == 2 else None
+        down = self.factors(1, axes[1], order) if self.dim == 2 else None
 
         def slab(first: Array) -> Jet:
-            rows = self._factors(0, first, order) @ dual.reshape(self.grid).T
+            rows = self.factors(0, first, order) @ dual.reshape(self.grid).T
 
             def derivative(orders: tuple[int, ...]) -> Array:
                 if down is None:
@@ -167,12 +174,23 @@ class Blur(Operator):
         """From the profile's derivatives in an offset to the features' in the chart."""
         return (self.gain ** (axis == 0) * (-self.scale[axis]) ** -np.arange(order + 1))[:, None, None, None]
 
-    def _factors(self, axis: int, u: Array, order: int) -> Array:
+    def factors(self, axis: int, u: Array, order: int) -> Array:
+        """Evaluate the features' factors along one axis: shape (order + 1, r, n, samples), summed over r.
+
+        Parameters
+        ----------
+        axis : int
+            The axis.
+        u : ndarray, shape (n,)
+            Chart coordinates on it.
+        order : int
+            The highest derivative that is wanted.
+        """
         return self.profile.factors(axis, self._offsets(axis, u), order) * self._chain(axis, order)
 
     def _factors_at(self, axis: int, u: Array) -> Array:
         distinct, where = np.unique(u, return_inverse=True)  # Cells of a grid repeat their coordinates.
-        return self._factors(axis, distinct, 2)[:, :, where]
+        return self.factors(axis, distinct, 2)[:, :, where]
 
     @property
     def more_data(self) -> str:
@@ -199,6 +217,14 @@ def on_samples(factors: Sequence[Array]) -> Array:
     along, down = factors
     products = (row[:, :, None] * column[:, None] for row, column in zip(down, along, strict=True))
     return reduce(np.add, products).reshape(along.shape[1], along.shape[2] * down.shape[2])
+
+
+def added(factors: Sequence[Array], amplitudes: Array) -> Array:
+    """`amplitudes @ on_samples(factors)`, as a signal or an image."""
+    if len(factors) == 1:
+        return amplitudes @ factors[0][0]
+    along, down = factors
+    return ((down * amplitudes[:, None]).transpose(0, 2, 1) @ along).sum(axis=0)
 
 
 def mean_steps(axes: Sequence[Array]) -> Array:

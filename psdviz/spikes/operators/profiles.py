@@ -68,22 +68,25 @@ class Profile(ABC):
     def _table_grid(self, axis: int) -> Array: ...
 
 
-def _gaussian(z: Array, orders: range) -> list[Array]:
-    bell = np.exp(-np.minimum(z * z, 200) / 2) / np.sqrt(2 * np.pi)  # Subnormal numbers are slow.
-    slopes = (lambda: special.ndtr(z.clip(-14, 14)), lambda: bell, lambda: -z * bell)
-    bends = (lambda: (z * z - 1) * bell, lambda: z * (3 - z * z) * bell)
-    return [(*slopes, *bends)[order]() for order in orders]
+def _gaussian(z: Array, orders: range) -> Array:
+    z = z.clip(-12, 12)  # Subnormal numbers are slow.
+    square = z * z
+    bell = np.exp(-0.5 * square) / np.sqrt(2 * np.pi)
+    slopes = (lambda: special.ndtr(z), lambda: bell, lambda: -z * bell)
+    bends = (lambda: (square - 1) * bell, lambda: z * (3 - square) * bell)
+    return np.array([(*slopes, *bends)[order]() for order in orders])
 
 
-def _lorentzian(z: Array, orders: range) -> list[Array]:
-    bell = 1 / (1 + z * z)
+def _lorentzian(z: Array, orders: range) -> Array:
+    square = z * z
+    bell = 1 / (1 + square)
     slopes = (lambda: np.arctan(z), lambda: bell, lambda: -2 * z * bell**2)
-    bends = (lambda: (6 * z * z - 2) * bell**3, lambda: 24 * z * (1 - z * z) * bell**4)
-    return [(*slopes, *bends)[order]() / np.pi for order in orders]
+    bends = (lambda: (6 * square - 2) * bell**3, lambda: 24 * z * (1 - square) * bell**4)
+    return np.array([(*slopes, *bends)[order]() for order in orders]) / np.pi
 
 
 # For each shape of width 1: the derivatives of its distribution function, and its reach.
-SHAPES: dict[str, tuple[Callable[[Array, range], list[Array]], float]] = {
+SHAPES: dict[str, tuple[Callable[[Array, range], Array], float]] = {
     "gaussian": (_gaussian, 7.0),
     "lorentzian": (_lorentzian, 300.0),
 }
@@ -100,10 +103,15 @@ class Analytic(Profile):
         derivatives, width = SHAPES[self.shape][0], self.widths[axis]
         z, orders = offsets / width, range(order + 1)
         if self.pixel is None:
-            values = np.array(derivatives(z, range(1, order + 2)))
+            values = derivatives(z, range(1, order + 2))
         else:
-            half = self.pixel[axis] / (2 * width)
-            values = np.subtract(derivatives(z + half, orders), derivatives(z - half, orders)) / (2 * half)
+            step = self.pixel[axis] / width
+            # On a row of pixels, each one's upper edge is the next one's lower edge.
+            if z.size and z.ndim == 2 and np.abs(z[0, 1:] - z[0, :-1] - step).max(initial=0) < 1e-9 * step:
+                edges = derivatives(np.concatenate([z - step / 2, z[:, -1:] + step / 2], axis=1), orders)
+                values = (edges[..., 1:] - edges[..., :-1]) / step
+            else:
+                values = (derivatives(z + step / 2, orders) - derivatives(z - step / 2, orders)) / step
         return (values.T / width ** np.arange(1.0, order + 2)).T[:, None]
 
     def widened(self, factor: float) -> Profile:

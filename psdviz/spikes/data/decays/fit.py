@@ -182,7 +182,7 @@ class _Record:
             self.kind,
             quick,
             Criterion(price, count),
-            most=op.m,
+            options={"most": op.m},
             ratio=RATIO,
             lowest=BELOW_NOISE,
             decades=DECADES,

@@ -1,7 +1,8 @@
 """Choose λ and the terms: the BLASSO proposes them for each λ, and the refit's likelihood decides."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +36,8 @@ class Choice:
 class Search:
     """The BLASSO for `y` under `op`, whose spikes are refitted as terms of the `model`.
 
-    λ falls by `ratio` at each step, down to `lowest` times the noise, and by at most `decades`. A solve
-    gives up at `most` spikes.
+    λ falls by `ratio` at each step, down to `lowest` times the noise, and by at most `decades`. `options` go
+    to each solve, and hold the `most` spikes that it may have.
     """
 
     op: Operator
@@ -47,7 +48,7 @@ class Search:
     ratio: float
     lowest: float
     decades: float
-    most: int
+    options: Mapping[str, Any]
 
     def choose(self, lam: float | None, report: Report) -> Choice:
         """With a `lam`, every term that it lets in is kept, unless there is a count."""
@@ -72,7 +73,7 @@ class Search:
         return recovery, refit(self.model, self.model.places(recovery.spikes), report=report)
 
     def solve(self, lam: float, start: Spikes | None, report: Report) -> Recovery:
-        return recover(self.op, self.y, lam, self.kind, start=start, report=report, most=self.most)
+        return recover(self.op, self.y, lam, self.kind, start=start, report=report, **self.options)
 
     def _walk(self, report: Report) -> Iterator[tuple[PathPoint, Estimate]]:
         """Each point of the path with its pruned refit, from no terms until only noise is left to fit."""
@@ -97,7 +98,7 @@ class Search:
             if (
                 lam < max(1.1 * least, first / 10**self.decades, EXACT * size)
                 or (crowded and lam < np.sqrt(criterion.price) * noise)
-                or len(spikes) >= self.most
+                or len(spikes) >= self.options["most"]
                 or model.noise.is_exact(leader.deviance)
             ):
                 return

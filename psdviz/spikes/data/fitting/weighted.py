@@ -19,11 +19,11 @@ class Weighted(Operator):
     def __init__(self, plain: Operator, weights: Array, basis: Array) -> None:
         super().__init__(plain.domain, shear=plain.shear)
         self.plain, self.weights, self.m = plain, weights, plain.m
-        self._axes = np.linalg.qr((basis * weights).T)[0]
+        self.directions = np.linalg.qr((basis * weights).T)[0]
 
     def project(self, rows: Array) -> Array:
         flat = rows.reshape(-1, self.m)
-        return (flat - (flat @ self._axes) @ self._axes.T).reshape(rows.shape)
+        return (flat - (flat @ self.directions) @ self.directions.T).reshape(rows.shape)
 
     def plain_dual(self, dual: Array) -> Array:
         """The dual that gives the same η under the plain operator."""
@@ -37,6 +37,13 @@ class Weighted(Operator):
 
     def values(self, u: Array) -> Array:
         return self.project(self.weights * self.plain.values(u))
+
+    def forward(self, u: Array, amplitudes: Array) -> Array:
+        return self.project(self.weights * self.plain.forward(u, amplitudes))
+
+    @property
+    def footprint(self) -> int:
+        return self.plain.footprint
 
     def jet(self, u: Array) -> Jet:
         return tuple(self.project(self.weights * part) for part in self.plain.jet(u))

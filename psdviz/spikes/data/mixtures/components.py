@@ -6,10 +6,10 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
 from psdviz._core.checks import Array
-from psdviz.spikes.data.path import PathPoint, best
 from psdviz.spikes.data.mixtures.modes import count_peaks, has_valley
 from psdviz.spikes.data.mixtures.sample import Reservoir, whitened
 from psdviz.spikes.data.mixtures.spread import normal_densities
+from psdviz.spikes.data.path import PathPoint, best
 from psdviz.spikes.measure import Spikes
 
 # A component must explain this many times the sampling noise in the sketch, whose squared norm is about 1/n.

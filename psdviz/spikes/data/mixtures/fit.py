@@ -13,9 +13,9 @@ from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.data.mixtures.components import choose_components
 from psdviz.spikes.data.mixtures.result import MixtureFit
-from psdviz.spikes.data.path import PathPoint
 from psdviz.spikes.data.mixtures.sample import SAMPLE_ROWS, Reservoir, landmarks, without_strays
 from psdviz.spikes.data.mixtures.spread import estimate_covariance
+from psdviz.spikes.data.path import PathPoint
 from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.operators.base import Operator
 from psdviz.spikes.operators.fourier import MixtureSketch

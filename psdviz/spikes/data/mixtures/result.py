@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, points
 from psdviz._core.text import brief, counted
-from psdviz.spikes.data.path import PathFit
 from psdviz.spikes.data.mixtures.modes import peak_labels
 from psdviz.spikes.data.mixtures.spread import normal_densities
+from psdviz.spikes.data.path import PathFit
 
 POOR_FIT = 0.1  # A residual of this share of the sketch's norm, if above the noise, shows the wrong shape.
 RESOLVED = 2.0  # Standard deviations between two means. Any nearer, and the mixture has one mode for both.

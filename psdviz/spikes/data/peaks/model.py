@@ -1,28 +1,31 @@
 """Blurred peaks on a background, as terms to refit and as the BLASSO's problem."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 from psdviz._core.checks import Array
+from psdviz._core.progress import Report
 from psdviz.spikes.data.fitting.criterion import Criterion
 from psdviz.spikes.data.fitting.model import Model, Terms
 from psdviz.spikes.data.fitting.noise import Gaussian, Poisson
 from psdviz.spikes.data.fitting.search import Search
-from psdviz.spikes.data.fitting.weighted import Weighted
 from psdviz.spikes.data.peaks.background import basis
 from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.data.peaks.operator import WeightedBlur
 from psdviz.spikes.measure import Spikes
-from psdviz.spikes.operators.blur import Blur, on_samples
+from psdviz.spikes.operators.blur import added, on_samples
 from psdviz.spikes.operators.profiles import Profile
-from psdviz.spikes.solver import Recovery
+from psdviz.spikes.solver import Recovery, recover
 
 BEYOND = 1.0  # Widths past the last sample at which a peak is still sought, since its flank shows.
 NARROWEST, WIDEST = 0.4, 0.25  # An estimated width: in steps between samples, and as a share of their span.
 MOST_CHANGE = 3.0  # The factor by which one refit may change it.
 ENOUGH = (12, 3)  # Samples to a width that the BLASSO needs, in a signal and an image. It bins any more.
-MOST_SPIKES = 120  # In one window.
+# All peaks enter at once, since they hardly interact. The gap is small enough for the certificate's verdict.
+SOLVING: dict[str, Any] = {"share": 0.0, "tol": 2e-4, "most": 120}
 RATIO, DECADES = 4.0, 7  # The steps of λ.
 
 
@@ -73,6 +76,13 @@ class Peaks(Model):
         return recovery.spikes.amplitudes * np.sqrt(self.frame.steps.prod()) / self.profile.norm
 
     def search(self, criterion: Criterion, lowest: float) -> Search:
+        return Search(*self._problem(), "positive", self, criterion, RATIO, lowest, DECADES, SOLVING)
+
+    def propose(self, lam: float, report: Report) -> Recovery:
+        op, y = self._problem()
+        return recover(op, y, lam, "positive", start=op.rough_spikes(y, lam), report=report, **SOLVING)
+
+    def _problem(self) -> tuple[WeightedBlur, Array]:
         """Weights of 1/√σ make η the blurred residual in standard deviations, with the same noise everywhere.
 
         So one λ suits the bright and the dark parts of a picture of counts.
@@ -84,9 +94,8 @@ class Peaks(Model):
         coarse = replace(frame, y=frame.y - self.level).binned(factor)
         deviations = coarse.sigma.ravel() * factor ** (frame.dim / 2)
         weights = np.sqrt(np.sqrt(_cells(coarse, widths)) / deviations)
-        op = Weighted(_Blur(self.profile, self.limits, coarse), weights, basis(coarse, self.order))
-        y = op.project(weights * coarse.y.ravel()) * factor ** (frame.dim / 2)
-        return Search(op, y, "positive", self, criterion, RATIO, lowest, DECADES, MOST_SPIKES)
+        op = WeightedBlur(self.profile, self.limits, coarse, weights, basis(coarse, self.order))
+        return op, op.project(weights * coarse.y.ravel()) * factor ** (frame.dim / 2)
 
     def _factors(self, places: Array, shared: Array, order: int) -> list[Array]:
         profile = self.profile_at(shared)
@@ -97,13 +106,9 @@ class Peaks(Model):
 
 def picture(frame: Frame, profile: Profile, places: Array, areas: Array) -> Array:
     """The sum of these peaks at the frame's samples."""
-    along, *down = (profile.factors(i, axis - places[:, i, None], 0)[0] for i, axis in enumerate(frame.axes))
-    return np.tensordot(down[0] * areas[:, None], along, ([0, 1], [0, 1])) if down else areas @ along[0]
-
-
-class _Blur(Blur):
-    def __init__(self, profile: Profile, domain: Array, frame: Frame) -> None:
-        self._arrange(profile, domain, list(frame.axes), frame.steps)
+    return added(
+        [profile.factors(i, axis - places[:, i, None], 0)[0] for i, axis in enumerate(frame.axes)], areas
+    )
 
 
 def _cells(frame: Frame, widths: Array) -> Array | float:

@@ -83,7 +83,7 @@ def _propose(
         if (model := _model(frame, tile, task)) is None:
             continue
         step = _reporting(report, number, tiles, "Searching")
-        recovery = model.search(Criterion(0.0), 0.0).solve(lam, None, step)
+        recovery = model.propose(lam, step)
         places = model.places(recovery.spikes)
         kept = within(places, tile.core + SAME * np.outer(widths, [-1, 1]))
         rows.append(np.c_[places, model.areas(recovery), np.full(len(places), number)][kept])

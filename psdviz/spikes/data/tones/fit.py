@@ -102,7 +102,7 @@ def fit_tones(
         ratio=3.0,
         lowest=odds.level(PROPOSED) / np.sqrt(2 - is_complex),
         decades=8,
-        most=2 * (2 - is_complex) * MAX_TONES,
+        options={"most": 2 * (2 - is_complex) * MAX_TONES},
     )
     with reporting(progress) as report:
         chosen = search.choose(lam, part(report, 0, 0.9))
