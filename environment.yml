@@ -7,6 +7,7 @@ dependencies:
   - bokeh>=3.8,<4
   - cvxpy>=1.6
   - holoviews>=1.22
+  - imagecodecs>=2025.3
   - jupyterlab>=4.3
   - numpy>=2.0
   - pandas>=2.2
@@ -16,6 +17,7 @@ dependencies:
   - scipy>=1.15
   - sympy>=1.13
   - threadpoolctl>=3.5
+  - tifffile>=2025.3
   - tqdm>=4.66
   - pip
   - pip:

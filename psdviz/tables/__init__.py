@@ -1,7 +1,9 @@
-"""Read CSV and TSV files as spreadsheets save them, and write CSV that is safe to open in one."""
+"""Read tables and images as instruments and spreadsheets save them, and write CSV that is safe to open."""
 
-from psdviz.tables.reading import MAX_BYTES, read_table
+from psdviz.tables.images import read_image
+from psdviz.tables.lines import MAX_BYTES
+from psdviz.tables.reading import read_table
 from psdviz.tables.table import Table
 from psdviz.tables.writing import csv_text
 
-__all__ = ["MAX_BYTES", "Table", "csv_text", "read_table"]
+__all__ = ["MAX_BYTES", "Table", "csv_text", "read_image", "read_table"]

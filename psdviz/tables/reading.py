@@ -1,38 +1,31 @@
-"""Find the table in a file: its separator, its header and its rows."""
+"""Read the table in a file: one block of its numbers, under their names."""
 
-import csv
-import io
-import re
-from os import PathLike
-from typing import IO
+from collections.abc import Iterator
 
 import pandas as pd
 
-from psdviz._core.checks import InputError, choice
-from psdviz.tables.spelling import MISSING, SPELLING, is_a_number
+from psdviz._core.checks import choice
+from psdviz.tables.blocks import Block, blocks_in, chosen, listed
+from psdviz.tables.header import header_of, names_from
+from psdviz.tables.lines import Source, content, lines_of, rows_of, separator_of
+from psdviz.tables.spelling import VOTERS, is_a_number
 from psdviz.tables.table import Table
 
-MAX_BYTES = 50_000_000
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 200
-HEAD_LINES = 300  # Enough to see past an instrument's preamble to the table itself.
-
-_UNIT = re.compile(
-    r"|[(\[].*[)\]]|[fpnuµμmck]?(s|m|g|l|v|a|hz)|min|h|%|°c|-|a\.?u\.?|counts|units?", re.IGNORECASE
-)
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
 
 
 def read_table(
-    source: str | PathLike[str] | bytes | IO[bytes],
+    source: Source,
     *,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
+    block: int | None = None,
 ) -> Table:
     r"""Read the table in a CSV, TSV or space-separated file.
 
-    The separator and the header are found from the file itself. Titles and units above the numbers, and a
-    row of totals below them, are left out and listed in the table's `notes`.
+    The separator and the header are found from the file itself. Titles, settings and units above the
+    numbers, and totals or remarks below them, are left out and listed in the table's `notes`.
 
     Parameters
     ----------
@@ -42,6 +35,9 @@ def read_table(
         The decimal mark. By default it is inferred for each column.
     encoding : str, default "utf-8-sig"
         The text's encoding. The default is UTF-8, with or without a byte-order mark.
+    block : int, optional
+        Which of the file's blocks of numbers to read, from 0. It is needed if there are several, unless
+        the others are short and of another shape.
 
     Returns
     -------
@@ -51,7 +47,7 @@ def read_table(
     Raises
     ------
     ValueError
-        If the file is too large, is not text, or holds no regular table of numbers.
+        If the file is too large, is not text, holds no regular table of numbers, or needs a `block`.
 
     Examples
     --------
@@ -62,149 +58,61 @@ def read_table(
     >>> table.column("signal").tolist()
     [1.5, 0.75]
     """
+    return table_in(content(source), decimal, encoding, block, MAX_COLUMNS)
+
+
+def table_in(data: bytes, decimal: str | None, encoding: str, asked: int | None, most_columns: int) -> Table:
     if decimal is not None:
         choice("decimal", decimal, (".", ","))
-    text = _text(source, encoding)
-    head = text.split("\n", HEAD_LINES)[:HEAD_LINES]
-    separator = _separator(head, decimal)
-    cells = _cells(text, head, separator)
-    sample = cells.head(HEAD_LINES)
-    is_number = sample.map(is_a_number)
-    counts = is_number.sum()
+    lines = lines_of(data, encoding)
+    separator = separator_of(lines, decimal)
+    blocks = blocks_in(rows_of(lines, separator), separator)
+    block = blocks[index := chosen(blocks, asked)]
+    header = header_of(block.above, block.rows, block.numeric, block.filled, separator)
+    if separator == "," and header:
+        _require_no_spill(block, len(header))
+    if separator == " " and header:
+        labels = dict(zip(sorted(block.filled), header, strict=True))
+    else:
+        labels = {column: cell for column, cell in enumerate(header or ()) if cell}
+    kept = sorted(block.filled | set(labels))
+    for size, noun, most in ((len(block.rows), "rows", MAX_ROWS), (len(kept), "columns", most_columns)):
+        if size > most:
+            raise ValueError(f"The table has {size:,} {noun}, above the limit of {most:,}. Use fewer.")
+    names = names_from([labels.get(column, "") for column in kept])
+    body = [row.cells + [""] * (kept[-1] + 1 - len(row.cells)) for row in block.rows]
+    cells = pd.DataFrame(
+        {name: [row[column] for row in body] for name, column in zip(names, kept, strict=True)},
+        [row.line for row in block.rows],
+        dtype=object,
+    )
+    counts = cells.iloc[:: len(cells) // VOTERS + 1].map(is_a_number).sum()
     if not counts.any():
         raise ValueError("The file has no rows of numbers. Save the sheet with the data as CSV.")
-    numeric = counts > counts.max() / 2
-    first = _first_data_row(sample.loc[:, numeric], is_number.loc[:, numeric])
-    above, body = cells.iloc[:first], cells.iloc[first:]
-    notes = []
-    if len(body) > 1 and any(_SUMMARY.fullmatch(cell) for cell in body.iloc[-1]):
-        notes.append(f"Line {body.index[-1]} is a summary, and is left out.")
-        body = body.iloc[:-1]
-    if len(body) > MAX_ROWS:
-        raise ValueError(f"The table has {len(body):,} rows, above the limit of {MAX_ROWS:,}. Use fewer.")
-    if separator == " ":
-        filled = (body != "").any()
-        body, numeric = body.loc[:, filled], numeric[filled]
-    elif separator == "," and len(above):
-        _require_no_spill(body, text.split("\n", above.index[-1])[-2])
-    header = _spaced_header(above, body.shape[1]) if separator == " " else _header(above, numeric)
-    if len(above) > (header is not None):
-        notes.append(f"The numbers start on line {body.index[0]}; titles and units above it are left out.")
-    names = _names([""] * body.shape[1] if header is None else header)
-    chosen = tuple(name for name, keep in zip(names, numeric, strict=True) if keep)
-    return Table(body.set_axis(names, axis=1), chosen, tuple(notes), decimal, separator)
+    numeric = tuple(counts.index[counts > counts.max() / 2])
+    notes = tuple(_notes(blocks, block, header is not None, names))
+    return Table(cells, numeric, notes, decimal, separator, tuple(map(str, blocks)), index)
 
 
-def _text(source: str | PathLike[str] | bytes | IO[bytes], encoding: str) -> str:
-    if isinstance(source, str | PathLike):
-        with open(source, "rb") as file:
-            return _text(file, encoding)
-    data = source if isinstance(source, bytes) else source.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise ValueError(
-            f"The file is above the limit of {MAX_BYTES // 10**6} MB. Use fewer rows or columns."
-        )
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
-    except LookupError:
-        raise InputError(
-            f'encoding {encoding!r:.40} is unknown. Try "utf-8", "cp1252" or "utf-16".', "encoding"
-        ) from None
-    if "\0" in text:
-        raise ValueError('The file is a workbook, UTF-16 or not text. Save it as "CSV UTF-8".')
-    if not text.strip():
-        raise ValueError("The file is empty. Export the table again.")
-    if text.count("\n") > 2 * MAX_ROWS:
-        raise ValueError(f"The file has more rows than the limit of {MAX_ROWS:,}. Use fewer.")
-    return text
+def _notes(blocks: list[Block], block: Block, has_header: bool, names: list[str]) -> Iterator[str]:
+    if len(blocks) > 1:
+        yield f"The file has {listed(blocks)}. Only {block} are read."
+    elif len(block.above) > has_header:
+        yield f"The numbers start on line {block.rows[0].line}; titles and units above it are left out."
+    if block.pauses:
+        others = f", and {len(block.pauses) - 1:,} more times" * (len(block.pauses) > 1)
+        yield f"The numbers pause at line {block.pauses[0]}{others}, and are read as one block."
+    if block.below:
+        yield f"From line {block.below[0].line} on, a summary or remarks are left out."
+    if any("\N{REPLACEMENT CHARACTER}" in name for name in names):
+        yield "Some letters of the names could not be read. Choose the file’s encoding."
 
 
-def _separator(head: list[str], decimal: str | None) -> str:
-    """The first of tab, semicolon, comma and space that is in most lines. A comma may also mark decimals."""
-    lines = [line.strip(" ") for line in head if line.strip()]
-    unquoted = [re.sub(r'"[^"]*"', "0", line) for line in lines if re.search(r"\d", line)]
-    data = unquoted[len(unquoted) // 2 :]
-    if data and all(SPELLING[","].fullmatch(line) for line in data):
-        if decimal == ",":
-            return ";"
-        if decimal is None and any("," in line for line in data) and not all("," in line for line in lines):
-            raise InputError(
-                f"A line such as {data[-1]!r} may be one number or two. "
-                "Choose the decimal mark, or name both columns.",
-                "decimal",
-            )
-    return next((mark for mark in "\t;, " if 2 * sum(mark in line for line in data) > len(data)), ",")
-
-
-def _cells(text: str, head: list[str], separator: str) -> pd.DataFrame:
-    """Every cell, trimmed, without the empty rows and columns."""
-    try:
-        width = max(map(len, csv.reader(head, delimiter=separator, skipinitialspace=True)))
-        if width > MAX_COLUMNS:
-            raise ValueError(f"The table has {width:,} columns, above the limit of {MAX_COLUMNS}. Use fewer.")
-        cells = pd.read_csv(
-            io.StringIO(text),
-            sep=separator,
-            names=range(width),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise ValueError(
-            f"The file is not a regular table ({str(error).strip()}). Correct that line."
-        ) from None
-    cells = pd.DataFrame(
-        {key: [cell.strip(" \t\xa0\u200b") for cell in cells[key].tolist()] for key in cells}, dtype=object
-    )
-    filled = cells != ""
-    cells.index += 1
-    return cells.loc[filled.any(axis=1).to_numpy(), filled.any()]
-
-
-def _first_data_row(cells: pd.DataFrame, is_number: pd.DataFrame) -> int:
-    """Rows that are only partly numbers count as data, so that a damaged one is reported and not lost."""
-    found = is_number.to_numpy()
-    full = first = int(found.sum(axis=1).argmax())
-    while first and found[first - 1].any() and cells.index[first - 1] == cells.index[first] - 1:
-        first -= 1
-    words = cells.iloc[first][~found[first]]
-    if first == 0 < full and not all(MISSING.fullmatch(word) for word in words):
-        return 1  # A header that names some columns by number, such as "time,450,520".
-    return first
-
-
-def _header(above: pd.DataFrame, numeric: pd.Series) -> list[str] | None:
-    """The nearest row that names the most columns, passing over a row of units."""
-    rows = [row for _, row in above.iterrows() if 2 * (row[numeric] != "").sum() > numeric.sum()]
-    if len(rows) > 1 and all(_UNIT.fullmatch(cell) for cell in rows[-1]):
-        rows.pop()
-    return list(max(reversed(rows), key=lambda row: len(set(row) - {""}))) if rows else None
-
-
-def _spaced_header(above: pd.DataFrame, width: int) -> list[str] | None:
-    """The nearest row with one word for each column. Spaces within names cannot be told from separators."""
-    rows = ([word for word in row if word not in ("", "#")] for row in above.to_numpy()[::-1])
-    return next((row for row in rows if len(row) == width), None)
-
-
-def _require_no_spill(body: pd.DataFrame, header_line: str) -> None:
+def _require_no_spill(block: Block, named: int) -> None:
     """Refuse rows with more numbers than the header has names: an unquoted 1,5 or 1,234 was split in two."""
-    named = len(next(csv.reader([header_line], skipinitialspace=True), []))
-    for column in body.columns[body.columns >= named] if named > 1 else ():
-        if (spilled := body[column].str.match(r"\d")).any():
+    for row in block.rows if 1 < named <= max(block.filled) else ():
+        if any(cell[:1].isdigit() for cell in row.cells[named:]):
             raise ValueError(
-                f"Line {spilled.idxmax()} has more numbers than the header has names. Name every column, "
+                f"Line {row.line} has more numbers than the header has names. Name every column, "
                 "or quote the numbers that hold a comma."
             )
-
-
-def _names(header: list[str]) -> list[str]:
-    names: list[str] = []
-    for position, cell in enumerate(header, 1):
-        name = " ".join(cell.removeprefix("# ").split()) or f"column {position}"
-        while name in names:
-            name = f"{name} ({position})"
-        names.append(name)
-    return names

@@ -28,6 +28,10 @@ class Table:
         The decimal mark that was given, or None if it is inferred.
     separator : str
         The character between cells.
+    blocks : tuple of str
+        Where each of the file's blocks of numbers lies.
+    block : int
+        Which of them this is.
     """
 
     cells: pd.DataFrame
@@ -35,6 +39,8 @@ class Table:
     notes: tuple[str, ...]
     decimal: str | None
     separator: str
+    blocks: tuple[str, ...] = ()
+    block: int = 0
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -101,10 +107,7 @@ class Table:
     def _numbers(self, cells: pd.Series) -> Array:
         mark = self.decimal or decimal_mark(cells) or decimal_mark(self.cells.head(VOTERS).to_numpy().flat)
         values = np.array([number(cell, mark or ".") for cell in cells.tolist()], dtype=float)
-        # With no known decimal mark, 1,234 is ambiguous. So is 1.234 in a file with semicolons, since the
-        # locales that write those use a point to separate thousands.
-        doubtful = "[,.]" if self.separator == ";" else ","
-        bad = ~np.isfinite(values) | (cells.str.contains(doubtful).to_numpy(bool) if mark is None else False)
+        bad = ~np.isfinite(values) | (self._ambiguous(cells, values) if mark is None else False)
         if not bad.any():
             return values
         line, cell = cells.index[bad.argmax()], cells.iloc[bad.argmax()]
@@ -118,3 +121,12 @@ class Table:
         else:
             cause = f"holds {cell[:40]!r}, which is not a finite number like -12{mark or '.'}5. Correct it"
         raise InputError(f"Line {line} of column {cells.name!r} {cause}.", argument)
+
+    def _ambiguous(self, cells: pd.Series, values: Array) -> Array:
+        """With no known decimal mark, 1,234 is. So is 1.234 where a point may separate thousands.
+
+        That is in a file with semicolons, as such locales write, or among whole numbers below 1000.
+        """
+        commas, points = (cells.str.contains(mark, regex=False).to_numpy(bool) for mark in ",.")
+        among_whole = self.separator != "," and not points.all() and (np.abs(values[~points]) < 1000).all()
+        return commas | (points & (self.separator == ";" or among_whole))

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from psdviz.tables import csv_text, read_table, reading
+from psdviz.tables import csv_text, lines, read_table, reading
 
 VALUES = [[0, 2.5], [0.05, -1366.4], [12.5, 1.125]]
 CLEAN = "t,y\n0,2.5\n0.05,-1366.4\n12.5,1.125\n"
@@ -25,6 +25,16 @@ SAME = {
     "empty rows and columns": ",t,y,\n,0,2.5,\n,,,\n,0.05,-1366.4,\n   \n,12.5,1.125,\n,,,\n",
     "a total": CLEAN + "Total,5\n",
     "NumPy's header": "# " + CLEAN,
+    "a title with commas": "Run 7, bench B, 20 C, spring, 2024\n" + CLEAN,
+    "more settings than data": "".join(f"gain {i}, coarse={i}\nlamp{i}: on\n" for i in range(400))
+    + CLEAN.replace(",", "\t"),
+    "settings in columns": "".join(f"gain{i};{i},5\n" for i in range(30)) + CLEAN.replace(",", ";"),
+    "a description with numbers": "Made in 1989 by 2 methods\n3 of 9 runs\n b1 = 1 2\n b2 = 3 4\n\nData: "
+    + CLEAN.replace(",", "  "),
+    "remarks below": CLEAN + "\nEnd of run\nDuration: 12 s\n",
+    "a comment among the rows": CLEAN.replace("12.5", "# lamp changed\n12.5"),
+    "the header on each page": CLEAN.replace("12.5", "t,y\n12.5"),
+    "every other line empty": CLEAN.replace("\n", "\n\n"),
     "other case and spaces": CLEAN.replace("t,y", "T , Y "),
 }
 
@@ -52,6 +62,17 @@ def test_a_windows_code_page_costs_only_a_letter_of_the_header():
         ("1,2\n3,4\n", ("column 1", "column 2"), 2),
         ("t,450,450\n0,1,2\n1,3,4\n", ("t", "450", "450 (3)"), 2),
         ("x\n1\n2\n", ("x",), 2),
+        ("\tx\n0\t1.5\n1\t2.5\n", ("column 1", "x"), 2),
+        ("Gain:\t7\n\n1\t2\n3\t4\n", ("column 1", "column 2"), 2),
+        ("Operator:\tnone\n1\t2\n3\t4\n", ("column 1", "column 2"), 2),
+        ("Gain\t7\nLamp\ton\n[Data]\n1\t2\n3\t4\n", ("column 1", "column 2"), 2),
+        ("Gain\t7\nDelay\t3\n1\t2\n3\t4\n", ("column 1", "column 2"), 2),
+        ("Run 7, bench B, 20 C\n1,2\n3,4\n", ("column 1", "column 2"), 2),
+        ("Plate 3\n\nt,450,520\n0,1,2\n1,3,4\n", ("t", "450", "520"), 2),
+        ("Gain,7\nt,450,520\n0,1,2\n1,3,4\n", ("t", "450", "520"), 2),
+        ("t,y,note\n1,2\n3,4\n", ("t", "y", "note"), 2),
+        ("name,mass\nA,1.5\nB,2.5\nC,3\n", ("name", "mass"), 3),
+        ('t,y,note\n1,2,"two\nlines"\n0,4,\n', ("t", "y", "note"), 2),
     ],
 )
 def test_names(text, names, rows):
@@ -94,9 +115,12 @@ def test_rows_with_gaps_can_be_skipped():
     assert table.columns(["t", "y"], skip_missing=True).tolist() == [[0, 1], [3, 4], [4, 5]]
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS"])
-def test_limits(limit, monkeypatch):
-    monkeypatch.setattr(reading, limit, 1)
+@pytest.mark.parametrize(
+    ("module", "limit"),
+    [(lines, "MAX_BYTES"), (lines, "MAX_LINES"), (reading, "MAX_ROWS"), (reading, "MAX_COLUMNS")],
+)
+def test_limits(module, limit, monkeypatch):
+    monkeypatch.setattr(module, limit, 1)
     with pytest.raises(ValueError, match="limit"):
         read_table(CLEAN.encode())
 
@@ -129,6 +153,7 @@ def test_any_text_gives_finite_numbers_or_a_value_error(text):
     ("text", "message"),
     [
         ("t;y\n1;1.234\n2;998\n", "Line 2 of column 'y' holds '1.234'"),
+        ("t\ty\n1\t1.500\n2\t998\n", "Line 2 of column 'y' holds '1.500'"),
         ("t,y\n0,1,234\n1,998\n2,500\n", "Line 2 has more numbers"),
         ("t,y\n0,5,1,5\n1,5,2,5\n", "Line 2 has more numbers"),
     ],
@@ -150,3 +175,45 @@ def test_words_name_columns_between_spaces_only_if_there_is_one_for_each(header,
 def test_an_unknown_encoding_is_named():
     with pytest.raises(ValueError, match="encoding 'latin-99' is unknown"):
         read_table(io.BytesIO(b"a,b\n1,2\n"), encoding="latin-99")
+
+
+@pytest.mark.parametrize(
+    ("text", "y"), [("1\t1.500\n2\t2.250\n", [1.5, 2.25]), ("0.5\t1.500\n2\t998\n", [1.5, 998])]
+)
+def test_a_point_marks_decimals_where_the_other_numbers_say_so(text, y):
+    assert read_table(text.encode()).column("column 2").tolist() == y
+
+
+CURVE, MONITOR = [[0, 8], [1, 4], [2, 2], [3, 1]], [[0, 90], [5, 91]]
+
+
+@pytest.mark.parametrize("separator", ",\t; ")
+@pytest.mark.parametrize(
+    "between", ["\nMonitor\n", "Monitor\n", "\n", "\n\n", "# scan 2\n", "t|y\n", "\nGain: 3\n"]
+)
+def test_a_second_block_is_never_joined_to_the_first(between, separator):
+    first, second = ("".join(f"{t}|{y}\n" for t, y in rows) for rows in (CURVE, MONITOR))
+    data = f"t|y\n{first}{between}{second}".replace("|", separator).encode()
+    with pytest.raises(ValueError, match=r"2 blocks of numbers: lines 2–5.* Choose one with block"):
+        read_table(data)
+    for block, rows in enumerate((CURVE, MONITOR)):
+        table = read_table(data, block=block)
+        assert table.columns(table.names).tolist() == rows
+        assert (table.block, len(table.blocks)) == (block, 2)
+    with pytest.raises(ValueError, match="block is 2, but the file has 2 blocks"):
+        read_table(data, block=2)
+
+
+def test_a_short_aside_of_another_shape_is_left_out_with_a_note():
+    curve = "".join(f"{t},{t * t}\n" for t in range(30))
+    table = read_table(f"Calibration\n1,2,3\n4,5,6\n\nt,y\n{curve}".encode())
+    assert (table.names, len(table), table.block) == (("t", "y"), 30, 1)
+    assert "lines 2–3 (“Calibration”)" in table.notes[0]
+
+
+def test_what_is_joined_or_unreadable_is_noted():
+    assert "pause at line 3" in read_table(b"x,y\n5,1\n\n2,7\n3,3\n").notes[0]
+    assert "encoding" in read_table("t (µs),y\n1,2\n".encode("cp1252")).notes[0]
+    assert read_table(CLEAN.encode("utf-16"), encoding="utf-16").columns("ty").tolist() == VALUES
+    with pytest.raises(ValueError, match="not in the encoding utf-16"):
+        read_table(CLEAN.encode(), encoding="utf-16")
