@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
 from psdviz._core.checks import Array
+from psdviz.spikes.data.mixtures.gaussians import normal_densities
 from psdviz.spikes.data.mixtures.modes import count_peaks, has_valley
 from psdviz.spikes.data.mixtures.sample import Reservoir, whitened
-from psdviz.spikes.data.mixtures.spread import normal_densities
 from psdviz.spikes.data.path import PathPoint, best
 from psdviz.spikes.measure import Spikes
 

@@ -12,6 +12,7 @@ from psdviz._core.checks import Array, Seed, ToleranceWarning, generator
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.data.mixtures.components import choose_components
+from psdviz.spikes.data.mixtures.estimates import estimates
 from psdviz.spikes.data.mixtures.result import MixtureFit
 from psdviz.spikes.data.mixtures.sample import SAMPLE_ROWS, Reservoir, landmarks, without_strays
 from psdviz.spikes.data.mixtures.spread import estimate_covariance
@@ -41,18 +42,18 @@ def fit_mixture(
     rng: Seed = None,
     progress: Progress = None,
 ) -> MixtureFit:
-    """Fit a Gaussian mixture whose components share one covariance, and choose how many it has.
+    """Fit a Gaussian mixture, and choose how many components it has.
 
     The points are reduced to a sketch of `m` Fourier moments. The BLASSO proposes components for each λ,
-    and those that explain more than the sampling noise are kept.
+    those that explain more than the sampling noise are kept, and they are refitted by maximum likelihood.
 
     Parameters
     ----------
     data : array_like of shape (n, d), or an iterator over such chunks
         The points. In one dimension, shape (n,) works too. An iterator is read once, in constant memory.
     cov : float or array_like, optional
-        The components' covariance: a variance, one per axis, or a matrix. By default it is estimated from
-        a random sample of an array, or from an iterator's first 4,000 rows or so.
+        The covariance of every component: a variance, one per axis, or a matrix. By default it is
+        estimated, and each component gets its own if they clearly differ.
     lam : float, optional
         Use this λ instead of choosing the components.
     m : int, optional
@@ -65,6 +66,7 @@ def fit_mixture(
     Returns
     -------
     MixtureFit
+        The weights and means, with their standard errors.
 
     Warns
     -----
@@ -108,21 +110,29 @@ def fit_mixture(
         crowd = without_strays(seen.sample, shared)
         op, y = operator(crowd), sums / seen.rows
         places, searched = op.to_chart(landmarks(crowd, shared)), _searchable(op, *FULL_SEARCH)
-        path = _walk(op, y, places, seen.rows, part(report, 0.7, 0.9))
-        search: dict[str, Any] = {"report": part(report, 0.9, 1), "candidates": None if searched else places}
+        path = _walk(op, y, places, seen.rows, part(report, 0.7, 0.85))
+        search: dict[str, Any] = {
+            "report": part(report, 0.85, 0.9),
+            "candidates": None if searched else places,
+        }
         if lam is None:
             chosen = choose_components(path, seen, shared, clusters)
             recovery = recover(op, y, chosen.lam, "positive", start=chosen.recovery.spikes, **search)
         else:
             chosen = PathPoint.of(recovery := recover(op, y, lam, "positive", **search))
+        found = estimates(chosen, seen, cov is not None, lam is None, part(report, 0.9, 1))
     fit = MixtureFit(
-        means=chosen.refit.positions,
-        weights=chosen.refit.amplitudes / (chosen.refit.amplitudes.sum() or 1),
-        cov=shared,
+        means=found.mixture.means,
+        weights=found.mixture.weights,
+        cov=found.mixture.cov,
+        mixture=found.mixture,
+        weight_errors=found.errors[:, 0],
+        mean_errors=found.errors[:, 1:],
+        strays=found.strays,
         cov_estimated=cov is None,
         rows=seen.rows,
         sample=seen.sample,
-        misfit=chosen.misfit,
+        misfit=found.misfit,
         searched=searched,
         recovery=recovery,
         path=path,

@@ -16,11 +16,13 @@ EMPTY = 0.03  # A count below this share of those at both means is a valley, how
 
 
 def peak_labels(means: Array, sample: Array, cov: Array) -> Array:
-    """For each mean, the number of its peak, from 0."""
-    rows, centres = whitened(sample, cov).clip(-1e100, 1e100), whitened(means, cov)
+    """For each mean, the number of its peak, from 0. `cov` is one covariance, or one for each mean."""
+    covs = np.broadcast_to(cov, (len(means), *cov.shape[-2:]))
     joined = np.eye(len(means), dtype=bool)
     for first, second in combinations(range(len(means)), 2):
-        joined[first, second] = not has_valley(rows, centres[first], centres[second])
+        both = (covs[first] + covs[second]) / 2
+        rows, ends = whitened(sample, both).clip(-1e100, 1e100), whitened(means[[first, second]], both)
+        joined[first, second] = not has_valley(rows, *ends)
     return connected_components(joined)[1]
 
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, points
 from psdviz._core.text import brief, counted
+from psdviz.spikes.data.mixtures.gaussians import MOST_STRAYS, Gaussians
 from psdviz.spikes.data.mixtures.modes import peak_labels
-from psdviz.spikes.data.mixtures.spread import normal_densities
 from psdviz.spikes.data.path import PathFit
 
 POOR_FIT = 0.1  # A residual of this share of the sketch's norm, if above the noise, shows the wrong shape.
@@ -18,15 +18,21 @@ RESOLVED = 2.0  # Standard deviations between two means. Any nearer, and the mix
 
 @dataclass(frozen=True, repr=False, eq=False)
 class MixtureFit(PathFit):
-    """A fitted mixture, Σ wᵢ N(meanᵢ, cov), as `fit_mixture` returns it.
+    """A fitted mixture, Σ wᵢ N(meanᵢ, covᵢ), as `fit_mixture` returns it.
 
     Attributes
     ----------
     means : ndarray, shape (k, d)
     weights : ndarray, shape (k,)
         They add up to 1.
+    mean_errors, weight_errors : ndarray, shapes (k, d) and (k,)
+        Their standard errors.
+    covs : ndarray, shape (k, d, d)
+        Each component's covariance. They are equal if `cov` was given, or if the data do not tell them apart.
     cov : ndarray, shape (d, d)
-        The covariance that the components share.
+        Their mean, by weight.
+    strays : float
+        The share of the rows that belong to no component. The weights are shares of the others.
     cov_estimated : bool
         Whether `cov` was estimated from the data.
     cautions : tuple of str
@@ -54,6 +60,10 @@ class MixtureFit(PathFit):
     means: Array
     weights: Array
     cov: Array
+    mixture: Gaussians
+    weight_errors: Array
+    mean_errors: Array
+    strays: float
     cov_estimated: bool
     rows: int
     sample: Array
@@ -72,12 +82,16 @@ class MixtureFit(PathFit):
         -------
         ndarray, shape (n,)
         """
-        return self.weights @ normal_densities(points("x", x, len(self.cov)), self.means, self.cov)
+        return self.mixture.densities(points("x", x, len(self.cov))).sum(axis=0)
+
+    @property
+    def covs(self) -> Array:
+        return self.mixture.each_cov
 
     @cached_property
     def peaks(self) -> Array:
         """The number of each component's peak, from 0. Between two peaks the rows thin out."""
-        return peak_labels(self.means, self.sample, self.cov)
+        return peak_labels(self.means, self.sample, self.covs)
 
     @cached_property
     def cautions(self) -> tuple[str, ...]:
@@ -85,8 +99,7 @@ class MixtureFit(PathFit):
         if not len(self.weights):
             return ("No component stands out at this λ. Use a smaller λ, or a wider covariance.",)
         op, found = self.recovery.op, []
-        apart = op.distances(*[op.to_chart(self.means)] * 2) * np.sqrt(2 + op.dim)
-        if (closest := apart[np.triu_indices(len(apart), 1)].min(initial=np.inf)) < RESOLVED:
+        if (closest := self.mixture.pairs()[1].min(initial=np.inf)) < RESOLVED:
             found.append(
                 f"Two means are only {closest:.2g} standard deviations apart, and may be one wider component."
             )
@@ -102,6 +115,14 @@ class MixtureFit(PathFit):
             found.append(
                 f"The fit leaves {share:.0%} of the sketch unexplained: the clusters are not Gaussian "
                 "with this covariance, or some are missing."
+            )
+        elif self.strays > MOST_STRAYS * 0.99:
+            found.append(
+                f"{self.strays:.0%} of the rows belong to no component, and the weights leave them out."
+            )
+        if not self.mixture.settled:
+            found.append(
+                "The refit ran out of steps, so the weights may be some way from the likeliest ones."
             )
         if not self.searched:
             found.append("Means were sought only near the rows, so the fit is not proven optimal.")

@@ -11,6 +11,7 @@ SAMPLE_ROWS = 4000
 NEIGHBOURS = 3
 LONELY_SHARE = 0.1
 MAX_LANDMARKS = 500
+LEVELS = 6  # A column with this many values or more, most of them repeated, is taken to be rounded.
 
 
 class Reservoir:
@@ -33,6 +34,14 @@ class Reservoir:
 def whitened(points: Array, cov: Array) -> Array:
     """Coordinates in which `cov` is the identity."""
     return points @ np.linalg.inv(np.linalg.cholesky(cov)).T
+
+
+def rounding_steps(sample: Array) -> Array:
+    """For each column, the step to which it was rounded, or 0."""
+    each = [np.unique(column) for column in sample.T]
+    return np.array(
+        [np.median(np.diff(levels)) if LEVELS <= len(levels) <= len(sample) / 2 else 0.0 for levels in each]
+    )
 
 
 def without_strays(sample: Array, cov: Array) -> Array:
