@@ -1,4 +1,4 @@
-"""Emitters in a photon-counting image: against photutils, against the Cramér–Rao bound, and at 16× the pixels."""
+"""Emitters in a photon-counting image: against photutils and the Cramér–Rao bound, and at 16× the pixels."""
 
 import time
 import warnings

@@ -52,14 +52,14 @@ def _axis(chart: Chart, name: str) -> dict[str, Any]:
     axis = getattr(chart, name)
     fixed = [[float(place), label] for place, label in (axis.ticks or {}).items()]
     ends = {"range": _finite(chart.range(name)), "tops": _finite(axis.tops)}
-    return {"label": axis.label, "log": axis.log, "ticks": fixed} | ends
+    return {"label": axis.label, "log": axis.log, "flipped": axis.flipped, "ticks": fixed} | ends
 
 
 def _layer(layer: Layer, numbers: bytearray) -> dict[str, Any]:
     spec = {"glyph": layer.glyph, "name": layer.label, "label": typeset(layer.label), "style": layer.style}
     if layer.scale:
         name, *limits = layer.scale
-        ends = [typeset(f"{end:.2g}") for end in limits]
+        ends = [typeset(f"{float(f'{end:.2g}'):g}") for end in limits]
         spec["scale"] = {"name": name, "limits": _finite(limits), "ends": ends}
     # A layer that does not change with the slider is sent as a single frame.
     framed = {name: column if layer.framed else column[None] for name, column in layer.data.items()}

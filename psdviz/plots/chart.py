@@ -19,6 +19,7 @@ class Axis:
     """Without a `range` the axis fits the data. `ticks` maps positions to their labels.
 
     `tops` has an upper end for each frame, for a film in which some frames need more room than the rest.
+    In a chart with equal axes, a `flipped` y runs downwards, as an image's rows do.
     """
 
     label: str
@@ -26,6 +27,7 @@ class Axis:
     log: bool = False
     ticks: Mapping[float, str] | None = None
     tops: tuple[float, ...] = ()
+    flipped: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,6 +53,7 @@ def _overlay(chart: Chart) -> hv.Overlay:
         width=WIDTH,
         height=HEIGHT,
         show_grid=True,
+        invert_yaxis=chart.y.flipped,
         legend_position="top",
         legend_cols=3,
         hooks=[lambda plot, _: _dress(plot.state)],

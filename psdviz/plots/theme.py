@@ -42,6 +42,7 @@ def _ramp(*stops: str) -> tuple[str, ...]:
 # Every scale is white at zero, so that the marks drawn on it keep their colours.
 SCALES = {
     "model": _ramp("#FFFFFF", "#C9E3F4", "#6FB7E3", BLUE, "#06345C"),
+    "samples": _ramp("#FFFFFF", "#FBE7BC", "#F3C15A", ORANGE, DARK_ORANGE),
     "certificate": _ramp("#FFFFFF", "#D3EFE4", "#7FD0B4", GREEN, "#004D38"),
     "signed": _ramp("#4B2D83", "#A795CC", "#FFFFFF", "#F0A266", "#A84300"),
 }

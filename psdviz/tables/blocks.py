@@ -56,9 +56,8 @@ def blocks_in(rows: list[Row], separator: str) -> list[Block]:
         raise ValueError("The file has no rows of numbers. Save the sheet with the data as CSV.")
     longest = max(reversed(runs), key=lambda run: len(run.rows))
     tables = [run for run in runs if len(run.rows) > 1 and not _is_description(run, separator)] or [longest]
-    for before, table in pairwise([None, *tables]):
-        start, end = before.rows[-1].line if before else 0, table.rows[0].line
-        table.above = _between(rows, start, end)
+    for start, table in zip([0, *(table.rows[-1].line for table in tables)], tables, strict=False):
+        table.above = _between(rows, start, table.rows[0].line)
     tables[-1].below = _between(rows, tables[-1].rows[-1].line, rows[-1].line + 1)
     return tables
 

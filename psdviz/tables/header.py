@@ -17,7 +17,7 @@ _LEAD_IN = re.compile(r"#+|(data|columns|fields|labels):", re.IGNORECASE)
 def header_of(
     above: list[Row], body: list[Row], numeric: set[int], filled: set[int], separator: str
 ) -> list[str] | None:
-    """The cells of the header, if there is one. The body has numbers in `numeric`, and something in `filled`."""
+    """The header's cells, if there is one. The body has numbers in `numeric`, and something in `filled`."""
     above = [row for row in above[-10 * MOST_ROWS :] if not _RULE.fullmatch(row.text) or "-" in row.cells]
     if separator == " ":
         return _spaced(above, len(filled))
@@ -71,7 +71,7 @@ def _is_prose(row: Row, first: Row) -> bool:
 
 
 def _ends_a_list(above: list[Row], first: Row) -> bool:
-    """Whether the last row is a name with its value, or follows one. Right above the numbers it must do both."""
+    """Whether the last row is a name with its value, or follows one. Next to the numbers it must do both."""
     last = above[-1]
     listed = above[-2:] if len(above) > 1 and last.line - above[-2].line == 1 else [last]
     if first.line - last.line == 1:

@@ -1,6 +1,7 @@
 """Read a grey image from a TIFF or PNG file, or from a matrix of numbers in text."""
 
 import io
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +11,15 @@ import numpy as np
 
 from psdviz._core.checks import Array, InputError, count
 from psdviz.tables.lines import Source, content
-from psdviz.tables.reading import table_in
+from psdviz.tables.reading import MAX_COLUMNS, table_in
+from psdviz.tables.spelling import number
 
 MAX_SIDE = 4096
 MAX_VALUES = 100_000_000  # In all planes of a file, once unpacked.
+LEAST_SIDE, LOOKED_AT = (
+    16,
+    400_000,
+)  # Of text that is taken for a matrix, in numbers and in bytes from its end.
 TIFF, PNG = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), b"\x89PNG"
 LOSSY = (b"\xff\xd8\xff", b"GIF8", b"RIFF")
 
@@ -71,6 +77,20 @@ def read_image(
 def is_picture(data: bytes) -> bool:
     """Whether a file starts as an image file does, and so holds no text."""
     return data.startswith((*TIFF, PNG, *LOSSY))
+
+
+def is_matrix(data: bytes) -> bool:
+    """Whether text looks like an image: many numbers to a line, and no first column of rising positions."""
+    lines = data[-LOOKED_AT:].replace(b"\0", b"").decode("latin-1").splitlines()[1:]
+    rows = [
+        re.split(r"[;\t]" if re.search(r"[;\t]", line) else r"[,\s]+", line.strip()) for line in lines[-40:]
+    ]
+    rows = [row for row in rows if len(row) >= LEAST_SIDE]
+    if len(rows) < 3:
+        return False
+    steps = np.diff([number(row[0].strip('"').replace(",", "."), ".") for row in rows])
+    is_axis = ((steps > 0).all() or (steps < 0).all()) and not (steps == 1).all()
+    return len(rows[-1]) > MAX_COLUMNS or not is_axis
 
 
 def _png(data: bytes) -> Array:

@@ -38,7 +38,7 @@ export const colorMapperOf = ({glyph}) => (glyph instanceof Bokeh.Models.Image ?
  * Charts with the same key can share a figure.
  * @param {Chart} chart
  */
-export const figureKey = ({x, y, equal}) => [x.log, y.log, x.ticks.length > 0, y.ticks.length > 0, equal]
+export const figureKey = ({x, y, equal}) => [x.log, y.log, x.ticks.length > 0, y.ticks.length > 0, y.flipped, equal]
 
 /**
  * Names what an axis measures. Its range and zoom are kept only while this is the same.
@@ -143,7 +143,8 @@ export class Figure {
   constructor(element, chart, theme, appearance, options) {
     const {DataRange1d, Grid, LinearScale, LogScale, Plot, Range1d} = Bokeh.Models
     // Bokeh matches aspects only on ranges that follow the data.
-    const range = () => (chart.equal ? new DataRange1d({range_padding: 0}) : new Range1d())
+    /** @param {Axis} axis */
+    const range = ({flipped}) => (chart.equal ? new DataRange1d({range_padding: 0, flipped}) : new Range1d())
     /** @param {Axis} axis */
     const scale = ({log}) => (log ? new LogScale() : new LinearScale())
     const [x, y] = AXES.map((name) => createAxis(chart[name], theme, appearance))
@@ -152,8 +153,8 @@ export class Figure {
     this.#axes = {x, y}
     this.plot = new Plot({
       ...appearance.Plot,
-      x_range: range(),
-      y_range: range(),
+      x_range: range(chart.x),
+      y_range: range(chart.y),
       x_scale: scale(chart.x),
       y_scale: scale(chart.y),
       below: [x],
@@ -235,7 +236,7 @@ export class Figure {
   canShow(name, {start, end}) {
     if (!this.chart) return false
     const {range, log} = this.chart[name]
-    return start < range[1] && range[0] < end && (start > 0 || !log)
+    return Math.min(start, end) < range[1] && range[0] < Math.max(start, end) && (start > 0 || !log)
   }
 
   get animated() {

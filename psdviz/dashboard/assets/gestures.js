@@ -129,6 +129,7 @@ export function zoomableFigure(body, first, theme, resetButton, onZoom) {
     const view = Bokeh.index.find_one(plot)
     if (!view || !figure.chart) return
     const [x, y] = [0, 2].map((at) => ({start: ends?.[at] ?? 0, end: ends?.[at + 1] ?? 0}))
+    if (figure.chart.y.flipped) [y.start, y.end] = [y.end, y.start]
     if (ends && figure.canShow("x", x) && figure.canShow("y", y)) {
       view.update_range({xrs: new Map([[plot.x_range, x]]), yrs: new Map([[plot.y_range, y]])})
       setZoomed(true)
@@ -142,7 +143,7 @@ export function zoomableFigure(body, first, theme, resetButton, onZoom) {
       else quietly(() => figure.show(chart, numbers, frame))
     },
     zoom: {
-      get: () => (figure.zoomed ? [plot.x_range, plot.y_range].flatMap(({start, end}) => [start, end]) : undefined),
+      get: () => (figure.zoomed ? [plot.x_range, plot.y_range].flatMap(({min, max}) => [min, max]) : undefined),
       set: (ends) => quietly(() => setZoom(ends)),
     },
   }

@@ -1,4 +1,4 @@
-"""The Data lab: a user's table in, its decay rates or its clusters out."""
+"""The Data lab: a user's table or image in; its rates, peaks, tones or clusters out."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,38 +9,41 @@ import pandas as pd
 
 from psdviz._core.checks import Array
 from psdviz.dashboard.data import controls, views
-from psdviz.dashboard.data.sources import Samples, Source, source_of
+from psdviz.dashboard.data.fits import FITS
+from psdviz.dashboard.data.sources import IMAGE_VIEW, File, Samples, Source, is_awaited, source_of
 from psdviz.dashboard.data.state import DataState
+from psdviz.dashboard.data.tables import matrix_csv
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.state import Settings
-from psdviz.spikes import DecayFit, MixtureFit
+from psdviz.dashboard.words import reworded
 from psdviz.tables import csv_text
 
 GLOSSARY = {
-    "t": "the time column",
     "sigma": "the error σ",
-    "cov": "the covariance",
     "lam": "λ",
-    "data": "the table",
-    "or give cov": "or choose others",
+    "count is": "the number asked for is",
+    "Choose one with block, from 0": "Type a block’s number, from 0",
 }
-# These are in the units and columns of one set of data, and mean nothing for another set or another fit.
-TUNING = {"lam": None, "cov": (), "columns": None}
+# These suit one set of data and one fit, and mean nothing for another.
+TUNING = ("lam", "count", "noise", "width", "max_frequency", "cov", "columns", "roles")
+# An example also sets these. An upload leaves them as they are.
+MODEL = ("offset", "shape", "background")
+READING = ("decimal", "encoding", "skip_missing", "matrix", "block", "plane")
 
 
 class DataLab(Lab):
-    """The Data lab, for a notebook or a Panel app: a table in, its decay rates or its clusters out.
+    """The Data lab, for a notebook or a Panel app: data in; its rates, peaks, tones or clusters out.
 
     Parameters
     ----------
     **values
-        The lab's fields, named as in a link: `view` ("decay" or "mixture"), the simulated example `decay`
-        or `cloud`, and `lam`, `offset`, `positive`, `cov` and `seed`. See docs/data.md.
+        The lab's fields, named as in a link: `view` ("decay", "peaks", "tones" or "mixture"), its example,
+        and `lam`, `count`, `noise` and the others in docs/data.md.
 
     Attributes
     ----------
-    result : DecayFit or MixtureFit
+    result : DecayFit, PeakFit, ToneFit or MixtureFit
         The fit on screen.
     state
         The fields, as attributes. ``state.set(**values)`` changes several at once.
@@ -59,7 +62,6 @@ class DataLab(Lab):
 
     state_type = DataState
     views = views.VIEWS
-    glossary = GLOSSARY
 
     def __init__(self, **values: Any) -> None:
         self._tunings: dict[tuple[str, Source], dict[str, Any]] = {}
@@ -84,67 +86,57 @@ class DataLab(Lab):
     def choose_view(self, view: str) -> None:
         self.switch(view=view, needs_file=self.state.needs_file)
 
+    def take(self, file: File) -> None:
+        """Fit an upload. The file that a link waits for gets the link's settings."""
+        kept = self.settings() if is_awaited(self.settings()) else {}
+        fresh = {name: kept.get(name, self.state.param[name].default) for name in (*TUNING, *READING)}
+        view = IMAGE_VIEW if file.is_picture else self.state.view
+        self.switch(view=view, own=file, use_own=True, use_received=False, **fresh)
+
     def switch(self, **changes: Any) -> None:
         """Go to other data or another fit. Each keeps its own tuning, for when the user comes back."""
         old = self.settings()
         new = Settings({**old, **changes})
-        self._tunings[old.view, source_of(old)] = {name: old[name] for name in TUNING}
+        self._tunings[old.view, source_of(old)] = {name: old[name] for name in (*TUNING, *MODEL)}
         self._tunings = {
             (view, source): tuning
             for (view, source), tuning in self._tunings.items()
             if isinstance(source, str) or source in (new.own, new.received)
         }
-        tuning = self._tunings.get((new.view, source_of(new)), TUNING)
-        self.state.set(**{"needs_file": False} | tuning | changes)
+        source = source_of(new)
+        start = {name: self.state.param[name].default for name in TUNING}
+        if isinstance(source, str):
+            start |= {name: self.state.param[name].default for name in MODEL}
+            start |= FITS[new.view].examples.get(source, {})
+        self.state.set(**{"needs_file": False} | self._tunings.get((new.view, source), start) | changes)
 
     def controls(self) -> list[Item | None]:
         return controls.sidebar(self)
 
     def field_of(self, error: ValueError) -> str | None:
         """Whatever no other control can mend is a fault of the file."""
+        keys = {item.key for root in self.controls() if root for item in root.walk()}
         argument = super().field_of(error)
-        covariance = argument == "cov" and controls.shown_fit(self) is not None
-        if covariance or argument in ("lam", "t", "sigma", "decimal", "skip_missing"):
-            return argument
-        return f"upload:{controls.UPLOAD}"
+        mendable = argument in keys and (argument != "cov" or controls.shown_fit(self) is not None)
+        return argument if mendable else f"upload:{controls.UPLOAD}"
+
+    def explain(self, error: ValueError) -> str:
+        return reworded(str(error), GLOSSARY | dict(FITS[self.state.view].glossary))
 
     def exports(self) -> list[Item | None]:
-        if self.scene is None or (fit := self.scene.result) is None:
+        if self.scene is None or (result := self.scene.result) is None:
             return []
-        sheet = self.scene.extras["sheet"]
-        tables: dict[str, Callable[[], Any]]
-        if isinstance(fit, DecayFit):
-            tables = {"rates": partial(_rates, fit), "fitted curve": partial(_curve, fit)}
-        else:
-            tables = {"components": partial(_components, fit, self.scene.extras["columns"])}
-        if isinstance(sheet, Samples):
-            tables["data"] = lambda: sheet.cells
+        data = self.scene.extras["data"]
+        files = FITS[self.scene.settings.view].exports(result, self.scene.extras["labels"])
+        if not isinstance(data.source, File):
+            files["data"] = (
+                partial(csv_text, data.sheet.cells) if data.sheet else partial(matrix_csv, result.y)
+            )
         return [
-            self.download(f"The {name}, as CSV", f"{name.replace(' ', '-')}.csv", partial(_as_csv, make))
-            for name, make in tables.items()
+            self.download(f"The {name}, as CSV", f"{name.replace(' ', '-')}.csv", partial(_made, make))
+            for name, make in files.items()
         ]
 
 
-def _as_csv(make: Callable[[], Any], job: object) -> str:
-    return csv_text(make())
-
-
-def _rates(fit: DecayFit) -> dict[str, Array]:
-    columns = {
-        "rate": fit.rates,
-        "rate error": fit.rate_errors,
-        "amplitude": fit.amplitudes,
-        "amplitude error": fit.amplitude_errors,
-    }
-    constant = [] if fit.offset is None else [0.0, 0.0, fit.offset, fit.offset_error]  # A term of rate 0.
-    return {name: np.r_[column, constant[i : i + 1]] for i, (name, column) in enumerate(columns.items())}
-
-
-def _curve(fit: DecayFit) -> dict[str, Array]:
-    return {"t": fit.t, "y": fit.y, "fit": fit(fit.t), "residual": fit.y - fit(fit.t)}
-
-
-def _components(fit: MixtureFit, names: list[str]) -> dict[str, Array]:
-    return {"weight": fit.weights} | {
-        f"mean {name}": means for name, means in zip(names, fit.means.T, strict=False)
-    }
+def _made(make: Callable[[], str], job: object) -> str:
+    return make()

@@ -1,9 +1,9 @@
 """Where the Data lab's numbers come from: an example, a file, or the SDE lab."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -12,18 +12,27 @@ from psdviz.dashboard.calls import Call, call, upload
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
 from psdviz.tables import Table
+from psdviz.tables.images import is_matrix, is_picture
 
-ERROR_NAME = re.compile(r"σ|sigma|err(or)?\b|std|sd\b|uncertainty", re.IGNORECASE)
-INDEX_NAME = re.compile(r"column 1|index|id|no\.?|row|rownames|#", re.IGNORECASE)
 NOT_IN_LINK = "A link cannot hold the data that it was made with. Upload them, or choose an example."
 # Samples from the SDE lab are in no file until the user exports them.
 READ_EXPORTED = 'psdviz.tables.read_table("data.csv")  # Export it with "The data, as CSV".'
+EXAMPLE_FIELDS = {"decay": "decay", "peaks": "signal", "tones": "series", "mixture": "cloud"}  # by view
+IMAGE_VIEW, CLOUD_VIEW = "peaks", "mixture"
 
 
 @dataclass(frozen=True)
 class File:
     name: str
     content: bytes
+
+    @property
+    def is_picture(self) -> bool:
+        return is_picture(self.content)
+
+    @cached_property
+    def is_matrix(self) -> bool:
+        return not self.is_picture and is_matrix(self.content)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +41,7 @@ class Samples:
 
     name: str
     cells: pd.DataFrame
-    notes = ()
+    notes = blocks = ()
 
     @property
     def numeric(self) -> tuple[str, ...]:
@@ -46,13 +55,36 @@ Source: TypeAlias = File | Samples | str
 Sheet: TypeAlias = Table | Samples
 
 
+@dataclass(frozen=True, eq=False)
+class Data:
+    """What was read from the `source` by the call `reading`: a `sheet` of columns, or else an image."""
+
+    source: Source
+    reading: Call
+    sheet: Sheet | None
+    skip_missing: bool = False
+
+    def columns(self, names: Sequence[str]) -> Call:
+        """An array of shape (rows, len(names))."""
+        if isinstance(self.source, str):
+            return call("numpy.column_stack", [self.reading.item(name) for name in names]).named("data")
+        skip = {"skip_missing": True} if self.skip_missing else {}
+        return self.reading.method("columns", list(names), **skip).named("data")
+
+
+def own_data(settings: Settings) -> list[File | Samples]:
+    """Those of the user's that suit the view."""
+    file, received = settings.own, settings.received
+    suits = file and (settings.view == IMAGE_VIEW or not file.is_picture)
+    return [*([file] if suits else []), *([received] if received and settings.view == CLOUD_VIEW else [])]
+
+
 def source_of(settings: Settings) -> Source:
     """The user's own data if they are chosen and suit the view, or else the name of an example."""
-    if settings.view == "mixture" and settings.use_received and settings.received:
-        return settings.received
-    if settings.use_own and settings.own:
-        return settings.own
-    return settings.decay if settings.view == "decay" else settings.cloud
+    for data in reversed(own_data(settings)):
+        if settings.use_own if isinstance(data, File) else settings.use_received:
+            return data
+    return settings[EXAMPLE_FIELDS[settings.view]]
 
 
 def is_awaited(settings: Settings) -> bool:
@@ -60,52 +92,39 @@ def is_awaited(settings: Settings) -> bool:
     return settings.needs_file and isinstance(source_of(settings), str)
 
 
-def read(settings: Settings, record: Record) -> Sheet:
+def is_image(settings: Settings, file: File) -> bool:
+    matrix = file.is_matrix if settings.matrix is None else settings.matrix
+    return file.is_picture or (settings.view == IMAGE_VIEW and matrix)
+
+
+def read(settings: Settings, record: Record) -> Data:
     if is_awaited(settings):
         raise ValueError(NOT_IN_LINK)
-    source, table = source_of(settings), _table(settings)
+    source = source_of(settings)
+    if isinstance(source, Samples):
+        return Data(source, Call(lambda: source, READ_EXPORTED, content=source, name="table"), source)
     if isinstance(source, File):
         record.job.progress(0, f"Reading {source.name}")
-    value = record.run(table)
-    return Samples("Simulated data", pd.DataFrame(value)) if isinstance(source, str) else value
+        return _read_file(source, settings, record)
+    example = call("psdviz.spikes.simulated_data", source).named("table", cached=True)
+    columns = record.run(example)
+    if images := [name for name, values in columns.items() if values.ndim == 2]:
+        return Data(source, example.item(images[0]).named("image"), None)
+    return Data(source, example, Samples("Simulated data", pd.DataFrame(columns)))
 
 
-def columns(settings: Settings, names: Sequence[str]) -> Call:
-    """The columns `names` of the data, as an array of shape (rows, len(names))."""
-    table = _table(settings)
-    if isinstance(source_of(settings), str):
-        return call("numpy.column_stack", [table.item(name) for name in names]).named("data")
-    skip = {"skip_missing": True} if settings.skip_missing else {}
-    return table.method("columns", list(names), **skip).named("data")
+def _read_file(file: File, settings: Settings, record: Record) -> Data:
+    def reading(function: str, name: str, **options: Any) -> Call:
+        text = {} if file.is_picture else {key: settings[key] for key in ("decimal", "encoding", "block")}
+        given = {key: value for key, value in (text | options).items() if value is not None}
+        return call(f"psdviz.tables.{function}", upload(file.name, file.content), **given).named(
+            name, cached=True
+        )
 
-
-def _table(settings: Settings) -> Call:
-    source = source_of(settings)
-    if isinstance(source, str):
-        return call("psdviz.spikes.simulated_data", source).named("table", cached=True)
-    if isinstance(source, Samples):
-        return Call(lambda: source, READ_EXPORTED, content=source, name="table")
-    decimal = {"decimal": settings.decimal} if settings.decimal else {}
-    table = call("psdviz.tables.read_table", upload(source.name, source.content), **decimal)
-    return table.named("table", cached=True)
-
-
-def decay_columns(settings: Settings, numeric: Sequence[str]) -> dict[str, str]:
-    """The column for each of t, y and sigma: the one chosen, or a guess. sigma may be ""."""
-    likely = _without_index(numeric)
-    errors = next((name for name in likely[2:] if ERROR_NAME.match(name)), "")
-    guesses = {"t": likely[0], "y": likely[:2][-1], "sigma": errors}
-    return guesses | {role: name for role, name in settings.roles if name in (*numeric, "")}
-
-
-def cloud_columns(settings: Settings, numeric: Sequence[str]) -> list[str]:
-    chosen = [name for name in numeric if name in (settings.columns or ())]
-    return chosen or list(
-        numeric if isinstance(source_of(settings), Samples) else _without_index(numeric)[:2]
-    )
-
-
-def _without_index(numeric: Sequence[str]) -> Sequence[str]:
-    """The columns without a first one of row numbers, which pandas and R leave unnamed."""
-    numbered = len(numeric) > 2 and INDEX_NAME.fullmatch(numeric[0]) and numeric[1] != "column 2"
-    return numeric[1:] if numbered else numeric
+    if is_image(settings, file):
+        record.run(image := reading("read_image", "image", plane=settings.plane))
+        return Data(file, image, None)
+    table = replace(reading("read_table", "table"), optional=True)
+    if record.run(table) is None:  # If it only needs a block, the first is shown and the others are offered.
+        table = reading("read_table", "table", block=settings.block or 0)
+    return Data(file, table, record.run(table), settings.skip_missing)

@@ -4,22 +4,35 @@ from typing import Any
 
 import param
 
-from psdviz.dashboard.data.sources import source_of
+from psdviz.dashboard.data.sources import EXAMPLE_FIELDS, source_of
 from psdviz.dashboard.fields import Log, Rows
 from psdviz.dashboard.state import State, needs_file
 from psdviz.spikes.data.mixtures.sample import MAX_COLUMNS
 
+EXAMPLE = "A simulated example, or your file once you have chosen one."
+
 
 class DataState(State):
-    view: Any = param.Selector(objects=["decay", "mixture"], label="View")
+    view: Any = param.Selector(objects=list(EXAMPLE_FIELDS), label="View")
     decay: Any = param.Selector(
         objects={
             "Simulated: relaxation": "relaxation",
             "Simulated: fluorescence": "fluorescence",
             "Simulated: two close rates": "close rates",
+            "Simulated: through a response": "lifetimes",
         },
         label="Data",
-        doc="A simulated example, or your file once you have chosen one.",
+        doc=EXAMPLE,
+    )
+    signal: Any = param.Selector(
+        objects={"Simulated: a spectrum": "spectrum", "Simulated: a microscope frame": "emitters"},
+        label="Data",
+        doc=EXAMPLE,
+    )
+    series: Any = param.Selector(
+        objects={"Simulated: beats": "beats", "Simulated: a star at uneven times": "star"},
+        label="Data",
+        doc=EXAMPLE,
     )
     cloud: Any = param.Selector(
         objects={"Simulated: four clusters": "clusters", "Simulated: three peaks": "peaks"},
@@ -33,10 +46,34 @@ class DataState(State):
     received = param.Parameter(None, doc="Samples from the SDE lab.")
     use_received = param.Parameter(False, doc="In the Mixture view, they go before a file.")
     needs_file = needs_file()
-    decimal = param.Parameter(None)
-    skip_missing = param.Parameter(False)
-    roles = param.Parameter((), doc="The chosen (role, column) pairs for a decay.")
+    decimal = param.Parameter(
+        None, label="Decimal mark", doc="Needed only where 1,500 could be read either way."
+    )
+    encoding = param.Parameter(None, label="Encoding", doc="Change it if letters such as µ or ä look wrong.")
+    skip_missing = param.Parameter(
+        False,
+        label="Skip rows with gaps",
+        doc="Leave out rows where a chosen column is empty, n/a or a spreadsheet error.",
+    )
+    matrix = param.Parameter(None, label="Read as", doc="Columns of a signal, or a matrix of pixels.")
+    roles = param.Parameter((), doc="The chosen (role, column) pairs for a signal.")
     columns = param.Parameter(None, doc="The columns of a point cloud.")
+
+    # Which part of the file is used: a link's receiver needs these to get the same result from it.
+    block = param.Integer(
+        None,
+        allow_None=True,
+        bounds=(0, 10**6),
+        label="Block",
+        doc="Which of the file’s blocks of numbers to read.",
+    )
+    plane = param.Integer(
+        None,
+        allow_None=True,
+        bounds=(0, 10**6),
+        label="Frame or colour",
+        doc="Which plane of the image to read, from 0.",
+    )
 
     lam = Log(
         None,
@@ -44,6 +81,38 @@ class DataState(State):
         bounds=(1e-300, 1e300),
         label="Penalty λ",
         doc="A smaller λ lets more terms in. Automatic keeps those that explain more than noise.",
+    )
+    count = param.Integer(
+        None,
+        allow_None=True,
+        bounds=(1, 100_000),
+        label="How many",
+        doc="Fit this many terms. Empty: as many as explain more than noise.",
+    )
+    noise: Any = param.Selector(
+        objects={"Gaussian": "gaussian", "Poisson (counts)": "poisson"},
+        label="Noise",
+        doc="Poisson is for raw counts, with no background taken off and no gain.",
+    )
+    shape: Any = param.Selector(
+        objects={"Gaussian": "gaussian", "Lorentzian": "lorentzian"}, label="Shape", doc="That of every peak."
+    )
+    width = Log(
+        None,
+        allow_None=True,
+        bounds=(1e-300, 1e300),
+        label="Width",
+        doc="A Gaussian’s standard deviation or a Lorentzian’s half-width, in units of x. Empty: estimated.",
+    )
+    background = param.Boolean(
+        True, label="Smooth background", doc="Fit a smooth background under the peaks."
+    )
+    max_frequency = Log(
+        None,
+        allow_None=True,
+        bounds=(1e-300, 1e300),
+        label="Highest frequency",
+        doc="In cycles per unit of time. Empty: half a cycle between samples. Uneven times can show more.",
     )
     offset = param.Boolean(
         False, label="Constant offset", doc="Fit a constant too, such as a background that does not decay."

@@ -55,7 +55,8 @@ def _operator(lab: Lab) -> list[Item | None]:
         return [m, field("cutoff", step=2), None if swept else field("complete")]
     if state.operator == "laplace":
         return [m, field("alpha"), field("extent"), field("sampling")]
-    return [m, field("width"), *([field("aspect"), field("correlation")] if state.dim == 2 else [])]
+    plane = [field("aspect"), None if state.operator == "blur" else field("correlation")]
+    return [m, field("width"), *(plane if state.dim == 2 else [])]
 
 
 def _layout_controls(lab: Lab) -> list[Item | None]:

@@ -94,7 +94,7 @@ def _limit(study: Study) -> str:
     theory = (
         "Random sampling gives the power −0.5."
         if study.details["random"]
-        else "These frequencies are not random, and more of them cover the same range."
+        else "These measurements are not random, and more of them cover the same range."
     )
     return f"The distance {_trend(study, 'distance', 'm', 'm')}. {theory}"
 

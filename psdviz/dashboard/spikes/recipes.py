@@ -39,6 +39,9 @@ def _operator(settings: Settings) -> Call:
         domain = [(0, settings.extent)] * dim
         return call("psdviz.spikes.Laplace", settings.alpha, domain, sampling=settings.sampling, **drawn)
     first, second = settings.width, settings.width * settings.aspect
+    if settings.operator == "blur":
+        widths = first if dim == 1 else rows.rounded([first, second], 12)
+        return call("psdviz.spikes.Blur", widths, [(0, 1)] * dim, m=settings.m)
     cross = settings.correlation * first * second
     cov = rows.rounded(first**2 if dim == 1 else [[first**2, cross], [cross, second**2]], 12)
     family = "GaussianFourier" if settings.operator == "gaussian" else "MixtureSketch"

@@ -7,7 +7,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz._core.study import Study
 from psdviz.dashboard.spikes.controls import axis_names
-from psdviz.spikes import Spikes
+from psdviz.spikes import Blur, Spikes
 from psdviz.spikes.solver import Iterate
 
 
@@ -23,8 +23,11 @@ def of_spikes(true: Spikes, step: Iterate) -> str:
 
 def of_measurements(step: Iterate) -> str:
     op: Any = step.op
-    frequencies = {f"frequency {axis}": column for axis, column in enumerate(op.frequencies.T, 1)}
-    return _csv(frequencies | _parts("y", step.y) | _parts("residual", step.residual))
+    if isinstance(op, Blur):
+        where = dict(zip(axis_names(op.dim), map(np.ravel, np.meshgrid(*op.samples)), strict=True))
+    else:
+        where = {f"frequency {axis}": column for axis, column in enumerate(op.frequencies.T, 1)}
+    return _csv(where | _parts("y", step.y) | _parts("residual", step.residual))
 
 
 def of_study(study: Study) -> str:

@@ -8,11 +8,18 @@ from psdviz.dashboard.fields import Log, Rows
 from psdviz.dashboard.state import Preset, State
 
 MAX_SPIKES = 40
-OPERATORS = {"Gaussian": "gaussian", "Fejér": "fejer", "Laplace": "laplace", "Mixture sketch": "mixture"}
+OPERATORS = {
+    "Gaussian": "gaussian",
+    "Fejér": "fejer",
+    "Laplace": "laplace",
+    "Mixture sketch": "mixture",
+    "Sampled blur": "blur",
+}
 
 _PAIR = {"width": 0.05, "layout": "pair", "count": 2, "separation": 1.1, "lam": 0.001, "noise": 0.0001}
 _PLANE = {"dim": 2, "m": 200, "count": 6, "layout": "random", "separation": 4}
 _LAPLACE = {"operator": "laplace", "m": 40, "count": 2, "separation": 1.5, "lam": 0.001, "noise": 0.0005}
+_BLUR = _PAIR | {"operator": "blur", "signs": "positive", "count": 3, "noise": 0.0005}
 _MIXTURE = {
     "operator": "mixture",
     "signs": "positive",
@@ -31,6 +38,7 @@ PRESETS = {
     "phases": Preset("Fejér: random phases", {"operator": "fejer", "signs": "phase"}),
     "laplace": Preset("Laplace: geometry matters", _LAPLACE),
     "mixture": Preset("Mixture sketch", _MIXTURE | {"m": 60}),
+    "blur": Preset("Blur: two dots look like one", _BLUR | {"m": 60, "separation": 1.2}),
     "gaussian-2d": Preset("Gaussian in 2-D", _PLANE | {"width": 0.05, "correlation": 0.5}),
     "fejer-2d": Preset("Fejér in 2-D", _PLANE | {"operator": "fejer", "cutoff": 10}),
     "laplace-2d": Preset(
@@ -38,6 +46,7 @@ PRESETS = {
         _LAPLACE | {"dim": 2, "m": 200, "layout": "custom", "spikes": "2,60,1;65,50,1;40,1,-1"},
     ),
     "mixture-2d": Preset("Mixture sketch in 2-D", _PLANE | _MIXTURE | {"width": 0.035}),
+    "blur-2d": Preset("Blur in 2-D", _BLUR | {"dim": 2, "m": 900, "width": 0.07, "separation": 1.2}),
 }
 
 
@@ -86,7 +95,7 @@ class SpikeState(State):
         objects=OPERATORS,
         label="Operator Φ",
         doc="What is measured of the spikes: random Fourier frequencies, a Fourier series, a Laplace "
-        "transform, or the sketch of a Gaussian mixture.",
+        "transform, the sketch of a Gaussian mixture, or the pixels of a blurred picture.",
     )
     dim: Any = param.Selector(
         objects={"1-D": 1, "2-D": 2}, label="Dimension", doc="Spikes on a line or in a plane."
@@ -115,7 +124,7 @@ class SpikeState(State):
         bounds=(0.001, 10),
         softbounds=(0.01, 0.2),
         label="Width σ",
-        doc="The Gaussian’s standard deviation: the kernel’s, or that of a mixture’s components.",
+        doc="The Gaussian’s standard deviation: the kernel’s, the blur’s, or that of a mixture’s components.",
     )
     aspect = Log(
         1.0,

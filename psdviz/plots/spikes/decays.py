@@ -6,10 +6,10 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart
 from psdviz.plots.registry import draws
 from psdviz.plots.spikes.paths import path_chart
+from psdviz.plots.spikes.signals import data_points, drawn, residual_chart, thinning
 from psdviz.plots.theme import SKY
 from psdviz.spikes import DecayFit
 
-MAX_POINTS = 2000
 CURVE_POINTS = 400
 ROOM = (1e-7, 10.0)
 LOG_DECAY = 30  # Positive data that fall by this factor get a log axis, where each term is a straight line.
@@ -19,15 +19,16 @@ BUNCHED = 0.15  # Times whose median lies this early in the record get a log axi
 @draws(DecayFit)
 def decay_charts(fit: DecayFit, *, labels: tuple[str, str] = ("Time t", "Value y")) -> list[Chart]:
     """`labels` name the axes of t and y."""
-    kept = np.argsort(fit.t)[:: -(-len(fit.t) // MAX_POINTS)]
+    kept = drawn(fit.t, fit.residuals)
     t, y, start, end = fit.t[kept], fit.y[kept], fit.t.min(), fit.t.max()
-    time = Axis(labels[0], log=bool(start > 0 and np.median(t) < BUNCHED * end))
+    time = Axis(labels[0], log=bool(not fit.response and start > 0 and np.median(t) < BUNCHED * end))
     value = Axis(labels[1])
-    if not time.log and y.max() > LOG_DECAY * y.min() > 0:
-        value = Axis(labels[1], (y.min() / 1.5, 1.5 * y.max()), log=True)
-    curve = (np.geomspace if time.log else np.linspace)(start, end, CURVE_POINTS)
+    least = y[y > 0].min(initial=np.inf) if fit.noise == "poisson" else y.min()
+    if not time.log and y.max() > LOG_DECAY * least > 0:
+        value = Axis(labels[1], (least / 1.5, 1.5 * y.max()), log=True)
+    curve = (np.geomspace if time.log else np.linspace)(start, end, CURVE_POINTS * (4 if fit.response else 1))
     layers = [
-        marks.points(t, y, "samples", "Data", size=9, fill_alpha=0.7, line_alpha=0),
+        data_points(t, y),
         marks.lines(
             (np.c_[curve, term] for term in fit.terms(curve).T),
             "model",
@@ -37,19 +38,19 @@ def decay_charts(fit: DecayFit, *, labels: tuple[str, str] = ("Time t", "Value y
         ),
         marks.line(curve, fit(curve), "model", "Fit", line_width=1.5),
     ]
-    thinned = f" {len(t):,} of the {len(fit.t):,} samples are drawn." if len(t) < len(fit.t) else ""
-    residuals = [marks.horizontals(0, "guide"), marks.points(t, fit.residuals[kept], "error", size=4)]
-    scaled = "Residual" if (fit.sigma == 1).all() else "Residual / σ"
+    caption = f"The fit is the sum of its terms{'' if fit.offset is None else ' and an offset'}."
+    if fit.response:
+        pulse = fit.response.density(curve, fit.shift or 0.0)
+        layers.insert(
+            1, marks.line(curve, pulse * y.max() / pulse.max(), "other", "Response", line_width=1.2)
+        )
+        caption += " The response is shifted, and scaled to the data."
+    if value.log and y.min() <= 0:
+        caption += " Zeros are below the axis."
     rate = Axis("Rate r", tuple(fit.recovery.op.domain[0] * [0.6, 1.6]), log=True)
     return [
-        Chart(
-            "Decay",
-            time,
-            value,
-            layers,
-            f"The fit is the sum of its terms{'' if fit.offset is None else ' and an offset'}.{thinned}",
-        ),
-        Chart("Residuals", time, Axis(scaled), residuals, "A good fit leaves no pattern."),
+        Chart("Decay", time, value, layers, caption + thinning(kept, fit)),
+        residual_chart(fit, time, fit.t, kept),
         _certificate_chart(fit, rate),
         path_chart(fit, rate),
     ]

@@ -28,7 +28,7 @@ def mixture_charts(fit: MixtureFit, *, labels: Sequence[str] = ()) -> list[Chart
     sketch = replace(
         measurement_chart([fit.recovery]),
         title="Sketch",
-        caption=f"All that the fit sees of the {fit.rows:,} rows.",
+        caption=f"All that the BLASSO sees of the {fit.rows:,} rows.",
     )
     return [
         _histogram_chart(fit, axes[0], 0) if len(domain) == 1 else _cloud_chart(fit, axes),
@@ -42,7 +42,7 @@ def _histogram_chart(fit: MixtureFit, axis: Axis, column: int) -> Chart:
     counts, edges = np.histogram(fit.sample[:, column], BINS, axis.range)
     x = np.linspace(edges[0], edges[-1], CURVE_POINTS)
     parts = fit.weights[:, None] * stats.norm.pdf(
-        x, fit.means[:, column, None], np.sqrt(fit.cov[column, column])
+        x, fit.means[:, column, None], np.sqrt(fit.covs[:, column, column, None])
     )
     layers = [
         marks.boxes(
@@ -64,21 +64,21 @@ def _histogram_chart(fit: MixtureFit, axis: Axis, column: int) -> Chart:
 
 def _cloud_chart(fit: MixtureFit, axes: Sequence[Axis]) -> Chart:
     angles = np.linspace(0, 2 * np.pi, 65)
-    ellipse = 2 * np.c_[np.cos(angles), np.sin(angles)] @ np.linalg.cholesky(fit.cov[:2, :2]).T
+    ellipses = 2 * np.c_[np.cos(angles), np.sin(angles)] @ np.linalg.cholesky(fit.covs[:, :2, :2]).mT
     layers = [
         marks.points(
             fit.sample[:, 0], fit.sample[:, 1], "samples", "Data", size=5, fill_alpha=0.5, line_alpha=0
         ),
-        marks.lines((mean[:2] + ellipse for mean in fit.means), "model", "2σ", line_width=1.8),
+        marks.lines(fit.means[:, None, :2] + ellipses, "model", "2σ", line_width=1.8),
         marks.points(fit.means[:, 0], fit.means[:, 1], "model", "Means", size=10),
     ]
-    caption = f"Each ellipse is two standard deviations of the shared covariance. {_sampled(fit)}"
+    caption = f"Each ellipse is two standard deviations of its component. {_sampled(fit)}"
     return Chart("Mixture", axes[0], axes[1], layers, caption)
 
 
 def _certificate_chart(fit: MixtureFit, axes: Sequence[Axis]) -> Chart:
     canvas, centres = Canvas(fit.recovery.op), fit.recovery.spikes.positions
-    caption = "η reaches 1 at each mean. Another peak near 1 is the next candidate."
+    caption = "η reaches 1 at each mean that the BLASSO proposes. Another peak near 1 is the next candidate."
     if canvas.op.dim == 2:
         layers = [canvas.heat_map(fit.certificate), canvas.neighbourhoods(centres)]
         return Chart("Certificate", axes[0], axes[1], layers, caption)

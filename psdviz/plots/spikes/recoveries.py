@@ -10,6 +10,7 @@ from psdviz._core.checks import Array, choice
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
+from psdviz.plots.spikes.blurs import samples_chart
 from psdviz.plots.spikes.canvas import Canvas
 from psdviz.plots.spikes.certificates import (
     MAP_CAPTION,
@@ -21,7 +22,7 @@ from psdviz.plots.spikes.certificates import (
     replay_chart,
 )
 from psdviz.plots.typeset import typeset
-from psdviz.spikes import Certificate, Experiment, Laplace, Spikes
+from psdviz.spikes import Blur, Certificate, Experiment, Laplace, Spikes
 from psdviz.spikes.solver import Iterate, Recovery
 
 TRUTH = "True"
@@ -161,6 +162,8 @@ def spike_chart(canvas: Canvas, steps: Sequence[Iterate], truth: Spikes | None) 
 
 def measurement_chart(steps: Sequence[Iterate]) -> Chart:
     op, y = steps[0].op, steps[0].y
+    if isinstance(op, Blur):
+        return samples_chart(op, steps)
     kept = slice(None, None, -(-len(y) // MAX_MEASUREMENTS_DRAWN))
     frequencies = getattr(op, "frequencies", None)
     if frequencies is None:

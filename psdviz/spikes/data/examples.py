@@ -1,6 +1,7 @@
 """Simulated data to try the fits on. None of it was measured."""
 
 import numpy as np
+from scipy import special, stats
 
 from psdviz._core.checks import Array, Seed, choice, generator
 
@@ -8,21 +9,29 @@ Columns = dict[str, Array]
 
 
 def simulated_data(name: str, *, rng: Seed = 0) -> Columns:
-    """Simulate a data set to try `fit_decay` or `fit_mixture` on.
+    """Simulate a data set to try the fits on.
 
     Parameters
     ----------
-    name : {"relaxation", "fluorescence", "close rates", "clusters", "peaks"}
-        The first three are decays: with rates 0.5, 3 and 20; photon counts with rates 0.25 and 1.6 over a
-        background of 20; and with rates 1 and 1.4. "clusters" is four clusters of points in 2-D, and
-        "peaks" three in 1-D.
+    name : str
+        For `fit_decay`: "relaxation", with rates 0.5, 3 and 20; "fluorescence", photon counts with rates
+        0.25 and 1.6 over a background of 20; "close rates", 1 and 1.4; and "lifetimes", counts with rates
+        0.4 and 2.5 and the instrument's response.
+
+        For `fit_peaks`: "spectrum", with Gaussian lines of width 3 at 452, 520, 525, 583 and 641; and
+        "emitters", an image of the photon counts from 14 emitters, of which six are in close pairs.
+
+        For `fit_tones`: "beats", at 7.3, 20 and 20.35 Hz; and "star", at uneven times, with 0.31, 0.62
+        and 0.83 cycles a day.
+
+        For `fit_mixture`: "clusters", four in 2-D, and "peaks", three in 1-D.
     rng : int or numpy.random.Generator, default 0
         Draws the noise or the points.
 
     Returns
     -------
     dict of str to ndarray
-        The columns, by name.
+        The columns, or the one image, by name.
 
     Examples
     --------
@@ -53,6 +62,46 @@ def _close_rates(rng: np.random.Generator) -> Columns:
     return {"time (s)": t, "signal": rng.normal(_decay(t, [1, 1.4], [1, 1]), 0.002)}
 
 
+def _lifetimes(rng: np.random.Generator) -> Columns:
+    t, pulse, width = np.linspace(0, 20, 801), 2.0, 0.15
+    lives, heights = 1 / np.array([0.4, 2.5]), np.array([1500, 4000])
+    mean = stats.exponnorm.pdf(t[:, None], lives / width, pulse + 0.04, width) @ (heights * lives) + 3
+    counts, response = rng.poisson([mean, 1e4 * stats.norm.pdf(t, pulse, width)]).astype(float)
+    return {"time (ns)": t, "counts": counts, "response": response}
+
+
+def _spectrum(rng: np.random.Generator) -> Columns:
+    x = np.linspace(400, 700, 751)
+    lines = stats.norm.pdf(x[:, None], [452, 520, 525, 583, 641], 3) @ [30, 100, 70, 12, 50]
+    return {"wavelength (nm)": x, "intensity": rng.normal(lines + 3 + 0.004 * (x - 400), 0.08)}
+
+
+def _emitters(rng: np.random.Generator) -> Columns:
+    y = [6.3, 19.6, 33.2, 9.1, 11.2, 23.4, 23.9, 34.5, 5.8, 16.7, 27.6, 29.3, 41.4, 42.1]
+    x = [6.8, 5.2, 8.9, 17.5, 18.6, 15.1, 17.4, 21.3, 31.4, 28.2, 32.8, 31.1, 14.6, 33.5]
+    across, down = (
+        np.diff(special.ndtr((np.arange(size + 1)[:, None] - 0.5 - np.array(places)) / 1.4), axis=0)
+        for size, places in ((40, x), (48, y))
+    )
+    return {"counts": rng.poisson(down * np.linspace(4000, 2000, len(x)) @ across.T + 20).astype(float)}
+
+
+def _tones(t: Array, frequencies: list[float], amplitudes: list[float], phases: list[float]) -> Array:
+    return np.cos(2 * np.pi * np.outer(t, frequencies) + phases) @ amplitudes
+
+
+def _beats(rng: np.random.Generator) -> Columns:
+    t = np.arange(256) / 128
+    mean = _tones(t, [7.3, 20, 20.35], [0.5, 1, 0.8], [1, 0.3, -2])
+    return {"time (s)": t, "voltage": rng.normal(mean, 0.05)}
+
+
+def _star(rng: np.random.Generator) -> Columns:
+    t, sigma = np.sort(rng.uniform(0, 40, 160)), rng.uniform(0.01, 0.03, 160)
+    mean = 11 + _tones(t, [0.31, 0.62, 0.83], [0.3, 0.1, 0.04], [0.5, 2, -1])
+    return {"time (days)": t, "magnitude": rng.normal(mean, sigma), "error": sigma}
+
+
 def _clusters(rng: np.random.Generator) -> Columns:
     means = np.array([[2, 20], [4.5, 28], [2.5, 46], [5.8, 52]])
     points = rng.choice(means, 3000, p=[0.35, 0.3, 0.2, 0.15])
@@ -68,6 +117,11 @@ EXAMPLES = {
     "relaxation": _relaxation,
     "fluorescence": _fluorescence,
     "close rates": _close_rates,
+    "lifetimes": _lifetimes,
+    "spectrum": _spectrum,
+    "emitters": _emitters,
+    "beats": _beats,
+    "star": _star,
     "clusters": _clusters,
     "peaks": _peaks,
 }

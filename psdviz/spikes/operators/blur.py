@@ -93,7 +93,7 @@ class Blur(Operator):
             self.limit = GaussianKernel()
 
     def _arrange(self, profile: Profile, domain: Array, samples: list[Array], steps: Array) -> None:
-        self.profile, self.samples = profile, samples
+        self.profile, self.samples, self.steps = profile, samples, steps
         self.scale = np.sqrt(np.diag(profile.metric))
         super().__init__(domain, shear=np.linalg.cholesky(profile.metric / np.outer(self.scale, self.scale)))
         self.grid = tuple(len(axis) for axis in reversed(samples))
@@ -159,7 +159,7 @@ class Blur(Operator):
 
     @cached_property
     def _envelopes(self) -> list[Array]:
-        """For each axis, bounds on the factors' derivatives in any cell at each node: (4, r, nodes, samples)."""
+        """By axis, bounds on the factors' derivatives in any cell at each node: (4, r, nodes, samples)."""
         bounds = []
         for axis, (length, scale) in enumerate(zip(self.box[:, 1], self.scale, strict=True)):
             offsets = self._offsets(axis, np.arange(0, length + 2 * NODE_STEP, NODE_STEP))
@@ -236,7 +236,7 @@ def checked_widths(width: ArrayLike | None, dim: int, named: bool) -> Array:
         if width is not None:
             raise InputError("A measured shape has its own width, so leave width out.", "width")
         return np.zeros(dim)
-    widths = finite_array("width", width)
+    widths = finite_array("width", width)  # type: ignore[arg-type]
     if widths.shape not in ((), (1,), (dim,)) or (widths <= 0).any():
         raise InputError(f"width must be a number above 0, or one per axis, not {widths.tolist()}.", "width")
     return np.full(dim, widths)

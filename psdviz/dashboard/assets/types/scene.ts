@@ -8,6 +8,8 @@ export type AxisName = "x" | "y"
 export interface Axis {
   label: string
   log: boolean
+  /** Whether it runs downwards, as an image's rows do. Only for a chart with equal axes. */
+  flipped: boolean
   range: Range
   /** Fixed ticks, as positions and labels. Empty for automatic ones. */
   ticks: [number, string][]

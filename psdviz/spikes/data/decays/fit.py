@@ -163,7 +163,7 @@ class _Record:
 
     def fit(self, lam: float | None, count: int | None, report: Report) -> tuple[Choice, Estimate]:
         """The choice of terms, and their refit at the samples themselves."""
-        curves = self.response and partial(peaked, self.response, shift=self.shift)
+        curves = partial(peaked, self.response, shift=self.shift) if self.response else None
         op = Exponentials(
             self.elapsed, self.y, 1 / self.noise.pilot, self.offset, part(report, 0, 0.3), curves
         )

@@ -45,6 +45,11 @@ class Response:
         curves = CubicSpline(self.times, self._convolved(rates, shift).T)(inside)
         return curves * np.exp(-np.multiply.outer(np.maximum(t - inside, 0), rates))
 
+    def density(self, t: Array, shift: float) -> Array:
+        """The response itself, delayed by `shift`."""
+        steps = (t - self.times[0]) / self.step - shift / self.step
+        return self._density(steps.clip(-2, len(self.times) + 1))
+
     def heights(self, rates: Array) -> Array:
         """Roughly the highest value of each curve."""
         return 1 / (1 + rates * self.width * np.sqrt(2 * np.pi))
@@ -55,15 +60,12 @@ class Response:
         return float(self.times[(rise >= rise.max() / 2).argmax()] - self._middle)
 
     def _convolved(self, rates: Array, shift: float) -> Array:
-        count = len(self.times)
-        density = self._density((np.arange(count) - shift / self.step).clip(-2, count + 1))
+        density = self.density(self.times, shift) + 1e-200  # Subnormal numbers are slow.
         falls = rates * self.step
         earlier = self.step * special.gammainc(2, falls) / falls**2
         later = self.step * special.exprel(-falls) - earlier
         curves = [
-            signal.lfilter(
-                [now, before], [1, -np.exp(-fall)], density + 1e-200
-            )  # Subnormal numbers are slow.
+            signal.lfilter([now, before], [1, -np.exp(-fall)], density)
             for now, before, fall in zip(later, earlier, falls, strict=True)
         ]
-        return np.reshape(curves, (len(rates), count))
+        return np.reshape(curves, (len(rates), len(self.times)))

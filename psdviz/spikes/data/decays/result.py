@@ -122,7 +122,7 @@ class DecayFit(SignalFit):
 
     @property
     def shift_error(self) -> float | None:
-        return self.response and float(self.response.width * errors(self.spread.shared[0]))
+        return float(self.response.width * errors(self.spread.shared[0])) if self.response else None
 
     @property
     def neighbourhoods(self) -> Array:
@@ -190,7 +190,8 @@ class DecayFit(SignalFit):
                 f"rates.{others}"
             )
         elif (vague & seen).any():
-            yield f"The data hardly determine the rate {self.rates[vague & seen][0]:.3g}: see its standard error."
+            rate = self.rates[vague & seen][0]
+            yield f"The data hardly determine the rate {rate:.3g}: see its standard error."
         elif span := smooth_span(op, self.rates, self.initial * seen, self.quality.dispersion):
             yield (
                 f"One smooth peak of rates fits as well as the {span[1] - span[0] + 1} terms from "

@@ -59,7 +59,7 @@ class Criterion:
     def pruned(
         self, estimate: Estimate, report: Report, among: Callable[[Array], Array] | None = None
     ) -> Estimate:
-        """Without the terms that fit only noise, or that exceed the count. `among` marks the places to judge."""
+        """Without the terms that fit only noise or exceed the count. `among` marks the places to judge."""
         while len(terms := estimate.terms) > (self.count or 0):
             weakest = np.argsort(estimate.evidence)
             weakest = (weakest[among(terms.places[weakest])] if among else weakest)[:MAX_TRIALS]

@@ -11,7 +11,7 @@ from psdviz._core.progress import Report, silent
 from psdviz.spikes.data.fitting.model import Model, Terms
 
 MAX_STEPS = 60
-# A refit ends after a step that gains less than this, in −2 log-likelihood: to compare fits, and to report one.
+# A refit ends once a step gains less than this, in −2 log-likelihood: to compare fits, and to report one.
 ROUGH, FINE = 1e-2, 1e-8
 DAMPINGS = np.geomspace(1e-14, 1e6, 41)  # Added to the eigenvalues of an information with unit diagonal.
 MAX_MOVE = 0.7  # Of a place in one step, in Fisher–Rao distance, or of a shared unknown.
@@ -119,7 +119,7 @@ class _Point:
 
     @classmethod
     def of(cls, model: Model, terms: Terms, atoms: Array) -> "_Point":
-        if not (kept := terms.sizes.any(axis=1)).all():
+        if not (kept := np.asarray(terms.sizes.any(axis=1))).all():
             terms, atoms = terms.only(kept), atoms[kept]
         mean = model.mean(terms, atoms)
         prior = float((model.excess(terms.sizes) ** 2).sum())

@@ -11,6 +11,7 @@ from psdviz._core.checks import Array
 PATTERN = 4.0  # Standard errors of the residuals' serial correlation that show a wrong model.
 UNEVEN = 3.0  # A ratio of the residuals' variances, in two parts of the data, that spoils the errors.
 FALSE_ALARM = 1e-3  # The chance that noise alone passes for an outlier, or for uneven scatter.
+BRIGHT, QUIET = 5.0, 0.6  # Above the first mean, counts do not have under the second share of their variance.
 COUNTS = "For counts, use Poisson noise; otherwise give each value’s error σ."
 
 Locate = Callable[[int], str]  # Where the sample of this flat index lies, in words.
@@ -44,6 +45,11 @@ def poisson_doubts(
             f"The values scatter {np.sqrt(dispersion):.2g} times as much as counts do, and the errors allow "
             "for that. If the detector has a gain, divide by it."
         )
+    elif scatter := _too_quiet(y, mean):
+        yield (
+            f"The values scatter only {scatter:.2g} times as much as counts do, so the errors are too large "
+            "and faint terms may be missed. Take off the detector’s offset and gain, or use Gaussian noise."
+        )
     else:
         tails = np.minimum(special.pdtr(y, deviation**2), special.gammainc(np.maximum(y, 1e-9), deviation**2))
         if tails.min() < FALSE_ALARM / (2 * y.size):
@@ -51,6 +57,15 @@ def poisson_doubts(
 
 
 _PATTERN = "The residuals follow a pattern, so the model misses something and the errors are too low."
+
+
+def _too_quiet(y: Array, mean: Array) -> float:
+    """The scatter as a share of that of counts, or 0 if counts could be so quiet."""
+    bright = mean > BRIGHT
+    if bright.sum() < 30:
+        return 0.0
+    ratio = ((y - mean)[bright] ** 2 / mean[bright]).mean()
+    return float(np.sqrt(ratio)) * (ratio < min(QUIET, 1 - 5 * np.sqrt(2 / bright.sum())))
 
 
 def _uneven(ratio: float, where: str) -> str:

@@ -102,7 +102,7 @@ class SignalFit(PathFit, ABC):
     def _unfinished(self) -> Iterator[str]:
         quality = self.quality
         if quality.asked is not None and quality.terms < quality.asked:
-            yield f"The data have room for only {counted(quality.terms, 'term')} of the {quality.asked} asked for."
+            yield f"The data hold only {counted(quality.terms, 'term')} of the {quality.asked} asked for."
         if quality.cancelling:
             yield CANCELLING
         elif not quality.settled:

@@ -28,7 +28,7 @@ class Estimates:
 
 
 def estimates(chosen: PathPoint, seen: Reservoir, given: bool, automatic: bool, report: Report) -> Estimates:
-    """A `given` covariance is kept. Unless λ was `automatic`, rows of clusters that it left out are strays."""
+    """A `given` covariance is kept. Unless λ was `automatic`, the clusters that it left out are strays."""
     op, y, spikes = chosen.recovery.op, chosen.recovery.y, chosen.refit
     assert isinstance(op, MixtureSketch)
     if not len(spikes):

@@ -17,7 +17,7 @@ from psdviz.spikes.data.mixtures.sample import whitened
 
 # The most steps, and the gain in log-likelihood that ends them: to compare fits, and to report one.
 ROUGH, FINE = (25, 0.1), (400, 1e-3)
-# In standard deviations: components nearer than the first may be one cluster, and halves beyond the second two.
+# In standard deviations: a pair nearer than the first may be one cluster; halves past the second are two.
 OVERLAPPING, SEPARATE = 3.5, 4.0
 MAX_SPLITS = 10
 

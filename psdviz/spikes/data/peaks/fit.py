@@ -142,8 +142,8 @@ def _fit(frame: Frame, task: Task, report: Report) -> tuple[Outcome, Patch]:
     window = frame if small else frame.around(strongest_place(frame, widths.mean()), widths)
     if window.y.size > MAX_WINDOW:
         raise InputError(
-            f"The peaks are {(widths / frame.steps).mean():.3g} samples wide, so {window.y.size:,} samples would "
-            f"be fitted at once, above the limit of {MAX_WINDOW:,}. Add up neighbouring samples first.",
+            f"The peaks are {(widths / frame.steps).mean():.3g} samples wide, so {window.y.size:,} "
+            f"samples would be fitted at once, above the limit of {MAX_WINDOW:,}. Bin the samples first.",
             "width",
         )
     if small:
@@ -173,8 +173,8 @@ def _checked_frame(
     whole("The number of values in y", values.size, least=0, most=MAX_PIXELS)
     if values.ndim not in (1, 2) or min(values.shape) < LEAST_SAMPLES:
         raise InputError(
-            f"y must be a signal or a grey image, with at least {LEAST_SAMPLES} samples on each axis, but has "
-            f"shape {values.shape}. Give one frame and one colour at a time.",
+            f"y must be a signal or a grey image, with at least {LEAST_SAMPLES} samples on each axis, but "
+            f"has shape {values.shape}. Give one frame and one colour at a time.",
             "y",
         )
     errors = deviations(values, sigma, noise)
@@ -206,8 +206,8 @@ def _profile(frame: Frame, shape: str | ArrayLike, width: float | None) -> Profi
     given, step = positive("width", width), float(np.median(np.diff(np.unique(frame.axes[0]))))
     if not NARROWEST / 2 * step <= given <= frame.lengths.max():
         raise InputError(
-            f"width is {given:g}, but the samples are {step:.3g} apart and span {frame.lengths.max():.3g}. It must "
-            f"lie between a fifth of their spacing and their span, in the units of {('x', 'pixels')[frame.dim - 1]}.",
+            f"width is {given:g}, but the samples are {step:.3g} apart and span {frame.lengths.max():.3g}. "
+            "It must lie between a fifth of their spacing and their span.",
             "width",
         )
     return Analytic(shape, np.full(frame.dim, given), frame.steps if frame.dim == 2 else None)

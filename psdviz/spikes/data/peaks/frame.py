@@ -99,4 +99,4 @@ class Tile:
 
 
 def within(places: Array, bounds: Array) -> Array:
-    return ((places >= bounds[:, 0]) & (places < bounds[:, 1])).all(axis=1)
+    return np.asarray(((places >= bounds[:, 0]) & (places < bounds[:, 1])).all(axis=1))

@@ -50,7 +50,8 @@ def _evened(frame: Frame) -> Array:
     """The values at even steps, without their slope. Counts get noise of one size."""
     values = np.sqrt(frame.y + 3 / 8) if frame.noise == "poisson" else frame.y
     if frame.dim == 1:
-        values = np.interp(np.linspace(*frame.ends[0], len(values)), frame.axes[0], values)
+        (x,) = frame.axes
+        values = np.interp(np.linspace(x[0], x[-1], len(x)), x, values)
     values = values - values.mean()
     for ramp in np.ix_(*(np.linspace(-1, 1, size) for size in values.shape)):
         values = values - ramp * np.mean(values * ramp) / np.mean(ramp**2)

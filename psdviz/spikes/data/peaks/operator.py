@@ -27,14 +27,14 @@ class WeightedBlur(Weighted):
         super().__init__(_FrameBlur(profile, domain, frame), weights, basis)
 
     def tangents(self, u: Array, dual: Array) -> tuple[Jet, Jet]:
-        """In an image, a root of the Gram matrix. It comes from the factors, without a picture of each spike."""
+        """In an image, a root of the Gram matrix. It comes from the factors, with no picture of a spike."""
         factors = [self.plain.factors(axis, u[:, axis], 2) for axis in range(self.dim)]
         if self.dim == 1 or factors[0].shape[1] > 1:
             return super().tangents(u, dual)
         (along, down), count = (each[:, 0] for each in factors), len(u)
         overlaps = np.abs((along[0] @ along[0].T) * (down[0] @ down[0].T))
         first, second = np.nonzero(np.tril(overlaps >= NEGLIGIBLE * overlaps.diagonal().min()))
-        # For each pair that overlaps, the products of their values and slopes along one axis: (pairs, 4, pixels).
+        # The products of each overlapping pair's values and slopes along one axis: (pairs, 4, pixels).
         across, upright = (
             (rows[first, :, None] * rows[second, None]).reshape(len(first), 4, -1)
             for rows in (along[:2].transpose(1, 0, 2), down[:2].transpose(1, 0, 2))
@@ -62,7 +62,7 @@ class WeightedBlur(Weighted):
         )
 
     def rough_spikes(self, y: Array, lam: float) -> Spikes:
-        """A start for an image: the Lasso on a grid, by a few accelerated gradient steps, with each blob a spike.
+        """A start for an image: a few accelerated gradient steps of a grid's Lasso, each blob a spike.
 
         It has already parted most close pairs, which would cost the sliding method a round of its own.
         """
@@ -80,9 +80,8 @@ class WeightedBlur(Weighted):
             )
 
         sizes = ahead = np.zeros((len(nodes[1]), len(nodes[0])))
-        rows = np.abs(
-            gathered(blurred(sizes + 1))
-        )  # The Gram matrix's row sums, which bound its eigenvalues.
+        # The Gram matrix's row sums bound its eigenvalues.
+        rows = np.abs(gathered(blurred(sizes + 1)))
         steps = 1 / np.maximum(rows, 0.1 * np.median(rows))
         for done in range(GRID_ITERATIONS):
             moved = np.maximum(ahead + steps * (gathered(y - self.project(blurred(ahead))) - lam), 0)

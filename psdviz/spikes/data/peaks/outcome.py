@@ -17,7 +17,7 @@ from psdviz.spikes.solver import Recovery
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`background` and `fitted` have the frame's shape. `width_error` is relative, and 0 for a known width."""
+    """`background` and `fitted` have the frame's shape. `width_error` is relative, or 0 if it is known."""
 
     peaks: Catalogue
     profile: Profile

@@ -24,7 +24,7 @@ WIDTHS = 3.0  # The Fisher–Rao length of the range of widths, which gives nois
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """What is asked of a fit. `order` is the background's, or None to choose it. `free` estimates the width."""
+    """What is asked of a fit. `order` is the background's, or None to choose it. `free` fits the width."""
 
     profile: Profile
     free: bool
@@ -72,7 +72,7 @@ def fit_patch(frame: Frame, task: Task, price: float, report: Report) -> Patch:
 def _settled(
     frame: Frame, task: Task, criterion: Criterion, report: Report, rival: Patch | None = None
 ) -> Patch:
-    """The BLASSO needs the width and the background's order, and its refit improves both. So they take turns."""
+    """The BLASSO needs the width and the background's order, and its refit improves both. They alternate."""
     profile, found = task.profile, list[Patch]()
     order = orders(frame, profile.widths)[-1] if task.order is None else task.order
     for done in range(MAX_ROUNDS):

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from psdviz._core.checks import Array
+from psdviz._core.checks import Array, points
 from psdviz._core.text import brief, counted, place
 from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
+from psdviz.spikes.data.peaks.frame import within
 from psdviz.spikes.data.peaks.mosaic import Mosaic
 from psdviz.spikes.operators.profiles import Profile
 
@@ -66,6 +68,24 @@ class PeakFit(SignalFit):
     mosaic: Mosaic
     likelier_width: float | None
 
+    def terms(self, x: ArrayLike) -> Array:
+        """Evaluate each peak on its own, without the background.
+
+        Parameters
+        ----------
+        x : array_like, shape (n, d)
+            Positions. For a signal, shape (n,) works too.
+
+        Returns
+        -------
+        ndarray, shape (n, k)
+        """
+        offsets = points("x", x, self.y.ndim)[:, None] - self.positions
+        factors = [
+            self.profile.factors(axis, offsets[..., axis].ravel(), 0)[0] for axis in range(self.y.ndim)
+        ]
+        return self.amplitudes * np.prod(factors, axis=0).sum(axis=0).reshape(offsets.shape[:2])
+
     @property
     def certificate(self) -> Any:
         """η_λ, as a function of the position."""
@@ -105,15 +125,18 @@ class PeakFit(SignalFit):
 
     def _doubtful_terms(self) -> Iterator[str]:
         if not len(self.positions):
-            yield "No peak stands out from the noise at this λ. If the peaks point downwards, negate the values."
+            yield "No peak stands out from the noise at this λ. If they point downwards, negate the values."
             return
         if self.likelier_width is not None:
             yield (
-                f"The peaks look {'wider' if self.likelier_width > self.width else 'narrower'} than the width "
-                f"{self.width:.3g}: about {self.likelier_width:.3g}. Correct it, or have it estimated."
+                f"The peaks look {'wider' if self.likelier_width > self.width else 'narrower'} than the "
+                f"width {self.width:.3g}: about {self.likelier_width:.3g}. Correct it, or have it estimated."
             )
         if self._is_clipped():
-            yield f"The values stop at {self.y.max():g}, as a saturated detector’s do. A clipped peak may count as several."
+            yield (
+                f"The values stop at {self.y.max():g}, as a saturated detector’s do. A clipped peak may "
+                "count as several."
+            )
         crowded = self._crowded()
         if crowded.any():
             yield (
@@ -127,7 +150,7 @@ class PeakFit(SignalFit):
             if self.x is None
             else np.sort(self.x)[None, [0, -1]]
         )
-        if (outside := ((self.positions < ends[:, 0]) | (self.positions > ends[:, 1])).any(axis=1)).any():
+        if (outside := ~within(self.positions, ends)).any():
             yield f"{self._those(outside)} beyond the edge of the data, and may lie further out."
 
     def _those(self, marked: Array) -> str:

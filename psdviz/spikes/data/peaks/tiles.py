@@ -98,7 +98,7 @@ def _propose(
 
 
 def _settle(sweep: "_Sweep", criterion: Criterion | None, report: Report) -> "_Sweep":
-    """Sweeps, until the width stands and the far wings of a long profile have been seen at their right size."""
+    """Sweeps, until the width stands and a long profile's far wings have been seen at their right size."""
     far = (sweep.task.profile.reach > 2 * sweep.tiles[0].margin).any()
     for done in range(MAX_SWEEPS):
         sweep.run(criterion, part(report, 1 - 0.4**done, 1 - 0.4 ** (done + 1)))

@@ -129,21 +129,21 @@ class ToneFit(SignalFit):
         slow = np.abs(found) * np.ptp(self.t) < 1
         if slow.any():
             yield (
-                f"The tone at {found[slow][0]:.3g} makes less than one cycle within the record, and may be a "
-                "drift. Take the trend off, or record for longer."
+                f"The tone at {found[slow][0]:.3g} makes less than one cycle within the record, and may "
+                "be a drift. Take the trend off, or record for longer."
             )
         apart, gaps = op.distance(found[:-1], found[1:]), errors(np.diff(self.spread.places[:, 0], axis=0))
         close = (~(np.diff(found) > RESOLVED * gaps) | (apart < op.radius)) & ~slow[1:] & ~slow[:-1]
         if close.any():
             pair = close.argmax()
             yield (
-                f"The tones at {found[pair]:.6g} and {found[pair + 1]:.6g} are too close to tell apart reliably "
-                f"(Fisher–Rao distance {apart[pair]:.2g}). They may be one tone that fades or drifts."
+                f"The tones at {found[pair]:.6g} and {found[pair + 1]:.6g} are too close to tell apart "
+                f"reliably (Fisher–Rao distance {apart[pair]:.2g}). They may be one tone that fades or drifts."
             )
         elif (vague := ~(self.amplitudes > RESOLVED * self.amplitude_errors) & ~slow).any():
             yield f"The data hardly determine the tone at {found[vague][0]:.6g}: see its standard errors."
         if not np.iscomplexobj(self.y) and (op.distance(found[-1:], op.domain[0, 1]) < op.radius).any():
-            yield f"The tone at {found[-1]:.6g} is at the end of the frequencies sought, and may lie beyond it."
+            yield f"The tone at {found[-1]:.6g} is at the end of the range sought, and may lie beyond it."
         yield from self._aliases()
 
     def _aliases(self) -> Iterator[str]:

@@ -1,0 +1,9 @@
+"""The fits that the Data lab offers, one for each tab."""
+
+from psdviz.dashboard.data.fits.base import Fit
+from psdviz.dashboard.data.fits.decay import Decay
+from psdviz.dashboard.data.fits.mixture import Mixture
+from psdviz.dashboard.data.fits.peaks import Peaks
+from psdviz.dashboard.data.fits.tones import Tones
+
+FITS: dict[str, Fit] = {"decay": Decay(), "peaks": Peaks(), "tones": Tones(), "mixture": Mixture()}
