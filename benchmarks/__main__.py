@@ -12,6 +12,8 @@ MODULES = [
     "sde_growth",
     "spikes",
     "spike_data",
+    "spike_images",
+    "spike_errors",
     "interface",
     "classroom",
     "random_equations",

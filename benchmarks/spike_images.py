@@ -14,6 +14,7 @@ from psdviz import spikes
 from psdviz._core.threads import one_blas_thread
 
 WIDTH, BACKGROUND = 1.3, 20.0
+TURNS = 3  # The two take turns, since the machine's speed drifts.
 NEAR = 0.5  # An emitter counts as found if it is placed within this many pixels.
 
 
@@ -85,7 +86,9 @@ def rows():
     for locate in (ours, photutils):
         locate(frame(64, 20)[0])
     image, places, photons = frame(256, 300)
-    (found, seconds), (theirs, baseline) = timed(ours, image), timed(photutils, image)
+    turns = [(timed(ours, image), timed(photutils, image)) for _ in range(TURNS)]
+    (found, _), (theirs, _) = turns[0]
+    seconds, baseline = np.median([[each[1] for each in turn] for turn in turns], axis=0)
     errors, which = misses(found, places)
     bound = np.sqrt(cramer_rao(len(image), places, photons)[which].mean())
     error = np.sqrt((errors**2).mean())

@@ -14,6 +14,7 @@ from psdviz.spikes.operators.separable import assemble_jet
 
 BORDER = 3.0  # Widths by which an even grid of samples reaches past the domain, to see a spike at its edge.
 NODE_STEP = 0.5  # In the chart, between the nodes at which η's third derivative is bounded.
+GRID_GAIN = 8  # A point of a grid costs this many times less than one on its own.
 LARGEST_CELL = 0.25  # The half-width of the search's first cells.
 
 
@@ -124,10 +125,15 @@ class Blur(Operator):
 
     def adjoint(self, dual: Array, u: Array, shifts: Array) -> Jet:
         points = shifted(u, shifts)
-        along = self._factors_at(0, points[:, 0])
-        if self.dim == 1:
-            return assemble_jet(lambda orders: along[orders[0], 0] @ dual, 1)
-        rows, down = along @ dual.reshape(self.grid).T, self._factors_at(1, points[:, 1])
+        # Cells of a grid repeat their coordinates, so the grid through all the points may be the cheaper.
+        axes, where = zip(*(np.unique(column, return_inverse=True) for column in points.T), strict=True)
+        sizes = [len(axis) for axis in axes]
+        if np.prod(sizes) <= GRID_GAIN * len(points):
+            return tuple(
+                part[np.ravel_multi_index(where, sizes)] for part in self.adjoint_on_grid(dual, axes, 2)
+            )
+        rows = (self.factors(0, axes[0], 2) @ dual.reshape(self.grid).T)[:, :, where[0]]
+        down = self.factors(1, axes[1], 2)[:, :, where[1]]
         return assemble_jet(lambda orders: np.einsum("rni,rni->n", rows[orders[0]], down[orders[1]]), 2)
 
     def adjoint_on_grid(self, dual: Array, axes: Sequence[Array], order: int) -> Jet:
@@ -164,15 +170,17 @@ class Blur(Operator):
         for axis, (length, scale) in enumerate(zip(self.box[:, 1], self.scale, strict=True)):
             offsets = self._offsets(axis, np.arange(0, length + 2 * NODE_STEP, NODE_STEP))
             envelopes = self.profile.envelopes(axis, offsets, (NODE_STEP / 2 + LARGEST_CELL) / scale)
-            bounds.append(envelopes * np.abs(self._chain(axis, 3)))
+            bounds.append(envelopes * np.abs(self._chain[axis]))
         return bounds
 
     def _offsets(self, axis: int, u: Array) -> Array:
         return self.samples[axis] - self.domain[axis, 0] - u[:, None] / self.scale[axis]
 
-    def _chain(self, axis: int, order: int) -> Array:
-        """From the profile's derivatives in an offset to the features' in the chart."""
-        return (self.gain ** (axis == 0) * (-self.scale[axis]) ** -np.arange(order + 1))[:, None, None, None]
+    @cached_property
+    def _chain(self) -> Array:
+        """By axis and order, from the profile's derivatives in an offset to the features' in the chart."""
+        factors = self.gain ** np.eye(self.dim, 1) * (-self.scale[:, None]) ** -np.arange(4)
+        return factors[..., None, None, None]
 
     def factors(self, axis: int, u: Array, order: int) -> Array:
         """Evaluate the features' factors along one axis: shape (order + 1, r, n, samples), summed over r.
@@ -186,11 +194,7 @@ class Blur(Operator):
         order : int
             The highest derivative that is wanted.
         """
-        return self.profile.factors(axis, self._offsets(axis, u), order) * self._chain(axis, order)
-
-    def _factors_at(self, axis: int, u: Array) -> Array:
-        distinct, where = np.unique(u, return_inverse=True)  # Cells of a grid repeat their coordinates.
-        return self.factors(axis, distinct, 2)[:, :, where]
+        return self.profile.factors(axis, self._offsets(axis, u), order) * self._chain[axis, : order + 1]
 
     @property
     def more_data(self) -> str:

@@ -25,7 +25,7 @@ NARROWEST, WIDEST = 0.4, 0.25  # An estimated width: in steps between samples, a
 MOST_CHANGE = 3.0  # The factor by which one refit may change it.
 ENOUGH = (12, 3)  # Samples to a width that the BLASSO needs, in a signal and an image. It bins any more.
 # All peaks enter at once, since they hardly interact. The gap is small enough for the certificate's verdict.
-SOLVING: dict[str, Any] = {"share": 0.0, "tol": 2e-4, "most": 120}
+SOLVING: dict[str, Any] = {"share": 0.0, "tol": 1e-3, "most": 120}
 RATIO, DECADES = 4.0, 7  # The steps of λ.
 
 

@@ -112,7 +112,7 @@ class ToneFit(SignalFit):
 
     @property
     def _relative_spread(self) -> Array:
-        """Of each phasor at the mean time: its real part is the amplitude's, and its imaginary the phase's."""
+        """Of each phasor at the mean time: the real part is the amplitude's, the imaginary the phase's."""
         return ([1, 1j] @ self.spread.sizes) / (self.refitted.sizes @ [1, 1j])[:, None]
 
     @property
@@ -138,7 +138,7 @@ class ToneFit(SignalFit):
             pair = close.argmax()
             yield (
                 f"The tones at {found[pair]:.6g} and {found[pair + 1]:.6g} are too close to tell apart "
-                f"reliably (Fisher–Rao distance {apart[pair]:.2g}). They may be one tone that fades or drifts."
+                f"reliably (Fisher–Rao distance {apart[pair]:.2g}). They may be one that fades or drifts."
             )
         elif (vague := ~(self.amplitudes > RESOLVED * self.amplitude_errors) & ~slow).any():
             yield f"The data hardly determine the tone at {found[vague][0]:.6g}: see its standard errors."
