@@ -18,6 +18,7 @@ from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
 NEIGHBOURHOOD = 0.2  # The near region's radius for the Laplace transform, which a decay samples.
 # If rate × the time to the third sample exceeds this, the term shows in the first two samples alone.
 BRIEF = 6.0
+DARK = 0.05  # Before a pulse, the values stay within this share of its height.
 LEVEL = 0.05  # A term that falls by less than this share within the record is as good as a constant.
 
 
@@ -153,6 +154,11 @@ class DecayFit(SignalFit):
             )
         if not len(rates):
             yield "No decay stands out at this λ. Check the columns, or use a smaller λ."
+        elif not self.response and self._starts_flat():
+            yield (
+                "The values wait, and then rise at once, which no sum of decays does. Give the instrument’s "
+                "response, or cut the record after the rise."
+            )
         vague, fast = ~(rates > RESOLVED * self.rate_errors), rates > self.recovery.op.domain[0, 1] / 1.01
         slow = (falls < LEVEL) | (vague & (falls < 1))
         if slow.any() and self.offset is None:
@@ -174,6 +180,13 @@ class DecayFit(SignalFit):
             )
         if not np.isfinite(self.amplitudes).all():
             yield "The amplitudes overflow at t = 0. Measure t from the start of the decay."
+
+    def _starts_flat(self) -> bool:
+        """Whether the first half of the way to the highest value is dark, as before a pulse."""
+        y = self.y[self._order]
+        top = int(y.argmax())
+        rise = y[top] - np.median(y[: top // 2 + 1])
+        return top > 5 and np.ptp(y[: top // 2]) < DARK * rise and np.median(y[-5:]) < y[top] - rise / 2
 
     def _unresolved(self, seen: Array, vague: Array) -> Iterator[str]:
         """Doubts on the terms that are `seen` to decay. The others have huge errors for another reason."""

@@ -79,6 +79,10 @@ class Model(ABC):
     def spikes(self, terms: Terms) -> Spikes:
         """The terms, at positions of the BLASSO's operator."""
 
+    def is_stale(self, terms: Terms) -> bool:
+        """Whether the shared unknowns are so far from the operator's that a smaller λ would only mimic them."""
+        return False
+
     def mean(self, terms: Terms, atoms: Array | None = None) -> Array:
         atoms = self.atoms(terms.places, terms.shared) if atoms is None else atoms
         return self.known + terms.baseline @ self.basis + terms.sizes.ravel() @ self._rows(atoms)

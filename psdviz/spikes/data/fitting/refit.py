@@ -61,7 +61,7 @@ class Estimate:
 
 
 def errors(spread: Array) -> Array:
-    return np.linalg.norm(spread, axis=-1)
+    return np.hypot.reduce(spread, axis=-1, initial=0)  # An undetermined unknown's square would overflow.
 
 
 def refit(

@@ -79,11 +79,15 @@ class SignalFit(PathFit, ABC):
     def _order(self) -> Array:
         """The samples' flat indices, in the order of the record or in the shape of the image."""
 
+    @property
+    def _used(self) -> Array:
+        """The samples by which the fit is judged."""
+        return self.y
+
     def _doubtful_residuals(self) -> Iterator[str]:
         order, quality = self._order, self.quality
-        y, fitted, sigma, residuals = (
-            values.ravel()[order] for values in (self.y, self.fitted, self.sigma, self.residuals)
-        )
+        y, fitted, sigma = (values.ravel()[order] for values in (self._used, self.fitted, self.sigma))
+        residuals = (y - fitted) / sigma
 
         def where(index: int) -> str:
             return self._where(order.ravel()[index % order.size])

@@ -94,10 +94,11 @@ class Search:
             proposed, least = len(model.places(spikes)), self.lowest * noise
             if criterion.count is not None and proposed <= criterion.count:
                 least = 0.0
-            crowded = proposed > max(len(leader.terms), criterion.count or 0) + SPARE_TERMS
+            spare = proposed - max(len(leader.terms), criterion.count or 0)
             if (
                 lam < max(1.1 * least, first / 10**self.decades, EXACT * size)
-                or (crowded and lam < np.sqrt(criterion.price) * noise)
+                or (spare > SPARE_TERMS and lam < np.sqrt(criterion.price) * noise)
+                or (spare > 0 and model.is_stale(leader.terms))
                 or len(spikes) >= self.options["most"]
                 or model.noise.is_exact(leader.deviance)
             ):

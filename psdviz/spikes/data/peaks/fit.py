@@ -13,7 +13,7 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.data.fitting.inputs import deviations, even_step, paired, term_count
 from psdviz.spikes.data.fitting.noise import pilot_deviation
 from psdviz.spikes.data.peaks.frame import Frame
-from psdviz.spikes.data.peaks.guess import rough_width, strongest_place
+from psdviz.spikes.data.peaks.guess import lone_samples, rough_width, strongest_place, without
 from psdviz.spikes.data.peaks.model import NARROWEST
 from psdviz.spikes.data.peaks.outcome import Outcome
 from psdviz.spikes.data.peaks.patch import Patch, Task, WidthPull, fit_patch
@@ -25,6 +25,7 @@ from psdviz.spikes.operators.profiles import SHAPES, Analytic, Measured, Profile
 MAX_SAMPLES, MAX_PIXELS, MAX_PEAKS = 1_000_000, 2048 * 2048, 100_000
 MAX_WINDOW = 300_000  # Samples that are refitted at once.
 LEAST_SAMPLES, MAX_DEGREE = 5, 3
+SAMPLED = 0.8  # A peak that is this many samples wide cannot show in one alone.
 # A given width is doubted if the data want another by this share, and by this many standard errors.
 OTHER_WIDTH, SURELY = 0.02, 5.0
 
@@ -99,7 +100,10 @@ def fit_peaks(
     count = term_count(count, MAX_PEAKS, (frame.y.size - 3) // (frame.dim + 1))
     lam, degree = lam if lam is None else positive("lam", lam), _order_of(background)
     with reporting(progress) as report:
-        profile = _profile(frame, shape, rough_width(frame, part(report, 0, 0.03)) if free else width)
+        given, lone = frame.y, lone_samples(frame)
+        profile = _profile(frame, shape, _first_width(frame, lone, part(report, 0, 0.03)) if free else width)
+        lone &= ndimage.maximum_filter1d(np.gradient(frame.axes[0]), 3) < profile.widths[0] / SAMPLED
+        frame = without(frame, lone)
         if noise == "poisson":
             blurred = ndimage.gaussian_filter(
                 frame.y, np.minimum(0.7 * profile.widths / frame.steps, 8)[::-1]
@@ -116,7 +120,8 @@ def fit_peaks(
     return PeakFit(
         recovery=outcome.recovery,
         path=outcome.path,
-        y=as_given(frame.y),
+        y=as_given(given),
+        left_out=as_given(lone),
         sigma=pilot.model.noise.deviation(fitted) if noise == "poisson" else as_given(frame.sigma),
         fitted=fitted,
         noise=noise,
@@ -153,6 +158,12 @@ def _fit(frame: Frame, task: Task, report: Report) -> tuple[Outcome, Patch]:
     order = task.order if task.free or task.order is not None else 3
     pilot = fit_patch(window, replace(task, count=None, lam=None, order=order), price, part(report, 0, share))
     return fit_tiles(frame, task, pilot, part(report, share, 1)), pilot
+
+
+def _first_width(frame: Frame, lone: Array, report: Report) -> float:
+    """If nothing stands out but the lone samples, they are the peaks."""
+    width, sure = rough_width(without(frame, lone), report)
+    return width if sure or not lone.any() else rough_width(frame, report)[0]
 
 
 def _likelier_width(patch: Patch) -> float | None:

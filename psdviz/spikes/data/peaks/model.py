@@ -23,6 +23,7 @@ from psdviz.spikes.solver import Recovery, recover
 BEYOND = 1.0  # Widths past the last sample at which a peak is still sought, since its flank shows.
 NARROWEST, WIDEST = 0.4, 0.25  # An estimated width: in steps between samples, and as a share of their span.
 MOST_CHANGE = 3.0  # The factor by which one refit may change it.
+STALE = 0.08  # A change in its log after which the search had better start again.
 ENOUGH = (12, 3)  # Samples to a width that the BLASSO needs, in a signal and an image. It bins any more.
 # All peaks enter at once, since they hardly interact. The gap is small enough for the certificate's verdict.
 SOLVING: dict[str, Any] = {"share": 0.0, "tol": 1e-3, "most": 120}
@@ -52,6 +53,9 @@ class Peaks(Model):
 
     def profile_at(self, shared: Array) -> Profile:
         return self.profile.widened(np.exp(shared[0])) if len(shared) else self.profile
+
+    def is_stale(self, terms: Terms) -> bool:
+        return bool(np.abs(terms.shared).sum() > STALE)
 
     def atoms(self, places: Array, shared: Array) -> Array:
         return on_samples([each[0] for each in self._factors(places, shared, 0)])[:, None]

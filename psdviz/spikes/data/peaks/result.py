@@ -1,7 +1,8 @@
 """Fitted peaks, their standard errors, and the reasons to doubt them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,18 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from psdviz._core.checks import Array, points
+from psdviz._core.lattice import lattice_points
 from psdviz._core.text import brief, counted, place
 from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
 from psdviz.spikes.data.peaks.frame import within
+from psdviz.spikes.data.peaks.groups import groups_of, is_one_peak
 from psdviz.spikes.data.peaks.mosaic import Mosaic
 from psdviz.spikes.operators.profiles import Profile
 
 NEAR = 2.0  # The Fisher–Rao distance within which two peaks can stand for one.
 TOO_CLOSE = 0.35  # Nearer than this, a pair is much like one peak of a slightly different shape.
+CHAIN = (4, 6)  # So many peaks, each near another, can take on any shape: in a signal, and in an image.
+MAX_GROUPS, AROUND = 40, 4.0  # The groups that are each tried as one peak, and the widths seen round them.
 OUTLINE = 33  # Points of a neighbourhood in an image.
 FLAT_TOP = 3  # This many samples in a row at the very highest value show a detector's limit.
 
@@ -42,6 +47,8 @@ class PeakFit(SignalFit):
     x : ndarray of shape (n,), or None for an image
     y, sigma, fitted, background, residuals : ndarray, in the data's shape
         The data, their deviation, the whole fit, its smooth part, and (y − fitted)/sigma.
+    left_out : ndarray of bool, in the data's shape
+        The samples that were taken for hot pixels or cosmic rays, and replaced by their neighbours' mean.
     neighbourhoods : ndarray
         The Fisher–Rao ball of radius 1/√2 around each peak: its ends, shape (k, 2), or in an image its
         outline, shape (k, 33, 2).
@@ -64,6 +71,7 @@ class PeakFit(SignalFit):
     width: float
     width_error: float | None
     background: Array
+    left_out: Array
     profile: Profile
     mosaic: Mosaic
     likelier_width: float | None
@@ -119,11 +127,20 @@ class PeakFit(SignalFit):
             else np.argsort(self.x, kind="stable")
         )
 
+    @property
+    def _used(self) -> Array:
+        return np.where(self.left_out, self.fitted, self.y)
+
     def _where(self, index: int) -> str:
         row, column = divmod(index, self.y.shape[-1])
         return f"the pixel ({column}, {row})" if self.x is None else f"x = {self.x[index]:.6g}"
 
     def _doubtful_terms(self) -> Iterator[str]:
+        if self.left_out.any():
+            yield (
+                f"Left out as a hot pixel or a cosmic ray: {counted(self.left_out.sum(), 'value')} too narrow for "
+                f"a peak, the first at {self._where(int(self.left_out.argmax()))}."
+            )
         if not len(self.positions):
             yield "No peak stands out from the noise at this λ. If they point downwards, negate the values."
             return
@@ -137,6 +154,7 @@ class PeakFit(SignalFit):
                 f"The values stop at {self.y.max():g}, as a saturated detector’s do. A clipped peak may "
                 "count as several."
             )
+        yield from self._doubtful_groups()
         crowded = self._crowded()
         if crowded.any():
             yield (
@@ -161,9 +179,53 @@ class PeakFit(SignalFit):
             else f"{marked.sum():,} peaks, the first at {first}, are"
         )
 
+    @cached_property
+    def _pairs(self) -> Array:
+        return KDTree(self.positions @ self._to_flat).query_pairs(NEAR, output_type="ndarray")
+
+    def _doubtful_groups(self) -> Iterator[str]:
+        """A pair in an image, or of a width that the user vouches for, is taken at its word."""
+        least = 2 if self.x is not None and self.width_error is not None else 3
+        groups = [group for group in groups_of(self._pairs, len(self.positions)) if len(group) >= least]
+        groups.sort(key=lambda group: (-len(group), -self.amplitudes[group].sum()))
+        for group in groups[:MAX_GROUPS]:
+            centre = np.average(self.positions[group], 0, self.amplitudes[group])
+            if len(group) >= CHAIN[self.y.ndim - 1]:
+                yield (
+                    f"{len(group)} peaks around {place(centre)} overlap. They may only trace peaks of another "
+                    "width or shape, or the background, as they do if the true ones point downwards."
+                )
+                return
+            if self._is_one_peak(group, centre):
+                yield (
+                    f"One peak of another width or shape fits as well as the {len(group)} around "
+                    f"{place(centre)}, so these may not be separate."
+                )
+                return
+
+    def _is_one_peak(self, group: Array, centre: Array) -> bool:
+        places, widths = self.positions[group], self.profile.widths
+        reach = np.abs(places - centre).max(axis=0) + AROUND * widths
+        axes = [np.arange(size) for size in self.y.shape[::-1]] if self.x is None else [self.x]
+        near = [
+            np.flatnonzero(np.abs(axis - at) <= far)
+            for axis, at, far in zip(axes, centre, reach, strict=True)
+        ]
+        samples = lattice_points([axis[kept] for axis, kept in zip(axes, near, strict=True)])
+        y, fitted, sigma = (
+            values[np.ix_(*near[::-1])].T.ravel() for values in (self._used, self.fitted, self.sigma)
+        )
+        own = replace(self, positions=places, amplitudes=self.amplitudes[group]).terms(samples).sum(axis=1)
+        saved = (len(group) - 1) * (len(axes) + 1)
+        noise = np.maximum(sigma, self.noise == "poisson") * np.sqrt(self.quality.dispersion)
+        return len(y) > 2 * saved and is_one_peak((samples - centre) / widths, own, y - fitted, noise, saved)
+
     def _crowded(self) -> Array:
-        flat, crowded = self.positions @ self._to_flat, np.zeros(len(self.positions), bool)
-        pairs = KDTree(flat).query_pairs(NEAR, output_type="ndarray")
+        flat, pairs, crowded = (
+            self.positions @ self._to_flat,
+            self._pairs,
+            np.zeros(len(self.positions), bool),
+        )
         apart = np.linalg.norm(np.diff(flat[pairs], axis=1), axis=(1, 2))
         # How a close pair shares its area is the first thing that noise hides.
         vague = ~(self.amplitudes > RESOLVED * self.amplitude_errors)
