@@ -1,17 +1,23 @@
 import numpy as np
 import pytest
+from scipy import stats
 
+from psdviz._core.lattice import lattice_points
 from psdviz.spikes import (
+    Blur,
     Fejer,
     GaussianFourier,
     Laplace,
     MixtureSketch,
     Operator,
     Spikes,
+    Tones,
     blasso,
     precertificate,
 )
+from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.operators.base import scatter
+from psdviz.spikes.search import bound_height, climb
 from tests.spikes.oracles import Cubed
 
 COV = np.array([[4, 1.5], [1.5, 2]]) * 1e-3
@@ -132,3 +138,42 @@ def test_wrong_derivatives_in_a_subclass_are_caught():
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+SAMPLED = {
+    "gaussian": lambda: Blur([0.05, 0.08], SQUARE, m=3000),
+    "lorentzian pixels": lambda: Blur(
+        0.05, [(0, 1)], samples=np.linspace(-3, 4, 700), shape="lorentzian", binned=True
+    ),
+    "measured": lambda: Blur(None, [(0, 30)] * 2, samples=[np.arange(-9, 40)] * 2, shape=TILTED),
+    "tones": lambda: Tones(np.random.default_rng(0).uniform(0, 3, 50), (-9, 9)),
+}
+TILTED = stats.multivariate_normal(cov=[[4, 1], [1, 3]]).pdf(np.mgrid[-9:10, -9:10].T)
+
+
+@pytest.mark.parametrize("build", SAMPLED.values(), ids=SAMPLED)
+def test_a_sampled_operators_shortcuts_agree_with_its_features(build):
+    op, rng = build(), np.random.default_rng(0)
+    x, _ = nearby(op)
+    assert Operator.fault.func(op) is None
+    assert np.diag(op.kernel(x, x)).real == pytest.approx(1, abs=1e-3)
+    dual, axes = rng.normal(size=op.m), [np.linspace(*ends, 12) for ends in op.box]
+    for u in (lattice_points(axes), scatter(op.box, 30, rng)):
+        for quick, features in zip(op.adjoint(dual, u, np.zeros((1, op.dim))), op.jet(u), strict=True):
+            assert quick == pytest.approx(features.conj() @ dual, abs=1e-9)
+    for quick, features in zip(op.adjoint_on_grid(dual, axes, 2), op.jet(lattice_points(axes)), strict=True):
+        assert quick == pytest.approx(features.conj() @ dual, abs=1e-9)
+
+
+@pytest.mark.parametrize("build", SAMPLED.values(), ids=SAMPLED)
+def test_a_sampled_operators_bound_holds_between_grid_points(build):
+    op, rng = build(), np.random.default_rng(0)
+    eta = FeatureField(op, rng.normal(size=op.m))
+    highest = climb(eta, "complex", scatter(op.box, 400, rng))[1].max()
+    assert bound_height(eta, "complex", 0.999 * highest).upper >= highest
+
+
+def test_a_gaussian_blur_has_the_gaussian_kernel():
+    op = Blur(0.05, [(0, 1)], m=80)
+    assert op.kernel(0.5, 0.57) == pytest.approx(np.exp(-(0.07**2) / (4 * 0.05**2)))
+    assert op.distance(0.5, 0.57) == pytest.approx(0.07 / (np.sqrt(2) * 0.05))

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from psdviz._core.checks import Array
-from psdviz.dashboard.calls import Call, call, upload
+from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
 from psdviz.tables import Table
@@ -114,12 +114,13 @@ def read(settings: Settings, record: Record) -> Data:
 
 
 def _read_file(file: File, settings: Settings, record: Record) -> Data:
+    # Bytes in the lab, since they may be read twice, and the file's name in the script.
+    content = Call(lambda _: file.content, "{0}", (file.name,), content=file.content)
+
     def reading(function: str, name: str, **options: Any) -> Call:
         text = {} if file.is_picture else {key: settings[key] for key in ("decimal", "encoding", "block")}
         given = {key: value for key, value in (text | options).items() if value is not None}
-        return call(f"psdviz.tables.{function}", upload(file.name, file.content), **given).named(
-            name, cached=True
-        )
+        return call(f"psdviz.tables.{function}", content, **given).named(name, cached=True)
 
     if is_image(settings, file):
         record.run(image := reading("read_image", "image", plane=settings.plane))

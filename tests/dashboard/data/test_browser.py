@@ -3,6 +3,8 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
+from scipy import special
 
 
 def choose_file(app, text):
@@ -29,7 +31,7 @@ def test_upload_a_spreadsheet_choose_a_column_and_download_the_rates(app):
     )
 
     choose_file(app, "t,y\n")
-    assert "no rows of numbers" in app.error("upload:Your CSV or TSV file")
+    assert "no rows of numbers" in app.error("upload:Your table or image")
 
 
 def test_a_mixture_follows_its_penalty(app):
@@ -65,3 +67,28 @@ def test_finding_metastable_states_keeps_the_upload(app):
         app.page.get_by_role("button", name="Find metastable states").click()
     app.set("view", "Decay")
     assert app.series("Decay", "Data")["y"].tolist() == [8, 4, 2, 1]
+
+
+def test_upload_a_16_bit_image_and_read_the_planted_positions_from_the_table(app):
+    planted = np.array([[7.3, 20.6], [18.2, 9.4], [20.5, 10.3]])
+    across, down = (
+        np.diff(special.ndtr((np.arange(31)[:, None] - 0.5 - at) / 1.4), axis=0) for at in planted.T
+    )
+    image = np.random.default_rng(0).poisson(40_000 * down @ across.T + 300).astype(np.uint16)
+    tifffile.imwrite(file := io.BytesIO(), image)
+    with app.open("lab=data").updating():
+        upload = {"name": "frame.tif", "mimeType": "image/tiff", "buffer": file.getvalue()}
+        app.page.locator("input[type=file]").set_input_files(upload)
+    app.set("noise", "Poisson (counts)")
+    assert app.status.startswith("3 peaks.")
+    cells = app.page.get_by_role("group", name="Peaks").get_by_role("cell").all_inner_texts()
+    table = np.reshape([float(cell.partition("±")[0]) for cell in cells], (3, 3))
+    assert table[:, :2] == pytest.approx(planted, abs=0.06)
+    assert table[:, 2] == pytest.approx(40_000, rel=0.04)
+    assert app.series("Image", "Counts")["image"].tolist() == image.ravel().tolist()
+    assert app.pixel("Image", 0, 0)[1] < app.pixel("Image", 0, 20)[1]  # The first row is at the top.
+
+    app.enter("width", 500)
+    assert "The width is 500" in app.error("width")
+    exported = pd.read_csv(io.BytesIO(app.export("The peaks")))
+    assert exported[["x", "y"]].to_numpy() == pytest.approx(table[:, :2], abs=0.01)

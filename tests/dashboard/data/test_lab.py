@@ -3,10 +3,11 @@ import pytest
 
 from psdviz.dashboard.data import DataLab
 from psdviz.dashboard.data.controls import UPLOAD
+from psdviz.dashboard.data.fits import FITS
 from psdviz.dashboard.data.sources import File
-from psdviz.dashboard.data.tables import with_error
+from psdviz.dashboard.data.tables import matrix_csv, with_error
 from psdviz.spikes import simulated_data
-from psdviz.tables import csv_text
+from psdviz.tables import csv_text, read_image, read_table
 
 COUNTS = csv_text(simulated_data("fluorescence")).encode()
 
@@ -26,6 +27,8 @@ def upload(content, name="it's.csv", **values):
         ({}, "good", "3 rates"),
         ({"decay": "fluorescence", "offset": True}, "good", "2 rates"),
         ({"decay": "close rates"}, "warning", "2 rates, with doubts"),
+        ({"view": "peaks", "signal": "emitters", "noise": "poisson", "width": 1.4}, "good", "14 peaks"),
+        ({"view": "tones", "series": "star"}, "good", "3 tones"),
         ({"view": "mixture"}, "good", "4 components"),
         ({"view": "mixture", "cloud": "peaks", "cov": "0.2", "lam": 0.05}, "good", "3 components"),
     ],
@@ -137,3 +140,65 @@ def test_a_link_to_an_uploads_fit_asks_for_the_file_and_keeps_its_settings():
     assert repr(lab.result) == repr(sent.result)
     control(lab, "decay").handle(0)
     assert "needs_file" not in lab.state.link()
+
+
+def exported(lab, name):
+    assert lab.result is not None
+    return FITS[lab.state.view].exports(lab.result, lab.scene.extras["labels"])[name]().encode()
+
+
+def test_a_block_and_an_encoding_can_be_chosen():
+    text = "Zeit (µs);y\n0;8\n1;4\n2;2\n3;1\n\nMonitor\n0;27\n1;9\n2;3\n3;1\n"
+    lab = upload(text.encode("cp1252"))
+    assert lab.result.rates == pytest.approx([np.log(2)])
+    assert "Only lines 2–5" in lab.scene.verdict.detail
+    control(lab, "encoding").handle(1)
+    assert lab.result is not None
+    assert lab.scene.cards[0].x.label == "Zeit (µs)"
+    control(lab, "block").handle(1)
+    assert lab.result.rates == pytest.approx([np.log(3)])
+    assert "encoding='cp1252', block=1" in lab.script()
+
+
+def test_a_mixture_takes_every_measured_column_and_names_the_others():
+    cloud = np.random.default_rng(0).normal(size=(3, 60))
+    columns = {"sample": np.arange(60) + 1, **dict(zip("abc", cloud, strict=True)), "sex": np.arange(60) % 2}
+    lab = upload(csv_text(columns).encode(), view="mixture")
+    assert lab.result.means == pytest.approx(cloud.mean(axis=1)[None], abs=0.05)
+    assert "left out: “sample”, “sex”." in lab.scene.verdict.detail
+
+
+def test_a_response_is_known_by_its_name():
+    t, counts, response = simulated_data("lifetimes").values()
+    lab = upload(csv_text({"t": t, "IRF": response, "decay": counts}).encode(), noise="poisson", offset=True)
+    assert [*lab.result.rates, lab.result.shift] == pytest.approx([0.4, 2.5, 0.04], rel=0.04)
+
+
+def test_complex_tones_are_read_from_two_columns_and_exported():
+    t = np.arange(64) / 16
+    y = 2 * np.exp(-2j * np.pi * 3.1 * t) - 1
+    lab = upload(csv_text({"t": t, "I": y.real, "Q": y.imag}).encode(), view="tones")
+    tone, constant = read_table(exported(lab, "tones")).columns(["frequency", "amplitude", "phase"])
+    assert [*tone, *np.abs(constant)] == pytest.approx([-3.1, 2, 0, 0, 1, np.pi], abs=1e-6)
+    assert read_table(exported(lab, "fitted curve")).column("fit (imaginary)") == pytest.approx(
+        y.imag, abs=1e-6
+    )
+
+
+def test_a_lone_column_is_a_signal_and_many_are_an_image():
+    bump = np.exp(-((np.arange(24) - 9.3) ** 2) / 8)
+    assert upload(csv_text({"y": bump}).encode(), view="peaks").result.positions == pytest.approx(9.3)
+    lab = upload(matrix_csv(np.outer(bump[::-1], bump)).encode(), view="peaks")
+    assert lab.result.positions[0] == pytest.approx([9.3, 13.7], abs=1e-3)
+    assert read_image(exported(lab, "fitted image")) == pytest.approx(lab.result.fitted)
+
+
+def test_each_tab_and_example_keeps_its_own_settings():
+    lab = DataLab(view="peaks", count=4, width=3)
+    control(lab, "signal").handle(1)
+    assert (lab.state.noise, lab.state.count, lab.state.width) == ("poisson", None, None)
+    lab.choose_view("decay")
+    assert lab.state.noise == "gaussian"
+    lab.choose_view("peaks")
+    control(lab, "signal").handle(0)
+    assert lab.state.link() == {"view": "peaks", "count": "4", "width": "3"}

@@ -2,10 +2,12 @@ import re
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
-from psdviz.dashboard.spikes import SpikeLab, recipes
+from psdviz.dashboard.spikes import SpikeLab, recipes, sheets
 from psdviz.dashboard.spikes.state import OPERATORS, PRESETS, preset_for
 from psdviz.dashboard.spikes.views import SINGLE, VIEWS
+from psdviz.tables import read_table
 
 
 def started(**values):
@@ -109,3 +111,14 @@ def test_a_study_says_what_it_found(view, words):
 @pytest.mark.parametrize("values", [{"count": 0}, {"lam": 1e6, "noise": 0, "m": 1}], ids=str)
 def test_empty_cases_are_shown(view, values):
     assert started(view=view, trials=1, **values).scene.cards
+
+
+@pytest.mark.parametrize("preset", ["blur", "blur-2d"])
+def test_two_blurred_dots_show_as_one_and_come_back_as_two(preset):
+    result = SpikeLab(preset=preset, count=2).result
+    picture = result.recovery.y.reshape(result.op.grid)
+    assert ndimage.label((picture == ndimage.maximum_filter(picture, 3)) & (picture > 0.01))[1] == 1
+    assert result.certified
+    samples = read_table(sheets.of_measurements(result.recovery).encode())
+    centre = np.average(samples.columns(samples.names[:-2]), 0, samples.column("y"))
+    assert centre == pytest.approx(result.truth.positions.mean(axis=0), abs=1e-3)

@@ -5,6 +5,7 @@ import pytest
 import psdviz
 from psdviz.plots.registry import charts
 from psdviz.plots.spikes.canvas import Canvas
+from psdviz.plots.spikes.signals import drawn
 from psdviz.spikes import (
     Fejer,
     GaussianFourier,
@@ -15,6 +16,8 @@ from psdviz.spikes import (
     experiment,
     fit_decay,
     fit_mixture,
+    fit_peaks,
+    fit_tones,
     layout,
     precertificate,
     simulated_data,
@@ -52,6 +55,9 @@ RESULTS = {
     "constants": lambda: admissibility(LINE),
     "decay": lambda: fit_decay(*simulated_data("relaxation").values()),
     "no decay": lambda: fit_decay(range(9), np.zeros(9)),
+    "no peaks": lambda: fit_peaks(np.ones(9)),
+    "no emitters": lambda: fit_peaks(np.zeros((9, 9)), noise="poisson"),
+    "no tones": lambda: fit_tones(range(9), np.ones(9)),
     "mixture": lambda: fit_mixture(simulated_data("peaks")["value"], rng=0),
     "no mixture": lambda: fit_mixture(np.eye(2), 1, lam=9, rng=0),
     "mixture in 3-D": lambda: fit_mixture(np.eye(3), 1, m=50, rng=0),
@@ -104,6 +110,16 @@ def test_a_ball_across_the_seam_is_drawn_on_both_sides():
     near = layer(charts(precertificate(LINE, Spikes([0], [1])), radius=1)[0], "Near")
     reach = 1 / LINE.limit.period
     assert (near["left"], near["right"]) == (pytest.approx([0, 1 - reach]), pytest.approx([reach, 1]))
+
+
+def test_the_spectrum_of_a_lone_tone_peaks_at_its_amplitude():
+    t = np.arange(500) / 50
+    curve = layer(charts(fit_tones(t, 3 * np.cos(2 * np.pi * 7.03 * t), sigma=0.2))[1], "Fourier transform")
+    assert (curve["x"][curve["y"].argmax()], curve["y"].max()) == pytest.approx((7.03, 3), rel=0.01)
+
+
+def test_a_long_signal_is_thinned_without_losing_a_narrow_peak():
+    assert 54_321 in drawn(np.arange(100_000), 1.0 * (np.arange(100_000) == 54_321))
 
 
 def test_three_dimensions_are_refused():

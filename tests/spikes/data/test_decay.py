@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from scipy.optimize import curve_fit
+from scipy import stats
+from scipy.optimize import curve_fit, minimize
 
 from psdviz._core.checks import ToleranceWarning
 from psdviz.spikes import fit_decay, simulated_data
@@ -91,6 +92,13 @@ def test_lambda_can_be_overridden():
     [
         (*simulated_data("close rates").values(), "too close to tell apart"),
         (T, signal(T, [0, 2], [1, 1]), "Fit an offset"),
+        (T, signal(T, [0, 2], [1, 1], 1e-3), "does not decay within the record, and"),
+        (
+            T,
+            signal(T, 3 * np.exp(stats.norm.ppf(np.linspace(0.01, 0.99)) / 2), np.ones(50), 0.3),
+            "smooth peak",
+        ),
+        (np.arange(60.0), stats.exponnorm.pdf(np.arange(60), 8, 20), "instrument’s response"),
         (T, 0 * T, "No decay"),
         (T, signal(T, [1], [0], 1.0), "No decay"),
         (T + 1e9, Y, "overflow"),
@@ -135,3 +143,44 @@ def test_units_beyond_floating_point_are_named(name, scales):
     t = np.linspace(0, 5, 50)
     with pytest.raises(ValueError, match=f"^{name} is of size .* Change its unit"):
         fit_decay(t * scales[0], np.exp(-t) * scales[1])
+
+
+def test_a_response_is_convolved_and_shifted_as_its_closed_form_is():
+    t, lives, sizes = 0.02 * np.arange(600), np.array([2.5, 0.3]), np.array([2, 4])
+    y = stats.exponnorm.pdf(t[:, None], lives / 0.12, 2.05, 0.12) @ (sizes * lives)
+    fit = fit_decay(t, y + signal(t, [], [], 1e-3), response=7 * stats.norm.pdf(t, 2, 0.12))
+    assert [*1 / fit.rates, *fit.amplitudes, fit.shift] == pytest.approx([*lives, *sizes, 0.05], rel=3e-3)
+    assert fit(t) == pytest.approx(y, abs=1e-3)
+
+
+def test_few_counts_are_fitted_by_their_likelihood():
+    t = np.linspace(0, 10, 300)
+    counts = np.random.default_rng(0).poisson(signal(t, [1], [30]) + 0.5)
+    fit = fit_decay(t, counts, noise="poisson", offset=True)
+    best = minimize(
+        lambda p: -stats.poisson.logpmf(counts, signal(t, p[:1], p[1:2]) + p[2]).sum(),
+        [1, 30, 0.5],
+        method="Nelder-Mead",
+    )
+    assert [*fit.rates, *fit.amplitudes, fit.offset] == pytest.approx(best.x, rel=1e-3)
+
+
+def test_empty_last_channels_are_left_out():
+    t = np.linspace(0, 10, 300)
+    counts = np.random.default_rng(0).poisson(signal(t, [0.5], [2000]) + 5) * (t < 9.3)
+    with pytest.warns(ToleranceWarning, match="21 channels"):
+        fit = fit_decay(t, counts, noise="poisson", offset=True)
+    assert [*fit.rates, *fit.amplitudes] == pytest.approx([0.5, 2000], rel=0.02)
+
+
+def test_terms_that_cancel_stay_within_reach_of_the_signal():
+    t = np.linspace(0, 10, 100)
+    with pytest.warns(ToleranceWarning):
+        fit = fit_decay(t, t * np.exp(-t) + signal(t, [], [], 1e-4))  # The limit of two rates that meet.
+    assert np.abs(fit.amplitudes).max() < 20 * fit.y.max()
+
+
+@pytest.mark.parametrize("count", [1, 2, 4])
+def test_a_count_fixes_the_number_of_terms(count):
+    with pytest.warns(ToleranceWarning):  # There are three.
+        assert len(fit_decay(T, Y, count=count).rates) == count

@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from psdviz._core.checks import ToleranceWarning
 from psdviz.spikes import fit_mixture
@@ -138,3 +139,44 @@ def test_a_single_point():
 def test_refusals(data, cov, message):
     with pytest.raises(ValueError, match=message):
         fit_mixture(data, cov)
+
+
+def groups(counts, means, widths):
+    return np.random.default_rng(0).normal(np.repeat(means, counts), np.repeat(widths, counts))
+
+
+@pytest.mark.parametrize(
+    ("counts", "means", "widths"),
+    [([680, 320], [0, 12], [0.3, 2]), ([300, 300, 400], [0, 1.6, 20], [0.2, 0.2, 2.5])],
+)
+def test_separate_clusters_of_unequal_width_get_their_shares_and_binomial_errors(counts, means, widths):
+    fit, shares = fit_mixture(groups(counts, means, widths), rng=0), np.array(counts) / 1000
+    assert fit.weights == pytest.approx(shares, abs=0.005)
+    assert np.sqrt(fit.covs.ravel()) == pytest.approx(widths, rel=0.1)
+    assert fit.weight_errors == pytest.approx(np.sqrt(shares * (1 - shares) / 1000), rel=0.03)
+    assert fit.mean_errors.ravel() == pytest.approx(widths / np.sqrt(counts), rel=0.12)
+
+
+def test_overlap_widens_the_errors_as_the_fisher_information_says():
+    fit, x = fit_mixture(cloud(4000, 0, [0, 2.5], [0.6, 0.4]), 1, rng=0), np.linspace(-8, 11, 2000)
+    first, second = stats.norm.pdf(x), stats.norm.pdf(x, 2.5)
+    slopes = np.array([first - second, 0.6 * x * first, 0.4 * (x - 2.5) * second])
+    information = 4000 * slopes / (0.6 * first + 0.4 * second) @ slopes.T * (x[1] - x[0])
+    errors = [fit.weight_errors[0], *fit.mean_errors.ravel()]
+    assert errors == pytest.approx(np.sqrt(np.diag(np.linalg.inv(information))), rel=0.1)
+
+
+def test_rows_beyond_the_sample_still_count():
+    data = groups([70_000, 30_000], [0, 12], [0.5, 1.5])
+    fit = fit_mixture(data, rng=0)
+    assert fit.weights == pytest.approx([0.7, 0.3], abs=5e-4)  # The sample alone is good to 7e-3.
+    assert fit.means.ravel() == pytest.approx([data[:70_000].mean(), data[70_000:].mean()], abs=5e-3)
+    assert fit.weight_errors == pytest.approx(np.sqrt(0.21 / 1e5), rel=0.1)
+
+
+def test_two_near_groups_are_not_merged_because_a_third_lies_far_away():
+    rng, means = np.random.default_rng(0), np.array([[0, 0, 0, 0], [4.3, 0, 0, 0], [0, 9, 3, 0]])
+    data = np.repeat(means, [150, 70, 120], axis=0) + rng.standard_t(12, (340, 4)) * 0.91
+    with warnings.catch_warnings(action="ignore"):
+        fit = fit_mixture(data @ rng.normal(size=(4, 4)), m=300, rng=0)
+    assert np.sort(fit.weights) == pytest.approx(np.array([70, 120, 150]) / 340, abs=0.03)

@@ -22,6 +22,7 @@ from psdviz.spikes.solver import Recovery, recover
 
 BEYOND = 1.0  # Widths past the last sample at which a peak is still sought, since its flank shows.
 NARROWEST, WIDEST = 0.4, 0.25  # An estimated width: in steps between samples, and as a share of their span.
+FAITHFUL = 1e-4  # The share of an image's range to which any model of its pixels can be trusted.
 MOST_CHANGE = 3.0  # The factor by which one refit may change it.
 STALE = 0.08  # A change in its log after which the search had better start again.
 ENOUGH = (12, 3)  # Samples to a width that the BLASSO needs, in a signal and an image. It bins any more.
@@ -44,6 +45,10 @@ class Peaks(Model):
         self.noise = (
             Gaussian.of(y, sigma, self.level) if frame.noise == "gaussian" else Poisson(sigma, y.size)
         )
+        if frame.dim == 2 and isinstance(self.noise, Gaussian):
+            self.noise = replace(
+                self.noise, floor=self.noise.floor + np.sum((FAITHFUL * np.ptp(y) / sigma) ** 2)
+            )
         self.limits = frame.ends + BEYOND * np.outer(profile.widths, [-1, 1])
         self.unit = np.diag(profile.metric) ** -0.5
         if free:

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from scipy.optimize import curve_fit
+
+from psdviz import ToleranceWarning
+from psdviz.spikes import fit_tones, simulated_data
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+T = np.arange(200) / 50
+
+
+def waves(t, frequencies, amplitudes, phases=0.0):
+    return np.cos(2 * np.pi * np.outer(t, frequencies) + phases) @ amplitudes
+
+
+def noisy(mean, size=0.05):
+    return np.random.default_rng(0).normal(mean, size)
+
+
+def test_values_and_errors_match_scipy_at_uneven_times_with_weights():
+    t, y, sigma = simulated_data("star").values()
+    fit = fit_tones(t, y, sigma=sigma)
+    start = [0.31, 0.62, 0.83, 0.3, 0.1, 0.04, 0.5, 2, -1, 11]
+    best, cov = curve_fit(lambda t, *p: waves(t, p[:3], p[3:6], p[6:9]) + p[9], t, y, start, sigma)
+    assert [*fit.frequencies, *fit.amplitudes, *fit.phases, fit.offset] == pytest.approx(best, rel=1e-4)
+    errors = [*fit.frequency_errors, *fit.amplitude_errors, *fit.phase_errors, fit.offset_error]
+    assert errors == pytest.approx(np.sqrt(np.diag(cov)), rel=1e-2)
+    assert fit(t) == pytest.approx(fit.fitted)
+
+
+def test_tones_within_one_fourier_bin_are_parted_far_from_the_origin_of_time():
+    fit = fit_tones(1.7e9 + T, noisy(waves(T, [5, 5.15], [1, 0.7], [0, 2]), 0.01))
+    assert fit.frequencies == pytest.approx([5, 5.15], abs=0.01)
+    assert fit.certificate.height(fit.recovery.spikes.positions) == pytest.approx(1, abs=1e-5)
+
+
+def test_complex_values_give_signed_frequencies():
+    frequencies, phasors = np.array([-24.9, -3, 3.5]), np.array([1j, 2, -0.5])
+    fit = fit_tones(T, np.exp(2j * np.pi * np.outer(T, frequencies)) @ phasors + 1 - 2j)
+    assert fit.frequencies == pytest.approx(frequencies)
+    assert fit.amplitudes * np.exp(1j * fit.phases) == pytest.approx(phasors)
+    assert fit.offset == pytest.approx(1 - 2j)
+
+
+def test_uneven_times_see_past_their_mean_nyquist_frequency():
+    t = np.random.default_rng(1).uniform(0, 10, 60)
+    assert fit_tones(t, noisy(waves(t, [17.3], [1])), max_frequency=30).frequencies == pytest.approx(
+        [17.3], abs=0.01
+    )
+
+
+def test_a_count_keeps_the_strongest():
+    with pytest.warns(ToleranceWarning, match="pattern"):
+        fit = fit_tones(T, noisy(waves(T, [2, 5, 9], [0.4, 1, 0.7])), count=2)
+    assert fit.frequencies == pytest.approx([5, 9], abs=0.02)
+
+
+NIGHTS = np.arange(60) + np.random.default_rng(0).normal(0, 0.03, 60)
+
+
+@pytest.mark.parametrize(
+    ("t", "y", "options", "caution"),
+    [
+        (T, noisy(0 * T), {}, "No tone"),
+        (T, noisy(T), {}, "drift"),
+        (T, noisy(waves(T, [5], [1]) * np.exp(-T / 2)), {}, "fades"),
+        (NIGHTS, noisy(waves(NIGHTS, [0.2], [1]), 0.6), {"max_frequency": 1.4}, "about as well"),
+    ],
+)
+def test_cautions_are_warned_of(t, y, options, caution):
+    with pytest.warns(ToleranceWarning):
+        assert caution in " ".join(fit_tones(t, y, **options).cautions)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"t": 0 * T}, "5 different times"), ({"max_frequency": 30}, "above 25"), ({"count": 100}, "limit")],
+)
+def test_refusals(changes, message):
+    with pytest.raises(ValueError, match=message):
+        fit_tones(**{"t": T, "y": T} | changes)
