@@ -12,7 +12,7 @@ import numpy as np
 from psdviz._core.checks import Array, InputError, count
 from psdviz.tables.lines import Source, content
 from psdviz.tables.reading import MAX_COLUMNS, table_in
-from psdviz.tables.spelling import number
+from psdviz.tables.spelling import is_a_number, number
 
 MAX_SIDE = 4096
 MAX_VALUES = 100_000_000  # In all planes of a file, once unpacked.
@@ -88,9 +88,9 @@ def is_matrix(data: bytes) -> bool:
     rows = [row for row in rows if len(row) >= LEAST_SIDE]
     if len(rows) < 3:
         return False
-    steps = np.diff([number(row[0].strip('"').replace(",", "."), ".") for row in rows])
-    is_axis = ((steps > 0).all() or (steps < 0).all()) and not (steps == 1).all()
-    return len(rows[-1]) > MAX_COLUMNS or not is_axis
+    first = [row[0] for row in rows]
+    numbered = (np.diff([number(cell, ".") for cell in first]) == 1).all()
+    return bool(len(rows[-1]) > MAX_COLUMNS or numbered or not _is_axis(first))
 
 
 def _png(data: bytes) -> Array:
@@ -134,13 +134,26 @@ def _matrix(data: bytes, decimal: str | None, encoding: str, block: int | None) 
     table = table_in(data, decimal, encoding, block, MAX_SIDE + 1)
     first, last = (table.names.index(table.numeric[end]) for end in (0, -1))
     names = table.names[first : last + 1]
-    if table.cells[names[0]].iloc[0] == "":  # The empty corner between two sets of coordinates.
+    top = table.cells[list(names)].iloc[0].tolist()
+    if top[0] == "" and _is_axis(top[1:]):  # The empty corner between two sets of coordinates.
         table, names = replace(table, cells=table.cells.iloc[1:]), names[1:]
-    values = table.columns(names)
+    numbers = [name for name in (name.partition(" (")[0] for name in names) if is_a_number(name)]
+    if 2 * len(numbers) > len(names) and not _is_axis(numbers):
+        raise ValueError(f"Line {table.cells.index[0] - 1} has text among its numbers. Correct it.")
+    try:
+        values = table.columns(names)
+    except InputError as error:
+        raise InputError(str(error).replace(", or skip the rows with gaps", ""), error.argument) from None
     if len(values) > 1 and _counts(values[1:, 0]) and _counts(values[0, 1:]):
         values = values[1:, 1:]
     values = values[int(_counts(values[0])) :]
     return values[:, int(len(values) > 0 and _counts(values[:, 0])) :]
+
+
+def _is_axis(cells: list[str]) -> bool:
+    """Whether they only rise or only fall, as coordinates do."""
+    steps = np.diff([number(cell.strip('"').replace(",", "."), ".") for cell in cells])
+    return bool((steps > 0).all() or (steps < 0).all())
 
 
 def _counts(line: Array) -> bool:

@@ -91,3 +91,12 @@ def test_a_matrix_may_be_wider_than_a_table():
 def test_what_cannot_be_read_is_named(data, message):
     with pytest.raises(ValueError, match=message):
         read_image(data)
+
+
+@pytest.mark.parametrize(
+    ("corner", "message"), [("", "has no value. Fill it in.$"), ("about 5", "Line 1 has text")]
+)
+def test_a_damaged_first_pixel_does_not_cost_its_row(corner, message):
+    text = as_text(header=False, index=False)
+    with pytest.raises(ValueError, match=message):
+        read_image(corner.encode() + text[text.index(b",") :])

@@ -12,6 +12,7 @@ from psdviz.spikes.data.mixtures.sample import LEVELS, MAX_COLUMNS
 from psdviz.tables.spelling import decimal_mark, number
 
 INDEX_NAME = re.compile(r"column 1|index|id|n[or]\.?|row|rownames|#", re.IGNORECASE)
+AXIS_NAME = re.compile(r"(time|zeit|wave(length|number)|freq(uency)?)\b|[tx]$", re.IGNORECASE)
 LOOKED_AT = 300  # rows
 ENOUGH = 30  # rows, to tell labels from measurements
 
@@ -46,6 +47,8 @@ def assigned(roles: Mapping[str, Role], chosen: Mapping[str, str], sheet: Sheet)
         if named and len(free) > 2:
             guesses[key] = named[0]
             free.remove(named[0])
+    if len(free) == 2 and AXIS_NAME.match(free[1]) and not AXIS_NAME.match(free[0]):
+        free.reverse()
     placed = [key for key, role in roles.items() if not role.names]
     guesses |= dict(zip(placed[-len(free) :], free, strict=False))  # A lone column holds the values.
     return guesses | {

@@ -76,6 +76,8 @@ class FourierOperator(SeparableOperator):
 class Fejer(FourierOperator):
     """Fourier coefficients on the torus [0, 1)^dim. The limit kernel is the squared Fejér kernel.
 
+    The coefficients carry that kernel's weights. For raw samples of a signal, use `Tones`.
+
     Parameters
     ----------
     fc : int

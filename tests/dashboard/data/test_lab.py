@@ -72,6 +72,10 @@ def test_a_column_of_row_numbers_is_not_taken_for_the_time():
     assert upload(b",t,y\n0,0,8\n1,2,4\n2,4,2\n3,6,1\n").result.rates == pytest.approx([np.log(2) / 2])
 
 
+def test_times_are_known_by_their_name_in_the_second_column():
+    assert upload(b"y,Time (s)\n8,0\n4,2\n2,4\n1,6\n").result.rates == pytest.approx([np.log(2) / 2])
+
+
 def test_a_bad_cell_is_named_and_the_preview_stays_so_that_it_can_be_mended():
     lab = upload(b"t,y\n0,4\n1,2\n2,n/a\n3,0.5\n4,0.25\n")
     with pytest.raises(ValueError, match="Line 4 of column 'y'") as caught:
