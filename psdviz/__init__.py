@@ -7,18 +7,37 @@ if TYPE_CHECKING:
     from psdviz._core.checks import ToleranceWarning
     from psdviz._core.study import Study
     from psdviz.psd import PSDModel
-    from psdviz.sde import SDE, Brownian, Mixture, Normal, Point, Stable, fit_drift, load, solve, stationary
+    from psdviz.sde import (
+        SDE,
+        Absorbing,
+        Brownian,
+        Mixture,
+        Normal,
+        Periodic,
+        Point,
+        Reflecting,
+        Stable,
+        first_passage,
+        fit_drift,
+        load,
+        solve,
+        stationary,
+    )
 
 __all__ = [
     "SDE",
+    "Absorbing",
     "Brownian",
     "Mixture",
     "Normal",
     "PSDModel",
+    "Periodic",
     "Point",
+    "Reflecting",
     "Stable",
     "Study",
     "ToleranceWarning",
+    "first_passage",
     "fit_drift",
     "load",
     "plot",
@@ -50,8 +69,9 @@ def plot(result: Any, **options: Any) -> Any:
     Parameters
     ----------
     result : object
-        A solution, law, PSD model, set of paths or drift table; spikes, an operator, a recovery, a path of
-        recoveries, a certificate, an experiment or admissibility constants; a fit to data; or a `Study`.
+        A solution, law, exit time, first passage, PSD model, set of paths or drift table; spikes, an
+        operator, a recovery, a path of recoveries, a certificate, an experiment or admissibility constants;
+        a fit to data; or a `Study`.
     **options
         They depend on the result. The usual ones are ``t``, ``samples``, ``reference`` and ``interval``
         for a solution; ``samples`` and ``tails`` for a law; ``truth``, ``flat`` and ``radius`` for a

@@ -18,6 +18,7 @@ from psdviz._core.checks import Array, InputError, ToleranceWarning
 from psdviz._core.text import percent
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.initial import Start
+from psdviz.sde.equation.spaces import Line, Space
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 
 MOMENTS = {1: "mean", 2: "variance"}
@@ -161,6 +162,23 @@ class Distribution(Start, ABC):
         f : callable
             It gets many points at once, shape (n,) for d = 1 and else (n, d), and returns shape (n,).
         """
+        value, error = self._expectation(f)
+        self._warn_of("expectation", error, stacklevel=3)
+        return value
+
+    def expectation(self, f: Callable[[Array], ArrayLike]) -> tuple[float, bool]:
+        """E f(X), and whether it is in doubt. It gives no warning.
+
+        Parameters
+        ----------
+        f : callable
+            As for `expect`.
+        """
+        value, error = self._expectation(f)
+        return value, bool(error > self.accuracy.expectation_tolerance)
+
+    def _expectation(self, f: Callable[[Array], ArrayLike]) -> tuple[float, float]:
+        """With its error, as a share of E|f|."""
         if not callable(f):
             raise InputError(f"f must be a function of the points, not {f!r:.60}.", "f")
         rule = self._quadrature
@@ -171,8 +189,7 @@ class Distribution(Start, ABC):
             found = "NaN" if np.isnan(values).any() else f"shape {values.shape} for {len(rule.x):,} points"
             raise InputError(f"f must give one number for each point, but gave {found}.", "f")
         values = values + 0 * rule.weights
-        self._warn_of("expectation", rule.relative_error(values, self.accuracy), stacklevel=3)
-        return float(rule.weights @ values)
+        return float(rule.weights @ values), rule.relative_error(values, self.accuracy)
 
     @property
     def error_estimate(self) -> float:  # type: ignore[override]
@@ -183,6 +200,20 @@ class Distribution(Start, ABC):
     def converged(self) -> bool:
         """Whether that is within the tolerance that was asked for."""
         return self.accuracy.converged
+
+    @property
+    def support(self) -> Array:
+        """For each axis, the least and the greatest x, shape (d, 2)."""
+        return np.array([space.bounds for space in self._spaces], float)
+
+    @property
+    def is_periodic(self) -> tuple[bool, ...]:
+        """For each axis, whether it is a circle."""
+        return tuple(space.is_periodic for space in self._spaces)
+
+    @property
+    def _spaces(self) -> tuple[Space, ...]:
+        return (Line(),) * self.dim
 
     @property
     def has_mean(self) -> bool:

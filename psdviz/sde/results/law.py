@@ -14,9 +14,11 @@ from psdviz._core.lattice import filling_points
 from psdviz._core.threads import one_blas_thread
 from psdviz.psd.base import MAX_SAMPLES, Model
 from psdviz.psd.inversion import Inverse
+from psdviz.sde.equation.spaces import Space
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.distribution import Distribution
+from psdviz.sde.results.wall_layer import WallLayer, wall_layers
 
 # Expectations leave out this much on each side. No sample shows it, and it is the model's own floor, which a
 # function such as x² on a half-line would magnify without bound.
@@ -100,20 +102,41 @@ class Law(Distribution):
         draws = self.model.rvs(size, rng=generator, precision=precision)
         return self._unmapped(draws.reshape(-1, self.dim)).reshape(draws.shape)
 
-    def expect(self, f: Callable[[Array], ArrayLike]) -> float:
-        return self._exact.expect(f) if self._exact else super().expect(f)
+    def _expectation(self, f: Callable[[Array], ArrayLike]) -> tuple[float, float]:
+        return self._exact._expectation(f) if self._exact else super()._expectation(f)
 
     @property
     def heavy_tailed(self) -> bool:  # type: ignore[override]
         """Whether the model lives in coordinates that are stretched for power-law tails."""
         return self._frame.stretched
 
+    @property
+    def _spaces(self) -> tuple[Space, ...]:
+        return self._frame.spaces
+
     def _draw(self, size: int, rng: np.random.Generator) -> Array:
         return self.rvs(size, rng=rng).reshape(size, self.dim)
 
     def _pdf(self, points: Array) -> Array:
+        factor = np.ones(len(points))
+        for layer in self._layers:
+            points, shares = layer.lifted(points)
+            with np.errstate(divide="ignore"):
+                factor *= shares**layer.power
+        return self._model_pdf(points) * factor
+
+    def _model_pdf(self, points: Array) -> Array:
         u, jacobian = self._mapped(points)
         return self.model(u) * jacobian
+
+    @cached_property
+    def _layers(self) -> list[WallLayer]:
+        walled = [(a, space, self._marginal([a])) for a, space in enumerate(self._spaces) if space.has_wall]
+        return [
+            layer
+            for a, space, one in walled
+            for layer in wall_layers(a, space, one._ppf, one._model_pdf, self.accuracy.tol)
+        ]
 
     def _mass(self, low: Array, high: Array) -> Array:
         return self.model.expansion.box_masses(self._mapped(low)[0], self._mapped(high)[0])
@@ -146,7 +169,9 @@ class Law(Distribution):
             [np.interp(one, inv.nodes, inv.cdf) for one, inv in zip(u.T, inverses, strict=True)]
         )
         errors = self.accuracy.discrepancy.at(u) / density.sum() if self.accuracy.discrepancy else None
-        return Quadrature(self._unmapped(u), density / density.sum(), cdfs - (cdfs > 0.5), errors)
+        # A circle has no tails.
+        levels = np.where(self.is_periodic, 0.5, cdfs - (cdfs > 0.5))
+        return Quadrature(self._unmapped(u), density / density.sum(), levels, errors)
 
     def _mapped(self, points: Array) -> tuple[Array, Any]:
         """u (n, d) and the Jacobian of x ↦ u."""
