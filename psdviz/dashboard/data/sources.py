@@ -1,7 +1,7 @@
 """Where the Data lab's numbers come from: an example, a file, or the SDE lab."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -125,7 +125,8 @@ def _read_file(file: File, settings: Settings, record: Record) -> Data:
     if is_image(settings, file):
         record.run(image := reading("read_image", "image", plane=settings.plane))
         return Data(file, image, None)
-    table = replace(reading("read_table", "table"), optional=True)
-    if record.run(table) is None:  # If it only needs a block, the first is shown and the others are offered.
-        table = reading("read_table", "table", block=settings.block or 0)
+    table = reading("read_table", "table")
+    if settings.block is None and isinstance(record.attempt(table), ValueError):
+        # If it only needs a block, the first is shown and the others are offered.
+        table = reading("read_table", "table", block=0)
     return Data(file, table, record.run(table), settings.skip_missing)

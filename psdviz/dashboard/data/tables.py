@@ -25,8 +25,10 @@ def preview(file: File, sheet: Sheet) -> Table:
 
 
 def _shortened(cell: str) -> str:
-    """The end stays, as it may hold an exponent."""
-    return cell if len(cell) <= PREVIEW_LETTERS else f"{cell[: PREVIEW_LETTERS - 5]}…{cell[-4:]}"
+    """The end stays, as it may hold an exponent. On a line of its own it would look like another number."""
+    if len(cell) <= PREVIEW_LETTERS:
+        return cell
+    return f"{cell[: PREVIEW_LETTERS - 5]}…\N{WORD JOINER}{cell[-4:]}"
 
 
 def with_error(value: float, error: float, compact: bool = False) -> str:

@@ -162,6 +162,9 @@ def test_a_block_and_an_encoding_can_be_chosen():
     control(lab, "block").handle(1)
     assert lab.result.rates == pytest.approx([np.log(3)])
     assert "encoding='cp1252', block=1" in lab.script()
+    lab.state.set(block=5)
+    with pytest.raises(ValueError, match="has 2 blocks"):
+        _ = lab.result
 
 
 def test_a_mixture_takes_every_measured_column_and_names_the_others():
