@@ -16,10 +16,8 @@ from psdviz.tables.spelling import is_a_number, number
 
 MAX_SIDE = 4096
 MAX_VALUES = 100_000_000  # In all planes of a file, once unpacked.
-LEAST_SIDE, LOOKED_AT = (
-    16,
-    400_000,
-)  # Of text that is taken for a matrix, in numbers and in bytes from its end.
+LEAST_SIDE = 16  # The numbers in a line of text that is taken for a matrix.
+LOOKED_AT = 400_000  # The bytes at a file's end from which that is judged.
 TIFF, PNG = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), b"\x89PNG"
 LOSSY = (b"\xff\xd8\xff", b"GIF8", b"RIFF")
 

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -178,6 +180,14 @@ def test_terms_that_cancel_stay_within_reach_of_the_signal():
     with pytest.warns(ToleranceWarning):
         fit = fit_decay(t, t * np.exp(-t) + signal(t, [], [], 1e-4))  # The limit of two rates that meet.
     assert np.abs(fit.amplitudes).max() < 20 * fit.y.max()
+
+
+def test_a_small_fault_in_one_sample_does_not_bring_in_giant_terms():
+    t = np.linspace(0, 10, 40)
+    for seed in range(8):
+        y = signal(t, [0.45, 0.65], [3, -2.5], 1e-3, seed) + 0.4 - 0.006 * (t == 0)
+        with warnings.catch_warnings(action="ignore"):  # For some seeds the two rates count as too close.
+            assert fit_decay(t, y, offset=True).rates == pytest.approx([0.45, 0.65], rel=0.15)
 
 
 @pytest.mark.parametrize("count", [1, 2, 4])

@@ -56,6 +56,13 @@ def test_a_count_keeps_the_strongest():
     assert fit.frequencies == pytest.approx([5, 9], abs=0.02)
 
 
+@pytest.mark.parametrize("forced", [{"count": 2}, {"lam": 0.1}])
+def test_tones_that_only_a_count_or_a_penalty_lets_in_are_doubted(forced):
+    with pytest.warns(ToleranceWarning, match="Noise alone"):
+        fit = fit_tones(T, noisy(waves(T, [5], [1])), **forced)
+    assert f"given {len(fit.frequencies) - 1} of the" in fit.cautions[0]
+
+
 NIGHTS = np.arange(60) + np.random.default_rng(0).normal(0, 0.03, 60)
 
 

@@ -126,7 +126,7 @@ def fit_decay(
         sigma=record.noise.deviation(estimate.mean),
         fitted=estimate.mean + level,
         noise=noise,
-        quality=Quality.of(estimate, count),
+        quality=Quality.of(estimate, count, chosen.faint),
         t=t,
         rates=rates[order],
         initial=(terms.sizes[:, 0] / (pulse.heights(rates) if pulse else 1))[order],

@@ -69,6 +69,7 @@ class ProjectedDecays(Model):
 
     def __init__(self, exact: Decays, noise: Gaussian) -> None:
         self.op = op = exact.op
+        self.exact = exact
         self.y, self.limits, self.basis = op.y, op.box, np.zeros((0, op.m))
         samples = noise.samples - len(exact.basis)
         self.noise = replace(noise, pilot=np.ones(op.m), samples=samples, outside=op.outside)
@@ -79,6 +80,10 @@ class ProjectedDecays(Model):
 
     def slopes(self, terms: Terms) -> Array:
         return terms.sizes[:, :, None] * self.op.jet(terms.places)[1]
+
+    def giants(self, terms: Terms) -> int:
+        norms = np.linalg.norm(self.op.curve(np.log(self.op.positions(terms.places))[:, 0]), axis=1)
+        return self.exact.giants(replace(terms, sizes=terms.sizes / norms[:, None]))
 
     def places(self, spikes: Spikes) -> Array:
         return self.op.to_chart(spikes.positions)

@@ -108,6 +108,10 @@ class Model(ABC):
         )
         return low, high
 
+    def giants(self, terms: Terms) -> int:
+        """How many terms are over half the largest size."""
+        return int((np.abs(terms.sizes) > self.largest / 2).any(axis=1).sum())
+
     def excess(self, sizes: Array) -> Array:
         """How far each size is beyond the largest. Its square is the prior's price."""
         return (sizes - sizes.clip(-self.largest, self.largest)) * self.stiffness

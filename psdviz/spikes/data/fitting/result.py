@@ -25,7 +25,10 @@ CANCELLING = (
 
 @dataclass(frozen=True)
 class Quality:
-    """How a refit ended. `dispersion` is the variance of its residuals, and `asked` a count of terms."""
+    """How a refit ended. `dispersion` is the variance of its residuals, and `asked` a count of terms.
+
+    `faint` is the number of terms that noise could have given.
+    """
 
     terms: int
     unknowns: int
@@ -33,12 +36,15 @@ class Quality:
     settled: bool
     cancelling: bool
     asked: int | None
+    faint: int
 
     @classmethod
-    def of(cls, estimate: Estimate, asked: int | None) -> "Quality":
+    def of(cls, estimate: Estimate, asked: int | None, faint: int) -> "Quality":
         terms = estimate.terms
         cancelling = bool((np.abs(terms.sizes) > 0.99 * estimate.model.largest).any())
-        return cls(len(terms), estimate.unknowns, estimate.dispersion, estimate.settled, cancelling, asked)
+        return cls(
+            len(terms), estimate.unknowns, estimate.dispersion, estimate.settled, cancelling, asked, faint
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,7 +65,8 @@ class SignalFit(PathFit, ABC):
     @cached_property
     def cautions(self) -> tuple[str, ...]:
         """Every reason found not to trust the fit."""
-        return (*self._doubtful_terms(), *self._doubtful_residuals(), *self._unfinished())
+        terms = tuple(self._doubtful_terms()) or self._faint_terms()  # A close pair would look faint too.
+        return (*terms, *self._doubtful_residuals(), *self._unfinished())
 
     def warned(self) -> Self:
         """This fit, once each caution has been raised as a warning at the line that asked for it."""
@@ -83,6 +90,13 @@ class SignalFit(PathFit, ABC):
     def _used(self) -> Array:
         """The samples by which the fit is judged."""
         return self.y
+
+    def _faint_terms(self) -> Iterator[str]:
+        if faint := self.quality.faint:
+            yield (
+                f"Noise alone could have given {faint:,} of the {counted(self.quality.terms, 'term')}. "
+                "To keep only those that stand out, let λ and their number be chosen."
+            )
 
     def _doubtful_residuals(self) -> Iterator[str]:
         order, quality = self._order, self.quality

@@ -25,11 +25,15 @@ HIGHEST_PEAKS = 8  # Of η on the grid, from which its maximum is sought.
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The `estimate` that was chosen, the `recovery` that proposed it, and the `path` that was tried."""
+    """The `estimate` that was chosen, the `recovery` that proposed it, and the `path` that was tried.
+
+    `faint` counts the terms that noise could have given, which a λ or a count from the user lets in.
+    """
 
     recovery: Recovery
     path: tuple[PathPoint, ...]
     estimate: Estimate
+    faint: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ class Search:
         pruned = dict(self._walk(part(report, 0, 0.9)))
         path, report = tuple(pruned), part(report, 0.9, 1)
         if lam is None:
-            chosen = best(path, lambda point: self.criterion(pruned[point]))
+            chosen = self._best(pruned)
             recovery, estimate = chosen.recovery, pruned[chosen]
         else:
             above = [point.recovery.spikes for point in path if point.lam >= lam]
@@ -66,7 +70,10 @@ class Search:
             elsewhere = self.op.positions(self._peaks(recovery.residual, len(recovery.spikes))[0])
             places = self.model.places(Spikes(elsewhere, np.ones(len(elsewhere))))
             estimate = self.criterion.filled(estimate, places, report)
-        return Choice(recovery, path, estimate)
+        forced = lam is not None or self.criterion.count is not None
+        return Choice(
+            recovery, path, estimate, forced * int((estimate.evidence < self.criterion.price).sum())
+        )
 
     def at(self, lam: float, report: Report, start: Spikes | None = None) -> tuple[Recovery, Estimate]:
         recovery = self.solve(lam, start, report)
@@ -74,6 +81,22 @@ class Search:
 
     def solve(self, lam: float, start: Spikes | None, report: Report) -> Recovery:
         return recover(self.op, self.y, lam, self.kind, start=start, report=report, **self.options)
+
+    def _best(self, pruned: Mapping[PathPoint, Estimate]) -> PathPoint:
+        """By cancelling, giant terms can mimic any small fault. So against a plainer fit each pays twice."""
+        scores = {point: self.criterion(estimate) for point, estimate in pruned.items()}
+        leader = best(tuple(scores), scores.__getitem__)
+        terms = pruned[leader].terms
+        if not (giants := self.model.giants(terms)):
+            return leader
+        plainer = tuple(
+            point
+            for point, estimate in pruned.items()
+            if len(estimate.terms) < len(terms)
+            and scores[point] < scores[leader] + giants * self.criterion.price
+            and not self.model.giants(estimate.terms)
+        )
+        return best(plainer, scores.__getitem__) if plainer else leader
 
     def _walk(self, report: Report) -> Iterator[tuple[PathPoint, Estimate]]:
         """Each point of the path with its pruned refit, from no terms until only noise is left to fit."""

@@ -40,7 +40,7 @@ class Outcome:
             float(errors(estimate.spread.shared).sum()),
             model.level + (estimate.terms.baseline @ model.basis).reshape(shape),
             model.level + estimate.mean.reshape(shape),
-            Quality.of(estimate, count),
+            Quality.of(estimate, count, patch.choice.faint),
             recovery,
             patch.choice.path,
             Mosaic((everywhere,), (recovery.certificate,)),

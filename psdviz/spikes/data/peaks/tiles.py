@@ -56,8 +56,9 @@ def fit_tiles(frame: Frame, task: Task, pilot: Patch, report: Report) -> Outcome
         core, near = frame.window(tile.core), peaks[_reaching(peaks, tile.core, profile)]
         fitted[core] += picture(frame[core], profile, near.places, near.areas)
     unknowns = peaks.values.size + sweep.backgrounds
+    faint = int((peaks.areas**2 < price * peaks.errors[:, -1] ** 2).sum()) if task.lam or task.count else 0
     quality = Quality(
-        len(peaks), unknowns, sweep.dispersion(fitted, unknowns), sweep.settled, False, task.count
+        len(peaks), unknowns, sweep.dispersion(fitted, unknowns), sweep.settled, False, task.count, faint
     )
     return Outcome(
         peaks, profile, sweep.width_error, background, fitted, quality, recovery, pilot.choice.path, mosaic

@@ -120,7 +120,7 @@ def fit_tones(
         sigma=errors,
         fitted=level + units @ fitted,
         noise="gaussian",
-        quality=Quality.of(estimate, count),
+        quality=Quality.of(estimate, count, chosen.faint),
         t=t,
         frequencies=frequencies[order],
         phasors=phasors[order],
