@@ -175,8 +175,10 @@ def _trimmed(run: Block, separator: str) -> Block:
     worded = sum(1 for _ in takewhile(lambda row: row.columns(WORD) & numeric, rows))
     if 0 < worded < len(rows) - (worded > 1):
         header = header_of(run.above, rows, numeric, Block([], rows).filled, separator)
-        # Under a header, such a row is a damaged one.
-        rows = rows if header and (worded == 1 or not rows[0].is_labelled) else rows[worded:]
+        # Under a header, such a row is a damaged one, unless its only numbers stand beside the table.
+        beside = len(numeric) > 1 and numeric <= rows[0].columns(WORD)
+        damaged = header and not beside and (worded == 1 or not rows[0].is_labelled)
+        rows = rows if damaged else rows[worded:]
     return Block(run.above, rows, [line for line in run.pauses if rows[0].line < line < rows[-1].line])
 
 

@@ -22,6 +22,8 @@ def header_of(
     if separator == " ":
         return _spaced(above, len(filled))
     if len(numeric) > 1:
+        if len(above) > 1 and set(above[-2].kinds) == {NUMBER} and len(above[-1].kinds) == 1:
+            return None  # Settings with their names above their values, and then the data's own title.
         above = [row for row in above if len(row.columns(WORD, NUMBER, GAP)) > 1 or row.kinds[0] == EMPTY]
     if not above or _ends_a_list(above, body[0]):
         return None

@@ -111,6 +111,10 @@ def _tiff(data: bytes) -> Array:
         main = max(every, key=lambda series: series.keyframe.size)
         alike = [series for series in every if series.keyframe.shape == main.keyframe.shape]
     page = main.keyframe
+    if page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG):
+        raise ValueError(
+            "This TIFF file holds a JPEG, which does not keep the measured values. Use the original."
+        )
     _require_room((page.imagelength, page.imagewidth), sum(series.size for series in alike))
     with _decoding("TIFF"):
         pages = np.concatenate([series.asarray().reshape(-1, *page.shape) for series in alike])

@@ -23,6 +23,8 @@ _NUMBER = re.compile(r"[-+−]?([.,]?\d[\d.,'’ \xa0\u202f]*(e[-+−]?\d+)?|inf
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|N[VUÚ]|#+\s*(?:[,;\t]|$)|\d)")
 # "Gain: 7" or "b1 = 3", but no label such as "A:1" or "pH=7" that heads a row of several numbers.
 _SETTING = re.compile(r"""["\s]*[^\W\d][^\t;,:=]*[:=]("?[\s,;]|[^\t;,]*[\t;,]*$)""")
+# In a comment the name must fill its cell, as in "#Laser=,532", since "# Columns: t,y" is a header.
+_COMMENTED_SETTING = re.compile(r"\s*[#%][^\t;,:=]*[:=] *[\t;,]")
 _STARTS_WITH_A_NUMBER = re.compile(r"[\s,;]*[-+−]?[.,]?\d")
 
 
@@ -41,7 +43,7 @@ class Row:
 
     @property
     def is_setting(self) -> bool:
-        return bool(_SETTING.match(self.text))
+        return bool(_SETTING.match(self.text) or _COMMENTED_SETTING.match(self.text))
 
     @property
     def has_numbers(self) -> bool:

@@ -81,12 +81,13 @@ def test_a_matrix_may_be_wider_than_a_table():
         (SAME["PNG"][:80], "PNG file is damaged"),
         (SAME["LZW"][:60], "TIFF file is damaged"),
         (imagecodecs.jpeg_encode(PIXELS.astype(np.uint8)), "Save it as TIFF or PNG"),
+        (tiff(PIXELS.astype(np.uint8), compression="jpeg"), "holds a JPEG"),
         (imagecodecs.png_encode(np.zeros((2, images.MAX_SIDE + 1), np.uint8)), "above the limit"),
         (tiff(np.zeros((images.MAX_SIDE + 1, 2), np.uint8)), "above the limit"),
         (b"5,2,3\n4,,6\n7,8,9\n", "Line 2 of column 'column 2' has no value"),
         (b"5,2,3\n4,x,6\n7,x,9\n", "column 'column 2' holds 'x'"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_cannot_be_read_is_named(data, message):
     with pytest.raises(ValueError, match=message):

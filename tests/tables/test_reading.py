@@ -172,6 +172,20 @@ def test_words_name_columns_between_spaces_only_if_there_is_one_for_each(header,
     assert table.names == table.numeric == names
 
 
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "#Time (s)=\t10\n#Laser=\t532\n",
+        "#Laser:\tHeNe\n",
+        "#ns/channel\n0.016\t0.016\n#counts\n",
+        "X\tCH1\tStart\tIncrement\nSequence\tVolt\t-6e-3\t1e-5\n",
+    ],
+)
+def test_settings_just_above_the_numbers_are_neither_names_nor_data(preamble):
+    table = read_table(f"{preamble}0\t8\n1\t4\n2\t2\n3\t1\n".encode())
+    assert table.columns(["column 1", "column 2"]).tolist() == CURVE
+
+
 def test_an_unknown_encoding_is_named():
     with pytest.raises(ValueError, match="encoding 'latin-99' is unknown"):
         read_table(io.BytesIO(b"a,b\n1,2\n"), encoding="latin-99")
