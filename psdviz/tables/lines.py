@@ -137,6 +137,6 @@ def rows_of(lines: list[str], separator: str) -> list[Row]:
 
 
 def _kind(cell: str) -> str:
-    if _NUMBER.fullmatch(cell):
+    if cell.replace(".", "", 1).isdecimal() or _NUMBER.fullmatch(cell):  # The first test is the faster.
         return NUMBER
     return EMPTY if not cell else GAP if MISSING.fullmatch(cell) else WORD

@@ -80,9 +80,11 @@ def table_in(data: bytes, decimal: str | None, encoding: str, asked: int | None,
         if size > most:
             raise ValueError(f"The table has {size:,} {noun}, above the limit of {most:,}. Use fewer.")
     names = names_from([labels.get(column, "") for column in kept])
-    body = [row.cells + [""] * (kept[-1] + 1 - len(row.cells)) for row in block.rows]
     cells = pd.DataFrame(
-        {name: [row[column] for row in body] for name, column in zip(names, kept, strict=True)},
+        {
+            name: [row.cells[column] if column < len(row.cells) else "" for row in block.rows]
+            for name, column in zip(names, kept, strict=True)
+        },
         [row.line for row in block.rows],
         dtype=object,
     )
