@@ -10,6 +10,7 @@ MODULES = [
     "sde_cases",
     "sde_rivals",
     "sde_walls",
+    "sde_many",
     "sde_growth",
     "spikes",
     "spike_data",
@@ -18,6 +19,7 @@ MODULES = [
     "interface",
     "classroom",
     "random_equations",
+    "random_systems",
     "spike_hard_cases",
 ]
 
