@@ -1,4 +1,4 @@
-"""Whether the fits' errors can be trusted: how often 95% intervals cover, and how often noise gives a term."""
+"""How often the fits' 95% intervals cover, and how often noise gives a term."""
 
 import statistics
 import time

@@ -91,13 +91,13 @@ def test_a_measured_response_may_be_tilted():
 
 def test_tiles_find_each_emitter_once_even_on_their_seams():
     places = np.array([[x, y] for x in (9.3, 39.5, 71) for y in (8.1, 29.5, 50.7)] + [[41.8, 30.6]])
-    fit = fit_peaks(counted(picture((60, 80), places, 3000) + 10 + np.arange(80) / 10), noise="poisson")
+    fit = fit_peaks(counted(picture((60, 120), places, 3000) + 10 + np.arange(120) / 10), noise="poisson")
     assert len(fit.certificate.pieces) > 1
     assert len(fit.positions) == len(places)
     nearest = cdist(places, fit.positions).argmin(axis=1)
     assert (np.abs(fit.positions[nearest] - places) < 4 * fit.position_errors[nearest]).all()
     assert abs(fit.width - 1.3) < 4 * fit.width_error < 0.04
-    assert fit.background.mean(axis=0) == pytest.approx(10 + np.arange(80) / 10, rel=0.05)
+    assert fit.background.mean(axis=0) == pytest.approx(10 + np.arange(120) / 10, rel=0.05)
 
 
 def test_progress_can_stop_the_tiles():

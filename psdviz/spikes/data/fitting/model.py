@@ -80,7 +80,7 @@ class Model(ABC):
         """The terms, at positions of the BLASSO's operator."""
 
     def is_stale(self, terms: Terms) -> bool:
-        """Whether the shared unknowns are so far from the operator's that a smaller λ would only mimic them."""
+        """Whether the shared unknowns are so far from the operator's that a smaller λ only mimics them."""
         return False
 
     def mean(self, terms: Terms, atoms: Array | None = None) -> Array:

@@ -70,7 +70,7 @@ def without(frame: Frame, lone: Array) -> Frame:
 
 
 def _local_noise(values: Array, noise: str) -> Array:
-    """By the median bend in blocks of samples. It is more where they are bright, and never less than usual."""
+    """By the median bend in blocks of samples. It is more where they are bright, never less than usual."""
     bends = np.abs(ndimage.convolve1d(values, [1.0, -2, 1], mode="mirror")) / (
         special.ndtri(0.75) * np.sqrt(6)
     )

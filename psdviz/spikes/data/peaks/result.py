@@ -138,8 +138,8 @@ class PeakFit(SignalFit):
     def _doubtful_terms(self) -> Iterator[str]:
         if self.left_out.any():
             yield (
-                f"Left out as a hot pixel or a cosmic ray: {counted(self.left_out.sum(), 'value')} too narrow for "
-                f"a peak, the first at {self._where(int(self.left_out.argmax()))}."
+                f"Left out as a hot pixel or a cosmic ray: {counted(self.left_out.sum(), 'value')} too "
+                f"narrow for a peak, the first at {self._where(int(self.left_out.argmax()))}."
             )
         if not len(self.positions):
             yield "No peak stands out from the noise at this λ. If they point downwards, negate the values."
@@ -192,8 +192,8 @@ class PeakFit(SignalFit):
             centre = np.average(self.positions[group], 0, self.amplitudes[group])
             if len(group) >= CHAIN[self.y.ndim - 1]:
                 yield (
-                    f"{len(group)} peaks around {place(centre)} overlap. They may only trace peaks of another "
-                    "width or shape, or the background, as they do if the true ones point downwards."
+                    f"{len(group)} peaks around {place(centre)} overlap. They may only trace peaks of "
+                    "another width or shape, or the background, as they do if the true ones point downwards."
                 )
                 return
             if self._is_one_peak(group, centre):
