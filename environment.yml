@@ -8,6 +8,7 @@ dependencies:
   - contourpy>=1.2
   - cvxpy>=1.6
   - holoviews>=1.22
+  - imagecodecs>=2025.3
   - jupyterlab>=4.3
   - numpy>=2.0
   - pandas>=2.2
@@ -17,6 +18,7 @@ dependencies:
   - scipy>=1.15
   - sympy>=1.13
   - threadpoolctl>=3.5
+  - tifffile>=2025.3
   - tqdm>=4.66
   - pip
   - pip:

@@ -14,6 +14,8 @@ MODULES = [
     "sde_growth",
     "spikes",
     "spike_data",
+    "spike_images",
+    "spike_errors",
     "interface",
     "classroom",
     "random_equations",
