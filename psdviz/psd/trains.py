@@ -69,10 +69,11 @@ def joined(matrix: Array, core: Array) -> Array:
     return (matrix @ core.reshape(len(core), -1)).reshape(len(matrix), *core.shape[1:])
 
 
-def rounded(train: Train, tolerance: float, most: int) -> tuple[Train, float]:
+def rounded(train: Train, tolerance: float, most: int, spare: int = 0) -> tuple[Train, float]:
     """With ranks of at `most` that, and the largest norm that one cut has dropped.
 
-    Each cut drops what it can within `tolerance`. Gram matrices are fast, and good to 1e-7 of the norm.
+    Each cut drops what it can within `tolerance`, but for `spare` directions. Gram matrices are fast, and
+    good to 1e-7 of the norm.
     """
     result, carried, dropped = [], np.ones((1, 1)), 0.0
     for core, gram in zip(train[:-1], right_grams(train)[1:], strict=False):
@@ -80,17 +81,18 @@ def rounded(train: Train, tolerance: float, most: int) -> tuple[Train, float]:
         sizes = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
         values, vectors = np.linalg.eigh(gram / np.outer(sizes, sizes))
         columns = _rows(core) @ (sizes[:, None] * vectors * np.sqrt(np.maximum(values, 0)))
-        basis, lost = leading_basis(columns, tolerance, most)
+        basis, lost = leading_basis(columns, tolerance, most, spare)
         result.append(basis.reshape(*core.shape[:2], -1))
         carried, dropped = basis.T @ _rows(core), max(dropped, lost)
     return [*result, joined(carried, train[-1])], dropped
 
 
-def leading_basis(columns: Array, tolerance: float, most: int) -> tuple[Array, float]:
+def leading_basis(columns: Array, tolerance: float, most: int, spare: int = 0) -> tuple[Array, float]:
     """Orthonormal columns that span these to within `tolerance`, and the norm that they miss."""
     values, vectors = np.linalg.eigh(columns.T @ columns)
     missed = np.sqrt(np.append(0, np.cumsum(np.maximum(values, 0))))[::-1]
-    rank = int(np.clip((missed > max(tolerance, 2e-7 * missed[0])).sum(), 1, min(most, len(columns))))
+    wanted = min((missed > tolerance).sum() + spare, (missed > 2e-7 * missed[0]).sum())
+    rank = int(np.clip(wanted, 1, min(most, len(columns))))
     return columns @ (vectors[:, ::-1][:, :rank] / np.sqrt(values[::-1][:rank].clip(1e-300))), missed[rank]
 
 

@@ -20,6 +20,8 @@ CONTROLLER = StepController(order=3, safety=0.85, least_factor=0.3, greatest_fac
 WATCHED, OUTRUN = 0.01, 1.8
 # A step that leaves this many times too much at an edge, or needs cells this much finer, is taken again.
 CROWDED, COARSE = 10.0, 0.8
+# More substeps than this would only widen the cells that a step needs.
+SUBSTEPS = 10
 # A step's work grows as this power of the rank. To stay within its allowance, a run goes no lower than this.
 RANK_POWER, LEAST_RANK = 2.5, 6
 # A run is given up when even that rank would have to shrink by this factor.
@@ -187,7 +189,15 @@ def _attempt(
             [cells.step * (cells.count < TRAIN_BUDGET.cells) for cells in moved.cells]
         )
         if not crowded.any() and not coarse.any():
-            return moved, step, min(CONTROLLER.factor(excess), (MOST_TERMS - 1.5) / max(step.terms, 1))
+            return (
+                moved,
+                step,
+                min(
+                    CONTROLLER.factor(excess),
+                    (MOST_TERMS - 1.5) / max(step.terms, 1),
+                    max(SUBSTEPS / step.substeps, 0.7),
+                ),
+            )
         boxes = np.array([(cells.low, cells.high) for cells in moved.cells])
         boxes += outward * crowded * 0.2 * np.ptp(boxes, axis=1, keepdims=True)
         steps = np.where(coarse, 0.9 * needed, steps)

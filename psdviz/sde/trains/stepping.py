@@ -23,6 +23,11 @@ from psdviz.sde.trains.mean_field import AxisMotion, motions, slope
 from psdviz.sde.trains.products import Products
 
 MOST_TERMS = 9
+# From this many substeps on, they are not extrapolated if their error is within this share of the rounding.
+MANY, PLAIN_SHARE = 3, 0.5
+# What a short substep adds to a new direction is too small to be kept for its own sake. So many spare ranks
+# let it build up.
+SPARE = 3
 # By how much a ripple's phase may turn, for one to four terms of the series to be about stable.
 STABLE_TURNS = (0.2, 0.5, 1.6, 2.5)
 # A term of the series may be left out if it is this many times what rounding may drop.
@@ -50,6 +55,7 @@ class Step:
     # The greatest share of the norm that rounding has dropped, and the terms that the series took.
     dropped: float
     terms: int
+    substeps: int
 
 
 class Equation:
@@ -64,17 +70,14 @@ class Equation:
     def step(self, density: Density, t: float, span: float, rounding: Rounding, spend: Spend) -> Step:
         split = _Splitting(self, density, t, span, rounding, spend)
         start = split.scaled(density.train)
-        count = split.substeps(t, span)
-        # What a short substep adds is small, and must not be rounded away each time.
-        split.rounding = Rounding(rounding.share / count**0.75, rounding.rank)
-        halves, whole = split.strang(start, t, span, 2 * count), split.strang(start, t, span, count)
-        best = split.rounded(
-            [trains.scaled(halves, 4 / 3), trains.scaled(whole, -1 / 3)], trains.norm(halves)
-        )
-        found, rough = (Density(density.cells, trains.weighted(one, split.scales)) for one in (best, whole))
-        joint = trains.norm(trains.summed([best, trains.scaled(whole, -1)])) / trains.norm(best)
-        error = max(found.cdf_distance(rough), joint / PER_TOL) / 4
-        return Step(found.normalised(), error, split.dropped, split.terms)
+        count = split.count
+        if count >= MANY:
+            first, error = split.extrapolated(start, t, span / count, 1)
+            if (error := 4 * count * error) < PLAIN_SHARE * rounding.share:
+                return split.result(
+                    split.strang(first, t + span / count, span - span / count, count - 1), error
+                )
+        return split.result(*split.extrapolated(start, t, span, count))
 
 
 class _Splitting:
@@ -97,13 +100,26 @@ class _Splitting:
             slope(cells) * scale / scale[:, None]
             for cells, scale in zip(density.cells, self.scales, strict=True)
         ]
+        # The substeps that it takes for the coupling to be stable.
+        self.count = int(span * max(one.ripple_rate for one in self._at(t + span / 2)) / STABLE_TURNS[-1]) + 1
 
     def scaled(self, train: Train) -> Train:
         return trains.weighted(train, [1 / scale for scale in self.scales])
 
-    def substeps(self, t: float, span: float) -> int:
-        """How many it takes for the coupling to be stable."""
-        return int(span * max(one.ripple_rate for one in self._at(t + span / 2)) / STABLE_TURNS[-1]) + 1
+    def extrapolated(self, train: Train, t: float, span: float, count: int) -> tuple[Train, float]:
+        """With the error of the finer of its two runs."""
+        halves, whole = self.strang(train, t, span, 2 * count), self.strang(train, t, span, count)
+        best = self.rounded(
+            [trains.scaled(halves, 4 / 3), trains.scaled(whole, -1 / 3)], trains.norm(halves), spare=True
+        )
+        joint = trains.norm(trains.summed([best, trains.scaled(whole, -1)])) / trains.norm(best)
+        return best, max(self._density(best).cdf_distance(self._density(whole)), joint / PER_TOL) / 4
+
+    def result(self, train: Train, error: float) -> Step:
+        return Step(self._density(train).normalised(), error, self.dropped, self.terms, self.count)
+
+    def _density(self, train: Train) -> Density:
+        return Density(self.density.cells, trains.weighted(train, self.scales))
 
     def strang(self, train: Train, t: float, span: float, count: int) -> Train:
         span /= count
@@ -114,9 +130,12 @@ class _Splitting:
             train = self._alone(train, start + span / 2, span / 2)
         return train
 
-    def rounded(self, parts: list[Train], size: float, share: float = 1.0) -> Train:
+    def rounded(self, parts: list[Train], size: float, share: float = 1.0, spare: bool = False) -> Train:
         train, dropped = trains.rounded(
-            trains.summed(parts), share * self.rounding.share * size, self.rounding.rank
+            trains.summed(parts),
+            share * self.rounding.share * size,
+            self.rounding.rank,
+            SPARE * (spare and self.count > 1),
         )
         self.dropped = max(self.dropped, dropped / size)
         return train
@@ -131,10 +150,10 @@ class _Splitting:
             product = trains.scaled(coupling.applied(links, terms[-1], self.spend), span / order)
             if not (share := trains.norm(product) / size) < 3:
                 break
-            terms.append(self.rounded([product], size, TERM_SHARE * order))
-            if order >= fewest and share < NEGLIGIBLE * self.rounding.share * (order + 1):
+            terms.append(self.rounded([product], size, TERM_SHARE * order / np.sqrt(self.count)))
+            if order >= fewest and share < NEGLIGIBLE * self.rounding.share * (order + 1) / self.count**0.75:
                 self.terms = max(self.terms, order)
-                return self.rounded(terms, size)
+                return self.rounded(terms, size, spare=True)
         raise TooLong
 
     def _alone(self, train: Train, t: float, span: float) -> Train:
