@@ -186,3 +186,12 @@ def test_numbered_axes_leave_declared_parameters_alone():
     assert SDE(["x2", "-x1"], Brownian(1), Point([0, 0])).drift_at([1, 2])[0] == pytest.approx([2, -1])
     with pytest.raises(InputError, match="limit of 20"):
         SDE(["0"] * 21, Brownian(1), Point([0] * 21))
+
+
+def test_chaos_is_refused_for_its_rank(monkeypatch):
+    monkeypatch.setattr(march, "TRAIN_BUDGET", replace(TRAIN_BUDGET, rank=3))
+    lorenz = [
+        f"(x{(i + 1) % 4 + 1} - x{(i - 2) % 4 + 1})*x{(i - 1) % 4 + 1} - x{i + 1} + 8" for i in range(4)
+    ]
+    with pytest.raises(ValueError, match="The rank explodes"):
+        solve(SDE(lorenz, Brownian(1), START), 3)

@@ -28,6 +28,10 @@ RANK_POWER, LEAST_RANK = 2.5, 6
 HOPELESS = 0.6
 
 
+class RankExplosion(OverBudget):
+    """The affordable ranks have cut off so much that no law is left."""
+
+
 @dataclass(frozen=True)
 class Aims:
     """What one run allows, all derived from a CDF error that it should about reach."""
@@ -135,6 +139,8 @@ def march(
                 legs.append(Leg(t, end, moved, rounding))
                 t, density, stored = end, step.density, stored + sum(core.nbytes for core in moved.train)
                 excesses.append(step.dropped if step.dropped > 1.5 * rounding.share else 0.0)
+                if (shortfall := float(np.sqrt((len(speeds) - 1) * np.square(excesses).sum()))) > 1:
+                    raise RankExplosion(t)
                 # Steps tend to grow with the time that has passed.
                 longest = max(span, 0.9 * longest)
                 ahead = 1 + min((horizon - t) / longest, 2 * np.log(horizon / t) / np.log1p(longest / t))
@@ -147,7 +153,6 @@ def march(
                 most = int(np.clip(wanted, max(LEAST_RANK, 0.8 * rank), TRAIN_BUDGET.rank))
             span *= factor
     lacks_cells = any(cells.count == TRAIN_BUDGET.cells for leg in legs for cells in leg.density.cells)
-    shortfall = float(np.sqrt((len(density.cells) - 1) * np.square(excesses).sum()))
     return Run(equation, tuple(legs), density, shortfall, lacks_cells)
 
 

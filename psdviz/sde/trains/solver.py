@@ -17,7 +17,7 @@ from psdviz.sde.references.stops import stops
 from psdviz.sde.results.accuracy import PER_TOL
 from psdviz.sde.results.train_solution import TrainErrors, TrainSolution
 from psdviz.sde.trains import path_check
-from psdviz.sde.trains.march import Aims, Run, march
+from psdviz.sde.trains.march import Aims, RankExplosion, Run, march
 from psdviz.sde.trains.products import Products
 from psdviz.sde.trains.root import Root, joint_distance, root_of
 from psdviz.sde.trains.scope import require_covered
@@ -109,6 +109,11 @@ class _Ladder:
             return self.run(
                 accuracy, (FIRST_WORK if accuracy < COARSEST else LAST_WORK) * TRAIN_BUDGET.work
             ), accuracy
+        except RankExplosion as error:
+            raise ValueError(
+                f"The rank explodes: by t = {error.t:.3g} the axes depend on each other too strongly for a "
+                "tensor train within the budget. Shorten t_end, add noise, or use simulate."
+            ) from None
         except OverBudget as error:
             if accuracy < COARSEST:
                 return self.first(COARSEST)
