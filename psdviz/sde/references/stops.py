@@ -25,20 +25,23 @@ def stops(sde: SDE, t_end: float) -> Array:
 
 
 def piecewise_solution(
-    sde: SDE, rate: Callable[[float, Array], Array], t_end: float, start: Array, **options: Any
+    sde: SDE, rate: Callable[[float, Array], Array], t_end: float, start: Array, method: str, **options: Any
 ) -> Callable[[float], Array]:
-    """SciPy's `solve_ivp` with these options, begun afresh at each stop."""
+    """SciPy's solver of that name with these options, begun afresh at each stop."""
     times, pieces = [0.0], list[Any]()
     for first, last in itertools.pairwise(stops(sde, t_end)):
         low, high = first * (1 + INSIDE), last * (1 - INSIDE)
-        piece = scipy.integrate.solve_ivp(
-            lambda t, y, low=low, high=high: rate(min(max(t, low), high), y),
-            (first, last),
-            start,
-            dense_output=True,
-            **options,
+        solver = getattr(scipy.integrate, method)(
+            lambda t, y, low=low, high=high: rate(min(max(t, low), high), y), first, start, last, **options
         )
-        if not piece.success:
-            raise ValueError(f"The reference cannot go beyond t = {piece.t[-1]:.3g}.")
-        start, times, pieces = piece.y[:, -1], [*times, *piece.sol.ts[1:]], [*pieces, *piece.sol.interpolants]
+        try:
+            while solver.status == "running":
+                if solver.step():
+                    raise ValueError(f"The reference cannot go beyond t = {solver.t:.3g}.")
+                times.append(solver.t)
+                pieces.append(solver.dense_output())
+            start = solver.y
+        finally:
+            # It is in a reference cycle, and SuperLU leaks factors that are collected on another thread.
+            vars(solver).clear()
     return scipy.integrate.OdeSolution(times, pieces)

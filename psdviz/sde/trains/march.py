@@ -138,7 +138,7 @@ def march(
                 end = float(stop) if t + span > stop - 1e-9 * span else t + span
                 legs.append(Leg(t, end, moved, rounding))
                 t, density, stored = end, step.density, stored + sum(core.nbytes for core in moved.train)
-                excesses.append(step.dropped if step.dropped > 1.5 * rounding.share else 0.0)
+                excesses.append(step.cut_off)
                 if (shortfall := float(np.sqrt((len(speeds) - 1) * np.square(excesses).sum()))) > 1:
                     raise RankExplosion(t)
                 # Steps tend to grow with the time that has passed.

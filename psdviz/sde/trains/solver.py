@@ -76,7 +76,9 @@ def solve_by_trains(
             break
         coarse, coarse_accuracy, accuracy = fine, accuracy, accuracy / np.clip(1.5 * excess, 2.5, 8)
     solution, roots = best or ladder.compared(coarse, coarse_accuracy, ladder.twin_of(coarse_accuracy), 1.0)
-    if max(solution.run.rank_shortfall, coarse.rank_shortfall) or ladder.root_is_full(roots):
+    if max(solution.run.rank_shortfall, coarse.rank_shortfall) > PER_TOL * tol / 4 or ladder.root_is_full(
+        roots
+    ):
         remedy = RANK
     elif solution.run.lacks_cells:
         remedy = CELLS

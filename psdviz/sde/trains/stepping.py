@@ -52,8 +52,8 @@ class Rounding(NamedTuple):
 class Step:
     density: Density
     error: float
-    # The greatest share of the norm that rounding has dropped, and the terms that the series took.
-    dropped: float
+    # About the share of the norm that the limit on the rank has cost, and the terms that the series took.
+    cut_off: float
     terms: int
     substeps: int
 
@@ -87,7 +87,7 @@ class _Splitting:
         self, equation: Equation, density: Density, t: float, span: float, rounding: Rounding, spend: Spend
     ) -> None:
         self.equation, self.density, self.rounding, self.spend = equation, density, rounding, spend
-        self.dropped, self.terms, self.is_steady = 0.0, 0, not equation.sde.depends_on_time
+        self.cut_off, self.terms, self.is_steady = 0.0, 0, not equation.sde.depends_on_time
         self._motions: dict[float, list[AxisMotion]] = {}
         self._flows: dict[tuple[float, float], list[Array]] = {}
         # Where each axis would go by itself tells which cells will matter by the end of the step.
@@ -116,7 +116,14 @@ class _Splitting:
         return best, max(self._density(best).cdf_distance(self._density(whole)), joint / PER_TOL) / 4
 
     def result(self, train: Train, error: float) -> Step:
-        return Step(self._density(train).normalised(), error, self.dropped, self.terms, self.count)
+        # Each substep loses the same directions, so those losses add up.
+        return Step(
+            self._density(train).normalised(),
+            error,
+            self.cut_off * np.sqrt(self.count),
+            self.terms,
+            self.count,
+        )
 
     def _density(self, train: Train) -> Density:
         return Density(self.density.cells, trains.weighted(train, self.scales))
@@ -131,13 +138,9 @@ class _Splitting:
         return train
 
     def rounded(self, parts: list[Train], size: float, share: float = 1.0, spare: bool = False) -> Train:
-        train, dropped = trains.rounded(
-            trains.summed(parts),
-            share * self.rounding.share * size,
-            self.rounding.rank,
-            SPARE * (spare and self.count > 1),
-        )
-        self.dropped = max(self.dropped, dropped / size)
+        tolerance, kept = share * self.rounding.share * size, SPARE * (spare and self.count > 1)
+        train, dropped = trains.rounded(trains.summed(parts), tolerance, self.rounding.rank, kept)
+        self.cut_off = float(np.hypot(self.cut_off, max(dropped - tolerance, 0) / size / 2))
         return train
 
     def _coupled(self, train: Train, now: list[AxisMotion], span: float) -> Train:
