@@ -17,7 +17,7 @@ from psdviz.sde.references.stops import stops
 from psdviz.sde.results.accuracy import PER_TOL
 from psdviz.sde.results.train_solution import TrainErrors, TrainSolution
 from psdviz.sde.trains import path_check
-from psdviz.sde.trains.march import Aims, Run, march
+from psdviz.sde.trains.march import Aims, RankExplosion, Run, march
 from psdviz.sde.trains.products import Products
 from psdviz.sde.trains.root import Root, joint_distance, root_of
 from psdviz.sde.trains.scope import require_covered
@@ -76,7 +76,9 @@ def solve_by_trains(
             break
         coarse, coarse_accuracy, accuracy = fine, accuracy, accuracy / np.clip(1.5 * excess, 2.5, 8)
     solution, roots = best or ladder.compared(coarse, coarse_accuracy, ladder.twin_of(coarse_accuracy), 1.0)
-    if max(solution.run.rank_shortfall, coarse.rank_shortfall) or ladder.root_is_full(roots):
+    if max(solution.run.rank_shortfall, coarse.rank_shortfall) > PER_TOL * tol / 4 or ladder.root_is_full(
+        roots
+    ):
         remedy = RANK
     elif solution.run.lacks_cells:
         remedy = CELLS
@@ -109,6 +111,11 @@ class _Ladder:
             return self.run(
                 accuracy, (FIRST_WORK if accuracy < COARSEST else LAST_WORK) * TRAIN_BUDGET.work
             ), accuracy
+        except RankExplosion as error:
+            raise ValueError(
+                f"The rank explodes: by t = {error.t:.3g} the axes depend on each other too strongly for a "
+                "tensor train within the budget. Shorten t_end, add noise, or use simulate."
+            ) from None
         except OverBudget as error:
             if accuracy < COARSEST:
                 return self.first(COARSEST)
