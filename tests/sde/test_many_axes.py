@@ -63,6 +63,11 @@ def test_other_linear_systems(sde):
     assert_exact(solution, [solution.t_min, 0.6])
 
 
+def test_inertia_from_a_point():
+    sde = SDE(["x2", "-x1 - x2", "-x3", "x3 - x4"], Brownian([0, 1, 1, 1]), Point([-1, 0, 1, 0]))
+    assert_exact(solve(sde, 0.5, tol=0.02), [0.5])
+
+
 def test_two_nonlinear_pairs_match_the_grid_solver():
     pair = ["{x} - {x}^3 + 0.5*sin({y} - {x})", "-{y} + 0.3*{x}*cos({y})"]
     drift = [one.format(x=x, y=y) for one in pair for x, y in (("x1", "x3"), ("x2", "x4"))]

@@ -22,6 +22,7 @@ WATCHED, OUTRUN = 0.01, 1.8
 CROWDED, COARSE = 10.0, 0.8
 # More substeps than this would only widen the cells that a step needs.
 SUBSTEPS = 10
+QUIET_ROUNDING = 1e-3
 # A step's work grows as this power of the rank. To stay within its allowance, a run goes no lower than this.
 RANK_POWER, LEAST_RANK = 2.5, 6
 # A run is given up when even that rank would have to shrink by this factor.
@@ -37,6 +38,7 @@ class Aims:
     """What one run allows, all derived from a CDF error that it should about reach."""
 
     accuracy: float
+    has_quiet_axis: bool
 
     @property
     def step_error(self) -> float:
@@ -45,7 +47,12 @@ class Aims:
 
     @property
     def rounding(self) -> float:
-        return self.accuracy
+        """Along an axis without noise nothing damps the ripples that rounding leaves, so it drops less."""
+        return (
+            min(self.accuracy, np.sqrt(QUIET_ROUNDING * self.accuracy))
+            if self.has_quiet_axis
+            else self.accuracy
+        )
 
     @property
     def roughness(self) -> float:
@@ -143,7 +150,7 @@ def march(
                     raise RankExplosion(t)
                 # Steps tend to grow with the time that has passed.
                 longest = max(span, 0.9 * longest)
-                ahead = 1 + min((horizon - t) / longest, 2 * np.log(horizon / t) / np.log1p(longest / t))
+                ahead = 1 + min((horizon - t) / longest, np.log(horizon / t) / np.log1p(longest / t))
                 growth = ((allowance - sum(works)) / ahead / works[-1]) ** (1 / RANK_POWER)
                 rank = max(trains.ranks(density.train))
                 if growth < HOPELESS and rank <= LEAST_RANK and sum(works) > 0.1 * allowance:

@@ -58,10 +58,16 @@ def solve_by_trains(
     require_covered(sde, "Above three dimensions")
     Products.of(sde)
     ladder = _Ladder(sde, t_end, tol, report)
-    if on_update and tol < COARSEST / TWIN_RATIO:
-        on_update(ladder.preview())
     accuracy = ladder.goal * min(1, np.sqrt(6 / sde.dim))
-    coarse, coarse_accuracy = ladder.first(min(TWIN_RATIO * accuracy, COARSEST))
+    coarse_accuracy = min(TWIN_RATIO * accuracy, COARSEST)
+    if on_update and coarse_accuracy < COARSEST / 2:
+        # Its work is not counted, so that the final result does not depend on it.
+        rough, ladder.left = ladder.first(COARSEST)[0], TRAIN_BUDGET.work
+        on_update(ladder.preview(rough))
+        on_update = None
+    coarse, coarse_accuracy = ladder.first(coarse_accuracy)
+    if on_update and tol < COARSEST:
+        on_update(ladder.preview(coarse))
     best, accuracy, remedy = None, min(accuracy, coarse_accuracy / 3), WORK
     while not coarse.rank_shortfall > PER_TOL * tol and accuracy > ladder.goal / 100:
         try:
@@ -98,9 +104,7 @@ class _Ladder:
         self.goal = max(tol - self.inherited, LEAST_SHARE * tol) if self.inherited < tol else tol
         self.stops = np.union1d(stops(sde, t_end), self.t_min)
 
-    def preview(self) -> TrainSolution:
-        """Its work is not counted, so that the final result does not depend on it."""
-        run, self.left = self.first(COARSEST)[0], TRAIN_BUDGET.work
+    def preview(self, run: Run) -> TrainSolution:
         guess = TrainErrors(COARSEST, min(PER_TOL * COARSEST + run.rank_shortfall, 2.0))
         solution = self.solution(run, guess, guess, "It is a coarse first result.")
         return replace(solution, root_goal=PER_TOL * COARSEST / TWIN_RATIO)
@@ -133,7 +137,8 @@ class _Ladder:
             return None
 
     def run(self, accuracy: float, allowance: float) -> Run:
-        aims, base = Aims(accuracy), self.progress
+        diffusion = self.sde.noise_terms.diffusion_at(np.zeros(self.sde.dim), 0.0)
+        aims, base = Aims(accuracy, not diffusion.diagonal().all()), self.progress
         start, density = first_state(self.sde, min(self.t_min, self.stops[1]), aims)
         levels = np.linspace(0.02, 0.98, 25)
         typical = np.column_stack(

@@ -112,7 +112,7 @@ def _linearised(sde: SDE, law: Normal | Point, t: float) -> tuple[Array, Array, 
     mean, cov = (law.x, np.zeros((dim, dim))) if isinstance(law, Point) else (law.mean, law.cov)
     diffusion = sde.noise_terms.diffusion_at(mean, 0.0)
     probes = np.sqrt(cov.diagonal() + 2 * t * diffusion.diagonal())
-    probes = np.where(probes > 0, probes, 1e-3 * probes.max()) / 10
+    probes = np.where(probes > 0, probes, 1e-3 * probes.max() or 1.0) / 10
 
     def jacobian(x: Array, time: float) -> Array:
         ahead, behind = (sde.drift_at(x + way * np.diag(probes), time) for way in (1, -1))
