@@ -62,7 +62,7 @@ class TrainBudget:
     """For tensor trains, whose size grows only in proportion to the dimension."""
 
     finest_tol: float = 1e-5
-    work: float = 130.0
+    work: float = 100.0
     # The most cells on an axis; and the highest rank, of the density's train and of its square root's.
     cells: int = 200
     rank: int = 64

@@ -28,8 +28,9 @@ MANY, PLAIN_SHARE = 3, 0.5
 # What a short substep adds to a new direction is too small to be kept for its own sake. So many spare ranks
 # let it build up.
 SPARE = 3
-# By how much a ripple's phase may turn, for one to four terms of the series to be about stable.
-STABLE_TURNS = (0.2, 0.5, 1.6, 2.5)
+# By how much a ripple's phase may turn, for one to three terms of the series to be about stable. Four would
+# allow more, but only through a cancellation that rounding the terms destroys.
+STABLE_TURNS = (0.2, 0.5, 1.5)
 # A term of the series may be left out if it is this many times what rounding may drop.
 NEGLIGIBLE = 2.0
 # Of what rounding may drop from the sum, the share that it may drop from the first term. Later terms are
