@@ -5,9 +5,12 @@ channels:
 dependencies:
   - python>=3.11
   - bokeh>=3.8,<4
+  - contourpy>=1.2
   - cvxpy>=1.6
   - holoviews>=1.22
+  - jinja2>=3.1
   - jupyterlab>=4.3
+  - matplotlib-base>=3.8
   - numpy>=2.0
   - pandas>=2.2
   - panel>=1.9,<2

@@ -1,5 +1,6 @@
 """Solve, sample and see SDEs with PSD models; recover spikes off the grid."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -63,7 +64,14 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__, *_PACKAGES})
 
 
-def plot(result: Any, **options: Any) -> Any:
+def plot(
+    result: Any,
+    *,
+    label: str | None = None,
+    ax: Any = None,
+    chart: str | Sequence[str] | None = None,
+    **options: Any,
+) -> Any:
     """Draw a result or a study. The plotting libraries load on first use.
 
     Parameters
@@ -71,16 +79,24 @@ def plot(result: Any, **options: Any) -> Any:
     result : object
         A solution, law, exit time, first passage, PSD model, set of paths or drift table; spikes, an
         operator, a recovery, a path of recoveries, a certificate, an experiment or admissibility constants;
-        a fit to data; or a `Study`.
+        a fit to data; or a `Study`. Up to eight are overlaid if they are given as a dict by their labels, or
+        as a list with ``labels``.
+    label : str, optional
+        The result's name in the legend.
+    ax : matplotlib.axes.Axes, optional
+        Draw the main chart on these axes. Each further result on them gets another colour.
+    chart : str or list of str, optional
+        The title of the chart to draw, such as "Survival". By default all are drawn, or on `ax` the first.
     **options
         They depend on the result. The usual ones are ``t``, ``samples``, ``reference`` and ``interval``
         for a solution; ``samples`` and ``tails`` for a law; ``truth``, ``flat`` and ``radius`` for a
-        recovery; and ``labels`` for a fit to data.
+        recovery; and ``labels`` for a fit to data. ``t`` may list several times, and ``samples`` is a
+        number of draws or an array of your own.
 
     Returns
     -------
-    holoviews.Overlay or holoviews.Layout
-        One chart, or several in two columns.
+    holoviews.Overlay or holoviews.Layout or matplotlib.axes.Axes
+        One chart, or several in two columns; or `ax`.
 
     Examples
     --------
@@ -92,4 +108,4 @@ def plot(result: Any, **options: Any) -> Any:
     """
     from psdviz import plots
 
-    return plots.plot(result, **options)
+    return plots.plot(result, label=label, ax=ax, chart=chart, **options)

@@ -47,6 +47,11 @@ class Call:
             self, name=name, cached=cached or slow, reports_progress=slow, optional=optional, blamed=blamed
         )
 
+    def prefixed(self, prefix: str) -> "Call":
+        """The same call, with this before the names of its variable and of those that it needs."""
+        args, options = self.arguments(lambda inner: inner.prefixed(prefix))
+        return replace(self, args=args, options=options, name=self.name and prefix + self.name)
+
     def attribute(self, name: str) -> "Call":
         return Call(attrgetter(name), f"{{0}}.{name}", (self,))
 

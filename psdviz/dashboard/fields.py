@@ -2,11 +2,16 @@
 
 import math
 import re
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote_plus, unquote_plus
 
+import numpy as np
 import param
 
 MAX_FIELD = 4000  # characters in one field of a link
+MAX_GHOSTS, MAX_LABEL = 4, 40
+LINK_SAFE = ",;:*/()"  # what a link leaves unescaped
 # A count with its thousands marked. A number that need not be whole could mean its comma as a decimal mark.
 GROUPED = re.compile(r"\s*[1-9]\d{0,2}([,'’\s]\d{3})+\s*")
 
@@ -44,6 +49,41 @@ class Rows(param.Parameter):
 
 class Named(param.Parameter):
     """A tuple of (name, number) pairs. In a link: `a:1,b:2`."""
+
+
+class Numbers(param.Parameter):
+    """A tuple of at most `most` different numbers, in rising order. In a link: `0.5,1`."""
+
+    __slots__ = ("most",)
+
+    def __init__(self, default: tuple[float, ...] = (), *, most: int, **options: Any) -> None:
+        self.most = most
+        super().__init__(default=default, **options)
+
+    def _validate(self, value: Any) -> None:
+        if len(value) > self.most:
+            raise ValueError(f"takes at most {self.most} numbers")
+
+
+@dataclass(frozen=True)
+class Ghost:
+    """A kept result, as the link of its settings. `files` are its uploads, which no link holds."""
+
+    link: str
+    label: str = ""
+    files: tuple[tuple[str, Any], ...] = ()
+
+
+class Ghosts(param.Parameter):
+    """A tuple of `Ghost`. In a link, their own links are joined by `|`."""
+
+    def _validate(self, value: Any) -> None:
+        if len(value) > MAX_GHOSTS or not all(isinstance(one, Ghost) for one in value):
+            raise ValueError(f"must be at most {MAX_GHOSTS} results")
+        if any(len(one.label) > MAX_LABEL for one in value):
+            raise ValueError(f"must have labels of at most {MAX_LABEL} characters")
+        if len(write(self, value)) > MAX_FIELD:
+            raise ValueError(f"would not fit in a link’s {MAX_FIELD:,} characters")
 
 
 def number(value: Any, bounds: tuple[Any, Any] | None = None, whole: bool = False) -> float:
@@ -84,6 +124,14 @@ def convert(field: Any, value: Any) -> Any:
     if isinstance(field, Rows):
         rows = [row.split(",") for row in value.split(";") if row] if text else value
         return tuple(tuple(number(cell) for cell in row) for row in rows)
+    if isinstance(field, Numbers):
+        cells = filter(None, re.split(r"[,;\s]+", value)) if text else np.ravel(value).tolist()
+        return tuple(sorted(set(map(number, cells))))
+    if isinstance(field, Ghosts):
+        if not text:
+            return tuple(value)
+        parts = (entry.partition("&label=") for entry in value.split("|") if entry)
+        return tuple(Ghost(link, unquote_plus(label)) for link, _, label in parts)
     if isinstance(field, Named):
         pairs = (
             [pair.partition(":")[::2] for pair in value.split(",") if pair] if text else dict(value).items()
@@ -95,6 +143,10 @@ def convert(field: Any, value: Any) -> Any:
 def write(field: Any, value: Any) -> str:
     if isinstance(field, Rows):
         return ";".join(",".join(map(_short, row)) for row in value)
+    if isinstance(field, Numbers):
+        return ",".join(map(_short, value))
+    if isinstance(field, Ghosts):
+        return "|".join(one.link + f"&label={quote_plus(one.label)}" * bool(one.label) for one in value)
     if isinstance(field, Named):
         return ",".join(f"{name}:{_short(entry)}" for name, entry in value)
     if isinstance(field, param.Number):

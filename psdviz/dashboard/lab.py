@@ -3,12 +3,13 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import panel as pn
 
 from psdviz._core.checks import Array
-from psdviz.dashboard import form
+from psdviz.dashboard import compare, form, ghosts, standalone
 from psdviz.dashboard.board import Board
 from psdviz.dashboard.channel import Channel
 from psdviz.dashboard.component import asset
@@ -20,7 +21,8 @@ from psdviz.dashboard.state import Settings, State
 from psdviz.dashboard.words import reworded
 from psdviz.dashboard.worker import Job, Status
 from psdviz.plots import notebook
-from psdviz.plots.typeset import typeset
+
+PAGE_FILE = "psdviz_view.html"
 
 
 class Lab(pn.viewable.Viewer):
@@ -50,14 +52,7 @@ class Lab(pn.viewable.Viewer):
         self._after_task: Callable[[Any], object] | None = None
         self._sidebar, self._toolbar = Form(css_classes=["sidebar"]), Form(css_classes=["toolbar"])
         self._board = Board(self.editable, self._edited, css_classes=["board"])
-        self._layout = pn.Column(
-            self._sidebar,
-            self._toolbar,
-            self._board,
-            sizing_mode="stretch_width",
-            margin=0,
-            stylesheets=[asset("lab.css")],
-        )
+        self._layout = _layout(self._sidebar, self._toolbar, self._board)
         self.state.param.watch(self._changed, list(self.state.settings()))
         if "position" in self.state.param:
             self._board.param.watch(lambda event: self.state.set(position=event.new), "position")
@@ -170,6 +165,59 @@ class Lab(pn.viewable.Viewer):
         self._channel.wait()
         return self._script_on_screen()
 
+    def html(self) -> str:
+        """What the lab shows as one page that works offline, once the work under way has ended.
+
+        Returns
+        -------
+        str
+            HTML that holds its scripts and every frame of the slider. Save it as UTF-8.
+
+        Raises
+        ------
+        ValueError
+            If the library refuses the settings.
+        """
+        _ = self.result
+        return self._page_on_screen()()
+
+    def keep(self, label: str = "") -> None:
+        """Hold the result for the current settings under later ones, as the Keep button does.
+
+        Parameters
+        ----------
+        label : str, optional
+            By default, the settings that tell it from the others.
+
+        Raises
+        ------
+        ValueError
+            If the library refuses the settings, or four results are kept already.
+        """
+        if "ghosts" not in self.state.param:
+            raise ValueError(f"A {type(self).__name__} keeps no results.")
+        if not self._channel.served:  # a server's session must never wait
+            _ = self.result
+        self.state.set(ghosts=ghosts.keeping(self.state, self.settings(), label))
+
+    def plots(self) -> pn.Column:
+        """The lab without its sidebar, to put beside widgets of your own.
+
+        Returns
+        -------
+        panel.Column
+            The tabs, the status line and the plots.
+        """
+        self.__panel__()
+        return _layout(self._toolbar, self._board)
+
+    def _page_on_screen(self) -> Callable[[], str]:
+        """What writes the page is slow, so it is kept apart from reading the lab, which must be done now."""
+        scene: Any = self.scene
+        words = self.views[scene.settings.view].title, list(self.state.traits(scene.settings).values())
+        board = self._board
+        return partial(standalone.page, scene, *words, self._script_on_screen(), board.position, board.zoom)
+
     def _script_on_screen(self) -> str:
         if self.scene is None:
             return "# There is no result yet."
@@ -205,6 +253,8 @@ class Lab(pn.viewable.Viewer):
         items = self.arrange([item for item in self.controls() if item])
         keys = {item.key for root in items for item in root.walk()}
         beside = {self.field_of(error): self.explain(error)} if isinstance(error, ValueError) else {}
+        if self.scene and self.scene is self._status.value:
+            beside.update(self.scene.problems.items())
         self._sidebar.display(items, {key: text for key, text in beside.items() if key and key in keys})
         self._draw_toolbar()
 
@@ -222,7 +272,7 @@ class Lab(pn.viewable.Viewer):
             return
         self._stopped = False
         self._board.position = getattr(self.state, "position", 1.0)
-        self._channel.request(run_view, self.views[self.state.view].compute, self.settings())
+        self._channel.request(run_view, self.views[self.state.view], self.settings())
         self.redraw()
 
     def _view_updated(self, status: Status) -> None:
@@ -263,6 +313,10 @@ class Lab(pn.viewable.Viewer):
         if self.scene and self.settings() == before:
             self._board.display(self.scene)  # puts the points back
 
+    def _save_page(self) -> None:
+        write = self._page_on_screen()
+        self.run_task(lambda job: write(), partial(self._toolbar.download, PAGE_FILE))
+
     def _stop_work(self) -> None:
         self._channel.cancel()
         self._tasks.cancel()
@@ -284,8 +338,7 @@ class Lab(pn.viewable.Viewer):
             return Verdict("warning", "Stopped", f"What is shown is {shown}." if self.scene else "")
         if status.value is None:
             return Verdict("info", "Working", status.message)
-        verdict = status.value.verdict
-        return replace(verdict, detail=typeset(verdict.detail), facts=typeset(verdict.facts))
+        return status.value.verdict.typeset()
 
     def _draw_toolbar(self) -> None:
         tabs = {self.views[key].title: key for key in self.offered()}
@@ -299,12 +352,18 @@ class Lab(pn.viewable.Viewer):
             lambda: self._toolbar.tell("script", text=self._script_on_screen()),
             "A script that reproduces this view.",
         )
-        export = form.pausing(form.menu("Export", *(self.exports() if self.scene else ()), show_script))
+        save_page = form.button(
+            "This view, as HTML", self._save_page, "One file that works offline, slider and all."
+        )
+        export = form.pausing(
+            form.menu("Export", *((*self.exports(), save_page) if self.scene else ()), show_script)
+        )
+        actions = [*self.actions(), *compare.buttons(self)] if self.scene else []
         tab_bar = {"options": tabs, "style": "tabs", "hints": hints, "help": ""}
         self._toolbar.display(
             [
                 form.control(self.state.param["view"], self.state.view, self.choose_view, **tab_bar),
-                form.row(*map(form.pausing, self.actions() if self.scene else ()), export),
+                form.row(*map(form.pausing, actions), export),
                 Item(
                     "status",
                     "status",
@@ -316,3 +375,8 @@ class Lab(pn.viewable.Viewer):
                 else None,
             ]
         )
+
+
+def _layout(*parts: Any) -> pn.Column:
+    sheets = [asset("lab.css")] if len(parts) > 2 else [asset("lab.css", "plots.css")]
+    return pn.Column(*parts, sizing_mode="stretch_width", margin=0, stylesheets=sheets)

@@ -1,7 +1,7 @@
 """Run a view's library calls and keep a record of them, which gives both its cache keys and its script."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from psdviz._core.checks import ToleranceWarning
 from psdviz._core.study import Study
 from psdviz.dashboard.calls import Call, call, printed
-from psdviz.dashboard.scene import Scene
+from psdviz.dashboard.scene import Overlay, Scene, View
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import WORKER, Cancelled, Job
 
@@ -17,11 +17,16 @@ from psdviz.dashboard.worker import WORKER, Cancelled, Job
 warnings.filterwarnings("ignore", category=ToleranceWarning, module=r"psdviz\.(dashboard|plots)")
 
 
+class NotReady(Exception):
+    """An overlay of an unfinished scene asked for a value that is yet to be computed."""
+
+
 class Record:
     """The calls that one view has made so far. Each scene that the view shows carries them."""
 
-    def __init__(self, job: Job, settings: Settings) -> None:
-        self.job, self._settings = job, settings
+    def __init__(self, job: Job, settings: Settings, overlays: Sequence[Overlay] = ()) -> None:
+        self.job, self._settings, self._overlays = job, settings, overlays
+        self._waits = True  # for slow calls
         self._calls: dict[Call, None] = {}
         self._figures: dict[Call, Call] = {}
         self._values: dict[Call, Any] = {}  # the shared cache may drop a value while the view still needs it
@@ -45,6 +50,8 @@ class Record:
     def study(self, step: Call, on_update: Callable[[Study], object]) -> Study:
         """The value of a call of a study, which goes on from where it was stopped. The script prints it."""
         self.add(step)
+        if not self._waits:
+            return _ready(_resumed, step)
         self.print(step.attribute("table").method("to_string"))
         return self.job.once(_resumed, step, value_of=self._value, on_update=on_update)
 
@@ -61,13 +68,21 @@ class Record:
         self._figures[subject] = call("psdviz.plot", subject, **style)
 
     def show(self, partial: Scene) -> None:
-        self.job.show(replace(self.attached_to(partial), finished=False))
+        self.job.show(self.attached_to(replace(partial, finished=False)))
 
     def attached_to(self, scene: Scene) -> Scene:
         calls, figures = tuple(self._calls), tuple(self._figures.values())
-        return replace(scene, settings=self._settings, calls=calls, figures=figures)
+        scene = replace(scene, settings=self._settings, calls=calls, figures=figures)
+        # An overlay never holds up an unfinished scene, whose own solve may be the very call that it needs.
+        aside = Record(self.job, self._settings)
+        aside._values, aside._waits = self._values, scene.finished
+        for overlay in self._overlays:
+            scene = overlay(scene, aside)
+        return scene
 
     def _value(self, step: Call, **observers: Any) -> Any:
+        if step not in self._values and step.reports_progress and not self._waits:
+            self._values[step] = _ready(_compute, step)
         if step not in self._values:
             self._values[step] = (
                 self.job.once(_compute, step, value_of=self._value, **observers)
@@ -77,9 +92,9 @@ class Record:
         return self._values[step]
 
 
-def run_view(compute: Callable[[Settings, Record], Scene], settings: Settings, job: Job) -> Scene:
-    record = Record(job, settings)
-    return record.attached_to(compute(settings, record))
+def run_view(view: View, settings: Settings, job: Job) -> Scene:
+    record = Record(job, settings, view.overlays)
+    return record.attached_to(view.compute(settings, record))
 
 
 def cached_value(step: Call) -> Any:
@@ -88,6 +103,13 @@ def cached_value(step: Call) -> Any:
         return WORKER.cache[_compute, step]
     except KeyError:
         return None
+
+
+def _ready(function: Callable[..., Any], step: Call) -> Any:
+    try:
+        return WORKER.cache[function, step]
+    except KeyError:
+        raise NotReady from None
 
 
 def _compute(step: Call, job: Job, value_of: Callable[[Call], Any], **observers: Any) -> Any:

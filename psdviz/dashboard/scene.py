@@ -1,12 +1,13 @@
 """What a computation hands to a lab."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Chart, Table
+from psdviz.plots.typeset import typeset
 
 if TYPE_CHECKING:
     from psdviz.dashboard.record import Record
@@ -24,6 +25,16 @@ class Verdict:
     detail: str = ""
     facts: str = ""  # for experts, in fainter type
 
+    def typeset(self) -> "Verdict":
+        return replace(self, detail=typeset(self.detail), facts=typeset(self.facts))
+
+    def adding(self, sentence: str, warning: str = "") -> "Verdict":
+        """A `warning` becomes the headline, unless there is a worse one already."""
+        verdict = (
+            replace(self, level="warning", headline=warning) if warning and self.level == "good" else self
+        )
+        return replace(verdict, detail=f"{self.detail} {sentence}".strip())
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -35,12 +46,18 @@ class Scene:
     frames: Sequence[str] = ()
     player: str = TIME
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
+    # What was wrong with something laid over the result, which stands all the same, by the control's key.
+    problems: Mapping[str, str] = field(default_factory=dict)
     # The view's Record fills these in. After an error or a stop the controls differ from `settings`, so
     # whatever describes the screen must come from the scene.
     settings: Settings = field(default_factory=lambda: Settings({}))
     finished: bool = True
     calls: Sequence[Call] = ()  # the library calls behind the scene
     figures: Sequence[Call] = ()  # and those that draw it
+
+
+# Lays something over each scene that a view shows, and adds its own calls and figures.
+Overlay = Callable[[Scene, "Record"], Scene]
 
 
 @dataclass(frozen=True)
@@ -51,3 +68,4 @@ class View:
     compute: Callable[[Settings, "Record"], Scene]
     help: str = ""
     player: str = TIME  # views with the same player share its position
+    overlays: tuple[Overlay, ...] = ()

@@ -13,6 +13,7 @@ from psdviz.dashboard import form, session
 from psdviz.dashboard.board import read_zoom
 from psdviz.dashboard.catalogue import LABS, importing, lab_type
 from psdviz.dashboard.component import asset
+from psdviz.dashboard.fields import LINK_SAFE
 from psdviz.dashboard.form import Form, Item
 from psdviz.dashboard.history import History, Place
 from psdviz.dashboard.lab import Lab
@@ -50,7 +51,7 @@ class Page:
         if self.tab == "lessons":
             fields["lesson"] = self.lesson
         zoom = {"zoom": lab.board.zoom} if lab.board.zoom else {}
-        return urlencode(fields | lab.state.link(self._base()) | zoom, safe=",;:*/()")
+        return urlencode(fields | lab.state.link(self._base()) | zoom, safe=LINK_SAFE)
 
     def follow(self, fields: Mapping[str, str]) -> None:
         link, problems = dict(fields), []
@@ -77,7 +78,7 @@ class Page:
     def _link_used(self, message: Mapping[str, str]) -> None:
         if "copied" not in message:
             self._return_to(message)
-        elif self.lab and self.lab.state.uses_upload():
+        elif self.lab and self.lab.state.holds_files():
             self.lab.notify(WITHOUT_FILE)
 
     def _return_to(self, entry: Mapping[str, str]) -> None:
@@ -110,9 +111,9 @@ class Page:
     def _changed(self, *events: Any) -> None:
         if self._moving:
             return
-        # One control can be moved back by hand. A preset, or whatever else sets several, is a step.
+        # One control can be moved back by hand. A preset, Keep, or whatever sets several, is a step.
         names = {event.name for event in events} - {"position"}
-        if "preset" in names or len(names) > 1:
+        if names & {"preset", "ghosts"} or len(names) > 1:
             self._history.advance()
         self._draw_header()
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import param
 
-from psdviz.dashboard.fields import MAX_FIELD, convert, write
+from psdviz.dashboard.fields import MAX_FIELD, Ghosts, convert, write
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,11 @@ def needs_file() -> param.Boolean:
     return param.Boolean(False, label="Needs a file")
 
 
+def ghosts() -> Ghosts:
+    """The field that lets a lab keep results."""
+    return Ghosts((), label="Kept results")
+
+
 class State(param.Parameterized):
     """Declare fields with `label`, `doc` and `bounds`; `softbounds` is a slider's range.
 
@@ -57,13 +62,27 @@ class State(param.Parameterized):
 
     presets: ClassVar[Mapping[str, Preset]] = {}
     kept: ClassVar[tuple[str, ...]] = ()  # the fields that choosing a preset leaves alone
+    outlook: ClassVar[tuple[str, ...]] = ()  # those that say how a result is looked at, and not which it is
+
+    @classmethod
+    def traits(cls, settings: Settings) -> dict[str, str]:
+        """What tells this result from others, in short phrases such as "σ = 1", by what each is about."""
+        return {}
 
     def settings(self) -> Settings:
         return Settings({name: getattr(self, name) for name in self._fields()})
 
+    @classmethod
+    def is_upload(cls, name: str) -> bool:
+        return type(cls.param[name]) is param.Parameter
+
     def uses_upload(self) -> bool:
         """Whether the result depends on data that a link leaves out."""
         return False
+
+    def holds_files(self) -> bool:
+        """Whether anything on screen does: the result, or what is laid over it."""
+        return self.uses_upload() or any(ghost.files for ghost in getattr(self, "ghosts", ()))
 
     def set(self, **values: Any) -> None:
         """Change several fields at once. A `preset` is applied first."""
@@ -136,4 +155,4 @@ class State(param.Parameterized):
         return [name for name in self.param if name != "name"]
 
     def _linked(self, name: str) -> bool:
-        return name in self._fields() and type(self.param[name]) is not param.Parameter
+        return name in self._fields() and not self.is_upload(name)

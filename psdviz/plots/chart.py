@@ -27,6 +27,14 @@ class Axis:
     ticks: Mapping[float, str] | None = None
     tops: tuple[float, ...] = ()
 
+    def holding(self, other: "Axis") -> "Axis":
+        """With room for the range of `other` too. An axis that fits the data has it already."""
+        if self.range is None or other.range is None:
+            return replace(self, range=None)
+        low, high = min(self.range[0], other.range[0]), max(self.range[1], other.range[1])
+        tops = np.fmax(self.tops, other.tops or other.range[1]).tolist() if self.tops else ()
+        return replace(self, range=(low, high), tops=tuple(tops))
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -40,6 +48,7 @@ class Layer:
     scale: tuple[str, float, float] | None = None
     shading: bool = False  # it marks out a part of the chart, and its corners are not data
     handle: str = ""  # what an upright or level line stands for, if a lab may let it be dragged
+    role: str = ""  # in the theme
 
     def at(self, frame: int) -> "Layer":
         if not self.framed:
@@ -64,7 +73,10 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """`caption` says how to read it. `equal` gives both axes one scale, and `wide` asks for a full row."""
+    """`caption` says how to read it. `equal` gives both axes one scale, and `wide` asks for a full row.
+
+    `subject` has the roles of the layers that are the result itself, which an overlay takes from the chart.
+    """
 
     title: str
     x: Axis
@@ -73,6 +85,7 @@ class Chart:
     caption: str = ""
     equal: bool = False
     wide: bool = False
+    subject: tuple[str, ...] = ("model",)
 
     def at(self, frame: int) -> "Chart":
         return replace(self, layers=[layer.at(frame) for layer in self.layers])

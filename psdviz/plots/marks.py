@@ -14,7 +14,7 @@ from psdviz.plots.theme import ROLES
 
 def line(x: ArrayLike, y: ArrayLike, role: str, label: str = "", **style: Any) -> Layer:
     """NaN breaks the line."""
-    return Layer("line", _columns(x=x, y=y), _stroke(role) | style, label)
+    return Layer("line", _columns(x=x, y=y), _stroke(role) | style, label, role=role)
 
 
 def lines(paths: Iterable[ArrayLike], role: str, label: str = "", **style: Any) -> Layer:
@@ -25,13 +25,13 @@ def lines(paths: Iterable[ArrayLike], role: str, label: str = "", **style: Any) 
 def points(x: ArrayLike, y: ArrayLike, role: str, label: str = "", **style: Any) -> Layer:
     look = ROLES[role]
     plain = {"marker": look.marker, "size": 8, "fill_color": look.colour, "line_color": look.colour}
-    return Layer("scatter", _columns(x=x, y=y), plain | style, label)
+    return Layer("scatter", _columns(x=x, y=y), plain | style, label, role=role)
 
 
 def polygons(outlines: Iterable[ArrayLike], role: str, label: str = "", **style: Any) -> Layer:
     """Filled outlines, each of shape (n, 2)."""
     x, y = _joined(outlines)
-    return Layer("patch", _columns(x=x, y=y), _fill(role) | style, label, shading=role == "region")
+    return Layer("patch", _columns(x=x, y=y), _fill(role) | style, label, role=role, shading=role == "region")
 
 
 def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, role: str, label: str = "", **style: Any) -> Layer:
@@ -49,21 +49,21 @@ def boxes(
     **style: Any,
 ) -> Layer:
     corners = _columns(left=left, right=right, bottom=bottom, top=top)
-    return Layer("quad", corners, _fill(role) | style, label, shading=role == "region")
+    return Layer("quad", corners, _fill(role) | style, label, role=role, shading=role == "region")
 
 
 def segments(
     x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, role: str, label: str = "", **style: Any
 ) -> Layer:
-    return Layer("segment", _columns(x0=x0, y0=y0, x1=x1, y1=y1), _stroke(role) | style, label)
+    return Layer("segment", _columns(x0=x0, y0=y0, x1=x1, y1=y1), _stroke(role) | style, label, role=role)
 
 
 def verticals(x: ArrayLike, role: str, label: str = "", **style: Any) -> Layer:
-    return Layer("vspan", _columns(x=x), _stroke(role) | style, label)
+    return Layer("vspan", _columns(x=x), _stroke(role) | style, label, role=role)
 
 
 def horizontals(y: ArrayLike, role: str, label: str = "", **style: Any) -> Layer:
-    return Layer("hspan", _columns(y=y), _stroke(role) | style, label)
+    return Layer("hspan", _columns(y=y), _stroke(role) | style, label, role=role)
 
 
 def text(x: ArrayLike, y: ArrayLike, words: Sequence[str], role: str, **style: Any) -> Layer:

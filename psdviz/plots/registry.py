@@ -1,6 +1,7 @@
 """Which function draws which result."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -22,20 +23,29 @@ def draws(*subjects: type | str) -> Callable[[Drawer], Drawer]:
     return register
 
 
-def charts(result: Any, **options: Any) -> list[Chart]:
+def charts(result: Any, /, **options: Any) -> list[Chart]:
+    return drawer(result)(result, **options)
+
+
+def drawer(result: Any, name: str = "result") -> Callable[..., list[Chart]]:
+    """The function that gives the result's charts. An error calls the result by `name`."""
     if isinstance(result, Chart):  # one of a lab's cards
-        return [result]
+        return lambda chart, **_: [chart]
     subjects = (result.kind,) if isinstance(result, Study) else type(result).__mro__
     # Importing a package registers its functions, and is put off until those at hand have no match.
     for package in (__name__, "psdviz.plots.sde", "psdviz.plots.spikes"):
         import_module(package)
         for subject in subjects:
             if subject in _drawers:
-                drawn = _drawers[subject](result, **options)
-                return [drawn] if isinstance(drawn, Chart) else drawn
+                return partial(_listed, _drawers[subject])
     if isinstance(result, Study):
-        raise ValueError(f"result is a study of the kind {result.kind!r}, which has no plot. Use its table.")
+        raise ValueError(f"{name} is a study of the kind {result.kind!r}, which has no plot. Use its table.")
     known = ", ".join(sorted(subject.__name__ for subject in _drawers if isinstance(subject, type)))
     raise ValueError(
-        f"result is a {type(result).__name__}, which has no plot. Pass a Study or one of: {known}."
+        f"{name} is a {type(result).__name__}, which has no plot. Pass a Study or one of: {known}."
     )
+
+
+def _listed(draw: Callable[..., Chart | list[Chart]], result: Any, /, **options: Any) -> list[Chart]:
+    drawn = draw(result, **options)
+    return [drawn] if isinstance(drawn, Chart) else drawn

@@ -10,7 +10,7 @@ from bokeh.models import Axis, CustomJSTicker, CustomJSTickFormatter, FixedTicke
 
 from psdviz.plots import dress, notebook, ticks
 from psdviz.plots.chart import Chart, Layer
-from psdviz.plots.theme import SCALES
+from psdviz.plots.theme import SCALES, SERIES
 
 WIDTH, HEIGHT = 450, 350  # two fit side by side in JupyterLab
 ELEMENTS = {
@@ -24,10 +24,11 @@ ELEMENTS = {
 }
 
 
-def figure(charts: Sequence[Chart]) -> hv.Overlay | hv.Layout:
+def figure(charts: Sequence[Chart], cycled: bool = False) -> hv.Overlay | hv.Layout:
+    """If `cycled`, it can be overlaid with *: its colour gives way, and its axes fit all the data."""
     in_notebook = notebook.prepare()
     hv.renderer("bokeh").webgl = False
-    overlays = [_overlay(chart.at(-1)) for chart in charts]
+    overlays = [_overlay(chart.at(-1), cycled) for chart in charts]
     result = overlays[0] if len(overlays) == 1 else hv.Layout(overlays).cols(2).opts(shared_axes=False)
     if in_notebook:
         # HoloViews' own display fetches style sheets from the web even so. Panel's does not.
@@ -40,15 +41,20 @@ def _display(result: hv.Overlay | hv.Layout, **options: Any) -> Any:
     return pn.pane.HoloViews(result)._repr_mimebundle_(**options)
 
 
-def _overlay(chart: Chart) -> hv.Overlay:
+def _overlay(chart: Chart, cycled: bool) -> hv.Overlay:
     filled = [layer for layer in chart.layers if not layer.empty]
     axes: dict[str, Any] = {}
     for name, axis in (("x", chart.x), ("y", chart.y)):
-        axes |= {f"{name}label": axis.label, f"{name}lim": chart.range(name), f"log{name}": axis.log}
+        axes |= {f"{name}label": axis.label, f"log{name}": axis.log}
+        if not cycled:
+            axes[f"{name}lim"] = chart.range(name)
         if axis.ticks:
             axes[f"{name}ticks"] = list(axis.ticks.items())
-    elements = [_element(layer).opts(**axes) for layer in filled] or [hv.Curve([])]
-    return hv.Overlay(elements).opts(
+    elements = [_element(layer).opts(apply_ranges=not layer.shading, **axes) for layer in filled]
+    for layer, element in zip(filled, elements, strict=True):
+        if cycled and layer.role in chart.subject and layer.glyph == "line":
+            element.opts(line_color=hv.Cycle([look.colour for look in SERIES]))
+    return hv.Overlay(elements or [hv.Curve([])]).opts(
         title=chart.title.replace("{", "{{").replace("}", "}}"),
         width=WIDTH,
         height=HEIGHT,

@@ -26,11 +26,23 @@ ROLES = {
     "samples": Role(ORANGE, marker="diamond"),  # draws, measurements, the user's data
     "certificate": Role(GREEN, marker="triangle"),
     "error": Role(VERMILION, marker="inverted_triangle"),  # residuals, and whatever went wrong
+    "doubt": Role(VERMILION, "dotted", "circle_x", 1.4),  # flags a value, and stays with it in an overlay
     "other": Role(PURPLE, marker="hex"),  # a second method beside the model
     "region": Role(SKY, width=1.4),
     "wall": Role(MUTED, width=2.6),
     "guide": Role(GUIDE, "dotted", width=1.4),  # floors, slopes, thresholds
 }
+# Results that share a chart. After the model's blue come hues, mostly Tol's muted ones, that no role has.
+SERIES = (
+    ROLES["model"],
+    Role("#AA4499", "dashdot", "diamond", 2),
+    Role("#8F8F1F", "dashed", "triangle", 2),
+    Role("#8C510A", "dotted", "hex", 2.4),
+    Role("#332288", "solid", "inverted_triangle", 1.4),
+    Role("#44AA99", "dashdot", "square", 2),
+    Role("#CC6677", "dashed", "circle", 2),
+    Role("#777777", "dotted", "diamond", 2.4),
+)
 
 
 def _ramp(*stops: str) -> tuple[str, ...]:
@@ -46,3 +58,9 @@ SCALES = {
     "certificate": _ramp("#FFFFFF", "#D3EFE4", "#7FD0B4", GREEN, "#004D38"),
     "signed": _ramp("#4B2D83", "#A795CC", "#FFFFFF", "#F0A266", "#A84300"),
 }
+
+
+def shades(count: int, width: float = 2.2) -> list[Role]:
+    """For one model at several times: its blue, from pale to dark."""
+    blues = SCALES["model"]
+    return [Role(blues[round(step)], width=width) for step in np.linspace(52, len(blues) - 1, count)]

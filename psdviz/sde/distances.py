@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from psdviz._core import checks
-from psdviz._core.checks import Array, Seed
+from psdviz._core.checks import Array, InputError, Seed
 from psdviz._core.lattice import lattice_points
 from psdviz.sde.budget import BUDGETS
 
@@ -59,10 +60,38 @@ def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
         return _sliced(a, b, checks.generator(rng))
     x, gap = _cdf_gap(a, b, 0)
     if any(getattr(one, "is_periodic", (False,))[0] for one in (a, b)):
-        # Mass may go either way round, which takes the best constant off the difference: its median.
-        weights, order = np.gradient(x), np.argsort(gap)
-        gap = gap - gap[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
+        gap = _round_a_circle(x, gap)
     return float(np.trapezoid(np.abs(gap), x))
+
+
+def wasserstein_by_chance(law: Any, size: int, repeats: int, rng: np.random.Generator) -> Array:
+    """W₁ from a 1-D law to several sets of its own samples. As counts in cells, any size costs the same."""
+    if not law.has_mean:
+        return np.full(repeats, np.inf)
+    x = np.unique(_knots(law))
+    cdf = np.maximum.accumulate(law.cdf(x))
+    counts = rng.multinomial(size, np.diff(np.r_[0, cdf, 1]), repeats)
+    gaps = counts[:, :-1].cumsum(axis=1) / size - cdf
+    if law.is_periodic[0]:
+        gaps = np.array([_round_a_circle(x, gap) for gap in gaps])
+    return np.trapezoid(np.abs(gaps), x)
+
+
+def samples_for(law: Any, samples: ArrayLike) -> Array:
+    """The user's samples as points (n, d) of the law's space: on a circle, they are wrapped round it."""
+    points = checks.points("samples", checks.finite_array("samples", samples), law.dim).copy()
+    if not len(points):
+        raise InputError("samples is empty. Give at least one.", "samples")
+    for column, periodic, (low, high) in zip(points.T, law.is_periodic, law.support, strict=True):
+        if periodic:
+            column[:] = low + (column - low) % (high - low)
+    return points
+
+
+def _round_a_circle(x: Array, gap: Array) -> Array:
+    """Mass may go either way round, which takes the best constant off the CDFs' difference: its median."""
+    weights, order = np.gradient(x), np.argsort(gap)
+    return gap - gap[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
 
 
 def _checked(a: Any, b: Any) -> tuple[Any, Any]:

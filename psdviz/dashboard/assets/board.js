@@ -8,8 +8,8 @@ import {createPlayer} from "./player.js"
 import {reuseByKey} from "./reuse.js"
 import {linkZooms} from "./zooms.js"
 
-/** @import {RenderContext} from "./types/host.ts" */
-/** @import {BoardParameters, Card, Scene} from "./types/scene.ts" */
+/** @import {Model, RenderContext} from "./types/host.ts" */
+/** @import {BoardMessage, BoardParameters, Card, Scene} from "./types/scene.ts" */
 
 const FADE_AFTER = 350 // milliseconds, so that quick updates do not flicker
 
@@ -37,11 +37,20 @@ function fullWidth(specs) {
 
 /** @param {RenderContext<BoardParameters>} context */
 export function render({model, view, el}) {
+  createBoard(model, el, connect(model, view))
+}
+
+/**
+ * @param {Model<BoardParameters>} model
+ * @param {HTMLElement} el
+ * @param {(message: BoardMessage) => void} [toPython] A saved page has none.
+ */
+export function createBoard(model, el, toPython) {
   /** @type {Map<string, ReturnType<typeof createCard>>} */
   let cards = new Map()
   let fadeTimer = 0
   let draggable = false
-  const post = connect(model, view)
+  const post = toPython ?? (() => {})
   const grid = h("div", {class: "cards"})
   const player = createPlayer(model, post, (frame) => {
     for (const {figure} of cards.values()) figure?.showFrame(frame)
@@ -50,6 +59,7 @@ export function render({model, view, el}) {
   const board = {
     theme: model.esm_constants,
     post,
+    connected: Boolean(toPython),
     frameLabel: player.label,
     onZoom: zooms.report,
     draggable: () => draggable,

@@ -34,11 +34,12 @@ function table({title, columns, rows}) {
  * @param {object} board
  * @param {Theme} board.theme
  * @param {(message: BoardMessage) => void} board.post
+ * @param {boolean} board.connected Whether there is a Python half to write a CSV.
  * @param {() => string} board.frameLabel
  * @param {() => void} board.onZoom
  * @param {() => boolean} board.draggable Whether lines with a handle can be dragged now.
  */
-export function createCard(first, editable, {theme, post, frameLabel, onZoom, draggable}) {
+export function createCard(first, editable, {theme, post, connected, frameLabel, onZoom, draggable}) {
   const title = h("h3")
   const legend = h("div", {class: "legend"})
   const caption = h("figcaption")
@@ -72,9 +73,9 @@ export function createCard(first, editable, {theme, post, frameLabel, onZoom, dr
     {},
     figure && entry("PNG for slides", () => saveSlide(figure, name(), filename("png"))),
     figure && entry("SVG for slides", () => saveSlide(figure, name(), filename("svg"))),
-    entry("Numbers as CSV", () => post({card: indexOnBoard, frame: figure?.frame, filename: filename("csv")})),
+    connected && entry("Numbers as CSV", () => post({card: indexOnBoard, frame: figure?.frame, filename: filename("csv")})),
   )
-  const header = h("header", {}, h("div", {}, title, legend), dropDown(summary, entries), action)
+  const header = h("header", {}, h("div", {}, title, legend), entries.hasChildNodes() && dropDown(summary, entries), action)
   const element = h("figure", {class: "card"}, header, body, caption)
 
   return {

@@ -293,7 +293,7 @@ export const BUILDERS = {
     return {element: dropDown(h("summary", {}, item.label), list), list}
   },
   text(item, send) {
-    const box = textBox({placeholder: item.placeholder}, send)
+    const box = textBox({placeholder: item.placeholder, class: item.style, "aria-label": item.bare && item.label}, send)
     return labelled(item, [box.input], ({value, refused}) => box.show(value, refused))
   },
   switch(item, send) {

@@ -19,7 +19,7 @@ const GLYPHS = /** @type {const} */ ({
 /** @type {AxisName[]} */
 const AXES = ["x", "y"]
 /** @type {Record<string, number[] | undefined>} */
-const DASHES = {dashed: [6, 4], dotted: [2, 3]}
+const DASHES = {dashed: [6, 4], dotted: [2, 3], dashdot: [7, 3, 2, 3]}
 const MIN_FILL = 0.7 // an axis stays put while the new range fits inside it and fills this much of it
 
 /** @param {Style} style */

@@ -60,9 +60,9 @@ def sidebar(
         if item.kind == "section" and featured:
             item.spec["folded"] = True
     titles = {f"{index}. {other.title}": key for index, (key, other) in enumerate(LESSONS.items(), 1)}
-    tries = []
+    tries, kept = [], {"ghosts": state.settings()["ghosts"]} if "ghosts" in state.param else {}
     for experiment in lesson.tries:
-        settings = {**lesson.settings, **experiment.settings}
+        settings = {**lesson.settings, **experiment.settings, **kept}
         # Moving the time slider does not leave an experiment, unless the experiment is about the slider.
         chosen = not state.link(settings).keys() - ({"position"} - experiment.settings.keys())
         apply = partial(state.reset, settings)

@@ -8,11 +8,10 @@ from typing import Any
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.sde import by_hand, described, drift_table, problem, products, recipes, walls
+from psdviz.dashboard.sde import by_hand, comparing, described, drift_table, problem, products, recipes, walls
 from psdviz.plots.typeset import typeset
 from psdviz.sde import Solution
 
-MAX_UPLOAD = 50_000_000
 PARAMETER_SPAN = (-3, 3)
 TOO_LARGE = "With this many centres the residual is not minimised: a grid solution is projected instead."
 BETWEEN_WALLS = "With walls, the model has coordinates that end there, so η and the span are chosen for you."
@@ -29,14 +28,15 @@ def sidebar(lab: Any) -> list[Item | None]:
         form.section("Start and horizon", *_start(lab)) if own else None,
         form.section("Fit", *_fit(lab)) if own else None,
         form.section("Samples", lab.field("samples", log=True), lab.field("seed"), folded=True),
+        comparing.compare_section(lab),
     ]
 
 
 def _for_view(lab: Lab) -> Item | None:
     if lab.state.view == "quantities":
-        return form.section(
-            "Interval", form.row(lab.field("above", placeholder="−∞"), lab.field("below", placeholder="∞"))
-        )
+        return form.section("Interval", comparing.interval(lab))
+    if lab.state.view == "sweep":
+        return comparing.sweep_section(lab)
     return form.section("Theory", lab.field("beta")) if lab.state.view == "rates" else None
 
 
@@ -149,7 +149,9 @@ def _upload(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
         lab.state.set(**{field: (name, content)}, needs_file=False)
 
     chosen = (getattr(lab.state, field) or ("",))[0]
-    return form.upload(label, store, accept=accept, max_bytes=MAX_UPLOAD, help=help, key=field, value=chosen)
+    return form.upload(
+        label, store, accept=accept, max_bytes=comparing.MAX_UPLOAD, help=help, key=field, value=chosen
+    )
 
 
 def _noise(lab: Lab) -> list[Item | None]:

@@ -10,9 +10,9 @@ from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import TIME
-from psdviz.dashboard.sde import by_hand, controls, earlier, problem, recipes, walls
+from psdviz.dashboard.sde import by_hand, controls, earlier, problem, recipes, sweep_view, walls
 from psdviz.dashboard.sde.glossary import GLOSSARY, without_code
-from psdviz.dashboard.sde.state import SDEState
+from psdviz.dashboard.sde.state import OWN_SAMPLES, SDEState
 from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
@@ -33,8 +33,8 @@ class SDELab(Lab):
 
     Attributes
     ----------
-    result : Solution or Law
-        The solution on screen, or the law in the Stationary view.
+    result : Solution, Law or Study
+        The solution on screen, the law in the Stationary view, or the study in the Sweep view.
     studies : mapping of str to Study
         The current view's studies, by kind.
     state
@@ -93,14 +93,15 @@ class SDELab(Lab):
             return state.source
         if argument == "sigma" and state.noise == "state" and problem.dimension(state) == 1:
             return "sigma_formula"
-        return {"initial": "start", "parameters": "drift", "domain": "low"}.get(argument or "", argument)
+        others = {"initial": "start", "parameters": "drift", "domain": "low", "interval": "above"}
+        return others.get(argument or "", argument)
 
     def explain(self, error: ValueError) -> str:
         return super().explain(ValueError(without_code(str(error))))
 
     def choose_wall(self, wall: walls.Wall, kind: str) -> None:
         """A wall that has no place yet is put where the law on screen will feel it."""
-        place = getattr(self.state, wall.place) or walls.first_place(wall, self.scene and self.scene.result)
+        place = getattr(self.state, wall.place) or walls.first_place(wall, self._law_or_solution())
         self.state.set(**{wall.field: kind, wall.place: "" if kind == "none" else place})
 
     def choose_circle(self, axis: int, joined: bool) -> None:
@@ -116,7 +117,7 @@ class SDELab(Lab):
         """Choosing "earlier" makes the law on screen the start, whatever the controls have said since."""
         if start != "earlier":
             self.state.set(start=start, earlier="", earlier_files=())
-        elif self.scene is None:
+        elif self.scene is None or not self._law_or_solution():
             raise ValueError("There is no law on screen to continue from yet.")
         else:
             shown = Settings({**self.scene.settings, "preset": self.state.preset})
@@ -126,7 +127,8 @@ class SDELab(Lab):
 
     def go_back(self) -> None:
         """Restore the settings of the result that this one continues."""
-        self.state.param.update(**earlier.state_before(self.state)[0].settings())
+        before = earlier.state_before(self.state)[0].settings()
+        self.state.param.update(**before.without("ghosts", *OWN_SAMPLES))
 
     def choose_mode(self, mode: str) -> None:
         """A by-hand fit starts from a model that suits the law on screen."""
@@ -142,6 +144,10 @@ class SDELab(Lab):
 
     def exports(self) -> list[Item | None]:
         scene: Any = self.scene
+        if isinstance(study := scene.result, Study):
+            label = "Every point" if study.complete else f"The {study.done} of {study.total} points so far"
+            name = "sweep.csv" if study.complete else "sweep-unfinished.csv"
+            return [self.download(f"{label}, as CSV", name, lambda job: sweep_view.csv_of(study))]
         result, (draw, when), count = scene.result, self._sampler(), scene.settings.samples
 
         def samples_csv(job: Job) -> str:
@@ -169,9 +175,9 @@ class SDELab(Lab):
 
     def actions(self) -> list[Item]:
         scene: Any = self.scene
-        (draw, when), count = self._sampler(), max(scene.settings.samples, SKETCH_SAMPLES)
-        if (receive := self.send_samples) is None:
+        if (receive := self.send_samples) is None or not self._law_or_solution():
             return []
+        (draw, when), count = self._sampler(), max(scene.settings.samples, SKETCH_SAMPLES)
 
         def send() -> None:
             self.run_task(lambda job: draw(count), lambda samples: receive(samples, f"SDE samples {when}"))
@@ -181,6 +187,10 @@ class SDELab(Lab):
                 "Find metastable states", send, f"Sends samples {when} to the Data lab's mixture sketch."
             )
         ]
+
+    def _law_or_solution(self) -> Any:
+        """That on screen, if there is one."""
+        return None if self.scene is None or isinstance(self.scene.result, Study) else self.scene.result
 
     def _sampler(self) -> tuple[Callable[[int], Array], str]:
         """A function that draws from the law on screen, and words for its time."""

@@ -68,5 +68,10 @@ def _new_film(fit: Solution, job: Job) -> Film:
     return Film.of(fit)
 
 
+def stationary_cards(drawn: Sequence[Chart]) -> list[Chart]:
+    density, *others = drawn
+    return [replace(density, title="Stationary density", wide=density.y.label != "State y"), *others]
+
+
 def scene_of(fit: Solution, cards: Sequence[Chart | Table], film: Film | None = None) -> Scene:
     return Scene(fit, cards, verdicts.of_solution(fit), [f"t = {t:.3g}" for t in film.times] if film else [])

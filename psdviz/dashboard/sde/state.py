@@ -4,9 +4,10 @@ from typing import Any
 
 import param
 
-from psdviz.dashboard.fields import Log, Named, NumberOrFormula, Rows, Text
+from psdviz.dashboard.fields import Log, Named, NumberOrFormula, Numbers, Rows, Text
 from psdviz.dashboard.sde.presets import PRESETS
-from psdviz.dashboard.state import State, needs_file
+from psdviz.dashboard.sde.traits import traits
+from psdviz.dashboard.state import Settings, State, ghosts, needs_file
 
 HUGE = 1e30  # any physical unit fits
 ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
@@ -17,12 +18,24 @@ VIEW_KEYS = [
     "paths",
     "quantities",
     "stationary",
+    "sweep",
     "sampler",
     "rates",
     "laplacian",
     "table",
     "linear",
 ]
+OWN_SAMPLES = ("data", "data_name", "data_x", "data_y", "data_decimal", "data_time")
+SWEEP = (
+    "sweep",
+    "sweep_from",
+    "sweep_to",
+    "sweep_points",
+    "sweep_log",
+    "quantity",
+    "sweep_law",
+    "sweep_axis",
+)
 FORMULA_HELP = "Type it as you would write it: x^3, 2x, sin(t), exp(-x). Any other name becomes a slider."
 SIGMA_HELP = "A formula in the state and t, such as 0.3*sqrt(x). Any other name becomes a slider."
 MIXING_HELP = "If x and y feel the same Brownian motion, their noises are correlated. " + SIGMA_HELP
@@ -48,7 +61,8 @@ def _circle(axis: str) -> param.Boolean:
 
 class SDEState(State):
     presets = PRESETS
-    kept = ("view", "samples", "seed")
+    kept = ("view", "samples", "seed", "ghosts", *OWN_SAMPLES)
+    outlook = (*kept, "position", "above", "below", "beta", "times", *SWEEP)
 
     preset: Any = param.Selector(
         objects={preset.title: key for key, preset in PRESETS.items()},
@@ -230,6 +244,66 @@ class SDEState(State):
         label="Smoothness β",
         doc="How many derivatives the density is assumed to have. It sets the dotted slope.",
     )
+
+    ghosts = ghosts()
+    times = Numbers(
+        most=6,
+        label="Also show the times",
+        doc="Up to six times, such as 0.5, 1, whose laws stay on the plot.",
+    )
+    data = param.Parameter(None, doc="The name and content of the user's own samples.")
+    data_name = Text("", label="Name of your samples", doc="By this, a link asks for the file.")
+    data_x = Text("", label="Column of x", doc="The column that holds the samples of x.")
+    data_y = Text("", label="Column of y", doc="The column that holds the samples of y.")
+    data_decimal: Any = param.Selector(
+        objects={"Automatic": "auto", "Point": "point", "Comma": "comma"},
+        label="Decimal mark",
+        doc="Whether the file writes one and a half as 1.5 or as 1,5.",
+    )
+    data_time = param.Number(
+        None,
+        allow_None=True,
+        bounds=NOT_NEGATIVE,
+        label="Taken at t",
+        doc="The time whose law they are compared with. Leave it empty for the end.",
+    )
+
+    sweep = Text("", label="Vary", doc="The parameter to sweep. All else stays as the controls have it.")
+    sweep_from = param.Number(None, allow_None=True, bounds=ANY, label="From", doc="Its first value.")
+    sweep_to = param.Number(None, allow_None=True, bounds=ANY, label="To", doc="Its last value.")
+    sweep_points = param.Integer(21, bounds=(2, 200), label="Points", doc="Each is a solve of its own.")
+    sweep_log = param.Boolean(
+        False, label="Even in the logarithm", doc="Spaces the points by a constant ratio."
+    )
+    quantity: Any = param.Selector(
+        objects={
+            "Automatic": "auto",
+            "Whole density": "density",
+            "Mean": "mean",
+            "Standard deviation": "std",
+            "Variance": "variance",
+            "Probability of an interval": "probability",
+            "Mean velocity": "velocity",
+            "Mean exit time": "exit_time",
+            "Chance to leave by the low wall": "exit_low",
+            "Chance to leave by the high wall": "exit_high",
+        },
+        label="Measure",
+        doc="What to draw against the parameter.",
+    )
+    sweep_law: Any = param.Selector(
+        objects={"Stationary": "stationary", "At the end time": "end"},
+        label="Law",
+        doc="Measure the law after a very long time, or that at T.",
+    )
+    sweep_axis: Any = param.Selector(objects={"x": "x", "y": "y"}, label="Of", doc="The axis to measure.")
+
+    @classmethod
+    def traits(cls, settings: Settings) -> dict[str, str]:
+        return traits(settings)
+
+    def holds_files(self) -> bool:
+        return super().holds_files() or self.data is not None
 
     def uses_upload(self) -> bool:
         own = {"table": self.table, "saved": self.saved}.get(self.source)

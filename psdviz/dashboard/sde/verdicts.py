@@ -55,7 +55,7 @@ def of_exit(
     if isinstance(passage, FirstPassage):
         verdict = _with_passage(verdict, passage)
     for missing in (passage, reference, crowd):
-        verdict = _adding(verdict, _in_words(missing)) if isinstance(missing, ValueError) else verdict
+        verdict = verdict.adding(in_words(missing)) if isinstance(missing, ValueError) else verdict
     if not isinstance(crowd, Paths) or reference is None:
         return verdict
     agreement = Agreement.of_exits(fit, crowd)
@@ -63,16 +63,14 @@ def of_exit(
         return _with_agreement(verdict, fit, agreement)
     if agreement.holds(max(fit.tol, measured.error)):
         return verdict
-    return _adding(
-        verdict, f"The simulated paths’ steps put them off by {_rough(agreement.distances.max())}."
-    )
+    return verdict.adding(f"The simulated paths’ steps put them off by {_rough(agreement.distances.max())}.")
 
 
 def against_paths(verdict: Verdict, fit: Solution, agreement: Agreement | ValueError) -> Verdict:
     """For an equation without a reference. An error says why there are no simulated paths either."""
     if isinstance(agreement, ValueError):
-        return _adding(verdict, f"{NO_REFERENCE} {_in_words(agreement)}")
-    return _with_agreement(_adding(verdict, NO_REFERENCE), fit, agreement)
+        return verdict.adding(f"{NO_REFERENCE} {in_words(agreement)}")
+    return _with_agreement(verdict.adding(NO_REFERENCE), fit, agreement)
 
 
 def of_stationary(law: Law, tol: float) -> Verdict:
@@ -126,42 +124,33 @@ def _with_late_doubt(verdict: Verdict, fit: Solution) -> Verdict:
     t = exit_grid(fit.exit_time())
     few = f"After t = {t[fit.survival(t) < FEW_SURVIVORS][0]:.3g}, under {FEW_SURVIVORS:.0%} are still inside"
     doubt = f"{few}, and the error of their law may reach {_rough(error)}."
-    return _adding(verdict, doubt, "Few paths are left")
+    return verdict.adding(doubt, "Few paths are left")
 
 
 def _with_passage(verdict: Verdict, passage: FirstPassage) -> Verdict:
     error = f"The exit over all time has a relative error of about {_rough(passage.error_estimate)}"
     if not passage.converged:
-        verdict = _adding(verdict, f"{error}: raise the tolerance, or use more noise.", "Tolerance missed")
+        verdict = verdict.adding(f"{error}: raise the tolerance, or use more noise.", "Tolerance missed")
     if (never := 1 - passage.probability()) > passage.tol:
-        return _adding(
-            verdict, f"Exit is not certain: {percent(never)} never leave, so the mean is infinite."
-        )
+        return verdict.adding(f"Exit is not certain: {percent(never)} never leave, so the mean is infinite.")
     if np.isinf(passage.std):
         lacking = "mean" if np.isinf(passage.mean) else "variance"
-        return _adding(verdict, f"Some paths wander so far that the exit time has no finite {lacking}.")
+        return verdict.adding(f"Some paths wander so far that the exit time has no finite {lacking}.")
     return verdict
 
 
 def _with_agreement(verdict: Verdict, fit: Solution, agreement: Agreement) -> Verdict:
     if not agreement.times.size:
-        return _adding(verdict, "Too few simulated paths stay inside to check it.")
+        return verdict.adding("Too few simulated paths stay inside to check it.")
     most = agreement.counts >= agreement.counts.max() / 2
     if agreement.holds(max(fit.tol, fit.error_estimate)):
         noise = f"{agreement.noise[most].max():.1g}"
-        return _adding(verdict, f"Simulated paths agree with it, to within their noise of about {noise}.")
+        return verdict.adding(f"Simulated paths agree with it, to within their noise of about {noise}.")
     doubt = f"Simulated paths differ by {_rough(agreement.distances.max())}: either they or the model err."
-    return _adding(verdict, doubt, "Simulated paths disagree")
+    return verdict.adding(doubt, "Simulated paths disagree")
 
 
-def _adding(verdict: Verdict, sentence: str, warning: str = "") -> Verdict:
-    """A `warning` becomes the headline, unless there is a worse one already."""
-    if warning and verdict.level == "good":
-        verdict = replace(verdict, level="warning", headline=warning)
-    return replace(verdict, detail=f"{verdict.detail} {sentence}")
-
-
-def _in_words(error: ValueError) -> str:
+def in_words(error: ValueError) -> str:
     return reworded(without_code(str(error)), GLOSSARY)
 
 

@@ -8,8 +8,9 @@ from psdviz._core.study import Study
 from psdviz.dashboard.calls import constant
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, View
-from psdviz.dashboard.sde import drift_table, problem, recipes, simulated, verdicts
+from psdviz.dashboard.sde import drift_table, kept, problem, recipes, simulated, verdicts
 from psdviz.dashboard.sde.exit_view import exit_view
+from psdviz.dashboard.sde.own_samples import with_own_samples
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.sde.scenes import (
     charts_of,
@@ -18,9 +19,12 @@ from psdviz.dashboard.sde.scenes import (
     scene_of,
     shown_law,
     solved,
+    stationary_cards,
     with_preview,
 )
+from psdviz.dashboard.sde.sweep_view import sweep_view
 from psdviz.dashboard.sde.sweeps import sweeps
+from psdviz.dashboard.sde.times import with_times
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Axis, Chart, Table
 from psdviz.plots.registry import charts
@@ -111,8 +115,7 @@ def stationary_view(settings: Settings, record: Record) -> Scene:
     record.print(stationary)
     walls = {"sde": recipes.equation(settings, record)} if problem.has_walls(settings) else {}
     drawn = {"samples": settings.samples, "tails": True, **walls, "rng": settings.seed}
-    density, *others = charts_of(stationary, record, **drawn)
-    cards = [replace(density, title="Stationary density", wide=law.dim == 1), *others]
+    cards = stationary_cards(charts_of(stationary, record, **drawn))
     return Scene(law, cards, verdicts.of_stationary(law, settings.tol))
 
 
@@ -169,16 +172,43 @@ def errors_view(settings: Settings, record: Record) -> Scene:
 
 
 VIEWS = {
-    "solution": View("Solution", solution_view, "The density, its samples and its residual."),
-    "exit": View("Exit", exit_view, "When paths meet an absorbing wall, and which one."),
+    "solution": View(
+        "Solution",
+        solution_view,
+        "The density, its samples and its residual.",
+        overlays=(with_times, kept.LAWS, with_own_samples),
+    ),
+    "exit": View(
+        "Exit",
+        exit_view,
+        "When paths meet an absorbing wall, and which one.",
+        overlays=(with_times, kept.LAWS),
+    ),
     "errors": View("Errors", errors_view, "The error against time, samples, model size and bandwidth."),
     "paths": View(
-        "Paths and tails", paths_view, "Single runs of the equation, and the chance of rare events."
+        "Paths and tails",
+        paths_view,
+        "Single runs of the equation, and the chance of rare events.",
+        overlays=(kept.TAILS,),
     ),
     "quantities": View(
-        "Moments", quantities_view, "Moments, the probability of an interval, and the current."
+        "Moments",
+        quantities_view,
+        "Moments, the probability of an interval, and the current.",
+        overlays=(kept.QUANTITIES,),
     ),
-    "stationary": View("Stationary", stationary_view, "The law after a very long time."),
+    "stationary": View(
+        "Stationary",
+        stationary_view,
+        "The law after a very long time.",
+        overlays=(kept.STATIONARY, with_own_samples),
+    ),
+    "sweep": View(
+        "Sweep",
+        sweep_view,
+        "How a quantity, or the whole law, depends on a parameter.",
+        overlays=(kept.SWEPT,),
+    ),
     "sampler": View("Sampler", sampler_view, "The bisection sampler level by level, and its cost.", LEVEL),
     "rates": View("Rates", sweeps_view, "The paper's rates, and a race against other methods."),
     "laplacian": View(

@@ -1,3 +1,3 @@
 """Charts of solutions, laws, exits, paths and the SDE studies. Importing the modules registers them."""
 
-from psdviz.plots.sde import exits, laws, models, paths, solutions, studies  # noqa: F401
+from psdviz.plots.sde import exits, laws, models, paths, solutions, studies, sweeps  # noqa: F401

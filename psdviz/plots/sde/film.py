@@ -73,18 +73,18 @@ class Film:
     @cached_property
     def peaks(self) -> Array:
         """The height that each law of a 1-D film needs."""
-        return np.array([*map(_peak, self.grids, self.densities)])
+        return np.array([*map(peak, self.grids, self.densities)])
 
 
 def visible(law: Any) -> Range:
     x = law.ppf(PROBES)
     density = law.pdf(x)
-    shown = x[density >= FAINT * _peak(x, density)]
+    shown = x[density >= FAINT * peak(x, density)]
     margin = 0.04 * (shown[-1] - shown[0])
     return float(shown[0] - margin), float(shown[-1] + margin)
 
 
-def _peak(x: Array, density: Array) -> float:
+def peak(x: Array, density: Array) -> float:
     """The largest of these values, unless it is at a wall, where a density can rise without bound."""
     if 0 < density.argmax() < len(density) - 1:
         return float(density.max())

@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks
@@ -14,13 +16,17 @@ from psdviz.plots.registry import draws
 from psdviz.plots.sde.film import Film, ceiling
 from psdviz.plots.sde.velocity import Velocity
 from psdviz.plots.sde.walls import circles, with_walls
+from psdviz.psd.base import MAX_SAMPLES
 from psdviz.sde import SDE, Law
+from psdviz.sde.distances import samples_for
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import has_drift
 
 PIXELS = 90  # on each side of a 2-D map
 ARROWS = 13  # on each side of the drift field
 DOTS = 400  # samples on a 2-D map; more would hide the density
+OUTLIERS = 0.01  # of the user's samples, on each side, may fall outside the view
+YOURS = "Your samples"
 RAREST = 1e-6  # the bottom of the tails' axis
 
 
@@ -30,6 +36,25 @@ class Sampled:
 
     histograms: Sequence[Layer]
     dots: Array
+    label: str = "Samples"
+
+    @classmethod
+    def asked_for(cls, film: Film, samples: int | ArrayLike, rng: Seed) -> list["Sampled"]:
+        """For a film of one frame: so many draws, or the user's own."""
+        if np.isscalar(samples):
+            count = checks.count("samples", samples, least=0, most=MAX_SAMPLES)
+            return [cls.of(film, 0, count, rng)] if count else []
+        return [] if samples is None else [cls.given(film, samples)]
+
+    @classmethod
+    def given(cls, film: Film, samples: ArrayLike, label: str = YOURS) -> "Sampled":
+        """The user's own, which need not lie where the law does, nor come in a random order."""
+        points, spans = samples_for(film.laws[-1], samples), []
+        for column, part in zip(points.T, film.marginals, strict=True):
+            ends = [*part.spans[-1], *np.quantile(column, [OUTLIERS, 1 - OUTLIERS])]
+            spans.append((min(ends), max(ends)))
+        histograms = [histogram(column, span, label) for column, span in zip(points.T, spans, strict=True)]
+        return cls(histograms, np.random.default_rng(0).permutation(points)[:DOTS], label)
 
     @classmethod
     def of(cls, film: Film, frame: int, count: int, rng: Seed) -> "Sampled":
@@ -45,14 +70,14 @@ class Sampled:
 
 @draws(Law)
 def law_charts(
-    law: Law, *, samples: int = 0, tails: bool = False, sde: SDE | None = None, rng: Seed = 0
+    law: Law, *, samples: int | ArrayLike = 0, tails: bool = False, sde: SDE | None = None, rng: Seed = 0
 ) -> list[Chart]:
-    """The density, and the marginals above one dimension. `samples` adds that many draws.
+    """The density, and the marginals above one dimension. `samples` adds that many draws, or an array.
 
     `sde` adds its walls and, in the plane, its drift.
     """
     film = Film([law])
-    charts = film_charts(film, samples=[Sampled.of(film, 0, samples, rng)] if samples else (), sde=sde)
+    charts = film_charts(film, samples=Sampled.asked_for(film, samples, rng), sde=sde)
     if sde and circles(sde):
         turning = f"The law goes round at a mean velocity of {Velocity.of([law], sde, [0.0])}."
         charts[0] = replace(charts[0], caption=f"{charts[0].caption} {turning}")
@@ -76,8 +101,24 @@ def film_charts(
         for axis, part in enumerate(film.marginals)
     ]
     charts = [plane_chart(film, samples, sde), *marginals] if film.dim == 2 else marginals
+    if samples and samples[-1].label.startswith(YOURS):
+        charts = with_room_for(charts, samples[-1])
     charts = [with_walls(chart, sde, film.times) for chart in charts]
     return [of_survivors(charts[0], sde), *charts[1:]]
+
+
+def with_room_for(charts: Sequence[Chart], sampled: Sampled) -> list[Chart]:
+    """The charts of a law, with axes that hold the user's samples too."""
+    bars = [layer.data for layer in sampled.histograms]
+    needs: dict[str, Range] = {}
+    for name, data in zip(AXES, bars, strict=False):
+        needs[f"State {name}"] = data["left"][0], data["right"][-1]
+        needs[f"Density p({name})"] = 0, 1.05 * data["top"].max()
+
+    def widened(axis: Axis) -> Axis:
+        return axis.holding(Axis("", needs[axis.label])) if axis.label in needs else axis
+
+    return [replace(chart, x=widened(chart.x), y=widened(chart.y)) for chart in charts]
 
 
 def of_survivors(chart: Chart, sde: SDE | None) -> Chart:
@@ -148,16 +189,22 @@ def plane_chart(film: Film, samples: Sequence[Sampled] = (), sde: SDE | None = N
     values = np.array([law.pdf(points) for law in film.laws]).reshape(-1, PIXELS, PIXELS)
     # The last frame is the one on show, so a sharper start must not leave it pale.
     limits = 0, min(values.max(), 1.3 * values[-1].max())
-    layers = [marks.frames([marks.image(frame, x, y, "model", limits, "Density") for frame in values])]
+    images = marks.frames([marks.image(frame, x, y, "model", limits, "Density") for frame in values])
+    layers = [replace(images, role="model")]
     caption = "Darker is more likely."
     if sde and has_drift(sde):
         layers.append(arrows(film, sde.drift_at, "Drift"))
         caption += " Arrows show where the drift pushes; longer is stronger."
     if samples:
-        style = {"marker": "circle", "size": 3, "line_color": None, "fill_alpha": 0.85}
-        dots = (sampled.dots.T for sampled in samples)
-        layers.append(marks.frames([marks.points(x, y, "samples", "Samples", **style) for x, y in dots]))
+        layers.append(marks.frames([*map(dots, samples)]))
     return Chart("Density", Axis("State x", x), Axis("State y", y), layers, caption)
+
+
+def dots(sampled: Sampled) -> Layer:
+    x, y = sampled.dots.T
+    return marks.points(
+        x, y, "samples", sampled.label, marker="circle", size=3, line_color=None, fill_alpha=0.85
+    )
 
 
 def arrows(film: Film, field: Callable[[Array, float], Array], label: str) -> Layer:

@@ -1,14 +1,16 @@
 """Charts of a solution over time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, Seed
+from psdviz._core import checks
+from psdviz._core.checks import Array, InputError, Seed
 from psdviz._core.lattice import cell_centres
-from psdviz.plots import marks
+from psdviz.plots import marks, overlay
 from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.exits import decimals, exit_charts
@@ -16,7 +18,7 @@ from psdviz.plots.sde.film import Film, ceiling
 from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane
 from psdviz.plots.sde.velocity import Velocity
 from psdviz.plots.sde.walls import TIME, circles, with_walls
-from psdviz.plots.theme import MUTED
+from psdviz.plots.theme import MUTED, shades
 from psdviz.sde import SDE, Paths, Solution
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import has_drift
@@ -26,6 +28,7 @@ Interval = tuple[float | None, float | None]
 
 ROWS, COLUMNS = 130, 151  # of a space-time map
 RESIDUAL_PIXELS = 48
+MAX_TIMES = 12  # in one chart
 SATURATED = 0.995  # the quantile of |residual| where its colours end, so that one spot cannot hide the rest
 AXIS_ROLES = ("model", "other", "certificate")
 STEADY = 0.02  # a chance that varies by less than this share is drawn as nearly level
@@ -36,8 +39,8 @@ BESIDE_A_WALL = 0.04  # of the view: there the model's slopes are loose, and so 
 def solution_charts(
     solution: Solution,
     *,
-    t: float | None = None,
-    samples: int = 0,
+    t: float | Sequence[float] | None = None,
+    samples: int | ArrayLike = 0,
     reference: Any = None,
     paths: Paths | None = None,
     passage: FirstPassage | None = None,
@@ -46,16 +49,24 @@ def solution_charts(
 ) -> list[Chart]:
     """The law at time `t` (by default the end), the residual, and with walls the exits or the velocity.
 
-    `samples` adds that many draws, and `reference` the result of `psdviz.sde.reference`. `paths` from
-    `simulate` add their exit times and, in place of a reference, their states if they were kept at `t`.
-    `passage` from `first_passage` marks the mean exit time. With an `interval` (low, high), the charts are
-    instead its probability, the moments and the current.
+    Several times are overlaid. `samples` adds that many draws, or an array of the user's, and `reference` the
+    result of `psdviz.sde.reference`. `paths` from `simulate` add their exit times and, in place of a
+    reference, their states if they were kept at `t`. `passage` from `first_passage` marks the mean exit time.
+    With an `interval` (low, high), the charts are instead its probability, the moments and the current.
     """
-    t = solution.t_end if t is None else t
+    if np.ndim(t := solution.t_end if t is None else t):
+        extras = {"samples": np.ndim(samples) or samples, "reference": reference, "paths": paths}
+        for name, given in (extras | {"passage": passage, "interval": interval}).items():
+            if given:
+                raise InputError(f"{name} needs one time t, but there are several.", name)
+        times = np.unique(checks.finite_array("t", t))
+        checks.count("The number of times", len(times), most=MAX_TIMES)
+        return overlay.overlaid(at_times(solution, times.tolist()), shades(len(times)))
+    t = checks.number("t", t)
     still, film = Film([solution.at(t)], [t]), Film.of(solution)
     if interval is not None:
         return [*map(_without_cursor, quantity_charts(solution, film, interval, still))]
-    drawn = [Sampled.of(still, 0, samples, rng)] if samples else []
+    drawn = Sampled.asked_for(still, samples, rng)
     truth = reference or (paths if paths and np.isclose(paths.times, t, 1e-10, 0).any() else None)
     charts = film_charts(still, [truth.at(t)] if truth else [], drawn, solution.sde)
     if film.dim == 1:
@@ -65,6 +76,11 @@ def solution_charts(
     if solution.sde.absorbs:
         charts += exit_charts(solution, reference, paths, passage)
     return [*charts, *map(_without_cursor, velocity_charts(solution, film))]
+
+
+def at_times(solution: Solution, times: Sequence[float]) -> list[tuple[str, list[Chart]]]:
+    """For each time, its label and the charts of its law."""
+    return [(f"t = {t:.6g}", film_charts(Film([solution.at(t)], [t]), sde=solution.sde)) for t in times]
 
 
 def has_residual_chart(solution: Solution) -> bool:
@@ -171,7 +187,8 @@ def moments_chart(solution: Solution, film: Film) -> Chart:
         caption = f"{cause}, so the band runs between the quartiles."
     if circles(solution.sde):
         caption += " On a circle, both depend on where it is cut open."
-    return Chart("Centre and spread", time_axis(film), Axis("State"), [*layers, cursor(film.times)], caption)
+    layers.append(cursor(film.times))
+    return Chart("Centre and spread", time_axis(film), Axis("State"), layers, caption, subject=AXIS_ROLES)
 
 
 def moments_table(solution: Solution, film: Film) -> Table:
@@ -256,9 +273,10 @@ def velocity_charts(solution: Solution, film: Film) -> list[Chart]:
     caption = f"How fast the law goes round: {velocity} at t = {film.times[-1]:.3g}."
     if velocity.doubtful.any():
         doubted = film.times[velocity.doubtful.nonzero()[0]], velocity.values[velocity.doubtful]
-        layers.append(marks.points(*doubted, "error", "In doubt", size=6))
+        layers.append(marks.points(*doubted, "doubt", "In doubt", size=6, marker="inverted_triangle"))
         caption += " A value in doubt may be off by more than a few percent of the drift."
-    return [of_survivors(Chart("Mean velocity", time_axis(film), Axis("Velocity"), layers, caption), sde)]
+    chart = Chart("Mean velocity", time_axis(film), Axis("Velocity"), layers, caption, subject=AXIS_ROLES)
+    return [of_survivors(chart, sde)]
 
 
 def _off_the_walls(field: Callable[[Array, float], Array], sde: SDE, film: Film, points: Array) -> Array:

@@ -27,7 +27,7 @@ def over_time_chart(study: Study) -> Chart:
     layers.append(marks.line(t, _column(study, "cdf_distance"), "other", "CDF distance", line_width=1.6))
     layers.append(marks.horizontals(tol, "other", "Its tolerance", line_dash="dotted", line_width=1.4))
     x = Axis("Time t", (t[0], t[-1]) if study.complete else None)
-    return Chart("Error over time", x, Axis("Error", log=True), layers, caption)
+    return Chart("Error over time", x, Axis("Error", log=True), layers, caption, subject=("error", "other"))
 
 
 @draws("error_against_size")
@@ -58,7 +58,8 @@ def _sweep_chart(study: Study, title: str, x: Axis, setting: str, chosen: float 
         reading += f"; yours is {error[0]:.3g}"
     methods = {row.get("method") for row in study.rows}
     mixed = "The largest models are projections, not residual fits." if len(methods) > 1 else ""
-    return Chart(title, x, y, layers, " ".join(filter(None, [f"{reading}.", _held(study), mixed, caution])))
+    caption = " ".join(filter(None, [f"{reading}.", _held(study), mixed, caution]))
+    return Chart(title, x, y, layers, caption, subject=("error",))
 
 
 def _held(study: Study) -> str:
@@ -91,7 +92,9 @@ def samples_chart(study: Study) -> Chart:
     if "t" in study.details:
         caption = f"At t = {study.details['t']:.3g}. {caption}"
     layers = [floor, *_curve(study, "samples", column, "samples", "PSD samples")]
-    return Chart("Error against samples", Axis("Samples n", log=True), y, layers, caption)
+    return Chart(
+        "Error against samples", Axis("Samples n", log=True), y, layers, caption, subject=("samples",)
+    )
 
 
 @draws("convergence_rates")

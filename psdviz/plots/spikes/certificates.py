@@ -72,7 +72,8 @@ def curve_chart(certificate: Certificate, canvas: Canvas) -> Chart:
         ),
     ]
     caption = f"η may touch the dotted line{'s' * (kind == 'real')} only at the spikes. {ENVELOPE * sound}"
-    return Chart(TITLES[certificate.source], canvas.axes[0], Axis(HEIGHTS[kind], span), layers, caption)
+    y = Axis(HEIGHTS[kind], span)
+    return Chart(TITLES[certificate.source], canvas.axes[0], y, layers, caption, subject=("certificate",))
 
 
 def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
@@ -108,6 +109,7 @@ def profile_chart(certificate: Certificate, canvas: Canvas) -> Chart:
         Axis("Greatest height", span),
         layers,
         ENVELOPE if sound else "It may reach 1 only at d = 0.",
+        subject=("certificate",),
     )
 
 

@@ -1,4 +1,4 @@
-"""Sweeps that show how the error depends on each choice. Each returns a `Study`, which `psdviz.plot` draws.
+"""Sweeps of a parameter, or of what sets the error. Each returns a `Study`, which `psdviz.plot` draws.
 
 All take `executor` (any `concurrent.futures` executor), `progress`, and `on_update(study so far)`. The
 columns `wasserstein` and `cdf_distance` compare with `reference`; `seconds` is the thread's CPU time.
@@ -12,10 +12,13 @@ from psdviz.sde.studies.model_error import (
     error_against_size,
     error_over_time,
 )
+from psdviz.sde.studies.own_samples import distance_to_samples
+from psdviz.sde.studies.parameters import parameter_sweep
 from psdviz.sde.studies.sampling import error_against_samples, sampling_precision
 
 __all__ = [
     "convergence_rates",
+    "distance_to_samples",
     "drift_table_error",
     "error_against_bandwidth",
     "error_against_samples",
@@ -24,5 +27,6 @@ __all__ = [
     "error_over_time",
     "laplacian_estimators",
     "linear_against_psd",
+    "parameter_sweep",
     "sampling_precision",
 ]

@@ -201,7 +201,7 @@ def test_a_slow_solve_shows_a_coarse_result_first(monkeypatch):
         def once(self, function, *args, **observers):
             return function(*args, self, **observers)
 
-    run_view(VIEWS["solution"].compute, lab.settings(), Recorder())
+    run_view(VIEWS["solution"], lab.settings(), Recorder())
     assert seen[0].startswith("Coarse result")
     assert seen[-1] == "Converged"
 

@@ -1,0 +1,175 @@
+"""Kept results. Each is the link of its settings, and is computed and drawn under the present result."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlencode
+
+from psdviz.dashboard.calls import Call
+from psdviz.dashboard.fields import LINK_SAFE, MAX_GHOSTS, Ghost
+from psdviz.dashboard.record import NotReady, Record
+from psdviz.dashboard.scene import Scene
+from psdviz.dashboard.state import Settings, State
+from psdviz.plots import overlay
+from psdviz.plots.chart import Chart
+from psdviz.plots.theme import SERIES
+
+MAX_TRAITS, LONGEST_TRAIT = 3, 28  # in a label that the lab writes
+FILES = "files"  # in a ghost's link: a digest of the uploads that it was made with
+NO_FILE = "It was made with a file that a link cannot hold. Upload that file."
+PRESENT = "Now"
+
+
+class Found(NamedTuple):
+    """A ghost's result, as one view draws it. A `doubt` says why not to trust it, and a `mark` labels it."""
+
+    result: Call
+    charts: Sequence[Chart]
+    doubt: str = ""
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The overlay that draws a view's ghosts.
+
+    `find` computes one from its settings. `figures` gives the script's figures from the results' calls, with
+    the present one's first, their labels, and the cards that they share.
+    """
+
+    state_type: type[State]
+    find: Callable[[Settings, Scene, Record], Found]
+    present: Callable[[Settings, Record], Call]
+    figures: Callable[[list[Call], list[str], list[Chart], Scene], Sequence[Call]]
+    explain: Callable[[ValueError], str] = field(default=str)
+
+    def __call__(self, scene: Scene, record: Record) -> Scene:
+        now, cards, verdict = scene.settings, list(scene.cards), scene.verdict
+        results, names, shared, sound = [], [], set(), 0
+        for ghost, label, look in zip(now.ghosts, labels(self.state_type, now), SERIES[1:], strict=False):
+            try:
+                found = self.find(settings_of(ghost, self.state_type, now), scene, record)
+            except NotReady:
+                continue
+            except ValueError as error:
+                verdict = verdict.adding(
+                    f"“{label}” is not drawn. {self.explain(error)}", "A kept result is missing"
+                )
+                continue
+            twins = [overlay.counterpart(card, found.charts) for card in cards]
+            if not any(twins):
+                unlike = f"“{label}” is not drawn, since its plots have other axes than these."
+                verdict = verdict.adding(unlike) if scene.finished else verdict
+                continue
+            marks = filter(None, [found.mark, found.doubt and "in doubt"])
+            name = label + "".join(f" ({mark})" for mark in marks)
+            for index, (card, twin) in enumerate(zip(cards, twins, strict=True)):
+                if twin and isinstance(card, Chart) and overlay.subject_of(card):
+                    cards[index] = overlay.under(card, twin, f"Kept: {name}", look)
+                    shared.add(index)
+            if found.doubt:
+                verdict = verdict.adding(f"Kept “{label}”: {found.doubt}", "A kept result is in doubt")
+            results.append(found.result.prefixed("kept_"))
+            names.append(name)
+            sound += not found.doubt
+        if sound:
+            which = "The other" if sound < len(now.ghosts) else "The"
+            verdict = verdict.adding(f"{which} kept {'result' if sound == 1 else 'results'} converged.")
+        scene = replace(scene, cards=cards, verdict=verdict)
+        if not results:
+            return scene
+        charts = [card for index, card in enumerate(cards) if index in shared and isinstance(card, Chart)]
+        figures = self.figures(
+            [self.present(now, record), *results], _distinct([PRESENT, *names]), charts, scene
+        )
+        return replace(scene, figures=(*scene.figures, *figures))
+
+
+def keeping(state: Any, shown: Settings, label: str = "") -> tuple[Ghost, ...]:
+    """The state's ghosts, and one more for the result of the settings `shown`."""
+    own = type(state)()
+    own.param.update(**shown, preset=state.preset)
+    fields = {"preset": state.preset} | {
+        name: text for name, text in own.link().items() if name not in own.outlook
+    }
+    files = _files(own, shown) if own.uses_upload() else ()
+    ghost = Ghost(
+        urlencode(fields | ({FILES: _digest(files)} if files else {}), safe=LINK_SAFE), label, files
+    )
+    if any(one.link == ghost.link for one in state.ghosts):
+        raise ValueError("This result is kept already. Change a control, and it stays under the new one.")
+    if len(state.ghosts) >= MAX_GHOSTS:
+        raise ValueError(f"At most {MAX_GHOSTS} results can be kept. Drop one under Compare first.")
+    return (*state.ghosts, ghost)
+
+
+def settings_of(ghost: Ghost, state_type: type[State], now: Settings) -> Settings:
+    """The ghost's own settings, looked at as the present result is."""
+    own, digest, problems = _read(state_type, ghost.link)
+    if problems:
+        raise ValueError(problems[0])
+    # A link brings no files, so the present ones stand in if they are the same.
+    files = ghost.files or (_files(state_type, now) if digest else ())
+    if digest and not ghost.files and _digest(files) != digest:
+        raise ValueError(NO_FILE)
+    outlook = {name: now[name] for name in state_type.outlook if name in now}
+    return Settings({**own, **dict(files), **outlook}).without("position", "preset")
+
+
+def preset_of(ghost: Ghost, state_type: type[State]) -> str:
+    return str(_read(state_type, ghost.link)[0].preset)
+
+
+def labels(state_type: type[State], now: Settings) -> list[str]:
+    """For each ghost, the user's label, or else what tells it from the present result and the others."""
+    each = []
+    for ghost in now.ghosts:
+        own = _read(state_type, ghost.link)[0]
+        each.append(state_type.traits(Settings({**own, **dict(ghost.files)})))
+    present = state_type.traits(now)
+    names = []
+    for ghost, traits in zip(now.ghosts, each, strict=True):
+        telling = [
+            text
+            for key, text in traits.items()
+            if any(one.get(key, text) != text for one in (present, *each))
+        ]
+        fields = dict(parse_qsl(ghost.link))
+        if (
+            len(telling) >= MAX_TRAITS
+            and fields.keys() == {"preset"}
+            and fields["preset"] in state_type.presets
+        ):
+            telling = [state_type.presets[fields["preset"]].title]
+        short = [text if len(text) <= LONGEST_TRAIT else f"{text[: LONGEST_TRAIT - 1]}…" for text in telling]
+        automatic = ", ".join(short[:MAX_TRAITS]) + ", …" * (len(short) > MAX_TRAITS)
+        names.append(
+            ghost.label or automatic or ("these settings" if traits == present else "earlier settings")
+        )
+    return _distinct(names)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    return [f"{name} [{index + 1}]" if name in names[:index] else name for index, name in enumerate(names)]
+
+
+@lru_cache(64)  # the sidebar asks at each redraw, on the event loop
+def _read(state_type: type[State], link: str) -> tuple[Settings, str, list[str]]:
+    fields, state = dict(parse_qsl(link, keep_blank_values=True)), state_type()
+    digest = fields.pop(FILES, "")
+    problems = state.follow(fields)
+    return state.settings(), digest, problems
+
+
+def _files(state: Any, settings: Settings) -> tuple[tuple[str, Any], ...]:
+    names = (name for name in settings if state.is_upload(name) and name not in state.outlook)
+    return tuple((name, settings[name]) for name in sorted(names) if settings[name])
+
+
+def _digest(value: Any) -> str:
+    """Of the contents alone, since a file may be renamed on its way."""
+    if isinstance(value, tuple):
+        value = "".join(map(_digest, value)).encode()
+    return hashlib.sha256(value).hexdigest()[:8] if isinstance(value, bytes) else ""

@@ -1,0 +1,122 @@
+"""The overlay that puts the user's own samples on a law, with their distances to it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from psdviz._core.study import Study
+from psdviz.dashboard.calls import Call, call, printed, upload
+from psdviz.dashboard.record import NotReady, Record, cached_value
+from psdviz.dashboard.scene import Scene
+from psdviz.dashboard.sde import recipes
+from psdviz.plots.chart import Chart, Table
+from psdviz.plots.sde import laws
+from psdviz.plots.sde.film import Film
+from psdviz.sde import InputError, Solution
+from psdviz.sde.equation.formula import AXES
+
+MARKS = {"point": ".", "comma": ","}
+COLUMNS = ["Distance", "Yours", "By chance", "99% limit"]
+MEASURES = {"W₁": ("wasserstein", "floor", "limit"), "CDF": ("cdf_distance", "cdf_floor", "cdf_limit")}
+CHANCE = "By chance is the median for as many independent samples of the law itself."
+
+
+def table(settings: Any) -> Call:
+    mark = {"decimal": MARKS[settings.data_decimal]} if settings.data_decimal in MARKS else {}
+    return call("psdviz.tables.read_table", upload(*settings.data), **mark).named("your_table", cached=True)
+
+
+def known_columns(settings: Any) -> Sequence[str]:
+    """The columns of numbers to choose from, if the worker has read the table."""
+    read = settings.data and cached_value(table(settings))
+    return read.numeric if read else ()
+
+
+def chosen_columns(settings: Any, names: Sequence[str], dim: int) -> list[str]:
+    """Those chosen, or named after the axes, or else the last ones: a count or a date usually comes first."""
+    if len(names) < dim:
+        raise InputError(f"The law has {dim} axes, so the file needs as many columns of numbers.", "data")
+    by_axis = {name.casefold(): name for name in names}
+    usual = [by_axis[axis] for axis in AXES[:dim]] if by_axis.keys() >= set(AXES[:dim]) else names[-dim:]
+    picked = [settings.data_x, settings.data_y, *[""] * dim]
+    return [name if name in names else other for name, other in zip(picked, usual, strict=False)]
+
+
+def with_own_samples(scene: Scene, record: Record) -> Scene:
+    settings = scene.settings
+    if not settings.data and not settings.data_name:
+        return scene
+    try:
+        return _laid_over(scene, record)
+    except ValueError as error:
+        field = {"decimal": "data_decimal", "t": "data_time"}.get(getattr(error, "argument", ""), "data")
+        verdict = scene.verdict.adding(f"Your samples are not drawn. {error}", "Your samples are missing")
+        return replace(scene, verdict=verdict, problems={**scene.problems, field: str(error)})
+
+
+def _laid_over(scene: Scene, record: Record) -> Scene:
+    settings, result = scene.settings, scene.result
+    if not settings.data:
+        raise ValueError(f"A link cannot hold “{settings.data_name}”. Upload that file.")
+    if isinstance(result, Solution):
+        t = result.t_end if settings.data_time is None else settings.data_time
+        if not result.t_min <= t <= result.t_end:
+            raise InputError(
+                f"Their time must be from {result.t_min:.3g} to {result.t_end:g}, not {t:g}.", "t"
+            )
+        law, when = result.at(t), f" at t = {t:g}"
+        step = recipes.solve(settings, record).solution.method("at", t)
+    else:
+        law, when, step = result, "", recipes.stationary(settings, record)
+    read = record.run(source := table(settings))
+    names = chosen_columns(settings, read.numeric, law.dim)
+    columns = source.method("columns", names, skip_missing=True).named("your_samples", cached=True)
+    points = record.run(columns)
+    sampled = laws.Sampled.given(Film([law]), points, laws.YOURS + when)
+    gaps = f", without {len(read) - len(points):,} that have a gap" * (len(points) < len(read))
+    origin = (
+        f"{len(points):,} rows of {' and '.join(f'“{name}”' for name in names)} in {settings.data[0]}{gaps}."
+    )
+    caption = " ".join([origin, *read.notes, CHANCE, *["Each axis is compared on its own."] * (law.dim > 1)])
+    measure = call("psdviz.sde.studies.distance_to_samples", step, columns, rng=settings.seed)
+    measure = measure.named("distances", slow=True)
+    try:
+        study = record.run(measure)
+    except NotReady:
+        study = None
+    cards = [_with_samples(card, sampled) if isinstance(card, Chart) else card for card in scene.cards]
+    distances = Table(f"Distance to your samples{when}", COLUMNS, _rows(study, law.dim), caption)
+    scene = replace(scene, cards=[cards[0], distances, *cards[1:]] if law.dim == 1 else [*cards, distances])
+    if study is None:
+        return scene
+    agree = all(row["consistent"] for row in study.rows)
+    finding = "are as close as chance allows" if agree else "differ from it by more than chance explains"
+    return replace(
+        scene,
+        verdict=scene.verdict.adding(f"Your samples{when} {finding}."),
+        extras={**scene.extras, study.kind: study},
+        calls=(*scene.calls, printed(measure.attribute("table").method("to_string"))),
+        figures=(*scene.figures, call("psdviz.plot", step, samples=columns)),
+    )
+
+
+def _with_samples(card: Chart, sampled: laws.Sampled) -> Chart:
+    """They take the place of the model's own samples, which have the same colour."""
+    layers = {("State x", "State y"): laws.dots(sampled)} if sampled.dots.shape[1] == 2 else {}
+    layers |= {
+        (f"State {x}", f"Density p({x})"): bars for x, bars in zip(AXES, sampled.histograms, strict=False)
+    }
+    own = layers.get((card.x.label, card.y.label))
+    if own is None or not any(layer.label == "Samples" for layer in card.layers):
+        return card
+    (card,) = laws.with_room_for([card], sampled)
+    return replace(card, layers=[own if layer.label == "Samples" else layer for layer in card.layers])
+
+
+def _rows(study: Study | None, dim: int) -> list[list[object]]:
+    rows: list[list[object]] = []
+    for axis in range(dim):
+        for measure, columns in MEASURES.items():
+            cells = [float(f"{study.rows[axis][name]:.3g}") if study else "…" for name in columns]
+            rows.append([measure + f" of {AXES[axis]}" * (dim > 1), *cells])
+    return rows

@@ -1,0 +1,181 @@
+"""The Sweep view: one quantity against one parameter."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from psdviz._core.study import Study
+from psdviz.dashboard.calls import Call, call
+from psdviz.dashboard.record import Record
+from psdviz.dashboard.scene import Scene, Verdict
+from psdviz.dashboard.sde import problem, recipes, verdicts, walls
+from psdviz.dashboard.state import Settings
+from psdviz.plots.registry import charts
+from psdviz.sde import InputError
+from psdviz.sde.studies.parameters import doubts
+from psdviz.sde.studies.varying import OF_THE_NOISE
+
+USUAL_RANGE = (0.25, 2)  # times the present value
+OF_A_LAW = ("density", "mean", "std", "variance", "probability", "velocity")
+REDRAWS = 25  # how often a long sweep is drawn as it fills in
+
+
+class Knob(NamedTuple):
+    """A number that can be swept: its name in the menu, its present value, and its usual range."""
+
+    label: str
+    value: float
+    low: float
+    high: float
+
+
+def knobs(settings: Any) -> dict[str, Knob]:
+    """By the library's name."""
+    values = {name: (f"Parameter {name}", value) for name, value in problem.parameters(settings).items()}
+    noise: dict[str, tuple[str, float]] = {}
+    if settings.noise in ("brownian", "both"):
+        planar = {"sigma_x": ("σ on x", settings.sigma), "sigma_y": ("σ on y", settings.sigma_y)}
+        noise |= planar if problem.dimension(settings) == 2 else {"sigma": ("Noise size σ", settings.sigma)}
+    if problem.has_jumps(settings):
+        noise |= {"alpha": ("Index α", settings.alpha), "scale": ("Jump scale", settings.scale)}
+    found = {}
+    for name, (label, value) in values.items():
+        found[name] = Knob(
+            label, value, *sorted(_rounded(value * k) for k in USUAL_RANGE) if value else (-1, 1)
+        )
+    for name, (label, value) in noise.items():
+        usual = (1, 2) if name == "alpha" else (_rounded((value or 1) * k) for k in USUAL_RANGE)
+        found[OF_THE_NOISE * (name in values) + name] = Knob(label, value, *usual)
+    return found
+
+
+def chosen(settings: Any) -> tuple[str, Knob]:
+    """The number that is swept, with the range that is: the user's, unless that number has gone."""
+    known = knobs(settings)
+    if not known:
+        raise InputError("Nothing can be swept. Give a number in a formula a name, as the a in a*x.", "sweep")
+    if settings.sweep and settings.sweep not in known:
+        return next(iter(known.items()))
+    knob = known[name := settings.sweep or next(iter(known))]
+    ends = {"low": settings.sweep_from, "high": settings.sweep_to}
+    return name, knob._replace(**{side: end for side, end in ends.items() if end is not None})
+
+
+def quantities(settings: Any) -> list[str]:
+    """Those that apply, with the usual one first."""
+    own = [
+        wall for wall in walls.in_use(settings, problem.dimension(settings)) if wall.axis == axis(settings)
+    ]
+    exits = ["exit_time", *(f"exit_{wall.side}" for wall in own if wall.kind(settings) == "absorbing")]
+    turning = ["velocity"] * any(wall.kind(settings) == "periodic" for wall in own)
+    leaves = problem.absorbs(settings) and not problem.depends_on_time(settings)
+    return [*(exits if leaves else ()), *turning, *(name for name in OF_A_LAW if name != "velocity")]
+
+
+def quantity(settings: Any) -> str:
+    return settings.quantity if settings.quantity in (known := quantities(settings)) else known[0]
+
+
+def axis(settings: Any) -> int:
+    return "xy".index(settings.sweep_axis) if problem.dimension(settings) == 2 else 0
+
+
+def may_settle(settings: Any) -> bool:
+    return not problem.absorbs(settings) and not problem.depends_on_time(settings)
+
+
+def plan(settings: Settings) -> dict[str, Any]:
+    """The arguments of the study, but for the equation and its tolerance."""
+    name, knob = chosen(settings)
+    if knob.low >= knob.high:
+        raise InputError(f"The sweep must run upwards, not from {knob.low:g} to {knob.high:g}.", "sweep_from")
+    if settings.sweep_log and knob.low <= 0:
+        raise InputError("To be even in the logarithm, the sweep must start above 0.", "sweep_from")
+    values = call(
+        f"numpy.{'geom' if settings.sweep_log else 'lin'}space", knob.low, knob.high, settings.sweep_points
+    )
+    options = {
+        "parameter": name,
+        "values": values.named("values"),
+        "quantity": (measured := quantity(settings)),
+    }
+    if measured in ("exit_low", "exit_high"):
+        options |= {"quantity": "exit_probability", "side": measured.removeprefix("exit_")}
+    if measured in OF_A_LAW and (settings.sweep_law == "end" or not may_settle(settings)):
+        options["t"] = settings.t_end
+    if measured == "probability":
+        options["interval"] = problem.interval(settings)
+    return options | ({"axis": 1} if axis(settings) else {})
+
+
+def study(settings: Settings, record: Record, options: dict[str, Any] | None = None) -> Call:
+    sde, options = recipes.equation(settings, record), options or plan(settings)
+    return call("psdviz.sde.studies.parameter_sweep", sde, **options, tol=settings.tol).named(
+        "sweep", slow=True
+    )
+
+
+def sweep_view(settings: Settings, record: Record) -> Scene:
+    step, style = study(settings, record), {"chosen": chosen(settings)[1].value}
+
+    def scene(so_far: Study) -> Scene:
+        return Scene(so_far, charts(so_far, **style), _verdict(so_far), extras={so_far.kind: so_far})
+
+    def show(so_far: Study) -> None:
+        if so_far.done == 1 or so_far.done % (so_far.total // REDRAWS or 1) == 0:
+            record.show(scene(so_far))
+
+    record.plot(step, **style)
+    return scene(record.study(step, show))
+
+
+def csv_of(study: Study) -> bytes:
+    import pandas as pd
+
+    from psdviz.tables import csv_text
+
+    table, label = study.table.drop(columns="law", errors="ignore"), study.details["label"]
+    if "peaks" in table:
+        places = pd.DataFrame(table.pop("peaks").tolist()).rename(columns=lambda index: f"Peak {index + 1}")
+        table, label = table.join(places), "Number of peaks"
+    # Without a byte-order mark, Excel misreads Greek letters.
+    names = {"parameter": f"Parameter {study.details['parameter']}", "value": label}
+    return csv_text(table.rename(columns=names)).encode("utf-8-sig")
+
+
+def doubts_of(study: Study) -> str:
+    return verdicts.in_words(ValueError(doubts(study)))
+
+
+def _verdict(study: Study) -> Verdict:
+    doubt, sound = doubts_of(study), [row for row in study.rows if not row["doubtful"]]
+    if not study.complete:
+        return Verdict("info", "Filling in", f"{study.done} of {study.total} points. {doubt}")
+    if not any(np.isfinite(row["value"]) for row in study.rows):
+        return Verdict("bad", "No point has a value", doubt)
+    detail = f"{'The others' if doubt else 'All'} met the tolerance of {study.details['tol']:g}." * bool(
+        sound
+    )
+    if study.details["quantity"] == "density":
+        detail += _changes_of_shape(study.details["parameter"], sound)
+    elif sound and study.details["quantity"] == "exit_time":
+        detail += f" Their relative error is at most about {max(r['error'] / r['value'] for r in sound):.1e}."
+    elif sound:
+        detail += f" Their error is at most about {max(row['error'] for row in sound):.1e}."
+    if doubt:
+        return Verdict("warning", "Some points are marked", f"{doubt} {detail}")
+    return Verdict("good", f"{study.total} points done", detail)
+
+
+def _changes_of_shape(symbol: str, rows: list[Any]) -> str:
+    changes = [(a, b) for a, b in pairwise(rows) if a["value"] != b["value"]]
+    if len(changes) != 1:
+        return f" The number of peaks changes {len(changes)} times." * bool(changes)
+    before, after = changes[0]
+    between = f"between {symbol} = {before['parameter']:.4g} and {after['parameter']:.4g}"
+    return f" The number of peaks goes from {before['value']:g} to {after['value']:g} {between}."
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.6g}")

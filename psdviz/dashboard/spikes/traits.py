@@ -1,0 +1,32 @@
+"""An experiment's settings in short phrases, for a kept result's label and the head of a saved page."""
+
+from psdviz._core.text import counted
+from psdviz.dashboard.state import Settings
+
+SYMBOLS = {"cutoff": "cut-off", "alpha": "α"}
+SHAPE = {"fejer": ("cutoff",), "laplace": ("alpha", "extent")}  # the fields that an operator reads
+
+
+def traits(settings: Settings, operator: str) -> dict[str, str]:
+    found = {"operator": operator, "dim": f"{settings.dim}-D"}
+    found["m"] = (
+        "every frequency" if settings.operator == "fejer" and settings.complete else f"m = {settings.m}"
+    )
+    planar = ("aspect", "correlation") if settings.dim == 2 else ()
+    for name in SHAPE.get(settings.operator, ("width", *planar)):
+        found[name] = f"{SYMBOLS.get(name, name)} = {settings[name]:g}"
+    if settings.operator == "laplace":
+        found["sampling"] = f"{settings.sampling} sampling"
+    found |= _truth(settings) | {"lam": f"λ = {settings.lam:g}", "noise": f"noise = {settings.noise:g}"}
+    return found | {"kind": f"seeking {settings.kind} amplitudes", "seed": f"seed {settings.seed}"}
+
+
+def _truth(settings: Settings) -> dict[str, str]:
+    if settings.layout == "custom":
+        return {"count": counted(len(settings.spikes), "spike"), "layout": "placed by hand"}
+    return {
+        "count": counted(settings.count, "spike"),
+        "layout": f"{settings.layout} layout",
+        "separation": f"separation = {settings.separation:g}",
+        "signs": f"{settings.signs} signs",
+    }

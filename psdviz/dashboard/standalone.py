@@ -1,0 +1,45 @@
+"""A scene as one HTML file. It holds BokehJS, the board's own scripts and every frame, and asks no server."""
+
+import base64
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+
+from jinja2 import Environment
+
+from psdviz.dashboard.board import Board
+from psdviz.dashboard.component import asset, es_module
+from psdviz.dashboard.packing import THEME
+from psdviz.dashboard.scene import UNFINISHED, Scene
+from psdviz.plots.typeset import typeset
+
+
+def page(scene: Scene, title: str, traits: Sequence[str], script: str, position: float, zoom: str) -> str:
+    """`traits` describe the result, and `script` computes it."""
+    board = Board("", lambda x, y: None)  # with nothing to drag
+    board.display(scene, scene.finished)
+    verdict = scene.verdict
+    if not scene.finished:
+        verdict = verdict.adding(UNFINISHED, "Unfinished")
+    data = {
+        "content": base64.b64encode(board.content).decode(),
+        "position": position,
+        "zoom": zoom,
+        "theme": THEME,
+        "styles": asset("base.css", "board.css"),
+    }
+    template = Environment(autoescape=True).from_string(asset("standalone.html"))
+    return template.render(
+        title=title,
+        traits=map(typeset, traits),
+        verdict=verdict.typeset(),
+        script=script,
+        data=json.dumps(data).replace("<", "\\u003c"),
+        bokeh=_inline((files("bokeh") / "server/static/js/bokeh.min.js").read_text("utf-8")),
+        board=_inline(es_module("standalone.js")),
+    )
+
+
+def _inline(source: str) -> str:
+    """JavaScript that cannot end its own element."""
+    return source.replace("</script", "<\\/script")

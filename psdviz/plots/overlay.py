@@ -1,0 +1,141 @@
+"""Several results in one chart. Each keeps only the layers that are its subject, in a look of its own."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.lattice import cell_centres
+from psdviz.plots import marks
+from psdviz.plots.chart import Chart, Layer, Table
+from psdviz.plots.theme import SERIES, Role
+
+SHARES = (0.5, 0.9)  # of the probability, inside the outlines that stand for a density in the plane
+OUTLINES = "Outlines hold 50% and 90% of a law."
+NAMED = ("line", "scatter", "image")  # the glyphs that stand for a series in the legend
+LATER_DASHES = ("dotted", "dashed")  # for the further curves of one result
+_OTHERS = {look.colour for look in SERIES[1:]}
+
+
+def overlaid(results: Sequence[tuple[str, Sequence[Chart]]], looks: Sequence[Role]) -> list[Chart]:
+    """The charts that all these labelled results have. What surrounds the curves is the first one's."""
+    (first_label, charts), *others = results
+    shared = []
+    for chart in filter(subject_of, charts):
+        twins = [counterpart(chart, theirs) for _, theirs in others]
+        if all(twins):
+            merged = as_series(chart, first_label, looks[0])
+            for (label, _), twin, look in zip(others, filter(None, twins), looks[1:], strict=False):
+                place = merged.layers.index(subject_of(merged)[-1]) + 1
+                merged = joined(merged, twin, _series(twin, label, look, chart), place)
+            shared.append(merged)
+    return shared
+
+
+def as_series(chart: Chart, label: str | None, look: Role) -> Chart:
+    """The chart with its subject in this look and, if there is one, under this label."""
+    subject = subject_of(chart)
+    restyled = dict(zip(subject, _series(chart, label, look, chart), strict=False))
+    layers = [restyled.get(layer, layer) for layer in chart.layers]
+    return replace(chart, layers=layers, caption=OUTLINES if _is_map(chart) else chart.caption)
+
+
+def under(chart: Chart, other: Chart, label: str, look: Role) -> Chart:
+    """`chart` with the subject of `other` beneath its own."""
+    curves = (index for index, layer in enumerate(chart.layers) if _is_own_curve(layer, chart))
+    merged = joined(chart, other, _series(other, label, look, chart), next(curves, len(chart.layers)))
+    explained = not _is_map(other) or OUTLINES in chart.caption
+    return merged if explained else replace(merged, caption=f"{chart.caption} {OUTLINES}")
+
+
+def joined(chart: Chart, other: Chart, layers: Sequence[Layer], place: int) -> Chart:
+    all_layers = [*chart.layers[:place], *layers, *chart.layers[place:]]
+    axes = {}
+    for name in "xy":
+        axis, theirs = getattr(chart, name), replace(getattr(other, name), range=other.range(name))
+        axes[name] = axis.holding(theirs)
+    return replace(chart, x=axes["x"], y=axes["y"], layers=all_layers)
+
+
+def counterpart(card: Chart | Table, others: Sequence[Chart]) -> Chart | None:
+    """Of `others`, the chart that shows the same thing on the same axes."""
+    if not isinstance(card, Chart):
+        return None
+    return next((other for other in others if _kind(other) == _kind(card) and subject_of(other)), None)
+
+
+def subject_of(chart: Chart) -> list[Layer]:
+    return [layer for layer in chart.layers if layer.role in chart.subject]
+
+
+def _kind(chart: Chart) -> tuple[Any, ...]:
+    return chart.title, *((axis.label, axis.log, axis.ticks) for axis in (chart.x, chart.y))
+
+
+def _is_map(chart: Chart) -> bool:
+    return any(layer.glyph == "image" for layer in subject_of(chart))
+
+
+def _is_own_curve(layer: Layer, chart: Chart) -> bool:
+    return (
+        layer.role in chart.subject
+        and layer.glyph != "image"
+        and layer.style.get("line_color") not in _OTHERS
+    )
+
+
+def _names(chart: Chart) -> list[str]:
+    return list(dict.fromkeys(one.label for one in subject_of(chart) if one.label and one.glyph in NAMED))
+
+
+def _series(chart: Chart, label: str | None, look: Role, host: Chart) -> list[Layer]:
+    """The subject of `chart` as it is drawn in `host`, and then the marks of its doubtful values."""
+    names, layers = _names(chart), []
+    # The curves' own names are needed only to tell several apart, or to say that a median is not a mean.
+    plain = len(names) <= 1 and (not _names(host) or set(names) <= set(_names(host)))
+    for layer in subject_of(chart):
+        order = names.index(layer.label) if layer.label in names else 0
+        own = replace(look, dash=LATER_DASHES[(order - 1) % len(LATER_DASHES)]) if order else look
+        if label is None:
+            name = layer.label
+        elif layer.glyph not in NAMED or (names and not layer.label):
+            name = ""
+        else:
+            name = label if plain else f"{label}: {layer.label}"
+        drawn = _outlines(layer) if layer.glyph == "image" else layer
+        layers.append(replace(drawn, style=_style(drawn, own), label=name))
+    return layers + [layer for layer in chart.layers if layer.role == "doubt"]
+
+
+def _style(layer: Layer, look: Role) -> dict[str, Any]:
+    style = dict(layer.style)
+    if layer.glyph == "scatter":
+        style |= {"fill_color": look.colour, "line_color": look.colour, "marker": look.marker}
+        if look.colour in _OTHERS:  # larger and hollow, to be seen behind a point at the same place
+            style |= {"size": 1.5 * style["size"], "fill_alpha": 0.15, "line_width": 1.4}
+    elif layer.glyph in ("patch", "quad"):
+        style |= {"fill_color": look.colour, "fill_alpha": style["fill_alpha"] / 2}
+    else:
+        style |= {"line_color": look.colour, "line_width": look.width}
+        style |= {"line_dash": look.dash} if style["line_dash"] == "solid" else {}
+    return style
+
+
+def _outlines(image: Layer) -> Layer:
+    """In each frame of a density, the smallest regions that hold the `SHARES`."""
+    from contourpy import contour_generator
+
+    frames = []
+    for frame in map(image.at, range(image.frames)):
+        density = frame.data["image"][0].astype(float)
+        (left, right), (bottom, top) = frame.coordinates("x"), frame.coordinates("y")
+        x, y = cell_centres(left, right, density.shape[1]), cell_centres(bottom, top, len(density))
+        falling = np.sort(density, axis=None)[::-1]
+        held = falling.cumsum() * (x[1] - x[0]) * (y[1] - y[0])
+        contours = contour_generator(x, y, density)
+        paths: list[Any] = [
+            path for level in np.interp(SHARES, held, falling) for path in contours.lines(level)
+        ]
+        frames.append(marks.lines(paths, image.role))
+    return marks.frames(frames)
