@@ -45,6 +45,7 @@ class Board(Component):
         self.scene: Scene | None = None
         self.leading: Mapping[str, str] = {}  # by view, part of the title of the first card on a phone
         self.dragging: Dragging | None = None
+        self.invitation = ""  # to drag the editable points
         self._editable, self._on_edit = editable, on_edit
         self._count = 0
         self._arrivals: dict[object, int] = {}
@@ -78,6 +79,8 @@ class Board(Component):
         hint = self.dragging.hint(scene) if self.dragging else ""
         if hint and (first := next(filter(_has_handle, cards), None)):
             first["caption"] += f" {hint}"
+        for card in filter(self._has_editable, cards):
+            card["caption"] = f"{self.invitation} {card['caption']}".strip()
         spec = {
             "cards": cards,
             "frames": list(map(typeset, scene.frames)),
@@ -88,6 +91,9 @@ class Board(Component):
             "finished": finished,
         }
         self.content = encode(spec, bytes(numbers))
+
+    def _has_editable(self, card: dict[str, Any]) -> bool:
+        return any(layer["name"] == self._editable != "" for layer in card.get("layers", ()))
 
     def receive(self, message: dict[str, Any]) -> None:
         if "position" in message:

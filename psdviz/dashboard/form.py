@@ -34,9 +34,13 @@ class Item:
             yield from child.walk()
 
 
-def section(title: str, *items: Item | None, folded: bool = False) -> Item:
-    """Items that are None are left out. The section opens if it ceases to be `folded`."""
-    return Item("section", f"section:{title}", {"label": title, "folded": folded}, children=_present(items))
+def section(title: str, *items: Item | None, folded: bool = False, leading: bool = False) -> Item:
+    """Items that are None are left out. The section opens if it ceases to be `folded`.
+
+    When a `leading` one appears, the form scrolls back to its top.
+    """
+    spec = {"label": title, "folded": folded, "leading": leading}
+    return Item("section", f"section:{title}", spec, children=_present(items))
 
 
 def row(*items: Item | None, widths: str = "") -> Item:

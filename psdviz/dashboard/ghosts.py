@@ -124,31 +124,32 @@ def preset_of(ghost: Ghost, state_type: type[State]) -> str:
 
 def labels(state_type: type[State], now: Settings) -> list[str]:
     """For each ghost, the user's label, or else what tells it from the present result and the others."""
-    each = []
-    for ghost in now.ghosts:
-        own = _read(state_type, ghost.link)[0]
-        each.append(state_type.traits(Settings({**own, **dict(ghost.files)})))
     present = state_type.traits(now)
+    each = [
+        state_type.traits(Settings({**_read(state_type, one.link)[0], **dict(one.files)}))
+        for one in now.ghosts
+    ]
     names = []
     for ghost, traits in zip(now.ghosts, each, strict=True):
-        telling = [
-            text
-            for key, text in traits.items()
-            if any(one.get(key, text) != text for one in (present, *each))
-        ]
-        fields = dict(parse_qsl(ghost.link))
-        if (
-            len(telling) >= MAX_TRAITS
-            and fields.keys() == {"preset"}
-            and fields["preset"] in state_type.presets
-        ):
-            telling = [state_type.presets[fields["preset"]].title]
-        short = [text if len(text) <= LONGEST_TRAIT else f"{text[: LONGEST_TRAIT - 1]}…" for text in telling]
-        automatic = ", ".join(short[:MAX_TRAITS]) + ", …" * (len(short) > MAX_TRAITS)
-        names.append(
-            ghost.label or automatic or ("these settings" if traits == present else "earlier settings")
+        varied = (
+            key for key, text in traits.items() if any(one.get(key, text) != text for one in (present, *each))
         )
+        telling = [traits[key] for key in varied if present.get(key) != ""]
+        if len(telling) >= MAX_TRAITS and ghost.link == f"preset={(preset := preset_of(ghost, state_type))}":
+            telling = [state_type.presets[preset].title]
+        same = _outline(state_type, _read(state_type, ghost.link)[0]) == _outline(state_type, now)
+        names.append(ghost.label or _joined(telling) or ("these settings" if same else "other settings"))
     return _distinct(names)
+
+
+def _outline(state_type: type[State], settings: Settings) -> Settings:
+    """The fields that say which result it is, as far as a link does."""
+    return settings.without("preset", *state_type.outlook, *filter(state_type.is_upload, settings))
+
+
+def _joined(traits: Sequence[str]) -> str:
+    short = [text if len(text) <= LONGEST_TRAIT else f"{text[: LONGEST_TRAIT - 1]}…" for text in traits]
+    return ", ".join(short[:MAX_TRAITS]) + ", …" * (len(short) > MAX_TRAITS)
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -35,6 +35,7 @@ class Lab(pn.viewable.Viewer):
     state_type: ClassVar[type[State]]
     views: ClassVar[Mapping[str, View]]
     editable: ClassVar[str] = ""  # the label of the layer whose points can be dragged: see `edited`
+    invitation: ClassVar[str] = ""  # says so, under their plot
     glossary: ClassVar[Mapping[str, str]] = {}  # the controls' words for the library's
 
     def __init__(self, **values: Any) -> None:
@@ -52,6 +53,7 @@ class Lab(pn.viewable.Viewer):
         self._after_task: Callable[[Any], object] | None = None
         self._sidebar, self._toolbar = Form(css_classes=["sidebar"]), Form(css_classes=["toolbar"])
         self._board = Board(self.editable, self._edited, css_classes=["board"])
+        self._board.invitation = self.invitation
         self._layout = _layout(self._sidebar, self._toolbar, self._board)
         self.state.param.watch(self._changed, list(self.state.settings()))
         if "position" in self.state.param:
@@ -214,7 +216,10 @@ class Lab(pn.viewable.Viewer):
     def _page_on_screen(self) -> Callable[[], str]:
         """What writes the page is slow, so it is kept apart from reading the lab, which must be done now."""
         scene: Any = self.scene
-        words = self.views[scene.settings.view].title, list(self.state.traits(scene.settings).values())
+        words = (
+            self.views[scene.settings.view].title,
+            [*filter(None, self.state.traits(scene.settings).values())],
+        )
         board = self._board
         return partial(standalone.page, scene, *words, self._script_on_screen(), board.position, board.zoom)
 

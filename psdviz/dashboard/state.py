@@ -66,7 +66,10 @@ class State(param.Parameterized):
 
     @classmethod
     def traits(cls, settings: Settings) -> dict[str, str]:
-        """What tells this result from others, in short phrases such as "σ = 1", by what each is about."""
+        """What tells this result from others, in short phrases such as "σ = 1", by what each is about.
+
+        An empty one does not apply to the view.
+        """
         return {}
 
     def settings(self) -> Settings:

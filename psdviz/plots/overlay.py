@@ -43,8 +43,9 @@ def as_series(chart: Chart, label: str | None, look: Role) -> Chart:
 
 def under(chart: Chart, other: Chart, label: str, look: Role) -> Chart:
     """`chart` with the subject of `other` beneath its own."""
-    curves = (index for index, layer in enumerate(chart.layers) if _is_own_curve(layer, chart))
-    merged = joined(chart, other, _series(other, label, look, chart), next(curves, len(chart.layers)))
+    own = [index for index, one in enumerate(chart.layers) if one.role in chart.subject and not one.scale]
+    guests = [replace(layer, role="") for layer in _series(other, label, look, chart)]
+    merged = joined(chart, other, guests, own[0] if own else len(chart.layers))
     explained = not _is_map(other) or OUTLINES in chart.caption
     return merged if explained else replace(merged, caption=f"{chart.caption} {OUTLINES}")
 
@@ -66,7 +67,7 @@ def counterpart(card: Chart | Table, others: Sequence[Chart]) -> Chart | None:
 
 
 def subject_of(chart: Chart) -> list[Layer]:
-    return [layer for layer in chart.layers if layer.role in chart.subject]
+    return [layer for layer in chart.layers if layer.role in chart.subject and layer.glyph != "text"]
 
 
 def _kind(chart: Chart) -> tuple[Any, ...]:
@@ -75,14 +76,6 @@ def _kind(chart: Chart) -> tuple[Any, ...]:
 
 def _is_map(chart: Chart) -> bool:
     return any(layer.glyph == "image" for layer in subject_of(chart))
-
-
-def _is_own_curve(layer: Layer, chart: Chart) -> bool:
-    return (
-        layer.role in chart.subject
-        and layer.glyph != "image"
-        and layer.style.get("line_color") not in _OTHERS
-    )
 
 
 def _names(chart: Chart) -> list[str]:
@@ -111,9 +104,11 @@ def _series(chart: Chart, label: str | None, look: Role, host: Chart) -> list[La
 def _style(layer: Layer, look: Role) -> dict[str, Any]:
     style = dict(layer.style)
     if layer.glyph == "scatter":
-        style |= {"fill_color": look.colour, "line_color": look.colour, "marker": look.marker}
+        hollow = style["fill_color"] == "white"
+        style |= {"fill_color": "white" if hollow else look.colour, "line_color": look.colour}
         if look.colour in _OTHERS:  # larger and hollow, to be seen behind a point at the same place
-            style |= {"size": 1.5 * style["size"], "fill_alpha": 0.15, "line_width": 1.4}
+            style |= {"marker": look.marker, "size": 1.6 * style["size"], "line_width": 1.4}
+            style |= {"fill_color": "white", "fill_alpha": 0.7}
     elif layer.glyph in ("patch", "quad"):
         style |= {"fill_color": look.colour, "fill_alpha": style["fill_alpha"] / 2}
     else:

@@ -63,4 +63,4 @@ SCALES = {
 def shades(count: int, width: float = 2.2) -> list[Role]:
     """For one model at several times: its blue, from pale to dark."""
     blues = SCALES["model"]
-    return [Role(blues[round(step)], width=width) for step in np.linspace(52, len(blues) - 1, count)]
+    return [Role(blues[round(step)], width=width) for step in np.linspace(60, len(blues) - 1, count)]

@@ -274,6 +274,7 @@ export const BUILDERS = {
   section(item) {
     const list = h("div", {class: "items"})
     const element = h("details", {class: "section"}, h("summary", {}, item.label), list)
+    if (item.leading) requestAnimationFrame(() => element.parentElement?.scrollTo({top: 0}))
     let wasFolded = true
     return {
       element,

@@ -77,7 +77,7 @@ def sweep_section(lab: Any) -> Item:
     try:
         knobs, (name, knob) = sweep_view.knobs(state), sweep_view.chosen(state)
     except ValueError:
-        return form.section("Sweep", form.message("sweep"))  # the worker meets the same error
+        return form.section("Sweep", form.message("sweep"), leading=True)  # the worker meets the same error
 
     def vary(other: str) -> None:
         state.set(sweep=other, sweep_from=None, sweep_to=None)
@@ -111,6 +111,7 @@ def sweep_section(lab: Any) -> Item:
         else None,
         lab.field("sweep_law", bare=True, style="segments") if law else None,
         form.note("Each point is fitted automatically, to the tolerance.") if state.mode == "hand" else None,
+        leading=True,
     )
 
 

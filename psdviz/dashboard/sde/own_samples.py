@@ -90,7 +90,7 @@ def _laid_over(scene: Scene, record: Record) -> Scene:
     if study is None:
         return scene
     agree = all(row["consistent"] for row in study.rows)
-    finding = "are as close as chance allows" if agree else "differ from it by more than chance explains"
+    finding = "agree with the law" if agree else "differ from the law by more than chance explains"
     return replace(
         scene,
         verdict=scene.verdict.adding(f"Your samples{when} {finding}."),

@@ -93,6 +93,12 @@ _VARYING = {
             "above": 100,
         },
     ),
+    "genetic": Preset(
+        "Noise that splits a peak",
+        _FORMULA
+        | {"drift": "1/2 - x", "sigma_formula": "s*x*(1 - x)", "calculus": "stratonovich"}
+        | {"parameters": {"s": 2.5}, "start": "point", "mean": 0.5, "above": 0.5},
+    ),
     "noise-schedule": Preset(
         "A diffusion model’s noise schedule",
         _FORMULA
@@ -161,3 +167,5 @@ _GROUPS = {
 PRESETS = {
     key: replace(preset, group=group) for group, presets in _GROUPS.items() for key, preset in presets.items()
 }
+# Where a sweep of a preset's parameter finds something happening, by the drift and the parameter.
+RANGES = {("a*x - x^3", "a"): (-1.0, 2.0), ("F - sin(x)", "F"): (0.0, 2.0), ("1/2 - x", "s"): (1.0, 3.5)}

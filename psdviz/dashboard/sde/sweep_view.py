@@ -10,13 +10,14 @@ from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde import problem, recipes, verdicts, walls
+from psdviz.dashboard.sde.presets import RANGES
 from psdviz.dashboard.state import Settings
 from psdviz.plots.registry import charts
 from psdviz.sde import InputError
 from psdviz.sde.studies.parameters import doubts
 from psdviz.sde.studies.varying import OF_THE_NOISE
 
-USUAL_RANGE = (0.25, 2)  # times the present value
+PARAMETER_RANGE, NOISE_RANGE = (0.25, 2), (0.5, 2)  # times the present value
 OF_A_LAW = ("density", "mean", "std", "variance", "probability", "velocity")
 REDRAWS = 25  # how often a long sweep is drawn as it fills in
 
@@ -31,23 +32,22 @@ class Knob(NamedTuple):
 
 
 def knobs(settings: Any) -> dict[str, Knob]:
-    """By the library's name."""
-    values = {name: (f"Parameter {name}", value) for name, value in problem.parameters(settings).items()}
-    noise: dict[str, tuple[str, float]] = {}
+    """By the library's name, with the usual one first."""
+    of_formulas, of_noise = {}, {}
+    for name, value in problem.parameters(settings).items():
+        usual = _times(value, PARAMETER_RANGE) if value else (-1, 1)
+        of_formulas[name] = Knob(f"Parameter {name}", value, *RANGES.get((settings.drift, name), usual))
+    sizes = {}
     if settings.noise in ("brownian", "both"):
         planar = {"sigma_x": ("σ on x", settings.sigma), "sigma_y": ("σ on y", settings.sigma_y)}
-        noise |= planar if problem.dimension(settings) == 2 else {"sigma": ("Noise size σ", settings.sigma)}
+        sizes = planar if problem.dimension(settings) == 2 else {"sigma": ("Noise size σ", settings.sigma)}
     if problem.has_jumps(settings):
-        noise |= {"alpha": ("Index α", settings.alpha), "scale": ("Jump scale", settings.scale)}
-    found = {}
-    for name, (label, value) in values.items():
-        found[name] = Knob(
-            label, value, *sorted(_rounded(value * k) for k in USUAL_RANGE) if value else (-1, 1)
-        )
-    for name, (label, value) in noise.items():
-        usual = (1, 2) if name == "alpha" else (_rounded((value or 1) * k) for k in USUAL_RANGE)
-        found[OF_THE_NOISE * (name in values) + name] = Knob(label, value, *usual)
-    return found
+        sizes |= {"alpha": ("Index α", settings.alpha), "scale": ("Jump scale", settings.scale)}
+    for name, (label, value) in sizes.items():
+        usual = (1, 2) if name == "alpha" else _times(value or 1, NOISE_RANGE)
+        of_noise[OF_THE_NOISE * (name in of_formulas) + name] = Knob(label, value, *usual)
+    # An exit is usually studied against the noise.
+    return of_noise | of_formulas if problem.absorbs(settings) else of_formulas | of_noise
 
 
 def chosen(settings: Any) -> tuple[str, Knob]:
@@ -177,5 +177,6 @@ def _changes_of_shape(symbol: str, rows: list[Any]) -> str:
     return f" The number of peaks goes from {before['value']:g} to {after['value']:g} {between}."
 
 
-def _rounded(value: float) -> float:
-    return float(f"{value:.6g}")
+def _times(value: float, factors: tuple[float, float]) -> tuple[float, float]:
+    low, high = sorted(float(f"{value * factor:.6g}") for factor in factors)
+    return low, high

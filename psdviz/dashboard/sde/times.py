@@ -11,7 +11,7 @@ from psdviz.plots.chart import Chart
 from psdviz.plots.sde.solutions import at_times
 from psdviz.plots.theme import shades
 
-WIDTH = 1.3  # thinner than the law on the slider
+WIDTH = 1.5  # thinner than the law on the slider
 
 
 def with_times(scene: Scene, record: Record) -> Scene:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from psdviz.dashboard.sde import problem, walls
+from psdviz.dashboard.sde import problem, sweep_view, walls
 from psdviz.dashboard.state import Settings
 
 
@@ -15,7 +15,19 @@ def traits(settings: Settings) -> dict[str, str]:
             f"parameter {name}": f"{name} = {value:g}" for name, value in problem.parameters(settings).items()
         }
     found |= _noise(settings) | {"walls": _walls(settings), "start": _start(settings)}
-    return found | {"t_end": f"T = {settings.t_end:g}", "tol": f"tolerance {settings.tol:g}"} | _fit(settings)
+    found |= {"t_end": f"T = {settings.t_end:g}", "tol": f"tolerance {settings.tol:g}"} | _fit(settings)
+    return found | _swept(settings)
+
+
+def _swept(settings: Settings) -> dict[str, str]:
+    """A sweep goes through all values of one number, so the control's own says nothing."""
+    with suppress(ValueError):
+        name = sweep_view.chosen(settings)[0] if settings.view == "sweep" else ""
+        if name in problem.parameters(settings):
+            return {f"parameter {name}": ""}
+        if name.endswith(("sigma", "alpha")) and settings.noise != "both":
+            return {"noise": ""}
+    return {}
 
 
 def _drift(settings: Settings) -> str:

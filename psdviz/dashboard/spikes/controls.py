@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from psdviz.dashboard import form
+from psdviz.dashboard import compare, form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.spikes import recipes, rows
@@ -12,6 +12,7 @@ from psdviz.dashboard.spikes.views import OWN_LAYOUT, SINGLE
 
 
 def sidebar(lab: Lab) -> list[Item | None]:
+    kept = compare.rows(lab)
     return [
         form.section(
             "Measurements",
@@ -22,6 +23,7 @@ def sidebar(lab: Lab) -> list[Item | None]:
         form.section("True spikes", *_layout_controls(lab)),
         form.section("Recovery" if lab.state.view in SINGLE else "Study", *_for_view(lab)),
         _table(lab),
+        form.section("Compare", *kept, folded=not lab.state.ghosts) if any(kept) else None,
     ]
 
 

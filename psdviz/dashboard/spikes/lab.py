@@ -63,6 +63,7 @@ class SpikeLab(Lab):
     state_type = SpikeState
     views = VIEWS
     editable = TRUTH
+    invitation = "Drag a square. Click or tap to add one, or select one to delete it."
     glossary = GLOSSARY
 
     def controls(self) -> list[Item | None]:

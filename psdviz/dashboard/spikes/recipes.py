@@ -128,6 +128,16 @@ def study(settings: Settings) -> Call:
     return _study(STUDIES_OF_THE_TRUTH[settings.view], op, truth(settings), kind=kind(settings), **repeats)
 
 
+def style(settings: Settings) -> dict[str, Any]:
+    """The options of `psdviz.plot` for the view's result."""
+    names = {
+        "recovery": ("flat", "radius", "certificate"),
+        "iterations": ("flat", "radius"),
+        "path": ("flat",),
+    }
+    return {name: settings[name] for name in names.get(settings.view, ())}
+
+
 def _study(function: str, /, *args: Any, **options: Any) -> Call:
     return call(f"psdviz.spikes.studies.{function}", *args, **options).named("result", slow=True)
 

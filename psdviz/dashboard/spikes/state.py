@@ -5,7 +5,8 @@ from typing import Any
 import param
 
 from psdviz.dashboard.fields import Log, Rows
-from psdviz.dashboard.state import Preset, State
+from psdviz.dashboard.spikes.traits import traits
+from psdviz.dashboard.state import Preset, Settings, State, ghosts
 
 MAX_SPIKES = 40
 OPERATORS = {"Gaussian": "gaussian", "Fejér": "fejer", "Laplace": "laplace", "Mixture sketch": "mixture"}
@@ -47,7 +48,8 @@ def preset_for(operator: str, dim: int) -> str:
 
 class SpikeState(State):
     presets = PRESETS
-    kept = ("view", "flat", "certificate", "trials", "seed")
+    kept = ("view", "flat", "certificate", "trials", "seed", "ghosts")
+    outlook = ("view", "position", "flat", "radius", "certificate", "one_by_one", "trials", "ghosts")
 
     preset: Any = param.Selector(
         objects={preset.title: key for key, preset in PRESETS.items()},
@@ -221,3 +223,8 @@ class SpikeState(State):
         label="Trials",
         doc="Random repeats of each setting in a study.",
     )
+    ghosts = ghosts()
+
+    @classmethod
+    def traits(cls, settings: Settings) -> dict[str, str]:
+        return traits(settings, next(name for name, key in OPERATORS.items() if key == settings.operator))

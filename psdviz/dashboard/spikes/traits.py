@@ -18,12 +18,19 @@ def traits(settings: Settings, operator: str) -> dict[str, str]:
     if settings.operator == "laplace":
         found["sampling"] = f"{settings.sampling} sampling"
     found |= _truth(settings) | {"lam": f"λ = {settings.lam:g}", "noise": f"noise = {settings.noise:g}"}
-    return found | {"kind": f"seeking {settings.kind} amplitudes", "seed": f"seed {settings.seed}"}
+    kind = "amplitudes as the truth’s" if settings.kind == "auto" else f"{settings.kind} amplitudes"
+    return found | {"kind": kind, "seed": f"seed {settings.seed}"}
 
 
 def _truth(settings: Settings) -> dict[str, str]:
     if settings.layout == "custom":
-        return {"count": counted(len(settings.spikes), "spike"), "layout": "placed by hand"}
+        places = "; ".join(", ".join(f"{x:g}" for x in row[: settings.dim]) for row in settings.spikes)
+        sizes = "; ".join("∠".join(f"{a:g}" for a in row[settings.dim :]) for row in settings.spikes)
+        return {
+            "count": counted(len(settings.spikes), "spike"),
+            "layout": f"at {places}",
+            "signs": f"amplitudes {sizes}",
+        }
     return {
         "count": counted(settings.count, "spike"),
         "layout": f"{settings.layout} layout",

@@ -10,8 +10,9 @@ from psdviz._core.text import counted
 from psdviz.dashboard.calls import Call, constant
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict, View
-from psdviz.dashboard.spikes import recipes
+from psdviz.dashboard.spikes import kept, recipes
 from psdviz.dashboard.spikes.findings import finding, has_spikes
+from psdviz.dashboard.spikes.recipes import style
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
@@ -21,7 +22,6 @@ from psdviz.spikes import Certificate, Experiment, Spikes
 
 SINGLE = ("recovery", "iterations")  # The views of one experiment.
 OWN_LAYOUT = ("measurements", "separation")  # The views that place their own spikes.
-DRAGGING = "Drag a square. Click or tap to add one, or select one to delete it."
 MARGINS = {
     "eps0": "Far margin ε₀",
     "promised_eps0": "Promised ε₀",
@@ -39,11 +39,11 @@ def recovery(settings: Settings, record: Record) -> Scene:
     for name in ("precertificate", "limit_precertificate"):
         record.print(f"{name}:", trial.attribute(name).method("margins", settings.radius))
     spikes, certificate, measurements = experiment_charts(result, **extras, **style(settings))
-    draggable, errors = _draggable(spikes), _errors(result)
+    errors = _errors(result)
     if result.op.dim == 2:
 
         def scene(margins: Table) -> Scene:
-            cards: list[Chart | Table] = [draggable, certificate, measurements, margins, errors]
+            cards: list[Chart | Table] = [spikes, certificate, measurements, margins, errors]
             return Scene(result, cards, _verdict(result, **extras), extras=extras)
 
         # In 2-D the limit precertificate's margins take as long as all the rest, so show the plots first.
@@ -57,9 +57,7 @@ def recovery(settings: Settings, record: Record) -> Scene:
         columns=[*margins.columns, *errors.columns],
         rows=[[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)],
     )
-    return Scene(
-        result, [draggable, measurements, certificate, both], _verdict(result, **extras), extras=extras
-    )
+    return Scene(result, [spikes, measurements, certificate, both], _verdict(result, **extras), extras=extras)
 
 
 def iterations(settings: Settings, record: Record) -> Scene:
@@ -67,11 +65,10 @@ def iterations(settings: Settings, record: Record) -> Scene:
     shown = trial.attribute("recovery").attribute("iterations").item(SHOWN_ITERATION).named("step")
     record.print("At iteration", SHOWN_ITERATION, shown, shown.attribute("spikes"))
     record.plot(shown, truth=recipes.truth(settings), **style(settings))
-    spikes, *others = replay_charts(result, **extras, **style(settings))
     steps = [
         (number, len(step.spikes), f"{step.lam:.2g}") for number, step in replayed(result.recovery).items()
     ]
-    cards: list[Chart | Table] = [_draggable(spikes), *others]
+    cards: list[Chart | Table] = [*replay_charts(result, **extras, **style(settings))]
     if result.op.dim == 2:
         caption = "A small λ is reached in stages."
         cards += [Table("Iterations", ["Number", "Spikes", "Penalty λ"], steps, caption), _errors(result)]
@@ -96,27 +93,25 @@ def study(settings: Settings, record: Record) -> Scene:
     return scene(record.study(sweep, show))
 
 
-def style(settings: Settings) -> dict[str, Any]:
-    """The options of `psdviz.plot` for the view's result."""
-    names = {
-        "recovery": ("flat", "radius", "certificate"),
-        "iterations": ("flat", "radius"),
-        "path": ("flat",),
-    }
-    return {name: settings[name] for name in names.get(settings.view, ())}
-
-
 VIEWS = {
     "recovery": View(
-        "Recovery", recovery, "The true and recovered spikes, with the certificate that explains the outcome."
+        "Recovery",
+        recovery,
+        "The true and recovered spikes, with the certificate that explains the outcome.",
+        overlays=(kept.EXPERIMENTS,),
     ),
     "iterations": View("Iterations", iterations, "Step through the solver."),
     "path": View("λ path", study, "The solution for every λ."),
     "measurements": View("Measurements", study, "How many measurements are enough for how many spikes."),
-    "separation": View("Separation", study, "How close spikes can be."),
+    "separation": View("Separation", study, "How close spikes can be.", overlays=(kept.STUDIES,)),
     "region": View("λ and noise", study, "Where exactly the true spikes come back."),
-    "noise": View("Error", study, "How the error grows with the noise."),
-    "limit": View("Limit", study, "How fast the precertificate nears that of infinitely many measurements."),
+    "noise": View("Error", study, "How the error grows with the noise.", overlays=(kept.STUDIES,)),
+    "limit": View(
+        "Limit",
+        study,
+        "How fast the precertificate nears that of infinitely many measurements.",
+        overlays=(kept.STUDIES,),
+    ),
 }
 
 
@@ -128,10 +123,6 @@ def _experiment(settings: Settings, record: Record) -> tuple[Call, Experiment, d
     record.print(trial.attribute("score"), trial.attribute("recovery"))
     record.plot(trial, truth=truth, **style(settings))
     return trial, result, {"truth": record.run(truth)}
-
-
-def _draggable(spikes: Chart) -> Chart:
-    return replace(spikes, caption=f"{DRAGGING} {spikes.caption}")
 
 
 def _verdict(result: Experiment, truth: Spikes) -> Verdict:

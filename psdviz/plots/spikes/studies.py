@@ -85,7 +85,13 @@ def noise_chart(study: Study) -> Chart:
     theorem = " The theorem gives the slope; it hides the constant." * applies
     caption = f"Medians, with λ in proportion to the noise.{theorem}"
     return Chart(
-        "Error against noise", _log_axis("Noise ‖w‖", x), Axis("Error", log=True), layers, caption, wide=True
+        "Error against noise",
+        _log_axis("Noise ‖w‖", x),
+        Axis("Error", log=True),
+        layers,
+        caption,
+        wide=True,
+        subject=("error", "other"),
     )
 
 
@@ -108,7 +114,9 @@ def convergence_chart(study: Study) -> Chart:
     level = len(distances) and 0 < distances.max() < 3 * distances.min()
     span = (distances.min() / 3, distances.max() * 3) if level else None
     axes = _log_axis("Measurements m", m), Axis("Distance to the limit", span, log=True)
-    return Chart("Precertificate against its limit", *axes, layers, caption, wide=True)
+    return Chart(
+        "Precertificate against its limit", *axes, layers, caption, wide=True, subject=("certificate",)
+    )
 
 
 @draws(RecoveryPath)

@@ -10,7 +10,7 @@ import numpy as np
 
 from psdviz._core.checks import Array, InputError, ToleranceWarning
 from psdviz._core.progress import Report
-from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.sde import SDE, changes_in_time
 from psdviz.sde.equation.walls import chosen_walls
 from psdviz.sde.first_passage import FirstPassage, first_passage
@@ -93,7 +93,7 @@ class Mean(OfLaw):
     order, lacking = 1, "mean"
 
     def label(self, sde: SDE) -> str:
-        return f"Mean of {AXES[self.axis]}"
+        return f"Mean of {axis_names(sde.dim)[self.axis]}"
 
     def of_law(self, law: Law, sde: SDE) -> Found:
         one = law.marginal(self.axis)
@@ -112,12 +112,12 @@ class Variance(Mean):
     order, lacking = 2, "variance"
 
     def label(self, sde: SDE) -> str:
-        return f"Variance of {AXES[self.axis]}"
+        return f"Variance of {axis_names(sde.dim)[self.axis]}"
 
 
 class Spread(Variance):
     def label(self, sde: SDE) -> str:
-        return f"Standard deviation of {AXES[self.axis]}"
+        return f"Standard deviation of {axis_names(sde.dim)[self.axis]}"
 
     def of_law(self, law: Law, sde: SDE) -> Found:
         row = super().of_law(law, sde)
@@ -138,7 +138,7 @@ class Expectation(OfLaw):
 
 class Probability(OfLaw):
     def label(self, sde: SDE) -> str:
-        (low, high), x = self.interval, AXES[self.axis]
+        (low, high), x = self.interval, axis_names(sde.dim)[self.axis]
         if high == np.inf:
             return f"P({x} > {low:g})"
         return f"P({x} < {high:g})" if low == -np.inf else f"P({low:g} < {x} < {high:g})"
@@ -155,7 +155,7 @@ class Probability(OfLaw):
 
 class Velocity(OfLaw):
     def label(self, sde: SDE) -> str:
-        return "Mean velocity" + f" of {AXES[self.axis]}" * (sde.dim > 1)
+        return "Mean velocity" + f" of {axis_names(sde.dim)[self.axis]}" * (sde.dim > 1)
 
     def require_suited(self, sde: SDE) -> None:
         ends = {wall.end.tag for (axis, _), wall in sde.boundaries.items() if axis == self.axis}
@@ -171,7 +171,7 @@ class Density(OfLaw):
     """Its value is the number of peaks."""
 
     def label(self, sde: SDE) -> str:
-        return f"State {AXES[self.axis]}"
+        return f"State {axis_names(sde.dim)[self.axis]}"
 
     def of_law(self, law: Law, sde: SDE) -> Found:
         places, sure = peaks(one := law.marginal(self.axis))
@@ -218,7 +218,7 @@ class ExitTime(OfExit):
 
 class ExitProbability(OfExit):
     def label(self, sde: SDE) -> str:
-        wall = f"the {self.side} wall" + f" of {AXES[self.axis]}" * (sde.dim > 1)
+        wall = f"the {self.side} wall" + f" of {axis_names(sde.dim)[self.axis]}" * (sde.dim > 1)
         return f"Chance to leave by {wall}" if self.side else "Chance ever to leave"
 
     def of_passage(self, passage: FirstPassage) -> Found:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import InputError
-from psdviz.sde.equation.formula import AXES, canonical_name
+from psdviz.sde.equation.formula import axis_names, canonical_name
 from psdviz.sde.equation.noise import Brownian, Noise, Stable, Sum
 from psdviz.sde.equation.sde import SDE
 
@@ -45,7 +45,7 @@ def _of_noise(sde: SDE) -> dict[str, tuple[str, int, Callable[[float], Noise]]]:
             sizes = np.broadcast_to(part.sigma, sde.dim)
             # An axis without noise, such as an oscillator's position, stays without.
             found["sigma"] = "σ", index, partial(_sized, sizes, (sizes > 0) | (not sizes.any()))
-            for axis, name in enumerate(AXES[: sde.dim] if sde.dim > 1 else ()):
+            for axis, name in enumerate(axis_names(sde.dim) if sde.dim > 1 else ()):
                 found[f"sigma_{name}"] = (
                     f"σ on {name}",
                     index,

@@ -39,7 +39,7 @@ export interface Items {
   switch: Labelled<"switch"> & {value: boolean}
   button: Labelled<"button"> & {style: string}
   status: Item<"status"> & {level: string; headline: string; detail: string; facts: string; progress: number | null}
-  section: Item<"section"> & {label: string; folded: boolean}
+  section: Item<"section"> & {label: string; folded: boolean; leading: boolean}
   row: Item<"row"> & {widths: string}
   menu: Item<"menu"> & {label: string}
   note: Item<"note"> & {text: string; style: string}

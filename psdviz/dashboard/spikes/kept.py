@@ -1,0 +1,39 @@
+"""How the Spike lab computes a kept result, and how its script draws them together."""
+
+from dataclasses import replace
+
+from psdviz._core.text import counted
+from psdviz.dashboard.calls import Call, call
+from psdviz.dashboard.ghosts import Found, Kept
+from psdviz.dashboard.record import Record
+from psdviz.dashboard.scene import Scene
+from psdviz.dashboard.spikes import recipes
+from psdviz.dashboard.spikes.state import SpikeState
+from psdviz.dashboard.state import Settings
+from psdviz.plots.chart import Chart
+from psdviz.plots.registry import charts
+
+
+def _experiment(settings: Settings, scene: Scene, record: Record) -> Found:
+    result = record.run(step := recipes.experiment(settings))
+    doubt = f"The solver stopped short, at a duality gap of {result.recovery.gap:.1g}."
+    mark = "" if result.certified else result.outcome[0].lower() + result.outcome[1:]
+    return Found(
+        step, charts(result, **recipes.style(settings)), doubt * (not result.recovery.converged), mark
+    )
+
+
+def _study(settings: Settings, scene: Scene, record: Record) -> Found:
+    study = record.study(step := recipes.study(settings), lambda _: None)
+    missed = sum(not row.get("converged", True) for row in study.rows)
+    return Found(
+        step, charts(study), f"In {counted(missed, 'case')} the solver did not converge." * bool(missed)
+    )
+
+
+def _together(results: list[Call], labels: list[str], cards: list[Chart], scene: Scene) -> list[Call]:
+    return [call("psdviz.plot", results, labels=labels, **recipes.style(scene.settings))]
+
+
+EXPERIMENTS = Kept(SpikeState, _experiment, lambda settings, _: recipes.experiment(settings), _together)
+STUDIES = replace(EXPERIMENTS, find=_study, present=lambda settings, _: recipes.study(settings))
