@@ -19,7 +19,7 @@ from psdviz.plots.theme import SERIES
 MAX_TRAITS, LONGEST_TRAIT = 3, 28  # in a label that the lab writes
 FILES = "files"  # in a ghost's link: a digest of the uploads that it was made with
 NO_FILE = "It was made with a file that a link cannot hold. Upload that file."
-PRESENT = "Now"
+PRESENT, IN_DOUBT = "Now", "in doubt"
 
 
 class Found(NamedTuple):
@@ -63,8 +63,7 @@ class Kept:
                 unlike = f"“{label}” is not drawn, since its plots have other axes than these."
                 verdict = verdict.adding(unlike) if scene.finished else verdict
                 continue
-            marks = filter(None, [found.mark, found.doubt and "in doubt"])
-            name = label + "".join(f" ({mark})" for mark in marks)
+            name = f"{label} ({found.mark})" if found.mark else label
             for index, (card, twin) in enumerate(zip(cards, twins, strict=True)):
                 if twin and isinstance(card, Chart) and overlay.subject_of(card):
                     cards[index] = overlay.under(card, twin, f"Kept: {name}", look)
@@ -131,10 +130,10 @@ def labels(state_type: type[State], now: Settings) -> list[str]:
     ]
     names = []
     for ghost, traits in zip(now.ghosts, each, strict=True):
-        varied = (
+        varied = [
             key for key, text in traits.items() if any(one.get(key, text) != text for one in (present, *each))
-        )
-        telling = [traits[key] for key in varied if present.get(key) != ""]
+        ]
+        telling = [traits[key] for key in varied if present.get(key) != ""] or [traits[key] for key in varied]
         if len(telling) >= MAX_TRAITS and ghost.link == f"preset={(preset := preset_of(ghost, state_type))}":
             telling = [state_type.presets[preset].title]
         same = _outline(state_type, _read(state_type, ghost.link)[0]) == _outline(state_type, now)

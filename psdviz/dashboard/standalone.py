@@ -3,8 +3,8 @@
 import base64
 import json
 from collections.abc import Sequence
-from importlib.resources import files
 
+from bokeh.resources import Resources
 from jinja2 import Environment
 
 from psdviz.dashboard.board import Board
@@ -35,7 +35,7 @@ def page(scene: Scene, title: str, traits: Sequence[str], script: str, position:
         verdict=verdict.typeset(),
         script=script,
         data=json.dumps(data).replace("<", "\\u003c"),
-        bokeh=_inline((files("bokeh") / "server/static/js/bokeh.min.js").read_text("utf-8")),
+        bokeh=_inline("\n".join(Resources(mode="inline", components=["bokeh"]).js_raw)),
         board=_inline(es_module("standalone.js")),
     )
 

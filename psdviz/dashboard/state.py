@@ -72,6 +72,11 @@ class State(param.Parameterized):
         """
         return {}
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A widget of the user's may assign a list or a dict, which could not be part of a cache key.
+        loose = isinstance(value, list | dict) and name in self.param
+        super().__setattr__(name, self.read(name, value) if loose else value)
+
     def settings(self) -> Settings:
         return Settings({name: getattr(self, name) for name in self._fields()})
 

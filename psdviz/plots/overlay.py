@@ -98,7 +98,9 @@ def _series(chart: Chart, label: str | None, look: Role, host: Chart) -> list[La
             name = label if plain else f"{label}: {layer.label}"
         drawn = _outlines(layer) if layer.glyph == "image" else layer
         layers.append(replace(drawn, style=_style(drawn, own), label=name))
-    return layers + [layer for layer in chart.layers if layer.role == "doubt"]
+    tint = {"line_color": look.colour} if look.colour in _OTHERS else {}
+    doubts = [replace(one, style={**one.style, **tint}) for one in chart.layers if one.role == "doubt"]
+    return layers + doubts
 
 
 def _style(layer: Layer, look: Role) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from psdviz.dashboard.calls import Call, call
-from psdviz.dashboard.ghosts import Found, Kept
+from psdviz.dashboard.ghosts import IN_DOUBT, Found, Kept
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde import problem, recipes, sweep_view, verdicts
@@ -53,8 +53,9 @@ def _in_time(draw: Draw, settings: Settings, scene: Scene, record: Record) -> Fo
     interval = problem.interval(settings) if draw is _quantities else None
     drawn = record.job.once(_charts, draw, fit, times, interval, own=film_of(fit, record))
     starts, stops = fit.t_min > times[0], fit.t_end < times[-1]
+    doubt = _doubt(verdicts.of_solution(fit))
     marks = [f"from t = {fit.t_min:.2g}"] * starts + [f"stops at t = {fit.t_end:g}"] * stops
-    return Found(step, drawn, _doubt(verdicts.of_solution(fit)), ", ".join(marks))
+    return Found(step, drawn, doubt, ", ".join(marks + [IN_DOUBT] * bool(doubt)))
 
 
 def _charts(
@@ -83,7 +84,8 @@ def _figures_in_time(results: list[Call], labels: list[str], cards: list[Chart],
 def _stationary(settings: Settings, scene: Scene, record: Record) -> Found:
     law = record.run(step := recipes.stationary(_with_equation(settings), record))
     cards = stationary_cards(charts(law, tails=True))
-    return Found(step, cards, _doubt(verdicts.of_stationary(law, settings.tol)))
+    doubt = _doubt(verdicts.of_stationary(law, settings.tol))
+    return Found(step, cards, doubt, IN_DOUBT * bool(doubt))
 
 
 def _swept(settings: Settings, scene: Scene, record: Record) -> Found:

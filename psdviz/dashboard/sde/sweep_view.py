@@ -19,6 +19,7 @@ from psdviz.sde.studies.varying import OF_THE_NOISE
 
 PARAMETER_RANGE, NOISE_RANGE = (0.25, 2), (0.5, 2)  # times the present value
 OF_A_LAW = ("density", "mean", "std", "variance", "probability", "velocity")
+USE_SOLVE = "Use solve for the law at a given time"  # the library's advice where nothing is stationary
 REDRAWS = 25  # how often a long sweep is drawn as it fills in
 
 
@@ -145,36 +146,41 @@ def csv_of(study: Study) -> bytes:
 
 
 def doubts_of(study: Study) -> str:
-    return verdicts.in_words(ValueError(doubts(study)))
+    return verdicts.in_words(ValueError(doubts(study).replace(USE_SOLVE, "Choose “At the end time” instead")))
 
 
 def _verdict(study: Study) -> Verdict:
     doubt, sound = doubts_of(study), [row for row in study.rows if not row["doubtful"]]
     if not study.complete:
-        return Verdict("info", "Filling in", f"{study.done} of {study.total} points. {doubt}")
+        return Verdict("info", "Filling in", f"{study.done} of {study.total} points.").adding(doubt)
     if not any(np.isfinite(row["value"]) for row in study.rows):
         return Verdict("bad", "No point has a value", doubt)
-    detail = f"{'The others' if doubt else 'All'} met the tolerance of {study.details['tol']:g}." * bool(
-        sound
-    )
+    verdict = Verdict("good", f"{study.total} points done")
     if study.details["quantity"] == "density":
-        detail += _changes_of_shape(study.details["parameter"], sound)
-    elif sound and study.details["quantity"] == "exit_time":
-        detail += f" Their relative error is at most about {max(r['error'] / r['value'] for r in sound):.1e}."
-    elif sound:
-        detail += f" Their error is at most about {max(row['error'] for row in sound):.1e}."
+        verdict = verdict.adding(_changes_of_shape(study.details["parameter"], sound))
     if doubt:
-        return Verdict("warning", "Some points are marked", f"{doubt} {detail}")
-    return Verdict("good", f"{study.total} points done", detail)
+        verdict = verdict.adding(doubt, "Some points are marked")
+    if not sound:
+        return verdict
+    met = f"{'The others' if doubt else 'All'} met the tolerance of {study.details['tol']:g}"
+    return verdict.adding(f"{met}{_accuracy(study.details['quantity'], sound)}.")
+
+
+def _accuracy(quantity: str, rows: list[Any]) -> str:
+    if quantity == "exit_time":
+        return f", with relative errors up to about {max(row['error'] / (row['value'] or 1) for row in rows):.0e}"
+    return (
+        "" if quantity == "density" else f", with errors up to about {max(row['error'] for row in rows):.0e}"
+    )
 
 
 def _changes_of_shape(symbol: str, rows: list[Any]) -> str:
     changes = [(a, b) for a, b in pairwise(rows) if a["value"] != b["value"]]
     if len(changes) != 1:
-        return f" The number of peaks changes {len(changes)} times." * bool(changes)
+        return f"The number of peaks changes {len(changes)} times." * bool(changes)
     before, after = changes[0]
     between = f"between {symbol} = {before['parameter']:.4g} and {after['parameter']:.4g}"
-    return f" The number of peaks goes from {before['value']:g} to {after['value']:g} {between}."
+    return f"The number of peaks goes from {before['value']:g} to {after['value']:g} {between}."
 
 
 def _times(value: float, factors: tuple[float, float]) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from psdviz._core.text import counted
 from psdviz.dashboard.calls import Call, call
-from psdviz.dashboard.ghosts import Found, Kept
+from psdviz.dashboard.ghosts import IN_DOUBT, Found, Kept
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.spikes import recipes
@@ -16,19 +16,19 @@ from psdviz.plots.registry import charts
 
 def _experiment(settings: Settings, scene: Scene, record: Record) -> Found:
     result = record.run(step := recipes.experiment(settings))
-    doubt = f"The solver stopped short, at a duality gap of {result.recovery.gap:.1g}."
-    mark = "" if result.certified else result.outcome[0].lower() + result.outcome[1:]
-    return Found(
-        step, charts(result, **recipes.style(settings)), doubt * (not result.recovery.converged), mark
-    )
+    drawn = charts(result, **recipes.style(settings))
+    if not result.recovery.converged:
+        doubt = f"The solver stopped short, at a duality gap of {result.recovery.gap:.1g}."
+        return Found(step, drawn, doubt, IN_DOUBT)
+    return Found(step, drawn, mark="" if result.certified else result.outcome.lower())
 
 
 def _study(settings: Settings, scene: Scene, record: Record) -> Found:
     study = record.study(step := recipes.study(settings), lambda _: None)
-    missed = sum(not row.get("converged", True) for row in study.rows)
-    return Found(
-        step, charts(study), f"In {counted(missed, 'case')} the solver did not converge." * bool(missed)
-    )
+    if missed := sum(not row.get("converged", True) for row in study.rows):
+        doubt = f"In {counted(missed, 'case')} the solver did not converge."
+        return Found(step, charts(study), doubt, IN_DOUBT)
+    return Found(step, charts(study))
 
 
 def _together(results: list[Call], labels: list[str], cards: list[Chart], scene: Scene) -> list[Call]:

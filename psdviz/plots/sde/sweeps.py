@@ -76,7 +76,7 @@ def _doubted(x: Array, y: Array, rows: list[Row]) -> list[Layer]:
 def _trace(x: Array, y: Array, rows: list[Row], label: str) -> list[Layer]:
     layers = [marks.line(x, y, "model", label), marks.points(x, y, "model", size=6), *_doubted(x, y, rows)]
     if rows and "kramers" in rows[0] and np.isfinite(estimates := _column(rows, "kramers")).any():
-        layers.insert(0, marks.line(x, estimates, "other", "Kramers", line_dash="dashed", line_width=1.6))
+        layers.insert(0, marks.line(x, estimates, "reference", "Kramers"))
     return layers
 
 

@@ -1,0 +1,225 @@
+"""Kept results, several times, the user's samples and sweeps, without a browser."""
+
+import io
+from urllib.parse import parse_qsl
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from psdviz.dashboard import SDELab, SpikeLab
+from psdviz.dashboard.sde import sweep_view
+from psdviz.dashboard.shell import Page
+
+# It starts in its stationary law for σ = 1.
+SPRING = {"drift": "-x/2", "mean": 0, "std": 1, "t_end": 1, "tol": 0.005}
+TABLE = ("spring.csv", b"x,drift\n" + b"".join(b"%d,%d\n" % (x, -x) for x in range(-6, 7)))
+
+
+def layers(lab, title="Density"):
+    assert lab.result is not None
+    return {layer.label: layer for layer in next(c for c in lab.scene.cards if c.title == title).layers}
+
+
+def assert_is_spring(layer, sigma, t):
+    spread = np.sqrt(np.exp(-t) + sigma**2 * (1 - np.exp(-t)))
+    np.testing.assert_allclose(layer.data["y"], stats.norm(0, spread).pdf(layer.data["x"]), atol=0.01)
+
+
+def press(lab, key, value=None):
+    form = lab._toolbar if key in lab._toolbar.items else lab._sidebar
+    form.receive({"key": key, "value": value})
+
+
+def reopened(lab, /, **fields):
+    page = Page(fields)
+    page.lab.state.param.update(**lab.state.settings())
+    return Page(dict(parse_qsl(page.link()))).lab
+
+
+def run(lab):
+    namespace = {}
+    exec(lab.script().rpartition("hv.save")[0], namespace)
+    return namespace
+
+
+def csv_of(**columns):
+    return "mine.csv", pd.DataFrame(columns).to_csv().encode()
+
+
+def test_a_kept_law_plays_along_and_comes_back_from_the_link_and_the_script():
+    lab = SDELab(**SPRING, sigma=2)
+    lab.keep()
+    lab.state.set(sigma=0.5)
+    lab.keep("a|b&label=<c>")
+    lab.state.set(sigma=1, t_end=2)
+    for one in (lab, reopened(lab)):
+        found = layers(one)
+        kept = found["Kept: σ = 2, T = 1 (stops at t = 1)"]
+        assert_is_spring(kept.at(10), 2, 0.4)
+        assert_is_spring(kept.at(-1), 2, 1)
+        assert_is_spring(found["Kept: a|b&label=<c> (stops at t = 1)"].at(-1), 0.5, 1)
+    assert lab.scene.verdict.level == "good"
+    script = run(lab)
+    assert (script["solution"].t_end, script["kept_solution"].t_end) == (2, 1)
+    assert len(script["figures"][-1]) == 3
+
+
+def test_keep_holds_what_is_on_screen_and_refuses_a_fifth_or_a_twin():
+    lab = SDELab(**SPRING, view="stationary")
+    assert lab.result.converged
+    lab.state.set(drift="x +* 2")
+    press(lab, "button:Keep")
+    press(lab, "button:Show:0")
+    assert lab.state.drift == "-x/2"
+    with pytest.raises(ValueError, match="kept already"):
+        lab.keep()
+    for sigma in (2, 3, 4):
+        lab.state.set(sigma=sigma)
+        lab.keep()
+    lab.state.set(sigma=5)
+    with pytest.raises(ValueError, match="At most 4"):
+        lab.keep()
+    press(lab, "button:Drop:1")
+    press(lab, "ghost:0", "first")
+    found = layers(lab, "Stationary density")
+    assert [name for name in found if "Kept" in name] == ["Kept: first", "Kept: σ = 3", "Kept: σ = 4"]
+    assert_is_spring(found["Kept: σ = 3"], 3, np.inf)
+
+
+def test_the_verdict_covers_a_kept_result_that_missed_its_tolerance():
+    lab = SDELab(**SPRING, mode="hand", m=3, eta=9, low=-1, high=1)
+    lab.keep("rough")
+    lab.state.set(mode="auto")
+    assert "Kept: rough (in doubt)" in layers(lab)
+    assert lab.result.converged
+    assert (lab.scene.verdict.level, lab.scene.verdict.headline) == ("warning", "A kept result is in doubt")
+
+
+@pytest.mark.parametrize(
+    ("ghost", "cause"),
+    [
+        ("sigma=-1", "must be at least 0"),
+        ("drift=x^3", "explode"),
+        ("preset=rotating-ou&t_end=0.1", "other axes"),
+    ],
+)
+def test_a_kept_result_that_cannot_be_drawn_is_reported_and_the_present_one_stays(ghost, cause):
+    lab = SDELab(**SPRING, ghosts=ghost)
+    assert_is_spring(layers(lab)["PSD model"].at(-1), 1, 1)
+    assert "is not drawn" in lab.scene.verdict.detail
+    assert cause in lab.scene.verdict.detail
+
+
+def test_a_result_from_an_upload_is_never_replaced_by_another_file():
+    lab = SDELab(**SPRING, source="table", table=TABLE, view="stationary")
+    lab.keep("table")
+    lab.state.set(source="formula", table=None)
+    assert "Kept: table" in layers(lab, "Stationary density")
+    assert lab.state.holds_files()
+    other = reopened(lab)
+    for table, drawn in (
+        (None, False),
+        (("spring.csv", TABLE[1] + b"7,-9\n"), False),
+        (("copy.csv", TABLE[1]), True),
+    ):
+        other.state.set(table=table)
+        assert ("Kept: table" in layers(other, "Stationary density")) == drawn
+        assert ("Upload that file" in other.scene.verdict.detail) != drawn
+
+
+def test_kept_results_outlive_presets_and_continuing_and_stay_out_of_the_earlier_link():
+    lab = SDELab(**SPRING, times=[0.5])
+    lab.keep("first")
+    assert lab.result.converged
+    lab.choose_start("earlier")
+    assert "ghosts" not in lab.state.earlier
+    lab.keep("second")
+    lab.go_back()
+    assert_is_spring(layers(lab)["Kept: second"].at(-1), 1, 2)
+    lab.state.set(preset="motor")
+    assert [ghost.label for ghost in lab.state.ghosts] == ["first", "second"]
+
+
+def test_several_times_stand_still_and_one_beyond_the_end_is_named():
+    lab = SDELab(**SPRING, sigma=2, times="0.7 0.2, 5")
+    found = layers(lab)
+    for t in (0.2, 0.7):
+        assert_is_spring(found[f"t = {t}"], 2, t)
+    assert "t = 5 is not drawn" in lab._sidebar._errors["times"]
+    with pytest.raises(ValueError, match="at most 6"):
+        lab.state.set(times=range(7))
+
+
+def test_own_samples_are_measured_and_the_script_agrees(tmp_path, monkeypatch):
+    x = np.random.default_rng(1).normal(size=500)
+    name, content = csv_of(position=np.r_[x, np.nan])
+    lab = SDELab(**SPRING, data=(name, content), data_name=name)
+    (row,) = lab.studies["distance_to_samples"].rows
+    assert row["cdf_distance"] == pytest.approx(stats.kstest(x, "norm").statistic, abs=0.005)
+    assert "Your samples at t = 1 agree" in lab.scene.verdict.detail
+    assert "without 1 that" in lab.scene.cards[1].caption
+    assert {"Your samples at t = 1", "Samples"} & layers(lab).keys() == {"Your samples at t = 1"}
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_bytes(content)
+    assert run(lab)["distances"].rows[0] == pytest.approx(row)
+    lab.state.set(sigma=2, view="stationary")
+    assert not lab.studies["distance_to_samples"].rows[0]["consistent"]
+    other = reopened(lab)
+    assert other.result.converged
+    assert "mine.csv" in other._sidebar._errors["data"]
+
+
+@pytest.mark.parametrize(
+    ("values", "field", "cause"),
+    [
+        ({"data": ("a.csv", b"x\n1\nabc\n2\n3\n")}, "data", "Line 3"),
+        ({"data": ("a.csv", b"n;x\n1;1,234\n2;2,345\n")}, "data_decimal", "decimal mark"),
+        ({"data": csv_of(x=[1, 2]), "data_time": 4}, "data_time", "from 0 to 1"),
+    ],
+)
+def test_bad_samples_get_a_message_and_the_result_stays(values, field, cause):
+    lab = SDELab(**SPRING, **values)
+    assert lab.result.converged
+    assert cause in lab._sidebar._errors[field]
+    assert lab.scene.verdict.headline == "Your samples are missing"
+
+
+def test_a_sweep_takes_the_kept_equation_along_and_exports_its_points():
+    lab = SDELab(
+        **SPRING | {"drift": "-k*x"}, view="sweep", quantity="variance", sweep_points=3, sweep_from=1
+    )
+    lab.keep()
+    lab.state.set(sigma=2, parameters={"k": 1.5}, sweep_to=3)
+    found, k = layers(lab, "Variance of x against k"), np.array([1, 2, 3])
+    np.testing.assert_allclose(found["Variance of x"].data["y"], 2 / k, rtol=0.01)
+    np.testing.assert_allclose(found["Kept: σ = 1"].data["y"], 0.5 / k, rtol=0.01)
+    table = pd.read_csv(io.BytesIO(sweep_view.csv_of(lab.result)))
+    np.testing.assert_allclose(table[["Parameter k", "Variance of x"]].T, [k, 2 / k], rtol=0.01)
+    assert run(lab)["sweep"].rows == lab.result.rows
+
+
+def test_a_sweep_marks_its_points_without_a_value():
+    lab = SDELab(drift="-k*x", view="sweep", sweep_from=-1, sweep_to=1, sweep_points=2)
+    assert layers(lab, "Stationary density against k")["No value"].data["x"].tolist() == [-1]
+    assert lab.scene.verdict.level == "warning"
+    assert "At k = -1" in lab.scene.verdict.detail
+    assert "Choose “At the end time”" in lab.scene.verdict.detail
+    lab.state.set(sweep_from=2)
+    with pytest.raises(ValueError, match="upwards"):
+        _ = lab.result
+    assert "sweep_from" in lab._sidebar._errors
+
+
+def test_the_spike_lab_keeps_recoveries():
+    """Far apart, each amplitude shrinks by λ."""
+    lab = SpikeLab(operator="fejer", complete=True, lam=0.3, noise=0)
+    lab.keep()
+    lab.state.set(lam=0.1)
+    other = reopened(lab, lab="spikes")
+    found = layers(other, "Spikes")
+    np.testing.assert_allclose(np.abs(found["Kept: λ = 0.3"].data["y"]), 0.7, atol=0.01)
+    np.testing.assert_allclose(np.abs(found["Recovered"].data["y"]), 0.9, atol=0.01)
+    assert "Kept: λ = 0.3" in layers(other, "Precertificate η")
+    assert run(other)["kept_result"].recovery.lam == 0.3
