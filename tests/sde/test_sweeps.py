@@ -56,7 +56,9 @@ def test_noise_pushes_the_logistic_peak_to_zero_and_then_leaves_no_law():
 
 def test_a_peak_on_the_seam_of_a_circle_counts_once():
     sde = SDE("k*sin(x)", Brownian(1), Point(0), parameters={"k": 1}, walls=CIRCLE)
-    seam, middle = parameter_sweep(sde, "k", [1, -1], "density").table["peaks"]
+    table = parameter_sweep(sde, "k", [1, -1], "density").table
+    seam, middle = table["peaks"]
+    assert not table["doubtful"].any()
     assert np.abs([*seam, *middle]) == pytest.approx([np.pi, 0], abs=0.01)
 
 

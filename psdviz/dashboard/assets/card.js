@@ -73,9 +73,16 @@ export function createCard(first, editable, {theme, post, connected, frameLabel,
     {},
     figure && entry("PNG for slides", () => saveSlide(figure, name(), filename("png"))),
     figure && entry("SVG for slides", () => saveSlide(figure, name(), filename("svg"))),
-    connected && entry("Numbers as CSV", () => post({card: indexOnBoard, frame: figure?.frame, filename: filename("csv")})),
+    connected &&
+      entry("Numbers as CSV", () => post({card: indexOnBoard, frame: figure?.frame, filename: filename("csv")})),
   )
-  const header = h("header", {}, h("div", {}, title, legend), entries.hasChildNodes() && dropDown(summary, entries), action)
+  const header = h(
+    "header",
+    {},
+    h("div", {}, title, legend),
+    entries.hasChildNodes() && dropDown(summary, entries),
+    action,
+  )
   const element = h("figure", {class: "card"}, header, body, caption)
 
   return {
