@@ -176,6 +176,7 @@ def test_own_samples_are_measured_and_the_script_agrees(tmp_path, monkeypatch):
     [
         ({"data": ("a.csv", b"x\n1\nabc\n2\n3\n")}, "data", "Line 3"),
         ({"data": ("a.csv", b"n;x\n1;1,234\n2;2,345\n")}, "data_decimal", "decimal mark"),
+        ({"data": ("a.csv", b"n,v\n1,(0.5)\n2,(0.2)\n3,(0.1)\n4,0.3\n")}, "data", "Line 2 of column 'v'"),
         ({"data": csv_of(x=[1, 2]), "data_time": 4}, "data_time", "from 0 to 1"),
     ],
 )

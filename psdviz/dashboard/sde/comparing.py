@@ -55,15 +55,19 @@ def _own_samples(lab: Any) -> list[Item | None]:
 
 def _columns(lab: Any) -> Item | None:
     state = lab.state
-    names, dim = own_samples.known_columns(state), problem.dimension(state)
-    if len(names) < max(dim, 2):
+    read = own_samples.known_table(state)
+    if read is None or len(names := read.numeric) < 2:
         return None
+    try:
+        chosen = own_samples.chosen_columns(state, read, problem.dimension(state))
+    except ValueError:
+        return None  # the worker meets the same error
 
     def choose(field: str, name: str) -> None:
         state.set(**{field: name})
 
     options = dict(zip(names, names, strict=True))
-    pairs = zip(("data_x", "data_y"), own_samples.chosen_columns(state, names, dim), strict=False)
+    pairs = zip(("data_x", "data_y"), chosen, strict=False)
     return form.row(
         *(
             form.choice(field, state.param[field].label, options, name, partial(choose, field), style="menu")

@@ -1,10 +1,10 @@
 """The overlay that puts the user's own samples on a law, with their distances to it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from psdviz._core.study import Study
+from psdviz._core.text import counted
 from psdviz.dashboard.calls import Call, call, printed, upload
 from psdviz.dashboard.record import NotReady, Record, cached_value
 from psdviz.dashboard.scene import Scene
@@ -16,6 +16,7 @@ from psdviz.sde import InputError, Solution
 from psdviz.sde.equation.formula import AXES
 
 MARKS = {"point": ".", "comma": ","}
+COUNTED = 50  # rows that show whether a column only numbers them
 COLUMNS = ["Distance", "Yours", "By chance", "99% limit"]
 MEASURES = {"W₁": ("wasserstein", "floor", "limit"), "CDF": ("cdf_distance", "cdf_floor", "cdf_limit")}
 CHANCE = "By chance is the median for as many independent samples of the law itself."
@@ -26,20 +27,31 @@ def table(settings: Any) -> Call:
     return call("psdviz.tables.read_table", upload(*settings.data), **mark).named("your_table", cached=True)
 
 
-def known_columns(settings: Any) -> Sequence[str]:
-    """The columns of numbers to choose from, if the worker has read the table."""
-    read = settings.data and cached_value(table(settings))
-    return read.numeric if read else ()
+def known_table(settings: Any) -> Any:
+    """The uploaded table, if the worker has read it."""
+    return cached_value(table(settings)) if settings.data else None
 
 
-def chosen_columns(settings: Any, names: Sequence[str], dim: int) -> list[str]:
-    """Those chosen, or named after the axes, or else the last ones: a count or a date usually comes first."""
-    if len(names) < dim:
-        raise InputError(f"The law has {dim} axes, so the file needs as many columns of numbers.", "data")
-    by_axis = {name.casefold(): name for name in names}
-    usual = [by_axis[axis] for axis in AXES[:dim]] if by_axis.keys() >= set(AXES[:dim]) else names[-dim:]
+def chosen_columns(settings: Any, read: Any, dim: int) -> list[str]:
+    """Those chosen, or named after the axes, or else the last ones that hold data."""
+    by_axis = {name.casefold(): name for name in read.names}
+    usual = [by_axis[axis] for axis in AXES[:dim] if axis in by_axis]
+    if len(usual) < dim:
+        # A column that is not all numbers comes last, so that its error is shown if there is no better one.
+        others = [name for name in read.names if name not in read.numeric]
+        usual = [name for name in (*others, *read.numeric) if not _counts_rows(read, name)][-dim:]
+    if len(usual) < dim:
+        needed = f"The file needs {counted(dim, 'column')} of samples"
+        raise InputError(f"{needed}, besides any that numbers the rows.", "data")
     picked = [settings.data_x, settings.data_y, *[""] * dim]
-    return [name if name in names else other for name, other in zip(picked, usual, strict=False)]
+    return [name if name in read.numeric else other for name, other in zip(picked, usual, strict=False)]
+
+
+def _counts_rows(read: Any, name: str) -> bool:
+    cells = read.cells[name].head(COUNTED).tolist()
+    return len(cells) > 2 and any(
+        cells == [str(first + row) for row in range(len(cells))] for first in (0, 1)
+    )
 
 
 def with_own_samples(scene: Scene, record: Record) -> Scene:
@@ -69,14 +81,15 @@ def _laid_over(scene: Scene, record: Record) -> Scene:
     else:
         law, when, step = result, "", recipes.stationary(settings, record)
     read = record.run(source := table(settings))
-    names = chosen_columns(settings, read.numeric, law.dim)
+    names = chosen_columns(settings, read, law.dim)
+    listed = " and ".join(f"“{name}”" for name in names)
     columns = source.method("columns", names, skip_missing=True).named("your_samples", cached=True)
     points = record.run(columns)
+    if not len(points):
+        raise ValueError(f"No row has a value of {listed}.")
     sampled = laws.Sampled.given(Film([law]), points, laws.YOURS + when)
     gaps = f", without {len(read) - len(points):,} that have a gap" * (len(points) < len(read))
-    origin = (
-        f"{len(points):,} rows of {' and '.join(f'“{name}”' for name in names)} in {settings.data[0]}{gaps}."
-    )
+    origin = f"{counted(len(points), 'row')} of {listed} in {settings.data[0]}{gaps}."
     caption = " ".join([origin, *read.notes, CHANCE, *["Each axis is compared on its own."] * (law.dim > 1)])
     measure = call("psdviz.sde.studies.distance_to_samples", step, columns, rng=settings.seed)
     measure = measure.named("distances", slow=True)
