@@ -74,8 +74,8 @@ class Kept:
             names.append(name)
             sound += not found.doubt
         if sound:
-            which = "The other" if sound < len(now.ghosts) else "The"
-            verdict = verdict.adding(f"{which} kept {'result' if sound == 1 else 'results'} converged.")
+            which = "other " * (sound < len(now.ghosts)) + ("kept result" if sound == 1 else "kept results")
+            verdict = verdict.adding(f"The solver converged for the {which}.")
         scene = replace(scene, cards=cards, verdict=verdict)
         if not results:
             return scene

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bokeh.resources import Resources
 from jinja2 import Environment
@@ -20,7 +21,9 @@ def page(scene: Scene, title: str, traits: Sequence[str], script: str, position:
     board.display(scene, scene.finished)
     verdict = scene.verdict
     if not scene.finished:
-        verdict = verdict.adding(UNFINISHED, "Unfinished")
+        verdict = verdict.adding(UNFINISHED)
+        if verdict.level in ("good", "info"):
+            verdict = replace(verdict, level="warning", headline="Stopped")
     data = {
         "content": base64.b64encode(board.content).decode(),
         "position": position,

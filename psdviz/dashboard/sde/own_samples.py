@@ -131,5 +131,5 @@ def _rows(study: Study | None, dim: int) -> list[list[object]]:
     for axis in range(dim):
         for measure, columns in MEASURES.items():
             cells = [float(f"{study.rows[axis][name]:.3g}") if study else "…" for name in columns]
-            rows.append([measure + f" of {AXES[axis]}" * (dim > 1), *cells])
+            rows.append([f"{AXES[axis]}:\u00a0" * (dim > 1) + measure, *cells])
     return rows
