@@ -107,7 +107,9 @@ def _serve(options: argparse.Namespace) -> int:
         raise ValueError(f"--port must be between 0 and 65535, not {options.port}.")
     # What the imports create lives for good, so collecting it only costs time, now and in every later pause.
     gc.disable()
-    from psdviz.dashboard import lab_type, serve
+    from psdviz.dashboard import lab_type, open_pages, serve
+
+    open_pages.use_one_heap()
 
     def load_first_lab() -> None:
         try:

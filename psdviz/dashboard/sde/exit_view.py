@@ -51,7 +51,7 @@ def exit_view(settings: Settings, record: Record) -> Scene:
     scenes.shown_law(solve, settings, record)
     if not record.run(solve.sde).absorbs:
         raise InputError("Nothing leaves: this equation has no absorbing wall.", "saved")
-    fit = scenes.with_preview(solve, record, lambda fit, film: _scene(fit, film, Findings()))
+    fit = scenes.with_preview(solve, settings, record, lambda fit, film: _scene(fit, film, Findings()))
     film, found.time_inside = scenes.film_of(fit, record), _up_to_the_end(solve, fit, settings, record)
     if fit.sde.dim > 1:  # on a line the next step is too quick to wait for
         show()

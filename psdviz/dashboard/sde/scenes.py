@@ -1,6 +1,7 @@
 """The steps that the SDE lab's views share."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde import recipes, verdicts
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.worker import Job
+from psdviz.dashboard.worker import WORKER, Job
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.sde.film import Film
@@ -18,6 +19,7 @@ from psdviz.sde import Solution
 
 COARSE_FRAMES = {1: 11, 2: 6, 3: 6}  # by dimension
 WORTH_A_PREVIEW = 0.02  # seconds; if the coarse solve is quicker, the result follows too soon to show it
+QUICK = 0.2  # seconds; a solve that takes less is on screen in time without a preview
 
 
 def solved(settings: Settings, record: Record) -> tuple[Solve, Solution, Call]:
@@ -26,8 +28,13 @@ def solved(settings: Settings, record: Record) -> tuple[Solve, Solution, Call]:
     return solve, record.run(solve.solution), shown_law(solve, settings, record)
 
 
-def with_preview(solve: Solve, record: Record, first_look: Callable[[Solution, Film], Scene]) -> Solution:
-    """The solution. While it is refined, the first look at a coarse one is on show."""
+def with_preview(
+    solve: Solve, settings: Settings, record: Record, first_look: Callable[[Solution, Film], Scene]
+) -> Solution:
+    """The solution. While it is refined, the first look at a coarse one is on show.
+
+    That delays the result, so it is left out if the last solve that differed only in its numbers was quick.
+    """
 
     def coarse(fit: Solution) -> None:
         if fit.seconds > WORTH_A_PREVIEW:
@@ -36,7 +43,13 @@ def with_preview(solve: Solve, record: Record, first_look: Callable[[Solution, F
             verdict = Verdict("info", "Coarse result, still refining", detail)
             record.show(replace(scene, verdict=verdict, extras={"coarse": True}))
 
-    return record.run(solve.solution, on_update=coarse)
+    words = (value for value in settings.values() if isinstance(value, str))
+    family, observers = (with_preview, settings.dim, settings.tol, *words), {"on_update": coarse}
+    with suppress(KeyError):
+        observers = {} if WORKER.cache[family] < QUICK else observers
+    fit: Solution = record.run(solve.solution, **observers)
+    WORKER.cache[family] = fit.seconds
+    return fit
 
 
 def shown_law(solve: Solve, settings: Settings, record: Record) -> Call:

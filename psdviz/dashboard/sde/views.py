@@ -46,7 +46,7 @@ def solution_view(settings: Settings, record: Record) -> Scene:
     drawn = {"t": SHOWN_TIME, "samples": settings.samples, "rng": settings.seed}
     record.plot(solve.solution, **drawn)
     shown_law(solve, settings, record)
-    fit = with_preview(solve, record, _first_look)
+    fit = with_preview(solve, settings, record, _first_look)
     film = film_of(fit, record)
     record.show(first := _first_look(fit, film))
     count = settings.samples if film.dim == 1 else min(settings.samples, PLANE_SAMPLES)

@@ -192,6 +192,7 @@ def test_an_infinite_wasserstein_distance_is_named_and_replaced():
 
 def test_a_slow_solve_shows_a_coarse_result_first(monkeypatch):
     monkeypatch.setattr("psdviz.dashboard.sde.scenes.WORTH_A_PREVIEW", 0)  # slow on any machine
+    monkeypatch.setattr("psdviz.dashboard.sde.scenes.QUICK", 0)
     lab, seen = SDELab(preset="duffing", t_end=0.7), []
 
     class Recorder:
