@@ -85,10 +85,12 @@ def _names(chart: Chart) -> list[str]:
 def _series(chart: Chart, label: str | None, look: Role, host: Chart) -> list[Layer]:
     """The subject of `chart` as it is drawn in `host`, and then the marks of its doubtful values."""
     names, layers = _names(chart), []
+    dashed = {one.label for one in subject_of(chart) if one.style.get("line_dash", "solid") != "solid"}
+    solid = [name for name in names if name not in dashed]
     # The curves' own names are needed only to tell several apart, or to say that a median is not a mean.
     plain = len(names) <= 1 and (not _names(host) or set(names) <= set(_names(host)))
     for layer in subject_of(chart):
-        order = names.index(layer.label) if layer.label in names else 0
+        order = solid.index(layer.label) if layer.label in solid else 0
         own = replace(look, dash=LATER_DASHES[(order - 1) % len(LATER_DASHES)]) if order else look
         if label is None:
             name = layer.label

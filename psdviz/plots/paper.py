@@ -59,7 +59,7 @@ def _set_axis(ax: Any, name: str, axis: Axis, low: float, high: float) -> None:
         scale.set_label_text(axis.label, **AS_TEXT)
     if axis.ticks:
         scale.set_ticks(list(axis.ticks), list(axis.ticks.values()), **AS_TEXT)
-    ax.set(**{f"{name}lim": (high, low) if getattr(axis, "flipped", False) else (low, high)})
+    ax.set(**{f"{name}lim": (high, low) if axis.flipped else (low, high)})
 
 
 def _legend(ax: Any) -> None:
