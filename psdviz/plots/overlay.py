@@ -51,12 +51,18 @@ def under(chart: Chart, other: Chart, label: str, look: Role) -> Chart:
 
 
 def joined(chart: Chart, other: Chart, layers: Sequence[Layer], place: int) -> Chart:
-    all_layers = [*chart.layers[:place], *layers, *chart.layers[place:]]
-    axes = {}
-    for name in "xy":
-        axis, theirs = getattr(chart, name), replace(getattr(other, name), range=other.range(name))
-        axes[name] = axis.holding(theirs)
-    return replace(chart, x=axes["x"], y=axes["y"], layers=all_layers)
+    # A range that suits a linear axis may not exist on a logarithmic one.
+    x, y = (
+        theirs if theirs.log == ours.log else replace(theirs, log=ours.log, range=None)
+        for ours, theirs in ((chart.x, other.x), (chart.y, other.y))
+    )
+    rescaled = replace(other, x=x, y=y)
+    return replace(
+        chart,
+        x=chart.x.holding(replace(x, range=rescaled.range("x"))),
+        y=chart.y.holding(replace(y, range=rescaled.range("y"))),
+        layers=[*chart.layers[:place], *layers, *chart.layers[place:]],
+    )
 
 
 def counterpart(card: Chart | Table, others: Sequence[Chart]) -> Chart | None:
@@ -71,7 +77,7 @@ def subject_of(chart: Chart) -> list[Layer]:
 
 
 def _kind(chart: Chart) -> tuple[Any, ...]:
-    return chart.title, *((axis.label, axis.log, axis.ticks) for axis in (chart.x, chart.y))
+    return chart.title, *((axis.label, axis.ticks) for axis in (chart.x, chart.y))
 
 
 def _is_map(chart: Chart) -> bool:

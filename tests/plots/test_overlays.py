@@ -89,6 +89,15 @@ def test_laws_in_the_plane_become_outlines_of_half_and_nine_tenths(ax):
     assert np.nanmax(np.abs(radii[:, None] - expected).min(axis=1)) < 0.03
 
 
+def test_a_curve_joins_one_whose_axis_is_logarithmic(ax):
+    sde = SDE("v", Brownian(1), Point(0), parameters={"v": 0}, walls=[Absorbing(low=-1, high=1)])
+    sweeps = [parameter_sweep(sde, "sigma", sigmas, "exit_time") for sigmas in ([0.1, 1], [2, 3])]
+    psdviz.plot(sweeps, ax=ax)
+    assert (ax.get_yscale(), ax.get_xlabel()) == ("log", "σ")
+    assert curves(ax)["Result 2"].get_ydata() == pytest.approx([1 / 4, 1 / 9], rel=1e-3)
+    assert 0 < ax.get_ylim()[0] < 1 / 9
+
+
 def test_a_label_stays_text_and_the_users_own_artists_stay(laws, ax):
     ax.plot([0, 9], [0, 0], label="mine")
     ax.set_xlabel("Voltage")

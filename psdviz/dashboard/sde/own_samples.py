@@ -9,6 +9,7 @@ from psdviz.dashboard.calls import Call, call, printed, upload
 from psdviz.dashboard.record import NotReady, Record, cached_value
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.sde import recipes
+from psdviz.dashboard.words import reworded
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.sde import laws
 from psdviz.plots.sde.film import Film
@@ -17,6 +18,7 @@ from psdviz.sde.equation.formula import AXES
 
 MARKS = {"point": ".", "comma": ","}
 COUNTED = 50  # rows that show whether a column only numbers them
+GLOSSARY = {"Choose one with block, from 0": "Correct what stands between them, or upload only one"}
 COLUMNS = ["Distance", "Yours", "By chance", "99% limit"]
 MEASURES = {"W₁": ("wasserstein", "floor", "limit"), "CDF": ("cdf_distance", "cdf_floor", "cdf_limit")}
 CHANCE = "By chance is the median for as many independent samples of the law itself."
@@ -62,8 +64,9 @@ def with_own_samples(scene: Scene, record: Record) -> Scene:
         return _laid_over(scene, record)
     except ValueError as error:
         field = {"decimal": "data_decimal", "t": "data_time"}.get(getattr(error, "argument", ""), "data")
-        verdict = scene.verdict.adding(f"Your samples are not drawn. {error}", "Your samples are missing")
-        return replace(scene, verdict=verdict, problems={**scene.problems, field: str(error)})
+        message = reworded(str(error), GLOSSARY)
+        verdict = scene.verdict.adding(f"Your samples are not drawn. {message}", "Your samples are missing")
+        return replace(scene, verdict=verdict, problems={**scene.problems, field: message})
 
 
 def _laid_over(scene: Scene, record: Record) -> Scene:

@@ -48,6 +48,13 @@ def peaks(law: Law) -> tuple[tuple[float, ...], bool]:
     )
     inner = (tops[0] > x[0]) & (tops[1] < x[-1])
     flat = np.ptp(tops, axis=0) > FLAT * np.ptp(halves, axis=0)
-    # On a flat top the highest point is a ripple's, so take the middle.
-    places = np.where(flat & inner, tops.mean(axis=0), x[found])
+    places = x[found]
+    for index in np.flatnonzero(inner):
+        places[index] = tops[:, index].mean() if flat[index] else _summit(x, density, *tops[:, index])
     return tuple(sorted(wrapped(places).tolist())), len(found) == len(bumps) and not flat.any()
+
+
+def _summit(x: Array, density: Array, left: float, right: float) -> float:
+    """That of a cubic through a peak's top, since the highest point itself may be a ripple's."""
+    near = np.linspace(left, right, 201)
+    return float(near[np.polynomial.Polynomial.fit(near, np.interp(near, x, density), 3)(near).argmax()])

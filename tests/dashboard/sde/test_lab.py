@@ -84,9 +84,9 @@ def test_a_view_fills_its_charts_and_its_script_draws_them(view, tmp_path, monke
     assert all(chart.caption and not all(layer.empty for layer in chart.layers) for chart in charts)
     drawn = hv.Layout(run(lab.script())["figures"])
     titles = {overlay.opts.get().kwargs["title"] for overlay in drawn.traverse(specs=[hv.Overlay])}
-    assert {chart.title.removeprefix("Stationary ").lower() for chart in charts} <= set(
-        map(str.lower, titles)
-    )
+    assert {chart.title.removeprefix("Stationary ").lower() for chart in charts} <= {
+        title.removeprefix("Stationary ").lower() for title in titles
+    }
     assert (tmp_path / "psdviz_view.html").exists()
 
 
