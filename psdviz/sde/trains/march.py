@@ -20,10 +20,16 @@ CONTROLLER = StepController(order=3, safety=0.85, least_factor=0.3, greatest_fac
 WATCHED, OUTRUN = 0.01, 1.8
 # A step that leaves this many times too much at an edge, or needs cells this much finer, is taken again.
 CROWDED, COARSE = 10.0, 0.8
+# More substeps than this would only widen the cells that a step needs.
+SUBSTEPS = 10
 # A step's work grows as this power of the rank. To stay within its allowance, a run goes no lower than this.
 RANK_POWER, LEAST_RANK = 2.5, 6
 # A run is given up when even that rank would have to shrink by this factor.
 HOPELESS = 0.6
+
+
+class RankExplosion(OverBudget):
+    """The affordable ranks have cut off so much that no law is left."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +139,8 @@ def march(
                 legs.append(Leg(t, end, moved, rounding))
                 t, density, stored = end, step.density, stored + sum(core.nbytes for core in moved.train)
                 excesses.append(step.dropped if step.dropped > 1.5 * rounding.share else 0.0)
+                if (shortfall := float(np.sqrt((len(speeds) - 1) * np.square(excesses).sum()))) > 1:
+                    raise RankExplosion(t)
                 # Steps tend to grow with the time that has passed.
                 longest = max(span, 0.9 * longest)
                 ahead = 1 + min((horizon - t) / longest, 2 * np.log(horizon / t) / np.log1p(longest / t))
@@ -145,7 +153,6 @@ def march(
                 most = int(np.clip(wanted, max(LEAST_RANK, 0.8 * rank), TRAIN_BUDGET.rank))
             span *= factor
     lacks_cells = any(cells.count == TRAIN_BUDGET.cells for leg in legs for cells in leg.density.cells)
-    shortfall = float(np.sqrt((len(density.cells) - 1) * np.square(excesses).sum()))
     return Run(equation, tuple(legs), density, shortfall, lacks_cells)
 
 
@@ -187,7 +194,15 @@ def _attempt(
             [cells.step * (cells.count < TRAIN_BUDGET.cells) for cells in moved.cells]
         )
         if not crowded.any() and not coarse.any():
-            return moved, step, min(CONTROLLER.factor(excess), (MOST_TERMS - 1.5) / max(step.terms, 1))
+            return (
+                moved,
+                step,
+                min(
+                    CONTROLLER.factor(excess),
+                    (MOST_TERMS - 1.5) / max(step.terms, 1),
+                    max(SUBSTEPS / step.substeps, 0.7),
+                ),
+            )
         boxes = np.array([(cells.low, cells.high) for cells in moved.cells])
         boxes += outward * crowded * 0.2 * np.ptp(boxes, axis=1, keepdims=True)
         steps = np.where(coarse, 0.9 * needed, steps)
