@@ -18,6 +18,7 @@ MODULES = [
     "spike_errors",
     "interface",
     "classroom",
+    "memory",
     "random_equations",
     "random_systems",
     "spike_hard_cases",

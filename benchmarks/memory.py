@@ -57,7 +57,7 @@ class Visitor:
         )
 
     async def until(self, words):
-        while (message := await asyncio.wait_for(self.socket.read_message(), 90)) is not None:
+        while (message := await asyncio.wait_for(self.socket.read_message(), 300)) is not None:
             if isinstance(message, type(words)) and words in message:
                 return message
         raise ConnectionError("The server closed the connection.")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlencode
@@ -13,8 +13,8 @@ from psdviz.dashboard.record import NotReady, Record
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.state import Settings, State
 from psdviz.plots import overlay
-from psdviz.plots.chart import Chart
-from psdviz.plots.theme import SERIES
+from psdviz.plots.chart import Chart, Table
+from psdviz.plots.theme import SERIES, Role
 
 MAX_TRAITS, LONGEST_TRAIT = 3, 28  # in a label that the lab writes
 FILES = "files"  # in a ghost's link: a digest of the uploads that it was made with
@@ -43,47 +43,44 @@ class Kept:
     find: Callable[[Settings, Scene, Record], Found]
     present: Callable[[Settings, Record], Call]
     figures: Callable[[list[Call], list[str], list[Chart], Scene], Sequence[Call]]
-    explain: Callable[[ValueError], str] = field(default=str)
+    explain: Callable[[ValueError], str] = str
 
     def __call__(self, scene: Scene, record: Record) -> Scene:
-        now, cards, verdict = scene.settings, list(scene.cards), scene.verdict
-        results, names, shared, sound = [], [], set(), 0
+        now, plain, drawn = scene.settings, scene, []
+        if not now.ghosts:
+            return scene
         for ghost, label, look in zip(now.ghosts, labels(self.state_type, now), SERIES[1:], strict=False):
             try:
-                found = self.find(settings_of(ghost, self.state_type, now), scene, record)
+                found = self.find(settings_of(ghost, self.state_type, now), plain, record)
+                name = f"{label} ({found.mark})" if found.mark else label
+                scene = replace(scene, cards=_under(scene, found.charts, f"Kept: {name}", look))
             except NotReady:
                 continue
             except ValueError as error:
-                verdict = verdict.adding(
-                    f"“{label}” is not drawn. {self.explain(error)}", "A kept result is missing"
-                )
+                missing = f"“{label}” is not drawn. {self.explain(error)}"
+                scene = replace(scene, verdict=scene.verdict.adding(missing, "A kept result is missing"))
                 continue
-            twins = [overlay.counterpart(card, found.charts) for card in cards]
-            if not any(twins):
-                unlike = f"“{label}” is not drawn, since its plots have other axes than these."
-                verdict = verdict.adding(unlike) if scene.finished else verdict
-                continue
-            name = f"{label} ({found.mark})" if found.mark else label
-            for index, (card, twin) in enumerate(zip(cards, twins, strict=True)):
-                if twin and isinstance(card, Chart) and overlay.subject_of(card):
-                    cards[index] = overlay.under(card, twin, f"Kept: {name}", look)
-                    shared.add(index)
+            drawn.append((name, found))
             if found.doubt:
-                verdict = verdict.adding(f"Kept “{label}”: {found.doubt}", "A kept result is in doubt")
-            results.append(found.result.prefixed("kept_"))
-            names.append(name)
-            sound += not found.doubt
-        if sound:
+                doubt = f"Kept “{label}”: {found.doubt}"
+                scene = replace(scene, verdict=scene.verdict.adding(doubt, "A kept result is in doubt"))
+        if sound := sum(not found.doubt for _, found in drawn):
             which = "other " * (sound < len(now.ghosts)) + ("kept result" if sound == 1 else "kept results")
-            verdict = verdict.adding(f"The solver converged for the {which}.")
-        scene = replace(scene, cards=cards, verdict=verdict)
-        if not results:
+            scene = replace(scene, verdict=scene.verdict.adding(f"The solver converged for the {which}."))
+        if not drawn:
             return scene
-        charts = [card for index, card in enumerate(cards) if index in shared and isinstance(card, Chart)]
-        figures = self.figures(
-            [self.present(now, record), *results], _distinct([PRESENT, *names]), charts, scene
-        )
+        results = [self.present(now, record), *(found.result.prefixed("kept_") for _, found in drawn)]
+        shared = [card for card in scene.cards if card not in plain.cards and isinstance(card, Chart)]
+        figures = self.figures(results, _distinct([PRESENT, *(name for name, _ in drawn)]), shared, scene)
         return replace(scene, figures=(*scene.figures, *figures))
+
+
+def _under(scene: Scene, charts: Sequence[Chart], label: str, look: Role) -> list[Chart | Table]:
+    cards = overlay.under_each(scene.cards, charts, label, look)
+    if cards != list(scene.cards):
+        return cards
+    # The chart that it belongs under may be still to come.
+    raise ValueError("Its plots have other axes than these.") if scene.finished else NotReady
 
 
 def keeping(state: Any, shown: Settings, label: str = "") -> tuple[Ghost, ...]:

@@ -81,6 +81,8 @@ class Record:
         return scene
 
     def _value(self, step: Call, **observers: Any) -> Any:
+        if isinstance(step.content, bytes):
+            return step.run()  # an open file can be read only once
         if step not in self._values and step.reports_progress and not self._waits:
             self._values[step] = _ready(_compute, step)
         if step not in self._values:

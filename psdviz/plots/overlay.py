@@ -41,8 +41,18 @@ def as_series(chart: Chart, label: str | None, look: Role) -> Chart:
     return replace(chart, layers=layers, caption=OUTLINES if _is_map(chart) else chart.caption)
 
 
-def under(chart: Chart, other: Chart, label: str, look: Role) -> Chart:
-    """`chart` with the subject of `other` beneath its own."""
+def under_each(
+    cards: Sequence[Chart | Table], others: Sequence[Chart], label: str, look: Role
+) -> list[Chart | Table]:
+    """The cards, each with the subject of its counterpart among `others` beneath its own."""
+    result = list(cards)
+    for index, card in enumerate(cards):
+        if isinstance(card, Chart) and subject_of(card) and (twin := counterpart(card, others)):
+            result[index] = _under(card, twin, label, look)
+    return result
+
+
+def _under(chart: Chart, other: Chart, label: str, look: Role) -> Chart:
     own = [index for index, one in enumerate(chart.layers) if one.role in chart.subject and not one.scale]
     guests = [replace(layer, role="") for layer in _series(other, label, look, chart)]
     merged = joined(chart, other, guests, own[0] if own else len(chart.layers))
@@ -65,10 +75,8 @@ def joined(chart: Chart, other: Chart, layers: Sequence[Layer], place: int) -> C
     )
 
 
-def counterpart(card: Chart | Table, others: Sequence[Chart]) -> Chart | None:
+def counterpart(card: Chart, others: Sequence[Chart]) -> Chart | None:
     """Of `others`, the chart that shows the same thing on the same axes."""
-    if not isinstance(card, Chart):
-        return None
     return next((other for other in others if _kind(other) == _kind(card) and subject_of(other)), None)
 
 

@@ -167,11 +167,11 @@ def _verdict(study: Study) -> Verdict:
 
 
 def _accuracy(quantity: str, rows: list[Any]) -> str:
-    if quantity == "exit_time":
-        return f", with relative errors up to about {max(row['error'] / (row['value'] or 1) for row in rows):.0e}"
-    return (
-        "" if quantity == "density" else f", with errors up to about {max(row['error'] for row in rows):.0e}"
-    )
+    if quantity == "density":
+        return ""
+    relative = quantity == "exit_time"
+    worst = max(row["error"] / ((relative and row["value"]) or 1) for row in rows)
+    return f", with {'relative ' * relative}errors up to about {worst:.0e}"
 
 
 def _changes_of_shape(symbol: str, rows: list[Any]) -> str:

@@ -7,7 +7,6 @@ from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.sde import recipes
 from psdviz.plots import overlay
-from psdviz.plots.chart import Chart
 from psdviz.plots.sde.solutions import at_times
 from psdviz.plots.theme import shades
 
@@ -26,8 +25,6 @@ def with_times(scene: Scene, record: Record) -> Scene:
         return scene
     cards = list(scene.cards)
     for (label, charts), look in zip(at_times(fit, times), shades(len(times), WIDTH), strict=True):
-        for index, card in enumerate(cards):
-            if isinstance(card, Chart) and (twin := overlay.counterpart(card, charts)):
-                cards[index] = overlay.under(card, twin, label, look)
+        cards = overlay.under_each(cards, charts, label, look)
     figure = call("psdviz.plot", recipes.solve(scene.settings, record).solution, t=times)
     return replace(scene, cards=cards, figures=(*scene.figures, figure))
