@@ -9,7 +9,9 @@ dependencies:
   - cvxpy>=1.6
   - holoviews>=1.22
   - imagecodecs>=2025.3
+  - jinja2>=3.1
   - jupyterlab>=4.3
+  - matplotlib-base>=3.8
   - numpy>=2.0
   - pandas>=2.2
   - panel>=1.9,<2

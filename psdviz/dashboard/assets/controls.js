@@ -275,6 +275,7 @@ export const BUILDERS = {
   section(item) {
     const list = h("div", {class: "items"})
     const element = h("details", {class: "section"}, h("summary", {}, item.label), list)
+    if (item.leading) requestAnimationFrame(() => element.parentElement?.scrollTo({top: 0}))
     let wasFolded = true
     return {
       element,
@@ -294,7 +295,7 @@ export const BUILDERS = {
     return {element: dropDown(h("summary", {}, item.label), list), list}
   },
   text(item, send) {
-    const box = textBox({placeholder: item.placeholder}, send)
+    const box = textBox({placeholder: item.placeholder, class: item.style, "aria-label": item.bare && item.label}, send)
     return labelled(item, [box.input], ({value, refused}) => box.show(value, refused))
   },
   lines(item, send) {

@@ -84,9 +84,9 @@ def test_a_view_fills_its_charts_and_its_script_draws_them(view, tmp_path, monke
     assert all(chart.caption and not all(layer.empty for layer in chart.layers) for chart in charts)
     drawn = hv.Layout(run(lab.script())["figures"])
     titles = {overlay.opts.get().kwargs["title"] for overlay in drawn.traverse(specs=[hv.Overlay])}
-    assert {chart.title.removeprefix("Stationary ").lower() for chart in charts} <= set(
-        map(str.lower, titles)
-    )
+    assert {chart.title.removeprefix("Stationary ").lower() for chart in charts} <= {
+        title.removeprefix("Stationary ").lower() for title in titles
+    }
     assert (tmp_path / "psdviz_view.html").exists()
 
 
@@ -192,6 +192,7 @@ def test_an_infinite_wasserstein_distance_is_named_and_replaced():
 
 def test_a_slow_solve_shows_a_coarse_result_first(monkeypatch):
     monkeypatch.setattr("psdviz.dashboard.sde.scenes.WORTH_A_PREVIEW", 0)  # slow on any machine
+    monkeypatch.setattr("psdviz.dashboard.sde.scenes.QUICK", 0)
     lab, seen = SDELab(preset="duffing", t_end=0.7), []
 
     class Recorder:
@@ -201,7 +202,7 @@ def test_a_slow_solve_shows_a_coarse_result_first(monkeypatch):
         def once(self, function, *args, **observers):
             return function(*args, self, **observers)
 
-    run_view(VIEWS["solution"].compute, lab.settings(), Recorder())
+    run_view(VIEWS["solution"], lab.settings(), Recorder())
     assert seen[0].startswith("Coarse result")
     assert seen[-1] == "Converged"
 
