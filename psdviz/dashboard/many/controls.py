@@ -6,14 +6,11 @@ from typing import Any
 
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
+from psdviz.dashboard.inputs import PARAMETER_SPAN, file_chooser, scaled_field, span_for
 from psdviz.dashboard.many import problem
 from psdviz.dashboard.many.state import OWN, SAVED
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde import described
-from psdviz.dashboard.sde.controls import PARAMETER_SPAN
-from psdviz.dashboard.sde.controls import _scaled as scaled_field
-from psdviz.dashboard.sde.controls import _span as span_for
-from psdviz.dashboard.sde.controls import _upload as file_chooser
 from psdviz.plots.typeset import typeset
 
 

@@ -9,9 +9,7 @@ from psdviz._core.text import counted
 from psdviz.dashboard.many.glossary import GLOSSARY
 from psdviz.dashboard.scene import Verdict
 from psdviz.dashboard.sde.simulated import TOO_LONG
-from psdviz.dashboard.sde.verdicts import _missed as missed
-from psdviz.dashboard.sde.verdicts import _rough as rough
-from psdviz.dashboard.sde.verdicts import _with_agreement as with_agreement
+from psdviz.dashboard.sde.verdicts import missed, rough, with_agreement
 from psdviz.dashboard.words import reworded
 from psdviz.plots.sde.agreement import Agreement
 from psdviz.sde import Law, Solution

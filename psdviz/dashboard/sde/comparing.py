@@ -5,11 +5,11 @@ from typing import Any
 
 from psdviz.dashboard import compare, form
 from psdviz.dashboard.form import Item
+from psdviz.dashboard.inputs import MAX_UPLOAD
 from psdviz.dashboard.sde import own_samples, problem, sweep_view
 from psdviz.dashboard.sde.state import OWN_SAMPLES
 from psdviz.dashboard.sde.times import with_times
 
-MAX_UPLOAD = 50_000_000
 SAMPLES_HELP = (
     "A CSV or TSV with a column for each axis. They are drawn on the law, with their distance to it."
 )

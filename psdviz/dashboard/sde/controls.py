@@ -7,12 +7,12 @@ from typing import Any
 
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
+from psdviz.dashboard.inputs import PARAMETER_SPAN, file_chooser, scaled_field, span_for
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.sde import by_hand, comparing, described, drift_table, problem, products, recipes, walls
 from psdviz.plots.typeset import typeset
 from psdviz.sde import Solution
 
-PARAMETER_SPAN = (-3, 3)
 TOO_LARGE = "With this many centres the residual is not minimised: a grid solution is projected instead."
 BETWEEN_WALLS = "With walls, the model has coordinates that end there, so η and the span are chosen for you."
 
@@ -56,7 +56,7 @@ def _equation(lab: Lab) -> list[Item | None]:
     state = lab.state
     source = lab.field("source", bare=True)
     if state.source == "saved":
-        chooser = _upload(
+        chooser = file_chooser(
             lab, "saved", "Saved solution", ".npz", "A file from Export, or from solution.save."
         )
         scene = lab.scene
@@ -108,7 +108,7 @@ def _understood(lab: Lab) -> list[Item | None]:
             f"parameter:{name}",
             f"Parameter {name}",
             value,
-            _span(PARAMETER_SPAN, value),
+            span_for(PARAMETER_SPAN, value),
             partial(assign, name),
             help=f"The value of {name} in the formula.",
         )
@@ -118,7 +118,7 @@ def _understood(lab: Lab) -> list[Item | None]:
 
 
 def _table(lab: Lab) -> list[Item | None]:
-    chooser = _upload(
+    chooser = file_chooser(
         lab, "table", "Table of x and drift", ".csv,.tsv,.txt", "CSV or TSV, as a spreadsheet saves it."
     )
     example = None if lab.state.table else form.note("Using an example: a simulated table of x − x³.")
@@ -144,16 +144,6 @@ def _table(lab: Lab) -> list[Item | None]:
     return [chooser, example, form.row(*choosers)]
 
 
-def _upload(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
-    def store(name: str, content: bytes) -> None:
-        lab.state.set(**{field: (name, content)}, needs_file=False)
-
-    chosen = (getattr(lab.state, field) or ("",))[0]
-    return form.upload(
-        label, store, accept=accept, max_bytes=comparing.MAX_UPLOAD, help=help, key=field, value=chosen
-    )
-
-
 def _noise(lab: Lab) -> list[Item | None]:
     state = lab.state
     kind, line = lab.field("noise", bare=True, style="segments"), problem.dimension(state) == 1
@@ -163,10 +153,10 @@ def _noise(lab: Lab) -> list[Item | None]:
             *(_formula(lab, "sigma_formula") if line else _matrix(lab)),
             lab.field("calculus", bare=True),
         ]
-    sizes = form.row(_scaled(lab, "sigma", label="σ on x"), _scaled(lab, "sigma_y", label="σ on y"))
-    brownian = [_scaled(lab, "sigma") if line else sizes]
+    sizes = form.row(scaled_field(lab, "sigma", label="σ on x"), scaled_field(lab, "sigma_y", label="σ on y"))
+    brownian = [scaled_field(lab, "sigma") if line else sizes]
     alpha = lab.field("alpha", marks={"Cauchy": 1, "Brownian": 2}, twin={"label": "s = α/2 =", "factor": 0.5})
-    stable = [alpha, _scaled(lab, "scale")]
+    stable = [alpha, scaled_field(lab, "scale")]
     return [kind, *{"brownian": brownian, "stable": stable, "both": brownian + stable}[state.noise]]
 
 
@@ -205,7 +195,7 @@ def _wall(lab: Any, wall: walls.Wall, dim: int) -> Item:
 def _start(lab: Any) -> list[Item | None]:
     state, planar = lab.state, problem.dimension(lab.state) == 2
     kind = form.control(state.param.start, state.start, lab.choose_start, bare=True, style="segments")
-    spread = _scaled(lab, "std") if state.start == "normal" else None
+    spread = scaled_field(lab, "std") if state.start == "normal" else None
     law: list[Item | None]
     if state.start == "earlier":
         again = form.button("Continue from the time shown", partial(lab.choose_start, "earlier"))
@@ -219,10 +209,10 @@ def _start(lab: Any) -> list[Item | None]:
         more = (*rows, rows[-1]) if rows else state.param[name].default[:1]
         law = [table, form.button("Add a component", lambda: state.set(**{name: more}), style="quiet")]
     elif planar:
-        law = [form.row(_scaled(lab, "mean"), _scaled(lab, "mean_y")), spread]
+        law = [form.row(scaled_field(lab, "mean"), scaled_field(lab, "mean_y")), spread]
     else:
-        law = [form.row(_scaled(lab, "mean"), spread)]
-    return [form.pausing(kind), *law, _scaled(lab, "t_end")]
+        law = [form.row(scaled_field(lab, "mean"), spread)]
+    return [form.pausing(kind), *law, scaled_field(lab, "t_end")]
 
 
 def _fit(lab: Any) -> list[Item | None]:
@@ -247,16 +237,3 @@ def _fit(lab: Any) -> list[Item | None]:
         lab.field("windows"),
         lab.field("tol"),
     ]
-
-
-def _scaled(lab: Lab, name: str, **spec: Any) -> Item:
-    return lab.field(name, span=_span(lab.state.param[name].softbounds, getattr(lab.state, name)), **spec)
-
-
-def _span(usual: tuple[float, float], value: float) -> tuple[float, float]:
-    """A slider's usual span or, for a value in other units, that span moved by powers of ten."""
-    low, high = usual
-    if value == 0 or max(low, high / 1000) <= abs(value) <= high:
-        return usual
-    factor = 10.0 ** math.ceil(math.log10(abs(value)) - math.log10(high))
-    return low * factor, high * factor

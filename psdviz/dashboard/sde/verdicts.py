@@ -60,44 +60,44 @@ def of_exit(
         return verdict
     agreement = Agreement.of_exits(fit, crowd)
     if not measured:
-        return _with_agreement(verdict, fit, agreement)
+        return with_agreement(verdict, fit, agreement)
     if agreement.holds(max(fit.tol, measured.error)):
         return verdict
-    return verdict.adding(f"The simulated paths’ steps put them off by {_rough(agreement.distances.max())}.")
+    return verdict.adding(f"The simulated paths’ steps put them off by {rough(agreement.distances.max())}.")
 
 
 def against_paths(verdict: Verdict, fit: Solution, agreement: Agreement | ValueError) -> Verdict:
     """For an equation without a reference. An error says why there are no simulated paths either."""
     if isinstance(agreement, ValueError):
         return verdict.adding(f"{NO_REFERENCE} {in_words(agreement)}")
-    return _with_agreement(verdict.adding(NO_REFERENCE), fit, agreement)
+    return with_agreement(verdict.adding(NO_REFERENCE), fit, agreement)
 
 
 def of_stationary(law: Law, tol: float) -> Verdict:
-    detail = f"The equation settles into this law. Its CDF error is about {_rough(law.error_estimate)}"
+    detail = f"The equation settles into this law. Its CDF error is about {rough(law.error_estimate)}"
     if law.converged:
         verdict = Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
     else:
-        verdict = _missed(
+        verdict = missed(
             law.error_estimate, f"{detail}, above {tol:g}. Raise the tolerance, or use more noise."
         )
     return replace(verdict, facts="The model is a projection of a grid solution.")
 
 
 def _trust(fit: Solution, measured: Measured | None) -> Verdict:
-    estimate = f"The CDF error is about {_rough(fit.error_estimate)}"
+    estimate = f"The CDF error is about {rough(fit.error_estimate)}"
     if measured:
         name = "grid reference" if measured.reference == "grid" else measured.reference
         if measured.error > fit.tol and measured.reference_error > fit.tol / 3:
-            name += f", whose own error is {_rough(measured.reference_error)}"
-        estimate += f" ({_rough(measured.error)}{measured.where} against the {name})"
+            name += f", whose own error is {rough(measured.reference_error)}"
+        estimate += f" ({rough(measured.error)}{measured.where} against the {name})"
         if fit.converged and measured.error > fit.tol + 3 * measured.reference_error:
             doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
             return Verdict("warning", "The reference disagrees", doubt)
     if fit.converged:
         return Verdict("good", "Converged", f"{estimate}, within the tolerance of {fit.tol:g}.")
     remedy = reworded(fit.remedy, GLOSSARY)
-    return _missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}")
+    return missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}")
 
 
 def _measured(fit: Solution, errors: Study) -> Measured | None:
@@ -123,12 +123,12 @@ def _with_late_doubt(verdict: Verdict, fit: Solution) -> Verdict:
         return verdict
     t = exit_grid(fit.exit_time())
     few = f"After t = {t[fit.survival(t) < FEW_SURVIVORS][0]:.3g}, under {FEW_SURVIVORS:.0%} are still inside"
-    doubt = f"{few}, and the error of their law may reach {_rough(error)}."
+    doubt = f"{few}, and the error of their law may reach {rough(error)}."
     return verdict.adding(doubt, "Few paths are left")
 
 
 def _with_passage(verdict: Verdict, passage: FirstPassage) -> Verdict:
-    error = f"The exit over all time has a relative error of about {_rough(passage.error_estimate)}"
+    error = f"The exit over all time has a relative error of about {rough(passage.error_estimate)}"
     if not passage.converged:
         verdict = verdict.adding(f"{error}: raise the tolerance, or use more noise.", "Tolerance missed")
     if (never := 1 - passage.probability()) > passage.tol:
@@ -139,14 +139,14 @@ def _with_passage(verdict: Verdict, passage: FirstPassage) -> Verdict:
     return verdict
 
 
-def _with_agreement(verdict: Verdict, fit: Solution, agreement: Agreement) -> Verdict:
+def with_agreement(verdict: Verdict, fit: Solution, agreement: Agreement) -> Verdict:
     if not agreement.times.size:
         return verdict.adding("Too few simulated paths stay inside to check it.")
     most = agreement.counts >= agreement.counts.max() / 2
     if agreement.holds(max(fit.tol, fit.error_estimate)):
         noise = f"{agreement.noise[most].max():.1g}"
         return verdict.adding(f"Simulated paths agree with it, to within their noise of about {noise}.")
-    doubt = f"Simulated paths differ by {_rough(agreement.distances.max())}: either they or the model err."
+    doubt = f"Simulated paths differ by {rough(agreement.distances.max())}: either they or the model err."
     return verdict.adding(doubt, "Simulated paths disagree")
 
 
@@ -154,13 +154,13 @@ def in_words(error: ValueError) -> str:
     return reworded(without_code(str(error)), GLOSSARY)
 
 
-def _missed(error: float, detail: str) -> Verdict:
+def missed(error: float, detail: str) -> Verdict:
     if error < USELESS:
         return Verdict("warning", "Tolerance missed", detail)
     return Verdict("bad", "Poor fit", detail)
 
 
-def _rough(error: float) -> str:
+def rough(error: float) -> str:
     return f"{error:.1e}" if error < 0.01 else f"{error:.2g}"
 
 

@@ -1,0 +1,32 @@
+"""Controls that the labs for equations share: sliders that follow a value's scale, and a file chooser."""
+
+import math
+from typing import Any
+
+from psdviz.dashboard import form
+from psdviz.dashboard.form import Item
+from psdviz.dashboard.lab import Lab
+
+MAX_UPLOAD = 50_000_000
+PARAMETER_SPAN = (-3, 3)
+
+
+def file_chooser(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
+    def store(name: str, content: bytes) -> None:
+        lab.state.set(**{field: (name, content)}, needs_file=False)
+
+    chosen = (getattr(lab.state, field) or ("",))[0]
+    return form.upload(label, store, accept=accept, max_bytes=MAX_UPLOAD, help=help, key=field, value=chosen)
+
+
+def scaled_field(lab: Lab, name: str, **spec: Any) -> Item:
+    return lab.field(name, span=span_for(lab.state.param[name].softbounds, getattr(lab.state, name)), **spec)
+
+
+def span_for(usual: tuple[float, float], value: float) -> tuple[float, float]:
+    """A slider's usual span or, for a value in other units, that span moved by powers of ten."""
+    low, high = usual
+    if value == 0 or max(low, high / 1000) <= abs(value) <= high:
+        return usual
+    factor = 10.0 ** math.ceil(math.log10(abs(value)) - math.log10(high))
+    return low * factor, high * factor
