@@ -33,6 +33,12 @@ def test_the_conda_environment_has_every_dependency():
     assert set(project["dependencies"]) <= set(listed)
 
 
+def test_the_first_lab_opens_without_the_slow_parts_of_scipy():
+    script = "import sys, psdviz.dashboard.sde.lab; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"scipy.stats", "scipy.optimize", "scipy.interpolate"} & set(loaded)
+
+
 def test_names_and_packages_load_on_first_use():
     script = (
         "import sys, psdviz.cli, psdviz; assert 'scipy' not in sys.modules;"

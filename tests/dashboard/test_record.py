@@ -83,7 +83,7 @@ def test_the_script_for_samples_reads_their_export(tmp_path, monkeypatch):
     lab = DataLab()
     lab.receive(SDELab(view="stationary", sigma=0.4).result.rvs(2000, rng=0), "SDE samples")
     means = lab.result.means
-    lab.scene.extras["sheet"].cells.to_csv("data.csv", index=False)
+    lab.scene.extras["data"].sheet.cells.to_csv("data.csv", index=False)
     assert run(lab.script())["result"].means == pytest.approx(means)
 
 

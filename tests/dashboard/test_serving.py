@@ -40,10 +40,10 @@ PANEL_SERVE = """
 import os, sys, threading, time
 from panel.command import main
 from psdviz.dashboard.worker import WORKER
-from tests.dashboard.toy import endless, install
+from tests.dashboard.toy import ToyLab, install
 
 def watch():
-    while not any(endless in key for key in list(WORKER.jobs)): time.sleep(0.01)
+    while not any(ToyLab.views["endless"] in key for key in list(WORKER.jobs)): time.sleep(0.01)
     while WORKER.jobs: time.sleep(0.01)
     os._exit(7)
 

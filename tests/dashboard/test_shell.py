@@ -77,7 +77,7 @@ def test_a_slider_answers_to_its_marks_and_to_the_keyboard(app):
 def test_the_keyboard_reaches_and_works_the_menus(app):
     page = app.open().page
     page.get_by_text("Export", exact=True).focus()
-    for key in ("Enter", "Tab", "Tab", "Enter"):
+    for key in ("Enter", "Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("dialog pre")).to_have_text("print(1.0)")
     page.keyboard.press("Escape")

@@ -26,7 +26,7 @@ PLANE = Normal([0, 0], 1)
         (lambda: SDE("-x", Brownian(1), PLANE), "initial", "dimension 2"),
         (lambda: SDE(["-x", "-y"], Brownian([1, 1, 1]), PLANE), "sigma", "3 rows"),
         (lambda: SDE(["-x", "-y"], Brownian("z"), PLANE), "sigma", "z"),
-        (lambda: SDE(["0"] * 4, Brownian(1), Point([0] * 4)), "drift", "at most 3 dimensions would fit"),
+        (lambda: SDE(["0"] * 21, Brownian(1), Point([0] * 21)), "drift", "limit of 20"),
         (lambda: SDE("-x", Brownian(1), Point(0), parameters={"t": 1}), "parameters", "is a variable"),
         (lambda: solve(SDE(lambda x, t: x.T, Brownian(1), PLANE), 1), "drift", "must return shape"),
     ],

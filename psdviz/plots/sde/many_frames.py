@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from psdviz._core.checks import Array
 from psdviz.plots import marks
@@ -72,7 +72,7 @@ class AxesAgreement(Agreement):
 
     @property
     def noise(self) -> Array:
-        return np.asarray(stats.kstwobign.isf(stats.kstwobign.sf(USUAL) / self.dim) / np.sqrt(self.counts))
+        return np.asarray(special.kolmogi(special.kolmogorov(USUAL) / self.dim) / np.sqrt(self.counts))
 
 
 def step_times(solution: Solution, most: int = MOST_FRAMES) -> list[float]:

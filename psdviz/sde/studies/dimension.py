@@ -7,7 +7,7 @@ from functools import partial
 from typing import Unpack
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from psdviz._core import checks
 from psdviz._core.checks import InputError, Seed
@@ -81,7 +81,7 @@ def cost_against_dimension(
         for sde, seed in zip(ordered, seeds(rng, len(ordered)), strict=True)
         for method in (GRID if sde.dim <= GRID_AXES else TRAIN, SIMULATION)
     ]
-    paths = math.ceil((stats.kstwobign.ppf(CONFIDENCE) / tol) ** 2)
+    paths = math.ceil((special.kolmogi(1 - CONFIDENCE) / tol) ** 2)
     details = {"tol": tol, "t_end": t_end, "dims": dims, "paths": paths, "steps": STEPS}
     return run_study(
         "cost_against_dimension", partial(_run, t_end, tol, paths, dims), cases, details=details, **running

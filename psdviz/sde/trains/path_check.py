@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import stats
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
@@ -45,6 +44,8 @@ def unexplained_gap(sde: SDE, roots: Mapping[float, Root], steps: int, report: R
 
 def _gap(root: Root, states: Array) -> float:
     """Along the axes, and along the principal directions of the draws, which show the coupling."""
+    from scipy import stats
+
     scales, draws = root.probes.std(axis=0), root.probes
     directions = np.linalg.eigh(np.corrcoef(draws.T))[1] / scales[:, None]
     on_axes = max(
