@@ -167,6 +167,6 @@ def rough(error: float) -> str:
 def _facts(fit: Solution) -> str:
     size = " × ".join(map(str, largest_shape(fit.windows)))
     count = len(fit.windows)
-    model = f"{count} time windows of up to {size} centres" if count > 1 else f"{size} centres"
-    proof = "" if fit.gap is None else f"; relative duality gap {fit.gap:.1g}"
-    return f"{fit.method_summary} Solved in {fit.seconds:.2f} s with {model}{proof}."
+    model = f"{count} windows of up to {size} centres" if count > 1 else f"{size} centres"
+    proof = "" if fit.gap is None else f"; duality gap {fit.gap:.1g}"
+    return f"{fit.method_summary} Solved in {fit.seconds:.2f} s: {model}{proof}."

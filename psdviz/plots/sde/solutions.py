@@ -29,6 +29,7 @@ Interval = tuple[float | None, float | None]
 ROWS, COLUMNS = 130, 151  # of a space-time map
 RESIDUAL_PIXELS = 48
 MAX_TIMES = 12  # in one chart
+MOST_TIMES = 0.9
 SATURATED = 0.995  # the quantile of |residual| where its colours end, so that one spot cannot hide the rest
 AXIS_ROLES = ("model", "other", "certificate")
 STEADY = 0.02  # a chance that varies by less than this share is drawn as nearly level
@@ -147,7 +148,7 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
             marks.verticals(edges, "guide", "Windows" if edges else "", line_color=MUTED),
             _centres(centres[:, 1], centres[:, 0]),
         ]
-        caption = "How far the model is from obeying the Fokker–Planck equation; white is exact."
+        caption = f"Misfit to the Fokker–Planck equation; white is exact. {_largest(values)}"
         chart = Chart("Residual", time_axis(film), Axis("State x", film.view), layers, caption)
         return _between_walls(chart, solution, film)
     x, y, points = plane(film, RESIDUAL_PIXELS)
@@ -155,7 +156,7 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
     values = values.reshape(-1, RESIDUAL_PIXELS, RESIDUAL_PIXELS)
     limits = _symmetric(values)
     images = marks.frames([marks.image(frame, x, y, "signed", limits, "Residual") for frame in values])
-    caption = "Misfit to the equation; white is exact."
+    caption = f"Misfit to the equation; white is exact. {_largest(values)}"
     return _between_walls(
         Chart("Residual", Axis("State x", x), Axis("State y", y), [images], caption), solution, film
     )
@@ -311,6 +312,14 @@ def _centres(x: Array, y: Array) -> Layer:
     )
 
 
+def _largest(values: Array) -> str:
+    return f"The largest here is {np.nanmax(np.abs(values)):.2g}."
+
+
 def _symmetric(values: Array) -> Range:
-    limit = float(np.nanquantile(np.abs(values), SATURATED))
+    """A colour scale for most times. The first instants may be far worse, and would bleach the rest."""
+    sizes = np.abs(values).reshape(len(values), -1)
+    limit = float(
+        min(np.nanquantile(sizes, SATURATED), np.quantile(np.nan_to_num(sizes).max(axis=1), MOST_TIMES))
+    )
     return -limit, limit
