@@ -7,6 +7,7 @@ run: .venv/app.stamp
 	$(BIN)/psdviz
 
 test: .venv/dev.stamp
+	$(BIN)/python -m compileall -q psdviz
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/dev.stamp node_modules/.stamp

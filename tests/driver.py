@@ -37,7 +37,9 @@ TO_SCREEN = f"""([title, x, y]) => {{
 
 
 def chromium():
-    names = (os.environ.get("PSDVIZ_CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    """The headless shell comes first, since it opens a page in half the time."""
+    first = os.environ.get("PSDVIZ_CHROMIUM", "chromium-headless-shell")
+    names = (first, "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
 
 

@@ -319,7 +319,6 @@ def _largest(values: Array) -> str:
 def _symmetric(values: Array) -> Range:
     """A colour scale for most times. The first instants may be far worse, and would bleach the rest."""
     sizes = np.abs(values).reshape(len(values), -1)
-    limit = float(
-        min(np.nanquantile(sizes, SATURATED), np.quantile(np.nan_to_num(sizes).max(axis=1), MOST_TIMES))
-    )
+    peaks = np.nan_to_num(sizes).max(axis=1)
+    limit = float(min(np.nanquantile(sizes, SATURATED), np.quantile(peaks, MOST_TIMES)))
     return -limit, limit
