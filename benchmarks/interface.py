@@ -133,12 +133,12 @@ def start_up_rows(browser):
 
 def release_rows(browser):
     bare, others = bare_slider(browser), [preset for preset in PRESETS if preset not in BROWNIAN + WALLED]
-    groups = {"1-D Brownian": (BROWNIAN, "400 ms"), "1-D with walls": (WALLED, "400 ms")}
-    groups["other presets"] = others, "1 s"
+    groups = {"1-D Brownian": (BROWNIAN, "400 ms", "2× slower"), "1-D with walls": (WALLED, "400 ms", "")}
+    groups["other presets"] = others, "1 s", ""
     with served(COMMAND) as server:
-        for what, (presets, target) in groups.items():
+        for what, (presets, soon, done) in groups.items():
             first, judged = np.transpose([moved_slider(browser, server.url, preset) for preset in presets])
-            for event, seconds, aim in (("first plot", first, target), ("plot and verdict", judged, "")):
+            for event, seconds, aim in (("first plot", first, soon), ("plot and verdict", judged, done)):
                 slowest = f"slowest {presets[seconds.argmax()]}, {seconds.max():.2f} s"
                 note = f"median of {len(presets)} presets; {slowest}"
                 yield Row(f"Control released to {event}, {what}", np.median(seconds), BARE, bare, aim, note)
