@@ -1,8 +1,8 @@
 """The manual's code runs, and its links lead somewhere."""
 
+import contextlib
 import re
-import subprocess
-import sys
+import runpy
 from pathlib import Path
 
 import pytest
@@ -23,8 +23,9 @@ def anchors(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if code(page)], ids=lambda page: page.name)
 def test_the_code_runs(page, tmp_path):
     (tmp_path / "page.py").write_text(code(page), "utf-8")
-    run = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stderr
+    with contextlib.chdir(tmp_path):
+        names = runpy.run_path("page.py", run_name="__main__")
+    assert any(not name.startswith("__") for name in names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,7 +8,7 @@ import zlib
 import nbformat
 import numpy as np
 import pytest
-from jupyter_client import run_kernel
+from jupyter_client import KernelManager, run_kernel
 from nbclient import NotebookClient
 from playwright.sync_api import expect
 from scipy import stats
@@ -34,22 +34,32 @@ JUPYTER_OPTIONS = [
 ]
 
 
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    """One for all notebooks, since its imports take longer than most of them do."""
+    manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
+    manager.start_kernel(cwd=tmp_path_factory.mktemp("notebooks"))
+    yield manager
+    manager.shutdown_kernel(now=True)
+
+
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_stored_without_outputs_and_runs(path, tmp_path):
+def test_a_notebook_is_stored_without_outputs_and_runs(path, kernel):
     notebook = nbformat.read(path, as_version=4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert all(cell.outputs == [] and cell.execution_count is None for cell in code)
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    notebook.cells.append(nbformat.v4.new_code_cell("%reset -f"))
+    client = NotebookClient(notebook, km=kernel, timeout=600)
+    client.execute()
+    client.kc.stop_channels()
     kinds = {kind for cell in code for output in cell.outputs for kind in output.get("data", {})}
     assert "application/vnd.holoviews_exec.v0+json" in kinds, "no figure was drawn"
 
 
-@pytest.fixture
-def jupyterlab(tmp_path):
-    """The address of a notebook of CELLS, in a JupyterLab of its own."""
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in CELLS])
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    nbformat.write(notebook, tmp_path / "lab.ipynb")
+@pytest.fixture(scope="module")
+def jupyterlab(tmp_path_factory):
+    """The folder that a JupyterLab serves, and the address of a notebook in it, by its name."""
+    tmp_path = tmp_path_factory.mktemp("jupyterlab")
     port, token, log = free_port(), secrets.token_hex(16), tmp_path / "jupyter.log"
     folders = {f"JUPYTER_{name}_DIR": str(tmp_path / name) for name in ("CONFIG", "DATA", "RUNTIME")}
     environment = os.environ | folders | {"JUPYTER_TOKEN": token, "PYTHONPATH": str(ROOT)}
@@ -62,15 +72,19 @@ def jupyterlab(tmp_path):
             while "is running at" not in log.read_text():
                 assert process.poll() is None, log.read_text()
                 time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/lab/tree/lab.ipynb?token={token}"
+            yield tmp_path, f"http://127.0.0.1:{port}/lab/workspaces/{{0}}/tree/{{0}}-lab.ipynb?token={token}"
         finally:
             process.terminate()
 
 
 @pytest.fixture
 def tab(jupyterlab, visit):
-    tab = visit(jupyterlab, size=(1500, 1700))
-    tab.page.goto(jupyterlab)
+    (folder, address), name = jupyterlab, secrets.token_hex(4)
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in CELLS])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(notebook, folder / f"{name}-lab.ipynb")
+    tab = visit(address.format(name), size=(1500, 1700))
+    tab.page.goto(tab.url)
     tab.page.get_by_text("| Idle").wait_for()
     return tab
 

@@ -40,9 +40,9 @@ def test_a_lesson_is_complete_and_its_settings_are_valid(key):
 @pytest.mark.parametrize("key", [key for key, lesson in LESSONS.items() if lesson.leading])
 def test_a_lessons_leading_plot_is_one_of_its_cards(key):
     leading = LESSONS[key].leading
-    shown = [lab for lab in labs(key) if lab.state.view in leading]
-    assert {lab.state.view for lab in shown} == set(leading)
-    for lab in shown:
+    shown = {lab.state.view: lab for lab in reversed(labs(key)) if lab.state.view in leading}
+    assert set(shown) == set(leading)
+    for lab in shown.values():
         titles = [card.title.lower() for card in lab.result and lab.scene.cards]
         assert sum(leading[lab.state.view].lower() in title for title in titles) == 1
 
