@@ -8,7 +8,7 @@ run: .venv/app.stamp
 
 test: .venv/dev.stamp
 	$(BIN)/python -m compileall -q psdviz
-	$(BIN)/pytest -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile
 
 lint: .venv/dev.stamp node_modules/.stamp
 	$(BIN)/ruff check .

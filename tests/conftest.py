@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from tests.driver import App, chromium, launched, required, served
@@ -7,6 +9,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"browser", "firefox"} & set(item.fixturenames):
             item.add_marker(pytest.mark.browser)
+    gc.freeze()  # or every full collection walks all the imported libraries
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,8 @@ from psdviz.sde.equation.spaces import Space, is_finite
 DEEPEST = 36.0
 # The logarithm of the distance is concave, so Newton's method converges; by then it has, from any start.
 NEWTON_STEPS = 8
+# A step this small leaves an error of its square.
+SETTLED = 1e-8
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,10 @@ class Bent(Space):
             for _ in range(NEWTON_STEPS):
                 z = np.clip(z, -DEEPEST, self._length / 2)
                 found = self._gap(z)
-                z = z - np.log(found / gap) * found / self._slope(z)
+                change = np.log(found / gap) * found / self._slope(z)
+                z = z - change
+                if not (np.abs(change) > SETTLED).any():
+                    break
             z = np.where(gap > 0, np.where(np.isinf(gap), np.inf, z), -np.inf)
             return np.where(is_low, z, self._high_end - z)
 

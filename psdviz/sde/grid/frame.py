@@ -53,8 +53,8 @@ class Frame:
 
     def placement(self, axis: int, t: Any) -> Placement:
         tau = (t - self.start) / self.span
-        centre, speed = _horner(self.centre[axis], tau)
-        log_scale, rate = _horner(self.log_scale[axis], tau)
+        centre, speed = _horner(self.centre[axis].tolist(), tau)
+        log_scale, rate = _horner(self.log_scale[axis].tolist(), tau)
         return Placement(centre, np.exp(log_scale), speed / self.span, rate / self.span)
 
     def scales(self, t: float) -> Array:
@@ -112,9 +112,11 @@ class Frame:
         )
 
 
-def _horner(coefficients: Array, tau: Any) -> tuple[Any, Any]:
+def _horner(coefficients: list[float], tau: Any) -> tuple[Any, Any]:
     """A polynomial, lowest power first, and its derivative."""
-    value, slope = coefficients[-1], 0.0
-    for coefficient in coefficients[-2::-1]:
+    if len(coefficients) == 1:
+        return coefficients[0], 0.0
+    value, slope = coefficients[-1] * tau + coefficients[-2], coefficients[-1]
+    for coefficient in coefficients[-3::-1]:
         value, slope = value * tau + coefficient, slope * tau + value
     return value, slope

@@ -1,6 +1,6 @@
 """An even grid in a frame's coordinates, and the ways to put a density on it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -82,11 +82,19 @@ class Mesh:
             density = density * on_its_axis(one.jacobian + 0 * grid, axis, len(maps))[0]
         return density
 
+    def places(self, axis: int, t: Any) -> Array:
+        """The points of one axis as states x, and dx/du, stacked. `t` is a time or a column of them."""
+        own = self.frame.local_map(axis, self.grids[axis] + 0 * t, t)
+        return np.array([own.x, own.jacobian + np.zeros_like(own.x)])
+
     def seen_from(self, frame: Frame, axis: int, t: Any) -> tuple[Array, Array]:
         """This mesh's points on one axis in another frame's coordinate v, and dv/du."""
-        ours = self.frame.local_map(axis, self.grids[axis] + 0 * t, t)
-        v, slope = frame.to_model(axis, ours.x, t)
-        return v, ours.jacobian * slope + np.zeros_like(v)
+        return _seen(self.places(axis, t), frame, axis, t)
+
+
+def _seen(places: Array, frame: Frame, axis: int, t: Any) -> tuple[Array, Array]:
+    v, slope = frame.to_model(axis, places[0], t)
+    return v, places[1] * slope
 
 
 def ring_grid(cells: float) -> Array:
@@ -95,10 +103,21 @@ def ring_grid(cells: float) -> Array:
     return (np.arange(count) + 0.363) * 2 * np.pi / count - np.pi
 
 
-def transfer(values: Array, source: Mesh, target: Mesh, times: Array, stencil: Stencil) -> Array:
-    """Densities (k, n₁, …) on one mesh, as densities on another at the same times."""
+def transfer(
+    values: Array,
+    source: Mesh,
+    target: Mesh,
+    times: Array,
+    stencil: Stencil,
+    places: Sequence[Array] = (),
+) -> Array:
+    """Densities (k, n₁, …) on one mesh, as densities on another at the same times.
+
+    `places` are the target's on each axis, if they are known already.
+    """
+    places = places or [target.places(axis, times[:, None]) for axis in range(len(target.grids))]
     for axis, (space, wraps) in enumerate(zip(source.frame.spaces, source.wraps, strict=True)):
-        points, jacobian = target.seen_from(source.frame, axis, times[:, None])
+        points, jacobian = _seen(places[axis], source.frame, axis, times[:, None])
         images = [points]
         if type(space) is Winding and type(target.frame.spaces[axis]) is not Winding:
             # Every turn of an unrolled circle lands on the same points.

@@ -25,7 +25,8 @@ class AcceptedStep:
     values: Array
 
     def at(self, times: Array) -> Array:
-        return np.tensordot(self._weights(times), self.values, 1)
+        flat = self._weights(times) @ self.values.reshape(len(self.values), -1)
+        return flat.reshape(len(times), *self.values.shape[1:])
 
     def quantiles(self, times: Array, levels: Array) -> Array:
         weights = self._weights(times)
@@ -122,10 +123,12 @@ class Pilot:
     def sample(self, mesh: Mesh, times: Array) -> Array:
         """The density of the mesh's u at increasing times, shape (k, n₁, …, n_d)."""
         total = np.zeros((len(times), *mesh.shape))
+        places = [mesh.places(axis, times[:, None]) for axis in range(len(mesh.grids))]
         for shares, history in zip(self.shares(times), self.histories, strict=True):
-            parts = [
-                transfer(step.at(t), step.mesh, mesh, t, self.stencil) for step, t in history.split(times)
-            ]
+            parts, done = [], 0
+            for step, t in history.split(times):
+                own, done = [one[:, done : done + len(t)] for one in places], done + len(t)
+                parts.append(transfer(step.at(t), step.mesh, mesh, t, self.stencil, own))
             total += (shares * np.concatenate(parts).T).T
         return total
 
