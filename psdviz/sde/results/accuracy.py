@@ -11,6 +11,8 @@ from psdviz._core.checks import Array
 EXPECTATION_TOLERANCE, PER_TOL = 0.02, 20
 # The share of its own size by which the extrapolated part of an expectation may be off.
 EXTRAPOLATION_ERROR = 0.25
+# A window keeps its error at three times, and may be this much worse between them.
+BETWEEN_TIMES = 1.4
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Quadrature:
         error, followed = 0.0, nearest > depth
         if self.errors is not None:
             errors = np.abs(self.errors[:, followed] @ values[followed])
-            error = errors[:-1].max() + errors[-1]
+            error = BETWEEN_TIMES * errors[:-1].max() + errors[-1]
         # A CDF error of ε moves at most that much mass from the least of f to the greatest.
         if accuracy.unseen:
             error += accuracy.unseen * np.ptp(values[nearest > min(accuracy.unseen, nearest.max() / 2)])
