@@ -125,6 +125,8 @@ def convert(field: Any, value: Any) -> Any:
         rows = [row.split(",") for row in value.split(";") if row] if text else value
         return tuple(tuple(number(cell) for cell in row) for row in rows)
     if isinstance(field, Numbers):
+        if text and "." not in value and re.search(r"\d,\d", value) and re.search(r";|\s\S", value.strip()):
+            raise ValueError("must have decimal points, as in 0.5, 1: a comma parts two numbers")
         cells = filter(None, re.split(r"[,;\s]+", value)) if text else np.ravel(value).tolist()
         return tuple(sorted(set(map(number, cells))))
     if isinstance(field, Ghosts):

@@ -225,3 +225,9 @@ def test_the_spike_lab_keeps_recoveries():
     np.testing.assert_allclose(np.abs(found["Recovered"].data["y"]), 0.9, atol=0.01)
     assert "Kept: λ = 0.3" in layers(other, "Precertificate η")
     assert run(other)["kept_result"].recovery.lam == 0.3
+
+
+@pytest.mark.parametrize("times", ["0,5; 1", "0,5 1,5", "0,5, 1"])
+def test_times_with_decimal_commas_are_not_read_as_other_times(times):
+    with pytest.raises(ValueError, match="decimal points"):
+        SDELab(times=times)
