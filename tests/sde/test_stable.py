@@ -90,3 +90,10 @@ def test_a_new_noise_is_one_class(tmp_path):
         np.testing.assert_allclose(result.at(1).cdf(X), exact, atol=1e-3)
     paths = simulate(sde, 1, paths=40_000, steps=2, rng=0).at(1)
     np.testing.assert_allclose(stats.ecdf(paths).cdf.evaluate(X), exact, atol=0.01)
+
+
+def test_jumps_meet_a_drift_that_jumps():
+    sde = SDE("-sign(x)", Stable(1.7), Normal(0.3, 0.4))
+    solution, paths = solve(sde, 1), simulate(sde, 1, paths=40_000, steps=100, times=[1], rng=0)
+    assert solution.converged
+    assert cdf_distance(solution.at(1), paths.at(1)) < 0.01

@@ -65,3 +65,10 @@ def test_an_end_is_refused_only_once_it_is_reached():
 def test_overflow_is_named(noise):
     with pytest.raises(ValueError, match="floating-point"):
         solve(SDE("100x", noise, Point(1)), 10)
+
+
+def test_a_kink_in_a_stretched_frame_is_resolved_in_few_steps():
+    sde = SDE("0.515cos(0.968x) - 0.15x - x^3/5", Brownian("0.835max(x, 0.4425)"), Normal(0.3, 0.4))
+    reports = []
+    assert solve(sde, 1, progress=lambda *report: reports.append(report)).converged
+    assert len(reports) < 500

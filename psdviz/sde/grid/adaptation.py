@@ -86,14 +86,16 @@ class ErrorIndicators:
         full = np.array([len(grid) >= stepper.max_cells for grid in grids])
         self.too_coarse = (self.roughness > accuracy) & ~full
 
-    def refine_for(self, axis: int, width: float) -> bool:
-        """Ask for a finer grid, for a feature that covers this share of a cell.
+    def refine_for(self, axis: int, cell: int, width: float) -> bool:
+        """Ask for a finer grid, for a feature that covers this share of that cell.
 
         False if none could hold it.
         """
         if len(self.grids[axis]) >= self.stepper.max_cells * min(1.0, 2 * width):
             return False
-        self.too_coarse[axis], self.roughness[axis] = True, max(self.roughness[axis], 1e4 * self.accuracy)
+        # A stretched frame puts its cells where the profile is, so the feature must show there too.
+        self.profiles[axis][cell] += max(1e4 * self.accuracy - self.roughness[axis], 0)
+        self.too_coarse[axis], self.roughness[axis] = True, self.profiles[axis].sum()
         return True
 
     def next_mesh(self, frame: Frame, *, retry: bool) -> Mesh:

@@ -16,7 +16,7 @@ from psdviz.sde.grid.mesh import Mesh
 from psdviz.sde.grid.steppers.base import NODES, Step
 
 _OUTWARD = np.geomspace(1, 1e6, 61)
-BLOW_UP_STEPS = 2000
+BLOW_UP_STEPS, CHATTER_STEPS = 2000, 50
 LARGEST = np.exp(LARGEST_LOG)
 REMEDY = "Add a term that pulls back, or shorten t_end."
 
@@ -60,11 +60,18 @@ def require_no_blow_up(sde: SDE, mesh: Mesh, density: Array, t: float, t_end: fl
     for start in points[np.unique((points / size @ ways.T).argmax(axis=0))]:
         # LSODA would be faster, but before SciPy 1.17 two threads cannot use it at once.
         solver = scipy.integrate.BDF(drift, t, start, t_end, rtol=1e-4, atol=1e-6 * size)
-        for _ in range(BLOW_UP_STEPS):
+        earlier = t, start
+        for count in range(1, BLOW_UP_STEPS + 1):
             solver.step()
             reach = np.abs(solver.y / size).max()
             if solver.status != "running" or reach > 1e12:
                 break
+            if count % CHATTER_STEPS == 0:
+                # On a jump of the drift, a path can chatter for ever and go nowhere.
+                moved = np.abs((solver.y - earlier[1]) / size).max()
+                if moved < 1e-3 and solver.t - earlier[0] < 1e-4 * (t_end - t):
+                    break
+                earlier = solver.t, solver.y.copy()
         # Exponential growth takes as long for its last decade as for any other.
         if reach > 1e6 and np.abs(drift(solver.t, solver.y) / size).max() * (solver.t - t) > 1e3 * reach:
             raise InputError(

@@ -205,7 +205,7 @@ class Evolution:
                 exits[axis, side], indicators.too_narrow[axis, side] = True, False
         for axis in range(dim):
             scan = scans.scan_space(self.sde, mesh, step.values, axis)
-            if scan.missed > self.accuracy and not indicators.refine_for(axis, scan.width):
+            if scan.missed > self.accuracy and not indicators.refine_for(axis, scan.cell, scan.width):
                 self._fall_short(scan.missed, FEATURE_REMEDY.format(AXES[axis], scan.place))
         return indicators, exits
 

@@ -42,7 +42,8 @@ class SpaceScan:
 
     missed: float = 0.0
     place: float = np.nan
-    # The share of a cell that it covers.
+    # Its cell, and the share of it that it covers.
+    cell: int = 0
     width: float = 1.0
 
 
@@ -126,7 +127,9 @@ def scan_space(sde: SDE, mesh: Mesh, values: Array, axis: int) -> SpaceScan:
     gaps = np.diff(jumps)[np.diff(jumps) > 1e-9 * step]
     width = gaps.min(initial=step) if len(jumps) else 4 * np.median(boxes)
     place = edges[nearby[boxes.argmin()]] if sde.is_readable else grid[cell]
-    return SpaceScan(float(harm[cell]), float(frame.to_state(axis, place, t)), float(min(width / step, 1.0)))
+    return SpaceScan(
+        float(harm[cell]), float(frame.to_state(axis, place, t)), cell, float(min(width / step, 1.0))
+    )
 
 
 def _parts(field: Coefficients) -> list[Array]:
