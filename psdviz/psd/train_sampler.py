@@ -33,14 +33,15 @@ class Conditional:
         return cls(points[::2], values.astype(np.float32), np.cumsum([0 * cells[0], *cells], axis=0))
 
     def draw(self, vectors: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """A new order of the draws; and in that order, their coordinates and their next vectors."""
-        left = rng.random(len(vectors)) * self._mass(vectors, 0, len(self.edges) - 1)
-        nodes, leaves = [(0, len(self.edges) - 1, np.arange(len(vectors)), vectors, left)], []
+        """A new order of the draws; and in that order, their coordinates and their next vectors (r′, n)."""
+        size, last = vectors.shape[1], len(self.edges) - 1
+        left = rng.random(size) * self._mass(vectors, 0, last)
+        nodes, leaves = [(0, last, np.arange(size), vectors, left)], []
         while nodes:
             low, high, order, vectors, left = nodes.pop()
             if high - low == 1:
                 cell = np.full(len(order), low)
-                leaves.append((order, cell, vectors @ self.values[2 * low : 2 * low + 3]))
+                leaves.append((order, cell, self.values[2 * low : 2 * low + 3].mT @ vectors))
                 continue
             middle = (low + high) // 2
             beyond = left - self._mass(vectors, low, middle)
@@ -49,15 +50,15 @@ class Conditional:
                 ((middle, high), beyond >= 0, beyond),
             ):
                 if len(some := np.flatnonzero(chosen)):
-                    nodes.append((*ends, order.take(some), vectors.take(some, axis=0), rest.take(some)))
+                    nodes.append((*ends, order.take(some), vectors.take(some, axis=1), rest.take(some)))
         orders, cells, triples = zip(*leaves, strict=True)
-        shares, vectors = _within_cells(np.concatenate(triples, axis=1), rng)
+        shares, vectors = _within_cells(np.concatenate(triples, axis=2), rng)
         step = self.edges[1] - self.edges[0]
         return np.concatenate(orders), self.edges[np.concatenate(cells)] + step * shares, vectors
 
     def _mass(self, vectors: Array, low: int, high: int) -> Array:
         form = (self.below[high] - self.below[low]).astype(np.float32)
-        return np.asarray(np.einsum("ij,ij->i", vectors @ form, vectors))
+        return np.asarray(np.einsum("ji,ji->i", form @ vectors, vectors))
 
 
 def draw(conditionals: list[Conditional], size: int, rng: np.random.Generator) -> Array:
@@ -65,7 +66,7 @@ def draw(conditionals: list[Conditional], size: int, rng: np.random.Generator) -
     draws = np.empty((size, len(conditionals)))
     for start in range(0, size, BATCH):
         rows = np.arange(start, min(start + BATCH, size))
-        vectors: Array = np.ones((len(rows), 1), np.float32)
+        vectors: Array = np.ones((1, len(rows)), np.float32)
         for axis, conditional in enumerate(conditionals):
             order, coordinates, vectors = conditional.draw(vectors, rng)
             rows = rows.take(order)
@@ -74,8 +75,8 @@ def draw(conditionals: list[Conditional], size: int, rng: np.random.Generator) -
 
 
 def _within_cells(triples: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-    """From v G at a cell's ends and middle (3, n, r′): a share of the way across it, and v G there."""
-    first, middle, last = np.einsum("kij,kij->ki", triples, triples).astype(float) + 1e-30
+    """From v G at a cell's ends and middle (3, r′, n): a share of the way across it, and v G there."""
+    first, middle, last = np.einsum("kji,kji->ki", triples, triples).astype(float) + 1e-30
     slope, curve = 4 * middle - 3 * first - last, 2 * (first + last) - 4 * middle
     share = rng.random(len(first))
     wanted = share * (first + slope / 2 + curve / 3)
@@ -85,4 +86,4 @@ def _within_cells(triples: Array, rng: np.random.Generator) -> tuple[Array, Arra
         share = np.clip(share - excess / density, 0, 1)
     weights = np.array([(1 - share) * (1 - 2 * share), 4 * share * (1 - share), share * (2 * share - 1)])
     weights /= np.sqrt(density + first + last)
-    return share, np.einsum("ki,kij->ij", weights.astype(np.float32), triples)
+    return share, np.einsum("ki,kji->ji", weights.astype(np.float32), triples)
