@@ -57,7 +57,10 @@ def left_grams(train: Train) -> list[Array]:
 
 
 def right_grams(train: Train) -> list[Array]:
-    return left_grams(mirrored(train))[::-1]
+    grams = [np.ones((1, 1))]
+    for core in train[::-1]:
+        grams.append((_rows(core) @ grams[-1]).reshape(len(core), -1) @ core.reshape(len(core), -1).T)
+    return grams[::-1]
 
 
 def norm(train: Train) -> float:
@@ -87,13 +90,27 @@ def rounded(train: Train, tolerance: float, most: int, spare: int = 0) -> tuple[
     return [*result, joined(carried, train[-1])], dropped
 
 
+def truncated(train: Train, tolerance: float, most: int) -> tuple[Train, float]:
+    """`rounded`, at a third of the work, for a train that is `orthogonalised`."""
+    result, last, dropped = [], train[-1], 0.0
+    for core in train[-2::-1]:
+        rows = last.reshape(len(last), -1)
+        basis, lost = leading_basis(rows.T, tolerance, most)
+        result.append(basis.T.reshape(-1, *last.shape[1:]))
+        last, dropped = (_rows(core) @ (rows @ basis)).reshape(*core.shape[:2], -1), max(dropped, lost)
+    return [last, *result[::-1]], dropped
+
+
 def leading_basis(columns: Array, tolerance: float, most: int, spare: int = 0) -> tuple[Array, float]:
     """Orthonormal columns that span these to within `tolerance`, and the norm that they miss."""
     values, vectors = np.linalg.eigh(columns.T @ columns)
-    missed = np.sqrt(np.append(0, np.cumsum(np.maximum(values, 0))))[::-1]
-    wanted = min((missed > tolerance).sum() + spare, (missed > 2e-7 * missed[0]).sum())
-    rank = int(np.clip(wanted, 1, min(most, len(columns))))
-    return columns @ (vectors[:, ::-1][:, :rank] / np.sqrt(values[::-1][:rank].clip(1e-300))), missed[rank]
+    values = np.maximum(values, 1e-300)
+    # What is missed without the smallest direction, without the two smallest, and so on.
+    missed = np.sqrt(values.cumsum())
+    idle, noise = missed.searchsorted([tolerance, 2e-7 * missed[-1]], "right").tolist()
+    cut = len(values) - max(min(len(values) - max(idle - spare, noise), most, len(columns)), 1)
+    basis = columns @ (vectors[:, cut:] / np.sqrt(values[cut:]))[:, ::-1]
+    return basis, float(missed[cut - 1]) if cut else 0.0
 
 
 def orthogonalised(train: Train) -> Train:

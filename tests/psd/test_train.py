@@ -77,3 +77,14 @@ def test_rounding_stays_within_oseledets_bound(seed, share):
     rounded, _ = trains.rounded(trains.summed([train, trains.scaled(train, 0.0)]), tolerance, 99)
     assert np.linalg.norm(full(rounded) - full(train)) <= np.sqrt(3) * tolerance
     assert max(trains.ranks(rounded)) <= 4
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.integers(0, 1000), st.floats(1e-3, 0.5))
+def test_truncation_drops_what_a_singular_value_decomposition_would(seed, share):
+    train = random_train(np.random.default_rng(seed), (4, 3, 5, 4), 4)
+    tolerance = share * np.linalg.norm(full(train))
+    truncated, dropped = trains.truncated(trains.orthogonalised(train), tolerance, 99)
+    assert dropped <= np.linalg.norm(full(truncated) - full(train)) + 1e-9 * tolerance <= 1.74 * tolerance
+    singular = np.linalg.svd(full(train).reshape(-1, 4), compute_uv=False)
+    assert trains.ranks(truncated)[-1] == (np.sqrt(np.cumsum(singular[::-1] ** 2)) > tolerance).sum()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from psdviz._core.checks import Array
 from psdviz.psd import trains
@@ -88,7 +89,7 @@ def applied(links: list[Link], train: Train, spend: Spend) -> Train:
     """The operator times a train, without forming its full ranks (Al Daas and others, 2023).
 
     A random train is contracted with the product from the right. That shows, at each cut, the directions that
-    matter, and the product is projected onto them from the left.
+    matter, and the product is projected onto them from the left. So it comes out `orthogonalised`.
     """
     rng, sketches = np.random.default_rng(0), [np.ones((1, 1, 1))]
     for link, core in zip(links[:0:-1], train[:0:-1], strict=True):
@@ -112,7 +113,13 @@ def applied(links: list[Link], train: Train, spend: Spend) -> Train:
         values = values.reshape(count, -1, width, ahead).transpose(2, 0, 3, 1).reshape(width * count, -1)
         if len(result) == len(train) - 1:
             return [*result, values.reshape(width, count, 1)]
-        basis = np.linalg.qr(values @ sketch.reshape(values.shape[1], -1))[0]
+        basis = _orthonormal(values @ sketch.reshape(values.shape[1], -1))
         result.append(basis.reshape(width, count, -1))
         carried = (basis.T @ values).reshape(basis.shape[1], ahead, -1)
     raise AssertionError
+
+
+def _orthonormal(columns: Array) -> Array:
+    """Q of their QR factorisation. On a tall matrix `numpy.linalg.qr` takes twice as long."""
+    reflectors, scales, _, _ = lapack.dgeqrf(columns)
+    return np.ascontiguousarray(lapack.dorgqr(reflectors[:, : len(scales)], scales, overwrite_a=True)[0])

@@ -110,9 +110,7 @@ class _Splitting:
     def extrapolated(self, train: Train, t: float, span: float, count: int) -> tuple[Train, float]:
         """With the error of the finer of its two runs."""
         halves, whole = self.strang(train, t, span, 2 * count), self.strang(train, t, span, count)
-        best = self.rounded(
-            [trains.scaled(halves, 4 / 3), trains.scaled(whole, -1 / 3)], trains.norm(halves), spare=True
-        )
+        best = self._sum([trains.scaled(halves, 4 / 3), trains.scaled(whole, -1 / 3)], trains.norm(halves))
         joint = trains.norm(trains.summed([best, trains.scaled(whole, -1)])) / trains.norm(best)
         return best, max(self._density(best).cdf_distance(self._density(whole)), joint / PER_TOL) / 4
 
@@ -138,11 +136,15 @@ class _Splitting:
             train = self._alone(train, start + span / 2, span / 2)
         return train
 
-    def rounded(self, parts: list[Train], size: float, share: float = 1.0, spare: bool = False) -> Train:
-        tolerance, kept = share * self.rounding.share * size, SPARE * (spare and self.count > 1)
-        train, dropped = trains.rounded(trains.summed(parts), tolerance, self.rounding.rank, kept)
-        self.cut_off = float(np.hypot(self.cut_off, max(dropped - tolerance, 0) / size / 2))
+    def _sum(self, parts: list[Train], size: float) -> Train:
+        """Rounded, for a density whose norm is `size`."""
+        share, spare = self.rounding.share, SPARE * (self.count > 1)
+        train, dropped = trains.rounded(trains.summed(parts), share * size, self.rounding.rank, spare)
+        self._count_loss(dropped / size - share)
         return train
+
+    def _count_loss(self, excess: float) -> None:
+        self.cut_off = float(np.hypot(self.cut_off, max(excess, 0) / 2))
 
     def _coupled(self, train: Train, now: list[AxisMotion], span: float) -> Train:
         links = self.equation.coupling.links(
@@ -151,13 +153,16 @@ class _Splitting:
         fewest = np.searchsorted(STABLE_TURNS, span * max(one.ripple_rate for one in now)) + 1
         terms, size = [train], trains.norm(train)
         for order in range(1, MOST_TERMS + 1):
-            product = trains.scaled(coupling.applied(links, terms[-1], self.spend), span / order)
-            if not (share := trains.norm(product) / size) < 3:
+            product = coupling.applied(links, trains.scaled(terms[-1], span / order), self.spend)
+            if not (share := np.linalg.norm(product[-1]) / size) < 3:
                 break
-            terms.append(self.rounded([product], size, TERM_SHARE * order / np.sqrt(self.count)))
+            allowed = TERM_SHARE * order / np.sqrt(self.count) * self.rounding.share
+            term, dropped = trains.truncated(product, allowed * size, self.rounding.rank)
+            self._count_loss(dropped / size - allowed)
+            terms.append(term)
             if order >= fewest and share < NEGLIGIBLE * self.rounding.share * (order + 1) / self.count**0.75:
                 self.terms = max(self.terms, order)
-                return self.rounded(terms, size, spare=True)
+                return self._sum(terms, size)
         raise TooLong
 
     def _alone(self, train: Train, t: float, span: float) -> Train:
