@@ -6,7 +6,7 @@ from psdviz._core.checks import Array
 from psdviz.psd.expansion import on_axis
 
 # Smaller matrices are faster whole.
-ROWS, SPLIT_FROM = 32, 90
+ROWS, SPLIT_FROM = 24, 72
 
 
 class Blocks:
