@@ -28,6 +28,8 @@ from psdviz.sde.trains.stepping import Equation
 TWIN_RATIO, COARSEST = 6.0, 0.03
 # As a share of its accuracy, the CDF error of a run that its twin may not show.
 SHARED = 0.2
+# Of the joint error from too low a rank, the most that shows in a marginal CDF: springs at rank 2 reach 0.16.
+CUT_OFF_IN_CDF = 1 / 6
 # The share of the work that the first run may take, and that of a run at the coarsest accuracy.
 FIRST_WORK, LAST_WORK = 0.3, 0.45
 # The most times at which two runs are compared.
@@ -173,7 +175,7 @@ class _Ladder:
                 joint, joint_distance(root.target, other.pdf(root.probes), root.pdf) if other else 2.0
             )
         own = TrainErrors(
-            float(share * cdf + SHARED * accuracy + fine.rank_shortfall / 8 + self.inherited),
+            float(share * cdf + SHARED * accuracy + CUT_OFF_IN_CDF * fine.rank_shortfall + self.inherited),
             share * joint + fine.rank_shortfall + PER_TOL * self.inherited,
         )
         rooted = [own.with_root(root) for root in roots.values()]
