@@ -112,7 +112,7 @@ class DataState(State):
         allow_None=True,
         bounds=(1e-300, 1e300),
         label="Highest frequency",
-        doc="In cycles per unit of time. Empty: half a cycle between samples. Uneven times can show more.",
+        doc="In cycles per unit of time. Empty: half a cycle between samples, or more if they show more.",
     )
     offset = param.Boolean(
         False, label="Constant offset", doc="Fit a constant too, such as a background that does not decay."

@@ -50,6 +50,36 @@ def test_uneven_times_see_past_their_mean_nyquist_frequency():
     )
 
 
+@pytest.mark.parametrize("frequencies", [[0.21, 1.73], [1.8, 3.6, 5.4]])
+def test_tones_above_the_usual_range_are_found_unasked(frequencies):
+    t = np.random.default_rng(1).uniform(0, 400, 250)
+    y = noisy(waves(t, frequencies, [0.3, 1, 0.2][: len(frequencies)]))
+    assert fit_tones(2459000 + t, y).frequencies == pytest.approx(frequencies, abs=1e-3)
+    with pytest.warns(ToleranceWarning):
+        assert f"oscillate at {frequencies[1]}" in " ".join(fit_tones(t, y, max_frequency=1).cautions)
+
+
+def test_an_alias_of_a_higher_tone_is_doubted():
+    nights = np.random.default_rng(1).normal(np.arange(300), 0.02)
+    with pytest.warns(ToleranceWarning):
+        fit = fit_tones(nights, noisy(waves(nights, [1.73], [1]), 0.02))
+    assert "pose as a lower one" in fit.cautions[0]
+
+
+@pytest.mark.parametrize("digits", [3, 4])
+def test_rounded_times_give_what_exact_ones_give(digits):
+    t = np.arange(500) / 256
+    y = noisy(waves(t, [31, 50], [1, 0.2]), 0.003)
+    assert fit_tones(t.round(digits), y).frequencies == pytest.approx(fit_tones(t, y).frequencies, rel=1e-5)
+
+
+def test_times_that_are_truly_nearly_even_are_kept():
+    twice_a_week = np.cumsum([3.0, 4.0] * 100)
+    fit = fit_tones(twice_a_week, noisy(waves(twice_a_week, [0.05], [1]), 0.003))
+    assert fit.frequencies == pytest.approx([0.05], abs=1e-5)
+    assert (fit.t == twice_a_week).all()
+
+
 def test_a_count_keeps_the_strongest():
     with pytest.warns(ToleranceWarning, match="pattern"):
         fit = fit_tones(T, noisy(waves(T, [2, 5, 9], [0.4, 1, 0.7])), count=2)

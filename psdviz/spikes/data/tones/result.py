@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, finite_array
 from psdviz._core.text import brief
+from psdviz.spikes.data.fitting.inputs import even_step
 from psdviz.spikes.data.fitting.model import Terms
 from psdviz.spikes.data.fitting.refit import errors
 from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
+from psdviz.spikes.data.tones.beyond import Beyond, tone_beyond
 from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.search import climb, grid_peaks
 
@@ -37,7 +40,7 @@ class ToneFit(SignalFit):
     cautions : tuple of str
         Every reason found not to trust the fit.
     t, y, sigma, fitted : ndarray, shape (n,)
-        The data, and the fit at them.
+        The data, and the fit at them. `t` is even if it was nearly so, and even times fit clearly better.
     residuals : ndarray, shape (n,)
         (y − fit)/sigma.
     neighbourhoods : ndarray, shape (k, 2)
@@ -119,6 +122,13 @@ class ToneFit(SignalFit):
     def _order(self) -> Array:
         return np.argsort(self.t, kind="stable")
 
+    @cached_property
+    def _beyond(self) -> Beyond | None:
+        if even_step(np.unique(self.t)):
+            return None
+        highest = self.recovery.op.domain[0, 1]
+        return tone_beyond(self.t, self.residuals, self.sigma, highest, self.frequencies)
+
     def _where(self, index: int) -> str:
         return f"t = {self.t[index]:.6g}"
 
@@ -144,6 +154,12 @@ class ToneFit(SignalFit):
             yield f"The data hardly determine the tone at {found[vague][0]:.6g}: see its standard errors."
         if not np.iscomplexobj(self.y) and (op.distance(found[-1:], op.domain[0, 1]) < op.radius).any():
             yield f"The tone at {found[-1]:.6g} is at the end of the range sought, and may lie beyond it."
+        if self._beyond:
+            yield (
+                f"The residuals oscillate at {self._beyond.frequency:.4g}, above the highest frequency "
+                f"sought, {op.domain[0, 1]:.4g}. A tone up there can also pose as a lower one. Raise the "
+                "highest frequency past it."
+            )
         yield from self._aliases()
 
     def _aliases(self) -> Iterator[str]:
