@@ -101,6 +101,7 @@ def test_lambda_can_be_overridden():
             "smooth peak",
         ),
         (np.arange(60.0), stats.exponnorm.pdf(np.arange(60), 8, 20), "instrument’s response"),
+        (T, signal(T, [-3 / T[-1]], [1], 0.03), "growth"),
         (T, 0 * T, "No decay"),
         (T, signal(T, [1], [0], 1.0), "No decay"),
         (T + 1e9, Y, "overflow"),

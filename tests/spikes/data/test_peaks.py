@@ -156,3 +156,19 @@ def test_cautions_are_warned_of(y, options, caution):
 def test_refusals(changes, message):
     with pytest.raises(ValueError, match=message):
         fit_peaks(**{"y": lines(), "x": X} | changes)
+
+
+@pytest.mark.parametrize("width", [None, 1.5])
+def test_a_comb_of_equal_peaks_is_not_taken_for_noise(width):
+    x, places = np.linspace(0, 150, 450), np.arange(5, 148, 7.0)
+    fit = fit_peaks(noisy(1 + lines(places, np.full(len(places), 30), 1.5, x=x), 0.1), x, width=width)
+    assert fit.positions.ravel() == pytest.approx(places, abs=0.05)
+
+
+@pytest.mark.parametrize(("spots", "height", "caution"), [(4, 1.6, "oval"), (1, 2.2, "One peak")])
+def test_oval_spots_are_not_passed_off_as_several_emitters(spots, height, caution):
+    rows, columns = np.mgrid[:44, :44]
+    places = [(10.3, 12.1), (31.7, 30.2), (33.1, 9.8), (12.2, 32.5)][:spots]
+    light = sum(8000 * stats.norm.pdf(columns, x, 1.3) * stats.norm.pdf(rows, y, height) for x, y in places)
+    with pytest.warns(ToleranceWarning):
+        assert caution in fit_peaks(counted(20 + light), noise="poisson").cautions[0]

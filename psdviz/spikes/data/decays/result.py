@@ -159,6 +159,9 @@ class DecayFit(SignalFit):
                 "The values wait, and then rise at once, which no sum of decays does. Give the instrument’s "
                 "response, or cut the record after the rise."
             )
+        elif self.quality.cancelling and self._speeds_up():
+            yield "The values change ever faster, as in growth. For that, fit them against −t."
+            return
         vague, fast = ~(rates > RESOLVED * self.rate_errors), rates > self.recovery.op.domain[0, 1] / 1.01
         slow = (falls < LEVEL) | (vague & (falls < 1))
         if slow.any() and self.offset is None:
@@ -180,6 +183,11 @@ class DecayFit(SignalFit):
             )
         if not np.isfinite(self.amplitudes).all():
             yield "The amplitudes overflow at t = 0. Measure t from the start of the decay."
+
+    def _speeds_up(self) -> bool:
+        t, fitted = self.t[self._order], self.fitted[self._order]
+        quarters = np.diff(np.interp(np.linspace(t[0], t[-1], 5), t, fitted))
+        return bool((np.diff(np.abs(quarters)) > 0).all())
 
     def _starts_flat(self) -> bool:
         """Whether the first half of the way to the highest value is dark, as before a pulse."""

@@ -20,6 +20,9 @@ from psdviz.spikes.search import climb, grid_peaks
 from psdviz.spikes.solver import Recovery, recover
 
 SPARE_TERMS = 3  # The path may end once it holds this many more terms than the best fit so far.
+# Many terms of one height hide each other, as each takes the rest for noise. So while the fit leaves this
+# share of the deviance, and this many times the white scatter, it is that scatter which ends the path.
+UNEXPLAINED, SMOOTH = 0.5, 6.0
 HIGHEST_PEAKS = 8  # Of η on the grid, from which its maximum is sought.
 
 
@@ -41,7 +44,7 @@ class Search:
     """The BLASSO for `y` under `op`, whose spikes are refitted as terms of the `model`.
 
     λ falls by `ratio` at each step, down to `lowest` times the noise, and by at most `decades`. `options` go
-    to each solve, and hold the `most` spikes that it may have.
+    to each solve, and hold the `most` spikes that it may have. `white` is the scatter from sample to sample.
     """
 
     op: Operator
@@ -53,6 +56,7 @@ class Search:
     lowest: float
     decades: float
     options: Mapping[str, Any]
+    white: float = np.inf
 
     def choose(self, lam: float | None, report: Report) -> Choice:
         """With a `lam`, every term that it lets in is kept, unless there is a count."""
@@ -101,7 +105,7 @@ class Search:
     def _walk(self, report: Report) -> Iterator[tuple[PathPoint, Estimate]]:
         """Each point of the path with its pruned refit, from no terms until only noise is left to fit."""
         criterion, model = self.criterion, self.model
-        latest = pruned = leader = refit(model, np.zeros((0, self.op.dim)))
+        latest = pruned = leader = empty = refit(model, np.zeros((0, self.op.dim)))
         size = float(np.linalg.norm(self.y))
         first = lam = 1.02 * max(self._peaks(self.y)[1].max(), EXACT * size, EXACT * latest.dispersion**0.5)
         spikes, done = Spikes([], []), 0.0
@@ -113,6 +117,8 @@ class Search:
                 pruned = criterion.pruned(latest, step)
                 leader = min(leader, pruned, key=criterion)
             spikes, noise = recovery.spikes, np.sqrt(latest.dispersion)
+            if latest.deviance > UNEXPLAINED * empty.deviance and noise > SMOOTH * self.white > 0:
+                noise = self.white
             yield PathPoint(recovery, model.spikes(latest.terms), latest.deviance), pruned
             proposed, least = len(model.places(spikes)), self.lowest * noise
             if criterion.count is not None and proposed <= criterion.count:

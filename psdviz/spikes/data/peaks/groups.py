@@ -9,6 +9,8 @@ from psdviz._core.checks import Array
 
 AS_WELL = 9.0  # The most by which its χ² may exceed the group's, beyond the unknowns that it saves.
 WIDTHS = np.geomspace(0.7, 10, 56)  # Of its Gaussian parts, in the peaks' own width.
+# So many groups, whose axes agree this well, are no chance.
+ALIGNED_GROUPS, ALIGNED = 3, 0.85
 
 
 def groups_of(pairs: Array, count: int) -> list[Array]:
@@ -16,6 +18,21 @@ def groups_of(pairs: Array, count: int) -> list[Array]:
     labels = connected_components(coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count)))[1]
     sets = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
     return [members for members in sets if len(members) > 1]
+
+
+def place_covariance(places: Array, areas: Array) -> Array:
+    """The covariance (d, d) of a group's places: what it adds to that of one peak."""
+    return np.atleast_2d(np.cov(places.T, aweights=np.abs(areas) + 1e-300, bias=True))
+
+
+def common_axis(places: Array, areas: Array, groups: list[Array]) -> float | None:
+    """In an image, the angle in degrees along which most of the light is split, as an oval spot would be."""
+    if len(groups) < ALIGNED_GROUPS or sum(areas[group].sum() for group in groups) < areas.sum() / 2:
+        return None
+    (xx, xy), (_, yy) = np.dstack([place_covariance(places[group], areas[group]) for group in groups])
+    # An axis is the same after half a turn, so its angle is doubled.
+    mean = np.mean(np.exp(1j * np.arctan2(2 * xy, xx - yy)))
+    return float(np.degrees(np.angle(mean)) / 2) if abs(mean) > ALIGNED else None
 
 
 def is_one_peak(offsets: Array, own: Array, residuals: Array, sigma: Array, saved: int) -> bool:

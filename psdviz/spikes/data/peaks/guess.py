@@ -69,6 +69,12 @@ def without(frame: Frame, lone: Array) -> Frame:
     )
 
 
+def white_scatter(frame: Frame) -> float:
+    """Of y/sigma, from its fourth differences along the rows, which peaks hardly affect."""
+    bends = np.diff(frame.y, 4) / frame.sigma[..., 2:-2]
+    return float(np.median(np.abs(bends)) / (special.ndtri(0.75) * np.sqrt(70))) if bends.size else np.inf
+
+
 def _local_noise(values: Array, noise: str) -> Array:
     """By the median bend in blocks of samples. It is more where they are bright, never less than usual."""
     bends = np.abs(ndimage.convolve1d(values, [1.0, -2, 1], mode="mirror")) / (

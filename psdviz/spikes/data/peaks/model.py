@@ -14,6 +14,7 @@ from psdviz.spikes.data.fitting.noise import Gaussian, Poisson
 from psdviz.spikes.data.fitting.search import Search
 from psdviz.spikes.data.peaks.background import basis
 from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.data.peaks.guess import white_scatter
 from psdviz.spikes.data.peaks.operator import WeightedBlur
 from psdviz.spikes.measure import Spikes
 from psdviz.spikes.operators.blur import added, on_samples
@@ -85,7 +86,8 @@ class Peaks(Model):
         return recovery.spikes.amplitudes * np.sqrt(self.frame.steps.prod()) / self.profile.norm
 
     def search(self, criterion: Criterion, lowest: float) -> Search:
-        return Search(*self._problem(), "positive", self, criterion, RATIO, lowest, DECADES, SOLVING)
+        white = white_scatter(self.frame)
+        return Search(*self._problem(), "positive", self, criterion, RATIO, lowest, DECADES, SOLVING, white)
 
     def propose(self, lam: float, report: Report) -> Recovery:
         op, y = self._problem()

@@ -15,7 +15,7 @@ from psdviz._core.lattice import lattice_points
 from psdviz._core.text import brief, counted, place
 from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
 from psdviz.spikes.data.peaks.frame import within
-from psdviz.spikes.data.peaks.groups import groups_of, is_one_peak
+from psdviz.spikes.data.peaks.groups import common_axis, groups_of, is_one_peak, place_covariance
 from psdviz.spikes.data.peaks.mosaic import Mosaic
 from psdviz.spikes.operators.profiles import Profile
 
@@ -186,7 +186,14 @@ class PeakFit(SignalFit):
     def _doubtful_groups(self) -> Iterator[str]:
         """A pair in an image, or of a width that the user vouches for, is taken at its word."""
         least = 2 if self.x is not None and self.width_error is not None else 3
-        groups = [group for group in groups_of(self._pairs, len(self.positions)) if len(group) >= least]
+        groups = groups_of(self._pairs, len(self.positions))
+        if self.x is None and (angle := common_axis(self.positions, self.amplitudes, groups)) is not None:
+            yield (
+                f"Most spots are split into several peaks along one line, {round(angle) % 180}° from the "
+                "x axis. They may be single and oval, as with astigmatism or drift. Give a measured shape."
+            )
+            return
+        groups = [group for group in groups if len(group) >= least]
         groups.sort(key=lambda group: (-len(group), -self.amplitudes[group].sum()))
         for group in groups[:MAX_GROUPS]:
             centre = np.average(self.positions[group], 0, self.amplitudes[group])
@@ -218,7 +225,14 @@ class PeakFit(SignalFit):
         own = replace(self, positions=places, amplitudes=self.amplitudes[group]).terms(samples).sum(axis=1)
         saved = (len(group) - 1) * (len(axes) + 1)
         noise = np.maximum(sigma, self.noise == "poisson") * np.sqrt(self.quality.dispersion)
-        return len(y) > 2 * saved and is_one_peak((samples - centre) / widths, own, y - fitted, noise, saved)
+        offsets, added = (
+            (samples - centre) / widths,
+            place_covariance(places / widths, self.amplitudes[group]),
+        )
+        tried = [offsets]
+        if self.x is None:
+            tried.append(offsets @ np.linalg.cholesky(np.linalg.inv(np.eye(2) + added)))
+        return len(y) > 2 * saved and any(is_one_peak(one, own, y - fitted, noise, saved) for one in tried)
 
     def _crowded(self) -> Array:
         flat, pairs, crowded = (

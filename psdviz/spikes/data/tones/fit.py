@@ -32,7 +32,7 @@ ROOM = 4  # In cycles within the record, how far a widened search goes past the 
 ON_GRID, OFF_GRID = 1e-6, 0.5
 CLEARLY_BETTER = 10.0  # In −2 log-likelihood.
 
-# From times and the highest frequency to a fit of the user's values, and its criterion: the lower, the better.
+# From times and the highest frequency to a fit of the values, and its criterion: the lower, the better.
 Fitting: TypeAlias = Callable[[Array, float | None, Report], tuple[ToneFit, float]]
 
 
