@@ -13,6 +13,8 @@ EXPECTATION_TOLERANCE, PER_TOL = 0.02, 20
 EXTRAPOLATION_ERROR = 0.25
 # A window keeps its error at three times, and may be this much worse between them.
 BETWEEN_TIMES = 1.4
+# Sobol's points fall into this many runs, each a rule of its own.
+RUNS = 16
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,17 @@ class Quadrature:
         if accuracy.unseen:
             error += accuracy.unseen * np.ptp(values[nearest > min(accuracy.unseen, nearest.max() / 2)])
         return float((error + self._beyond(terms, depth)) / size)
+
+    def own_error(self, values: Array) -> float:
+        """What the spacing of the points adds, as a share of E|f|. It is large where f has a narrow part."""
+        terms = self.weights * values
+        if not 0 < (size := np.abs(terms).sum()) < np.inf:
+            return np.inf
+        if self.x.shape[1] == 1:
+            # A jump in f can be anywhere between two points.
+            return float(np.linalg.norm(np.diff(terms / size, 2)) / 2)
+        runs = (terms - terms.sum() * self.weights).reshape(RUNS, -1).sum(axis=1) / size
+        return float(2.5 * np.linalg.norm(runs))
 
     def _beyond(self, terms: Array, depth: float) -> float:
         """The error from the tails that are not followed. Each decade should go on as the last two did."""

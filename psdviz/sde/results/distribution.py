@@ -22,6 +22,9 @@ from psdviz.sde.equation.spaces import Line, Space
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 
 MOMENTS = {1: "mean", 2: "variance"}
+# The points of a quadrature, on a line and in several dimensions. The finer one is for a function of which
+# the usual one's own error would take this share of the tolerance.
+USUAL_POINTS, MOST_POINTS, OWN_SHARE = (4096, 2**17), (2**19, 2**20), 0.4
 
 
 class Distribution(Start, ABC):
@@ -40,9 +43,13 @@ class Distribution(Start, ABC):
     @abstractmethod
     def _marginal(self, axes: list[int]) -> "Distribution": ...
 
-    @property
     @abstractmethod
-    def _quadrature(self) -> Quadrature: ...
+    def _rule(self, count: int) -> Quadrature:
+        """With this many points, if it can choose."""
+
+    @cached_property
+    def _quadrature(self) -> Quadrature:
+        return self._rule(USUAL_POINTS[self.dim > 1])
 
     def pdf(self, x: ArrayLike) -> Array:
         """The density.
@@ -182,14 +189,12 @@ class Distribution(Start, ABC):
         if not callable(f):
             raise InputError(f"f must be a function of the points, not {f!r:.60}.", "f")
         rule = self._quadrature
-        values = checks.real_array(
-            "The result of f", f(rule.x[:, 0].copy() if self.dim == 1 else rule.x.copy())
-        )
-        if values.shape not in ((), rule.weights.shape) or np.isnan(values).any():
-            found = "NaN" if np.isnan(values).any() else f"shape {values.shape} for {len(rule.x):,} points"
-            raise InputError(f"f must give one number for each point, but gave {found}.", "f")
-        values = values + 0 * rule.weights
-        return float(rule.weights @ values), rule.relative_error(values, self.accuracy)
+        values = _values(f, rule.x)
+        if rule.own_error(values) > OWN_SHARE * self.accuracy.expectation_tolerance:
+            rule = self._rule(MOST_POINTS[self.dim > 1])
+            values = _values(f, rule.x)
+        error = rule.relative_error(values, self.accuracy) + rule.own_error(values)
+        return float(rule.weights @ values), error
 
     @property
     def error_estimate(self) -> float:  # type: ignore[override]
@@ -277,9 +282,10 @@ class Distribution(Start, ABC):
         if error > self.accuracy.expectation_tolerance:
             size = f"by about {percent(error)}" if error < 1 else "by any amount"
             tail = f"{max(self.accuracy.followed_tail, 1e-9):.0e}"
+            narrow = ", or on a very small region" * (name == "expectation")
             warnings.warn(
                 f"The {name} may be off {size}: it depends on where the law is least accurate, such as tail "
-                f"probabilities below {tail}. Lower tol, or use quantiles and probabilities.",
+                f"probabilities below {tail}{narrow}. Lower tol, or use quantiles and probabilities.",
                 ToleranceWarning,
                 stacklevel=stacklevel,
             )
@@ -303,3 +309,11 @@ class Distribution(Start, ABC):
             if np.size(x)
             else values
         )
+
+
+def _values(f: Callable[[Array], ArrayLike], x: Array) -> Array:
+    values = checks.real_array("The result of f", f(x[:, 0].copy() if x.shape[1] == 1 else x.copy()))
+    if values.shape not in ((), x.shape[:1]) or np.isnan(values).any():
+        found = "NaN" if np.isnan(values).any() else f"shape {values.shape} for {len(x):,} points"
+        raise InputError(f"f must give one number for each point, but gave {found}.", "f")
+    return np.broadcast_to(values, x.shape[:1])

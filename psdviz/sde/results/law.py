@@ -23,8 +23,6 @@ from psdviz.sde.results.wall_layer import WallLayer, wall_layers
 # Expectations leave out this much on each side. No sample shows it, and it is the model's own floor, which a
 # function such as x² on a half-line would magnify without bound.
 LEFT_OUT = 1e-9
-# The points of a quadrature on a line, and in several dimensions.
-LINE_POINTS, SPACE_POINTS = 4096, 2**17
 
 
 class Law(Distribution):
@@ -159,11 +157,10 @@ class Law(Distribution):
     def _covariance(self) -> float:
         return self._exact._covariance() if self._exact else super()._covariance()
 
-    @cached_property
-    def _quadrature(self) -> Quadrature:
+    def _rule(self, count: int) -> Quadrature:
         inverses = [self.marginal(axis).model.inverse_cdf for axis in range(self.dim)]
         box = np.array([inverse(np.array([LEFT_OUT, 1 - LEFT_OUT])) for inverse in inverses])
-        u = filling_points(box, LINE_POINTS if self.dim == 1 else SPACE_POINTS)
+        u = filling_points(box, count)
         density = self.model(u)
         cdfs = np.column_stack(
             [np.interp(one, inv.nodes, inv.cdf) for one, inv in zip(u.T, inverses, strict=True)]

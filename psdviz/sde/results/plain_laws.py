@@ -17,7 +17,6 @@ from psdviz.sde.equation.spaces import Space
 from psdviz.sde.grid.frame import Frame
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.distribution import Distribution
-from psdviz.sde.results.law import LINE_POINTS, SPACE_POINTS
 
 # A quadrature reaches this many normal scores, which leaves out 1e-11.
 SCORES = 6.7
@@ -26,11 +25,8 @@ SCORES = 6.7
 class PlainLaw(Distribution):
     """One that has its marginals' quantiles, which place its quadrature and on a line give its draws."""
 
-    @cached_property
-    def _quadrature(self) -> Quadrature:
-        scores = filling_points(
-            np.tile([-SCORES, SCORES], (self.dim, 1)), LINE_POINTS if self.dim == 1 else SPACE_POINTS
-        )
+    def _rule(self, count: int) -> Quadrature:
+        scores = filling_points(np.tile([-SCORES, SCORES], (self.dim, 1)), count)
         marginals = [self.marginal(axis) for axis in range(self.dim)]
         x = np.column_stack(
             [law.ppf(special.ndtr(one)) for law, one in zip(marginals, scores.T, strict=True)]

@@ -1,7 +1,6 @@
 """A law in many dimensions, whose model is a tensor train."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -33,10 +32,9 @@ class TrainLaw(Law):
     def _marginal(self, axes: list[int]) -> Law:
         return TrainLaw(self.model.marginal(axes), self._frame.of_axes(axes), accuracy=self.accuracy)
 
-    @cached_property
-    def _quadrature(self) -> Quadrature:
+    def _rule(self, count: int) -> Quadrature:
         if self.dim <= 2:
-            return _Bounded(**vars(super()._quadrature))
+            return _Bounded(**vars(super()._rule(count)))
         return _Bounded(self.rvs(DRAWS, rng=0), np.full(DRAWS, 1 / DRAWS), np.empty(0), is_random=True)
 
 
@@ -45,6 +43,10 @@ class _Bounded(Quadrature):
     """For a law of which only the size of the CDF error is known, and not its shape."""
 
     is_random: bool = False
+
+    def own_error(self, values: Array) -> float:
+        """More draws would take too much memory, so their noise is part of `relative_error`."""
+        return 0.0 if self.is_random else super().own_error(values)
 
     def relative_error(self, values: Array, accuracy: Accuracy) -> float:
         """What that error could move, what the tails beyond it add, and three standard errors of draws."""
