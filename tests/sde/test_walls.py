@@ -114,6 +114,14 @@ def test_a_law_wraps_round_its_circle():
     assert ((draws >= -np.pi) & (draws < np.pi)).all()
 
 
+def test_a_narrow_law_may_cross_the_ends_of_its_circle_often():
+    solution = solve(SDE("100", Brownian(0.1), Point(0), walls=[Periodic(low=0, high=1)]), 0.05)
+    for t in (0.0199, 0.03, 0.0401):
+        exact, x, turns = stats.norm(100 * t, 0.1 * np.sqrt(t)), np.linspace(0, 1, 400), np.arange(6)[:, None]
+        wrapped = (exact.cdf(x + turns) - exact.cdf(turns)).sum(axis=0)
+        np.testing.assert_allclose(solution.at(t).cdf(x), wrapped, atol=1e-3)
+
+
 def test_a_motor_turns_at_stratonovichs_speed():
     solution = solve(SDE("0.5 - sin(x)", Brownian(1), Point(0), walls=CIRCLE), 20)
     lags = integrate.quad(lambda y: special.i0(4 * np.sin(y / 2)) * np.exp(-y), 0, 2 * np.pi)[0]

@@ -18,6 +18,8 @@ GOAL = 0.7
 NOISE_MARGIN = 2.5
 # In pilot steps.
 FIRST_LENGTH, SHORTEST = 2.0, 0.1
+# A model's circle is cut open, and the pilot's is not. So a narrow law can cross the cut often in one step.
+SHORTEST_ON_CIRCLES = 1e-3
 CONTROLLER = StepController(order=1 / 0.17, safety=0.9, least_factor=0.4, greatest_factor=1.6)
 # The factor on the length of a window whose fit missed, though its draft promised well.
 AFTER_A_MISS = 0.6
@@ -31,6 +33,8 @@ class Planner:
         self.timeline = Timeline(pilot.breaks, pilot.histories[0].jumps, problem.t_min, problem.t_end)
         self.designer = Designer(problem, pilot, method, options, self.timeline, self.tick)
         self.goal = max(GOAL * problem.tol, NOISE_MARGIN * self.designer.pilot_noise)
+        on_circle = any(space.is_periodic for space in problem.space.axes)
+        self.shortest = SHORTEST_ON_CIRCLES if on_circle else SHORTEST
         self.windows: list[Window] = []
 
     def run(self) -> list[Window]:
@@ -45,7 +49,7 @@ class Planner:
                 to_stop = left - self.timeline.steps_left(self.timeline.next_stop(start))
                 even = to_stop / max(np.ceil(to_stop / steps - 0.15), 1)
                 window, steps = self._longest_window(
-                    start, even, min(max(shortest, SHORTEST), max(to_stop, shortest))
+                    start, even, min(max(shortest, self.shortest), max(to_stop, shortest))
                 )
             self.windows.append(window)
             start = window.end
