@@ -37,3 +37,17 @@ def test_brownian_and_stable_noise_add():
     x = np.linspace(-8, 8, 17)
     law = solve(SDE("0", Brownian(1) + Stable(1.3, scale=0.5), Normal(0, 1)), 1).at(1)
     np.testing.assert_allclose(law.cdf(x), stable_cdf(x, 1.3, 0, 0.5, np.sqrt(2)), atol=1e-3)
+
+
+def test_kubos_oscillator_loses_its_phase_and_keeps_its_energy():
+    noise = Brownian([["-0.3y"], ["0.3x"]], stratonovich=True)
+    law = solve(SDE(["-y", "x"], noise, Normal([1, 0], 0.3)), 2).at(2)
+    assert law.mean() == pytest.approx(np.exp(-0.09) * np.array([np.cos(2), np.sin(2)]), abs=1e-3)
+    assert law.expect(lambda x: np.square(x).sum(axis=1)) == pytest.approx(1.18, rel=3e-3)
+
+
+def test_stratonovich_refuses_a_sigma_that_jumps_in_the_state_but_not_in_time():
+    with pytest.raises(ValueError, match="slope of sigma"):
+        SDE("0", Brownian("1 + step(x)", stratonovich=True), Point(0))
+    law = solve(SDE("0", Brownian("x step(1 - t)/2", stratonovich=True), Point(1)), 2).at(2)
+    assert cdf_error(law, stats.lognorm(0.5)) < 1e-3

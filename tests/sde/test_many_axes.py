@@ -63,6 +63,13 @@ def test_other_linear_systems(sde):
     assert_exact(solution, [solution.t_min, 0.6])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_smooth_pulse_far_shorter_than_a_step():
+    drift = ["100exp(-((t - 50.3)/0.01)^2)", "-x2", "-x3", "-x4"]
+    law = solve(SDE(drift, Brownian(0.1), Normal([0] * 4, 0.2)), 100).at(100)
+    assert law.marginal(0).ppf(0.5) == pytest.approx(np.sqrt(np.pi), abs=3e-3)
+
+
 def test_inertia_from_a_point():
     sde = SDE(["x2", "-x1 - x2", "-x3", "x3 - x4"], Brownian([0, 1, 1, 1]), Point([-1, 0, 1, 0]))
     assert_exact(solve(sde, 0.5, tol=0.02), [0.5])

@@ -14,6 +14,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde.equation.detail import INSIDE
 from psdviz.sde.equation.formula import AXES, Formula
+from psdviz.sde.errors import InputError
 
 # The entries of D = σσᵀ/2 that are not zero, by row and column.
 DiffusionMatrix: TypeAlias = dict[tuple[int, int], Any]
@@ -38,6 +39,8 @@ class NoiseTerm(ABC):
     # The probability of a move beyond r falls as r to the power of minus this.
     tail_index: float = np.inf
     formulas: Sequence[Formula] = ()
+    # Whether its strength on one axis depends on another.
+    couples_axes: bool = False
 
     def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:
         """At coordinates and times that broadcast together."""
@@ -96,6 +99,15 @@ class VaryingDiffusion(NoiseTerm):
     ) -> None:
         self.entries, self.shape, self.stratonovich = entries, shape, stratonovich
         self.formulas = list(entries.values())
+        self.couples_axes = any(set(one.variables) - {AXES[a], "t"} for (a, _), one in entries.items())
+        if stratonovich and any(
+            one.jumps_in(AXES[b]) for (_, j), one in entries.items() for b, k in entries if j == k
+        ):
+            raise InputError(
+                "Stratonovich’s reading needs the slope of sigma, which a step or a sign of the state does "
+                "not have. Write a jump with tanh, and a kink with abs or max.",
+                "sigma",
+            )
 
     def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:
         sigma = {key: entry(x, t) for key, entry in self.entries.items()}
@@ -195,6 +207,7 @@ class NoiseSum(NoiseTerm):
         self.tail_index = min((term.tail_index for term in self.terms), default=np.inf)
         self.formulas = [formula for term in self.terms for formula in term.formulas]
         self.varies_in_space = any(formula.varies_in_space for formula in self.formulas)
+        self.couples_axes = any(term.couples_axes for term in self.terms)
         # Whether the generator is a differential operator, so that its matrices are sparse.
         self.is_local = not self.symbol(1.0)
 

@@ -132,7 +132,7 @@ def march(
         # The drift may have jumped.
         speeds, span = _first_motion(equation, density, t, stop, horizon)
         while t < stop:
-            span = (stop - t) / np.ceil((stop - t) / span - 0.1)
+            span = (stop - t) / max(np.ceil((stop - t) / span - 0.1), 1)
             if stored > TRAIN_BUDGET.memory or span < 1e-13 * t:
                 raise OverBudget(t)
             # Short steps add little, and rounding must not take it all away again.

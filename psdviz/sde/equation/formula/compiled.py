@@ -102,6 +102,10 @@ class Formula:
     def varies_in_space(self) -> bool:
         return any(name != "t" for name in self.variables)
 
+    def jumps_in(self, variable: str) -> bool:
+        """Whether it is written with a step or a sign of this variable."""
+        return any(sympy.Symbol(variable) in jump.free_symbols for jump in self.expression.atoms(sympy.sign))
+
     def derivative(self, variable: str) -> "Formula":
         """A jump adds nothing to it. Its `source` and `text` are still those of this formula."""
         if variable not in self._derivatives:

@@ -12,5 +12,8 @@ from psdviz.sde.grid.steppers.implicit import BandedRadau, DenseRadau
 
 def stepper_for(sde: SDE, spaces: Sequence[Space] = ()) -> Stepper:
     if sde.dim > 1:
-        return Alternating(sde) if any(space.is_bounded for space in spaces) else RungeKutta(sde)
+        # Noise that grows along another axis crosses the fine cells out there as fast as those by a wall.
+        stiff_corners = sde.noise_terms.couples_axes and sde.noise_terms.is_local
+        stiff = stiff_corners or any(space.is_bounded for space in spaces)
+        return Alternating(sde) if stiff else RungeKutta(sde)
     return BandedRadau(sde) if sde.noise_terms.is_local else DenseRadau(sde)

@@ -1,4 +1,4 @@
-"""Steps in two and three dimensions next to a wall, where the cells are too small for explicit ones.
+"""Steps in two and three dimensions where some cells are too small for explicit ones, as next to a wall.
 
 A substep is implicit in one axis at a time (Douglas's scheme), so it solves only banded systems. It is of
 first order, and runs with 1, 2, … substeps between nodes are extrapolated.
@@ -41,7 +41,7 @@ ERROR = BEST - np.append(0, _extrapolation(RUNS[1:]))
 
 
 class Alternating(RungeKutta):
-    """It takes explicit steps for as long as the law keeps away from the ends of its space."""
+    """It takes explicit steps for as long as those are affordable."""
 
     stencil = stencil(5)
     first_spacing, error_per_roughness = 0.5, 0.03
