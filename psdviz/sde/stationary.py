@@ -24,7 +24,7 @@ from psdviz.sde.results.accuracy import verdict
 from psdviz.sde.results.law import Law
 from psdviz.sde.trains.gibbs import gibbs_train
 
-TOO_FINE = "The law has finer detail than the budget allows, such as narrow peaks far apart: raise tol."
+TOO_FINE = "The law has finer detail than the budget allows, such as a jump or far narrow peaks: raise tol."
 
 
 def stationary(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> Law:

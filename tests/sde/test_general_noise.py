@@ -51,3 +51,9 @@ def test_stratonovich_refuses_a_sigma_that_jumps_in_the_state_but_not_in_time():
         SDE("0", Brownian("1 + step(x)", stratonovich=True), Point(0))
     law = solve(SDE("0", Brownian("x step(1 - t)/2", stratonovich=True), Point(1)), 2).at(2)
     assert cdf_error(law, stats.lognorm(0.5)) < 1e-3
+
+
+def test_a_stationary_density_jumps_where_sigma_does():
+    law = stationary(SDE("-x", Brownian("1 + step(x)"), Point(0.1)), tol=5e-3)
+    assert law.converged
+    assert law.cdf(0) == pytest.approx(2 / 3, abs=5e-3)

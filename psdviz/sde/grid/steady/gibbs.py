@@ -65,7 +65,10 @@ def gibbs(sde: SDE, frame: Frame) -> Steady:
 
 def _peak_bends(logs: Array) -> Array:
     peaks = (logs[1:-1] >= logs[:-2]) & (logs[1:-1] >= logs[2:])
-    return np.pad(-np.diff(logs, 2) * peaks, 1)
+    # Where sigma jumps, so does the density. That is no peak, since it stays level on one side.
+    padded = np.pad(logs, 1, "edge")
+    falls = np.abs(logs[1:-1] - np.maximum(padded[:-4], padded[4:]))
+    return np.pad(np.minimum(-np.diff(logs, 2), 2 * falls) * peaks, 1)
 
 
 def _greatest_so_far(values: Array, middle: int) -> Array:
