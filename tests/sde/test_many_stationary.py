@@ -57,6 +57,8 @@ def test_long_tails_are_doubted():
     ("drift", "sigma", "cause"),
     [
         (["y - x", "-x - y", "-z"], 1, "circulates between x and y"),
+        (["-x + 2step(y)", "-y", "-z"], 1, "circulates where it changes sharply"),
+        (["-x", "-y + 0.3step(x - 1)", "-z"], 1, "circulates where it changes sharply"),
         (["y", "-x - y", "-z"], [0, 1, 1], "noise in every direction"),
         (["y - x", "x - 2y + z", "y - z"], 1, "no stationary law"),
         (["-x + x^3/25", "-y", "-z"], 1, "no stationary law"),

@@ -73,3 +73,20 @@ def test_a_narrow_law_far_from_the_start():
 def test_no_stationary_law(drift, noise):
     with pytest.raises(ValueError, match="no stationary law"):
         stationary(SDE(drift, noise, Point([1, 1] if isinstance(drift, list) else 1)))
+
+
+@pytest.mark.parametrize(("centre", "depth"), [([8, 0], 33), ([5, -5, 3], 31)])
+def test_a_well_with_a_small_basin_gets_its_weight(centre, depth):
+    offsets = [f"({name} - ({c}))" for name, c in zip("xyz", centre, strict=False)]
+    pit = "*".join(f"exp(-{offset}^2/2)" for offset in offsets)
+    drift = [f"-{name} - {depth}*{offset}*{pit}" for name, offset in zip("xyz", offsets, strict=False)]
+    law = stationary(SDE(drift, Brownian(1), Point([0] * len(centre))))
+    grid = np.ix_(*(np.arange(min(c, 0) - 4, max(c, 0) + 2, 0.08) + 0.04 for c in centre))
+    bump = np.exp(-sum((x - c) ** 2 for x, c in zip(grid, centre, strict=True)) / 2)
+    density = np.exp(2 * depth * bump - sum(x**2 for x in grid))
+    assert law.marginal(0).cdf(3.2) == pytest.approx(density[:90].sum() / density.sum(), abs=1e-3)
+
+
+def test_points_that_chatter_on_a_jump_do_not_count_as_escaping():
+    law = stationary(SDE(["-x + 2step(y)", "-y"], Brownian(1), Point([0, 0])))
+    assert law.mean() == pytest.approx([1, 0], abs=2e-3)

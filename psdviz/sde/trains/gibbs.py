@@ -55,6 +55,7 @@ def gibbs_train(sde: SDE, tol: float, report: Report) -> tuple[TrainLaw, str]:
     # From the middle of the law, the terms of log π stay small.
     potential, fits = Potential(sde, np.median(found.walkers, axis=0)), list[_Fit]()
     potential.require_gradient(found.walkers + 0.0137 * found.widths, found.widths)
+    potential.require_one_potential(found.walkers)
     accuracy = tol / np.sqrt(sde.dim)
     steps = np.sqrt(2) * found.widths * RESOLVED * np.pi / special.erfcinv(accuracy**2)
     cells = tuple(map(Cells.covering, *found.boxes.T, steps))

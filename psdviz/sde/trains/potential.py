@@ -10,7 +10,8 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.psd import trains
 from psdviz.psd.trains import Train
-from psdviz.sde.equation.formula import axis_names
+from psdviz.sde.equation.detail import has_detail
+from psdviz.sde.equation.formula import AXES, axis_names
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
 from psdviz.sde.trains.products import Products
@@ -19,6 +20,8 @@ from psdviz.sde.trains.products import Products
 PIECES = 600
 # Mixed derivatives that differ by this share of the largest show a drift that circulates.
 ASYMMETRY = 1e-5
+# So do log densities that differ by this much between two paths of integration.
+PATH_DEPENDENCE = 0.01
 
 
 class Potential:
@@ -55,11 +58,16 @@ class Potential:
             first, second = (
                 axis_names(len(widths))[axis] for axis in np.unravel_index(gaps.argmax(), gaps.shape)
             )
-            raise InputError(
-                "Above two dimensions, stationary needs a drift that is the diffusion matrix times a "
-                f"gradient, and this one circulates between {first} and {second}. Solve to a late time.",
-                "drift",
-            )
+            raise _no_gradient(f"between {first} and {second}")
+
+    def require_one_potential(self, x: Array) -> None:
+        """Derivatives miss a jump or a narrow feature, but integrals from other origins among `x` do not."""
+        if not any(has_detail(self.sde.formulas, name) for name in AXES[: self.sde.dim]):
+            return
+        own = self.at(x)
+        for origin in x[np.unique([x.argmin(axis=0), x.argmax(axis=0)])]:
+            if np.std(Potential(self.sde, origin).at(x) - own) > PATH_DEPENDENCE:
+                raise _no_gradient("where it changes sharply")
 
     def table(self, axis: int, x: Array) -> Array:
         """Each term's factor on this axis, at `x`; shape (n, terms)."""
@@ -88,3 +96,11 @@ class Potential:
 
     def _at(self, axis: int, x: float) -> Array:
         return self.products.on_axis(axis, np.array([x]), 0.0)
+
+
+def _no_gradient(where: str) -> InputError:
+    return InputError(
+        "Above two dimensions, stationary needs a drift that is the diffusion matrix times a gradient, and "
+        f"this one circulates {where}. Solve to a late time.",
+        "drift",
+    )

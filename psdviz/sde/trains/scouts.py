@@ -21,6 +21,10 @@ DEPTH = 16.0
 # Rays reach from this many of the start's widths to the inverse.
 NEAREST = 1e-9
 RAY_POINTS, RANDOM_RAYS = 700, 20
+# A factor is read at so many points, out to the sinh of this many widths. It is a bump if it has fallen to
+# this share by then.
+BUMP_POINTS, BUMP_REACH, BUMP_END = 4001, 12.0, 1e-3
+MOST_PITS = 40
 
 
 @dataclass(frozen=True)
@@ -35,12 +39,16 @@ class Survey:
 
 
 def survey(potential: Potential, scales: Array) -> Survey:
-    rng, boxes = np.random.default_rng(0), _along_rays(potential, scales)
+    rng, boxes, pits = np.random.default_rng(0), _along_rays(potential, scales), _pits(potential, scales)
+    reach = np.vstack([boxes.T, potential.origin + 1.3 * (pits - potential.origin)])
+    boxes = np.column_stack([reach.min(axis=0), reach.max(axis=0)])
     x = rng.uniform(boxes[:, 0], boxes[:, 1], (WALKERS, len(boxes)))
     potential.require_gradient(x, np.ptp(boxes, axis=1) / 10)
     for _ in range(MOST_ROUNDS):
         walk = _Walk(potential, boxes, x)
-        for coldness in COOLING:
+        for index, coldness in enumerate(COOLING):
+            if index == COOLING.index(1.0):
+                walk.cells[: len(pits)] = walk.nearest_cells(pits)
             masses = walk.sweep(coldness, rng)
         x, old = walk.x, boxes
         boxes = np.array([_reach(*pair) for pair in zip(walk.grids, masses, strict=True)])
@@ -63,9 +71,11 @@ class _Walk:
     def __init__(self, potential: Potential, boxes: Array, x: Array) -> None:
         self.grids, self.coefficients = np.linspace(boxes[:, 0], boxes[:, 1], CELLS).T, potential.coefficients
         self.tables = [potential.table(axis, grid) for axis, grid in enumerate(self.grids)]
-        self.cells = (
-            np.rint((x - boxes[:, 0]) / np.ptp(boxes, axis=1) * (CELLS - 1)).clip(0, CELLS - 1).astype(int)
-        )
+        self.cells = self.nearest_cells(x)
+
+    def nearest_cells(self, x: Array) -> Array:
+        shares = (x - self.grids[:, 0]) / np.ptp(self.grids, axis=1)
+        return np.rint(shares * (CELLS - 1)).clip(0, CELLS - 1).astype(int)
 
     @property
     def x(self) -> Array:
@@ -94,6 +104,29 @@ def _reach(grid: Array, masses: Array) -> Array:
     return np.asarray(
         grid[held] + np.array([-1, 1]) * np.where(at_end, 0.3 * np.ptp(grid), grid[1] - grid[0])
     )
+
+
+def _pits(potential: Potential, scales: Array) -> Array:
+    """The middles (n, d) of terms that are bumps on several axes. No ray or walker would chance on those."""
+    products, middles = potential.products, []
+    offsets = np.sinh(np.linspace(-BUMP_REACH, BUMP_REACH, BUMP_POINTS))
+    for axis, factors in enumerate(products.factors):
+        x = potential.origin[axis] + scales[axis] * offsets
+        with np.errstate(all="ignore"):
+            masses = np.abs([one([x] * (axis + 1), 0.0) * np.gradient(x) for one in factors])
+            is_bump = masses[:, [0, -1]].max(axis=1) < BUMP_END * masses.max(axis=1)
+            middles.append(
+                np.where(is_bump, masses @ x / masses.sum(axis=1), np.nan)[products.choices[:, axis]]
+            )
+    found = np.column_stack(middles)
+    found = found[np.isfinite(found).sum(axis=1) > 1]
+    found = np.where(np.isfinite(found), found, potential.origin)
+    if not len(found):
+        return found
+    found = found[np.unique(np.round(found / scales, 1), axis=0, return_index=True)[1]]
+    heights = potential.at(found)
+    highest = np.argsort(-heights)[:MOST_PITS]
+    return np.asarray(found[highest[heights[highest] > -2 * DEPTH]])
 
 
 def _along_rays(potential: Potential, scales: Array) -> Array:

@@ -20,7 +20,10 @@ RADIUS, POINTS, STEPS = 4.0, 60, 1000
 SEEDS, FURTHEST, NEWTON_STEPS = 300, 1e7, 90
 # Wells beyond this many radii are taken to go on without end, if they lie at very different distances.
 ENDLESS = 1e4
-MAX_EQUILIBRIA = 40
+MAX_EQUILIBRIA = 60
+# Newton's method can miss a well with a small basin. So the drift's signs are also read on a grid with so
+# many points on an axis, about 3% of their distance apart, which gives at most so many more seeds.
+SIGN_POINTS, SIGN_SEEDS = 800, 20
 # Attractors are kept this share of the way from an end of the space to the start, and the first grid goes
 # about this many e-folds closer.
 CLEARANCE, FOLDS_TO_AN_END = 0.1, 2.5
@@ -91,7 +94,8 @@ def _attractors(sde: SDE, centre: Array, scale: Array) -> Attractors:
     with np.errstate(all="ignore"):
         if sde.dim > 1:
             _require_contraction(sde, scattered(POINTS, 1e-2, 1e4), scale)
-        equilibria = _equilibria(sde, scattered(SEEDS, 0.03, FURTHEST), scale)
+        seeds = np.vstack([scattered(SEEDS, 0.03, FURTHEST), _nullcline_crossings(sde, centre, radius)])
+        equilibria = _equilibria(sde, seeds, scale)
         rates, modes = np.linalg.eig(_jacobians(sde, equilibria, scale))
     fastest, distance = rates.real.max(axis=1), np.abs((equilibria - centre) / radius).max(axis=1)
     far = distance[(fastest <= 1e-9 * np.abs(rates).max(initial=0)) & (distance > ENDLESS)]
@@ -116,6 +120,21 @@ def _jacobians(sde: SDE, points: Array, scale: Array) -> Array:
         (_drift(sde, points + steps * way) - _drift(sde, points - steps * way)) for way in np.eye(sde.dim)
     ]
     return np.stack(columns, axis=2) / (2 * steps[:, None])
+
+
+def _nullcline_crossings(sde: SDE, centre: Array, radius: Array) -> Array:
+    """The middles (n, d) of grid cells in which every part of the drift changes its sign."""
+    reach = np.arcsinh(RADIUS * ENDLESS)
+    lines = centre[:, None] + np.outer(radius / RADIUS, np.sinh(np.linspace(-reach, reach, SIGN_POINTS)))
+    crossed = np.ones((SIGN_POINTS - 1,) * sde.dim, bool)
+    for part in sde.drift_on(np.ix_(*lines), 0.0):
+        some = every = np.broadcast_to(part > 0, (SIGN_POINTS,) * sde.dim)
+        for _ in range(sde.dim):
+            some, every = (some[1:] | some[:-1]).T, (every[1:] & every[:-1]).T
+        crossed &= some & ~every
+    cells = np.argwhere(crossed)
+    cells = cells[:: len(cells) // SIGN_SEEDS + 1]
+    return np.take_along_axis((lines[:, 1:] + lines[:, :-1]).T / 2, cells, axis=0)
 
 
 def _equilibria(sde: SDE, points: Array, scale: Array) -> Array:
@@ -163,8 +182,10 @@ def _settled(sde: SDE, cloud: Array, radius: Array, scale: Array) -> Array:
     def flow(t: float, flat: Array) -> Array:
         return _drift(sde, flat.reshape(cloud.shape)).ravel()
 
-    pace = np.median(np.abs(flow(0, cloud).reshape(cloud.shape) / radius).max(axis=1))
-    if pace == 0:
+    def speeds(flat: Array) -> Array:
+        return np.asarray(np.abs(flow(0, flat).reshape(cloud.shape) / radius).max(axis=1))
+
+    if (pace := np.median(speeds(cloud))) == 0:
         raise no_stationary_law("nothing pulls the law back")
     pattern = scipy.sparse.kron(scipy.sparse.eye_array(len(cloud)), np.ones((sde.dim,) * 2), format="csc")
     solver = scipy.integrate.BDF(
@@ -178,8 +199,10 @@ def _settled(sde: SDE, cloud: Array, radius: Array, scale: Array) -> Array:
     )
     for _ in range(STEPS):
         solver.step()
-        if solver.status == "failed" or (np.abs(solver.y.reshape(cloud.shape) - cloud) > 1e4 * radius).any():
+        # The solver also fails where points chatter on a jump of the drift.
+        explodes = solver.status == "failed" and speeds(solver.y).max() > 100 * speeds(cloud).max()
+        if explodes or (np.abs(solver.y.reshape(cloud.shape) - cloud) > 1e4 * radius).any():
             raise no_stationary_law("the drift carries some of the law away to infinity")
-        if solver.status == "finished":
+        if solver.status != "running":
             break
     return solver.y.reshape(cloud.shape)
