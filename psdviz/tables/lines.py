@@ -24,7 +24,8 @@ _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|N[VUÚ]|#+\s*(?:[,;\t]|$)|\d)")
 # "Gain: 7" or "b1 = 3", but no label such as "A:1" or "pH=7" that heads a row of several numbers.
 _SETTING = re.compile(r"""["\s]*[^\W\d][^\t;,:=]*[:=]("?[\s,;]|[^\t;,]*[\t;,]*$)""")
 # In a comment the name must fill its cell, as in "#Laser=,532", since "# Columns: t,y" is a header.
-_COMMENTED_SETTING = re.compile(r"\s*[#%][^\t;,:=]*[:=] *[\t;,]")
+# JCAMP's "##NAME=" never is.
+_COMMENTED_SETTING = re.compile(r"\s*[#%][^\t;,:=]*[:=] *[\t;,]|##[^\t;,=]*=")
 _STARTS_WITH_A_NUMBER = re.compile(r"[\s,;]*[-+−]?[.,]?\d")
 
 

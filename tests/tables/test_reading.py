@@ -177,6 +177,7 @@ def test_words_name_columns_between_spaces_only_if_there_is_one_for_each(header,
     [
         "#Time (s)=\t10\n#Laser=\t532\n",
         "#Laser:\tHeNe\n",
+        "##TITLE=water\tcold\n##XYPOINTS=(XY..XY)\n",
         "#ns/channel\n0.016\t0.016\n#counts\n",
         "X\tCH1\tStart\tIncrement\nSequence\tVolt\t-6e-3\t1e-5\n",
     ],
