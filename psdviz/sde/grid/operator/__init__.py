@@ -19,6 +19,7 @@ def rates_of_change(sde: SDE, mesh: Mesh, times: Array, densities: Array, stenci
     for t in times[:, None]:
         operator = TensorOperator(sde, on_mesh(sde, mesh, t), mesh, t, stencil)
         rates.append(
-            operator.transport(densities, operator.blended(np.ones(1))) + operator.damping(densities)
+            operator.transport(densities, next(operator.blended(np.ones((1, 1)))))
+            + operator.damping(densities)
         )
     return np.stack(rates)

@@ -1,6 +1,6 @@
 """The operator in two and three dimensions, applied one axis at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -20,15 +20,16 @@ from psdviz.sde.grid.stencil import Stencil
 FIRST_RADIUS, SECOND_RADIUS = 2.3, 8.0
 # A speed limit is this far above the speed of the occupied cells.
 SPEED_MARGIN = 1.5
+# Blends are made several at once, which reads the field less often, in batches of about this size.
+BLENDED_NUMBERS = 2**18
 
 
 class Differences(NamedTuple):
-    """At unit spacing. `damping` gives a flux at the faces, and `divergence` takes it back to the cells."""
+    """At unit spacing. `damping` gives a flux at the faces."""
 
     first: Blocks
     second: Blocks
     damping: Blocks
-    divergence: Blocks
 
 
 class Rates(NamedTuple):
@@ -44,7 +45,7 @@ def differences(rule: Stencil, size: int, wraps: bool, dtype: Any) -> Difference
     faces, to_faces = (size, rule.to_ring_faces) if wraps else (size - 1, rule.to_faces)
     divergence = np.eye(size, faces) - np.roll(np.eye(size, faces), 1, axis=0)
     first, second = (divergence @ to_faces(weights, size) for weights in (rule.average, rule.gradient))
-    matrices = first, second, to_faces(rule.damping, size), divergence
+    matrices = first, second, to_faces(rule.damping, size)
     return Differences(*(Blocks(matrix.astype(dtype)) for matrix in matrices))
 
 
@@ -105,16 +106,14 @@ class TensorOperator:
             symbols.astype(dtype),
         )
 
-    def blended(self, weights: Array) -> Rates:
-        weights = weights.astype(self.dtype)
-
-        def blend(values: Array) -> Array:
-            return (weights @ values.reshape(len(weights), -1)).reshape(values.shape[1:])
-
+    def blended(self, weights: Array) -> Iterator[Rates]:
+        """For each row of `weights` (k, times) in turn."""
         velocity, diffusion, symbol = self.rates
-        return Rates(
-            blend(velocity), {pair: blend(value) for pair, value in diffusion.items()}, blend(symbol)
-        )
+        for start in range(0, len(weights), batch := max(BLENDED_NUMBERS // velocity[0].size, 1)):
+            rows = weights[start : start + batch].astype(self.dtype)
+            parts = [np.tensordot(rows, values, 1) for values in (velocity, symbol, *diffusion.values())]
+            for one, jumps, *pairs in zip(*parts, strict=True):
+                yield Rates(one, dict(zip(diffusion, pairs, strict=True)), jumps)
 
     def transport(self, density: Array, rates: Rates) -> Array:
         """The rate of change by drift, diffusion and jumps."""
@@ -133,11 +132,18 @@ class TensorOperator:
 
     def damping(self, density: Array) -> Array:
         """The rate of change by upwinding, which acts only on what the grid cannot resolve."""
-        loss = np.zeros_like(density)
-        for axis, (matrices, speed) in enumerate(zip(self.differences, self.face_speed, strict=True)):
-            flux = speed * matrices.damping.along(density, axis - self.dim)
-            loss += matrices.divergence.along(flux, axis - self.dim)
-        return np.negative(loss, out=loss)
+        gain = np.zeros_like(density)
+        for axis, (matrices, speed) in enumerate(
+            zip(self.differences, self.face_speed, strict=True), -self.dim
+        ):
+            flux = (speed * matrices.damping.along(density, axis)).swapaxes(0, axis)
+            cells = gain.swapaxes(0, axis)
+            cells[: len(flux)] -= flux
+            cells[1:] += flux[: len(cells) - 1]
+            if len(flux) == len(cells):
+                # A ring's last face leads to its first cell.
+                cells[0] += flux[-1]
+        return gain
 
 
 def speeds(field: Coefficients, grids: tuple[Array, ...], nodes: slice = slice(None)) -> Array:

@@ -71,10 +71,11 @@ def _substeps(operator: tensor.TensorOperator, density: Array, span: float, spen
     values, density = [density], (density + FLOOR).astype(operator.dtype)
     for first, last, count in zip(NODES[:-1], NODES[1:], counts.astype(int), strict=True):
         weights, dt = blend(np.linspace(first, last, 2 * count + 1)), float((last - first) * span / count)
-        end = operator.blended(weights[0])
-        for index in range(count):
+        rates = operator.blended(weights)
+        end = next(rates)
+        for _ in range(count):
             spend(0.0)
-            start, middle, end = end, *map(operator.blended, weights[2 * index + 1 : 2 * index + 3])
+            start, middle, end = end, next(rates), next(rates)
             k1 = operator.transport(density, start)
             k2 = operator.transport(density + dt / 2 * k1, middle)
             k3 = operator.transport(density + dt / 2 * k2, middle)
