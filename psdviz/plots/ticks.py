@@ -19,7 +19,9 @@ LABEL = """
 const sizes = ticks.map(Math.abs), largest = Math.max(...sizes), least = log ? Math.min(...sizes) : largest
 if (!log && Math.abs(tick) <= 1e-10 * largest) return "0"
 const value = Number(tick.toPrecision(12))
-if (largest < (log ? 1e4 : 1e6) && least >= 1e-3) return String(value).replace("-", "−")
+// Ticks far from 0, such as dates, need all their digits anyway.
+const plainBelow = log ? 1e4 : Math.min(...sizes) > 0.99 * largest ? 1e12 : 1e6
+if (largest < plainBelow && least >= 1e-3) return String(value).replace("-", "−")
 if (value === 1) return "1"
 const [digits, power] = value.toExponential().split("e")
 const raised = [...String(Number(power))].map((sign) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[sign] ?? "⁻").join("")

@@ -103,11 +103,12 @@ async function withViewportListenersUntil(signal, build) {
  * @param {Appearance} appearance
  */
 function createAxis({log, ticks}, theme, appearance) {
-  const {CustomJSTicker, CustomJSTickFormatter, FixedTicker, LinearAxis, LogAxis} = Bokeh.Models
+  const {CustomJSTicker, CustomJSTickFormatter, FixedTicker, LinearAxis, LogAxis, NoOverlap} = Bokeh.Models
   const formatter = new CustomJSTickFormatter({code: theme.tick_label, args: {log}})
   const ticker = ticks.length ? new FixedTicker() : log && new CustomJSTicker({major_code: theme.log_ticks})
   const axis = log ? new LogAxis() : new LinearAxis()
   axis.setv({...appearance.Axis, formatter, ...(ticker && {ticker})})
+  if (!ticks.length) axis.setv({major_label_policy: new NoOverlap({min_distance: 4})})
   return axis
 }
 
