@@ -190,11 +190,12 @@ class Distribution(Start, ABC):
             raise InputError(f"f must be a function of the points, not {f!r:.60}.", "f")
         rule = self._quadrature
         values = _values(f, rule.x)
-        if rule.own_error(values) > OWN_SHARE * self.accuracy.expectation_tolerance:
+        own_error = rule.own_error(values)
+        if own_error > OWN_SHARE * self.accuracy.expectation_tolerance:
             rule = self._rule(MOST_POINTS[self.dim > 1])
             values = _values(f, rule.x)
-        error = rule.relative_error(values, self.accuracy) + rule.own_error(values)
-        return float(rule.weights @ values), error
+            own_error = rule.own_error(values)
+        return float(rule.weights @ values), rule.relative_error(values, self.accuracy) + own_error
 
     @property
     def error_estimate(self) -> float:  # type: ignore[override]

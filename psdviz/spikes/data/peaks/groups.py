@@ -21,8 +21,8 @@ def groups_of(pairs: Array, count: int) -> list[Array]:
 
 
 def place_covariance(places: Array, areas: Array) -> Array:
-    """The covariance (d, d) of a group's places: what it adds to that of one peak."""
-    return np.atleast_2d(np.cov(places.T, aweights=np.abs(areas) + 1e-300, bias=True))
+    """The covariance (2, 2) of a group's places in an image: what it adds to that of one peak."""
+    return np.cov(places.T, aweights=np.abs(areas) + 1e-300, bias=True)
 
 
 def common_axis(places: Array, areas: Array, groups: list[Array]) -> float | None:

@@ -225,12 +225,11 @@ class PeakFit(SignalFit):
         own = replace(self, positions=places, amplitudes=self.amplitudes[group]).terms(samples).sum(axis=1)
         saved = (len(group) - 1) * (len(axes) + 1)
         noise = np.maximum(sigma, self.noise == "poisson") * np.sqrt(self.quality.dispersion)
-        offsets, added = (
-            (samples - centre) / widths,
-            place_covariance(places / widths, self.amplitudes[group]),
-        )
+        offsets = (samples - centre) / widths
         tried = [offsets]
         if self.x is None:
+            # An oval spot is round once it is squeezed along the group's own spread.
+            added = place_covariance(places / widths, self.amplitudes[group])
             tried.append(offsets @ np.linalg.cholesky(np.linalg.inv(np.eye(2) + added)))
         return len(y) > 2 * saved and any(is_one_peak(one, own, y - fitted, noise, saved) for one in tried)
 

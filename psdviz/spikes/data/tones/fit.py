@@ -116,9 +116,11 @@ def _on_likelier_times(fitting: Fitting, t: Array, max_frequency: float | None, 
         return fitting(t, max_frequency, report)[0]
     as_given, score = fitting(t, max_frequency, part(report, 0, 0.5))
     on_grid, grid_score = fitting(even, max_frequency, part(report, 0.5, 1))
+    if not grid_score < score - CLEARLY_BETTER:
+        return as_given
     # On the grid, a higher tone would pass for its alias.
     hidden = tone_beyond(t, on_grid.residuals, on_grid.sigma, 0.5 / step, on_grid.frequencies)
-    return on_grid if grid_score < score - CLEARLY_BETTER and not hidden else as_given
+    return as_given if hidden else on_grid
 
 
 def _widened(fitting: Fitting, fit: ToneFit, report: Report) -> ToneFit:
