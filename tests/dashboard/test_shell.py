@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from psdviz.plots.ticks import LOG_TICKS
+from psdviz.plots.ticks import LABEL, LOG_TICKS
 from tests.dashboard.toy import ToyLab, X
 from tests.driver import FIND_PLOT, PATIENCE, SELECTED, served
 
@@ -113,6 +113,13 @@ def test_a_narrow_log_axis_has_ticks(app):
     app.open()
     ticks = app.page.evaluate("(code) => new Function('cb_data', code)({start: 52.5, end: 59})", LOG_TICKS)
     assert ticks == [54, 56, 58]
+
+
+def test_dates_are_written_in_full_and_other_large_ticks_as_powers(app):
+    labels = """([code, ticks]) =>
+        ticks.map((tick) => new Function("tick", "ticks", "log", code)(tick, ticks, false))"""
+    assert app.page.evaluate(labels, [LABEL, [2459000, 2459100]]) == ["2459000", "2459100"]
+    assert app.page.evaluate(labels, [LABEL, [0, 1e6, 2e6]]) == ["0", "10⁶", "2×10⁶"]
 
 
 def test_a_drag_moves_only_the_point_under_the_pointer(app):

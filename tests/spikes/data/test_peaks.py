@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import signal, special, stats
@@ -172,3 +174,15 @@ def test_oval_spots_are_not_passed_off_as_several_emitters(spots, height, cautio
     light = sum(8000 * stats.norm.pdf(columns, x, 1.3) * stats.norm.pdf(rows, y, height) for x, y in places)
     with pytest.warns(ToleranceWarning):
         assert caution in fit_peaks(counted(20 + light), noise="poisson").cautions[0]
+
+
+@pytest.mark.parametrize("angle", [30, 90, 135])
+def test_the_caution_for_oval_spots_names_their_long_axis(angle):
+    pixels = np.dstack(np.mgrid[:44, :44][::-1])
+    along = [np.cos(np.radians(angle)), np.sin(np.radians(angle))]
+    oval = 1.3**2 * np.eye(2) + (1.6**2 - 1.3**2) * np.outer(along, along)
+    places = [(10.3, 12.1), (31.7, 30.2), (33.1, 9.8), (12.2, 32.5)]
+    light = sum(8000 * stats.multivariate_normal(place, oval).pdf(pixels) for place in places)
+    with pytest.warns(ToleranceWarning):
+        caution = fit_peaks(counted(20 + light), noise="poisson").cautions[0]
+    assert int(re.search(r"(\d+)° from the x axis", caution)[1]) == pytest.approx(angle, abs=5)
