@@ -32,6 +32,19 @@ JUPYTER_OPTIONS = [
     "--LabApp.extension_manager=readonly",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 ]
+WAITING = "Waiting for the kernel"
+# JupyterLab reads a notebook, and then asks for the sessions to find its kernel.
+HOLD_KERNEL = """
+    const released = new Promise((resolve) => { window.releaseKernel = resolve })
+    const plainFetch = window.fetch
+    let opened = false
+    window.fetch = async (request, ...rest) => {
+        const url = String(request.url ?? request)
+        opened ||= /api.contents.*lab.ipynb/.test(url)
+        if (opened && url.includes("api/sessions")) await released
+        return plainFetch(request, ...rest)
+    }
+"""
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +123,20 @@ def test_figures_and_labs_work_offline_in_jupyterlab(tab, order):
     expect(run(tab, 2)).to_contain_text("k is 2.0", timeout=PATIENCE)
 
 
+def save_and_reload(tab):
+    with tab.page.expect_response(lambda reply: reply.request.method == "PUT" and "lab.ipynb" in reply.url):
+        tab.page.locator(".jp-Cell").nth(4).locator(".cm-content").press("Control+s")
+    tab.page.reload()
+
+
+def expect_height(tab, height):
+    expect(tab.control("height").locator("[type=text]")).to_have_value(str(height), timeout=PATIENCE)
+    tab.page.get_by_role("cell", name=str(height), exact=True).wait_for()
+    tab.page.get_by_text(WAITING).wait_for(state="detached")
+    tab.settle()
+    assert tab.series("Waves", "Wave")["y"].max() == pytest.approx(height, abs=0.01)
+
+
 def test_a_lab_takes_a_large_file_and_shows_the_kernels_settings_after_a_reload(tab, tmp_path):
     run(tab, 3).locator("canvas").first.wait_for()
     content = np.random.default_rng(0).bytes(20_000_000)
@@ -119,15 +146,26 @@ def test_a_lab_takes_a_large_file_and_shows_the_kernels_settings_after_a_reload(
     expect(run(tab, 4)).to_contain_text(f"checksum {zlib.crc32(content)}", timeout=PATIENCE)
 
     tab.set("height", 3)
-    with tab.page.expect_response(lambda reply: reply.request.method == "PUT" and "lab.ipynb" in reply.url):
-        tab.page.locator(".jp-Cell").nth(4).locator(".cm-content").press("Control+s")
-    tab.page.reload()
-    expect(tab.control("height").locator("[type=text]")).to_have_value("3", timeout=PATIENCE)
-    tab.page.get_by_role("cell", name="3", exact=True).wait_for()
-    tab.settle()
-    assert tab.series("Waves", "Wave")["y"].max() == pytest.approx(3, abs=0.01)
+    save_and_reload(tab)
+    expect_height(tab, 3)
     tab.set("height", 1)
-    assert tab.series("Waves", "Wave")["y"].max() == pytest.approx(1, abs=0.01)
+    expect_height(tab, 1)
+
+
+def test_a_lab_that_is_drawn_before_its_kernel_attaches_says_so_and_then_catches_up(tab):
+    run(tab, 3).locator("canvas").first.wait_for()
+    tab.set("height", 3)
+    tab.page.add_init_script(HOLD_KERNEL)
+    save_and_reload(tab)
+    tab.page.get_by_text(WAITING).wait_for()
+    tab.page.evaluate("releaseKernel()")
+    expect_height(tab, 3)
+
+    tab.page.reload()
+    tab.page.get_by_text(WAITING).wait_for()
+    tab.enter("height", 4)
+    tab.page.evaluate("releaseKernel()")
+    expect_height(tab, 4)
 
 
 def test_the_cell_that_holds_the_scripts_keeps_them_when_it_runs_again():

@@ -4,6 +4,7 @@ import {createCard} from "./card.js"
 import {connect} from "./connection.js"
 import {h} from "./dom.js"
 import {figureKey} from "./figure.js"
+import {watchKernel} from "./kernel.js"
 import {createPlayer} from "./player.js"
 import {reuseByKey} from "./reuse.js"
 import {linkZooms} from "./zooms.js"
@@ -37,7 +38,9 @@ function fullWidth(specs) {
 
 /** @param {RenderContext<BoardParameters>} context */
 export function render({model, view, el}) {
-  createBoard(model, el, connect(model, view))
+  const {post, answered, signal} = connect(model, view)
+  createBoard(model, el, post)
+  watchKernel(view, el, answered, signal)
 }
 
 /**

@@ -1,12 +1,21 @@
 // Messages between a component and its Python half (see component.py).
 
 import {saveFile} from "./dom.js"
+import {askUntilAnswered} from "./kernel.js"
 
 /** @import {Listener, Model, View} from "./types/host.ts" */
 /** @typedef {(message: Record<string, string>) => void} Handler */
 
-/** @type {WeakMap<View, Listener>} */
-const listeners = new WeakMap()
+/**
+ * @typedef {object} Connection
+ * @property {(message: object) => Promise<void>} post Sends a message to Python. One that has `confirm` set resolves
+ *   once Python has handled it, and any other once it is sent.
+ * @property {Promise<void>} answered Resolves once the component holds Python's current values.
+ * @property {AbortSignal} signal Aborts when the component is removed or drawn anew.
+ */
+
+/** @type {WeakMap<View, () => void>} */
+const closers = new WeakMap()
 
 /** @param {string} base64 */
 export function decode(base64) {
@@ -20,8 +29,7 @@ export function decode(base64) {
  * @param {Model} model
  * @param {View} view
  * @param {Record<string, Handler>} handlers By the `kind` of Python's message.
- * @returns {(message: object) => Promise<void>} Sends a message to Python. One that has `confirm` set resolves
- *   once Python has handled it, and any other at once.
+ * @returns {Connection}
  */
 export function connect(model, view, handlers = {}) {
   // Or JupyterLab would take keys typed here as its own commands.
@@ -48,8 +56,15 @@ export function connect(model, view, handlers = {}) {
     const message = JSON.parse(text)
     all[message.kind](message)
   }
-  model.off("msg:custom", listeners.get(view)) // Panel keeps the listeners of earlier renders
-  listeners.set(view, listener)
+  const closing = new AbortController()
+  const {signal} = closing
+  const close = () => {
+    model.off("msg:custom", listener)
+    closing.abort()
+  }
+  closers.get(view)?.() // Panel keeps the listeners of earlier renders
+  closers.set(view, close)
+  model.on("remove", close)
   model.on("msg:custom", listener)
 
   /** @param {object} message */
@@ -60,7 +75,9 @@ export function connect(model, view, handlers = {}) {
     model.send_msg(JSON.stringify({...message, ticket}))
     if (ticket) await new Promise((resolve) => unconfirmed.set(ticket, () => resolve(null)))
   }
+  if (!("PyViz" in window)) return {post, answered: Promise.resolve(), signal}
+
   // A notebook stores a cell's output as it first was, and shows that again after a reload.
-  if ("PyViz" in window) post({resend: true})
-  return post
+  const answered = askUntilAnswered(() => post({resend: true, confirm: true}), signal)
+  return {post: (message) => answered.then(() => post(message)), answered, signal}
 }

@@ -102,12 +102,10 @@ function drawerHandle(drawer) {
 /** @param {RenderContext<{spec: string}>} context */
 export function render({model, view, el}) {
   const root = h("div", {class: "items root"})
-  const removal = new AbortController()
-  const form = {post: connect(model, view, {script: ({text}) => showScript(el, text)}), signal: removal.signal}
+  const form = connect(model, view, {script: ({text}) => showScript(el, text)})
   const update = () => reconcile(root, JSON.parse(model.spec), form)
   model.on("spec", () => keepingPlace(root, () => keepingFocus(root, update)))
   model.on("after_render", inheritingFocus(root))
-  model.on("remove", () => removal.abort())
   update()
   if (view.model.css_classes.includes("sidebar")) el.append(drawerHandle(el))
   el.append(root)

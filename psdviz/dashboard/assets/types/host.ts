@@ -19,8 +19,16 @@ export type Listener = (text: string) => void
 export type Model<Parameters = unknown> = Parameters & {
   on(event: keyof Parameters | (keyof Parameters)[] | "remove" | "after_render", listener: () => void): void
   on(event: "msg:custom", listener: Listener): void
-  off(event: "msg:custom", listener: Listener | undefined): void
+  off(event: "msg:custom", listener: Listener): void
   send_msg(text: string): void
+}
+
+/** The root of a notebook's document that carries its messages. `_client_comm` is inactive until it has a kernel. */
+export interface CommManager {
+  client_comm_id: string
+  _client_comm?: {active?: boolean}
+  ns: {comms: Record<string, unknown>}
+  initialize(): void
 }
 
 export interface View {

@@ -1,0 +1,71 @@
+// A notebook may draw a stored output before its kernel is attached, and drops what is sent until then.
+
+import {h} from "./dom.js"
+
+/** @import {CommManager, View} from "./types/host.ts" */
+
+const FIRST_RETRY = 250 // milliseconds
+const JUPYTERLAB_GIVES_UP = 3000 // its extension for Panel looks for the kernel this long, and never again
+const WAITING =
+  "Waiting for the kernel. Until it answers, the plots may be for other settings. " +
+  "If the kernel is idle, run this cell again."
+
+/**
+ * Whether `promise` resolves in time.
+ * @param {Promise<void>} promise
+ * @param {number} milliseconds
+ * @returns {Promise<boolean>}
+ */
+function within(promise, milliseconds) {
+  return Promise.race([promise.then(() => true), new Promise((resolve) => setTimeout(resolve, milliseconds, false))])
+}
+
+/**
+ * The pauses double, since a kernel that is only busy will answer every request.
+ * @param {() => Promise<void>} ask Resolves with the answer.
+ * @param {AbortSignal} signal
+ * @returns {Promise<void>}
+ */
+export function askUntilAnswered(ask, signal) {
+  return new Promise((resolve) => {
+    let answered = false
+    /** @param {number} pause */
+    const attempt = (pause) => {
+      if (answered || signal.aborted) return
+      ask().then(() => {
+        answered = true
+        resolve()
+      })
+      setTimeout(attempt, pause, 2 * pause)
+    }
+    attempt(FIRST_RETRY)
+  })
+}
+
+/**
+ * Open the channel anew if JupyterLab found no kernel for it.
+ * @param {View} view
+ */
+function reopenChannel(view) {
+  const root = view.model.document?.roots().find(({type}) => type.endsWith(".CommManager"))
+  const manager = /** @type {CommManager | undefined} */ (root)
+  if (manager?._client_comm?.active !== false) return
+  delete manager.ns.comms[manager.client_comm_id]
+  manager.initialize()
+}
+
+/**
+ * While the kernel has not answered, say so at the top of `el`, and keep looking for it.
+ * @param {View} view
+ * @param {HTMLElement} el
+ * @param {Promise<void>} answered
+ * @param {AbortSignal} signal
+ */
+export async function watchKernel(view, el, answered, signal) {
+  const notice = h("p", {class: "unanswered", role: "alert"}, WAITING)
+  while (!(await within(answered, JUPYTERLAB_GIVES_UP)) && !signal.aborted) {
+    if (!notice.parentNode) el.prepend(notice)
+    reopenChannel(view)
+  }
+  notice.remove()
+}
