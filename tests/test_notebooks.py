@@ -4,12 +4,14 @@ import subprocess
 import sys
 import time
 import zlib
+from urllib.parse import urlsplit
 
 import nbformat
 import numpy as np
 import pytest
 from jupyter_client import KernelManager, run_kernel
 from nbclient import NotebookClient
+from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 from scipy import stats
 
@@ -123,10 +125,9 @@ def test_figures_and_labs_work_offline_in_jupyterlab(tab, order):
     expect(run(tab, 2)).to_contain_text("k is 2.0", timeout=PATIENCE)
 
 
-def save_and_reload(tab):
+def save(tab):
     with tab.page.expect_response(lambda reply: reply.request.method == "PUT" and "lab.ipynb" in reply.url):
         tab.page.locator(".jp-Cell").nth(4).locator(".cm-content").press("Control+s")
-    tab.page.reload()
 
 
 def expect_height(tab, height):
@@ -146,7 +147,8 @@ def test_a_lab_takes_a_large_file_and_shows_the_kernels_settings_after_a_reload(
     expect(run(tab, 4)).to_contain_text(f"checksum {zlib.crc32(content)}", timeout=PATIENCE)
 
     tab.set("height", 3)
-    save_and_reload(tab)
+    save(tab)
+    tab.page.reload()
     expect_height(tab, 3)
     tab.set("height", 1)
     expect_height(tab, 1)
@@ -156,7 +158,8 @@ def test_a_lab_that_is_drawn_before_its_kernel_attaches_says_so_and_then_catches
     run(tab, 3).locator("canvas").first.wait_for()
     tab.set("height", 3)
     tab.page.add_init_script(HOLD_KERNEL)
-    save_and_reload(tab)
+    save(tab)
+    tab.page.reload()
     tab.page.get_by_text(WAITING).wait_for()
     tab.page.evaluate("releaseKernel()")
     expect_height(tab, 3)
@@ -166,6 +169,21 @@ def test_a_lab_that_is_drawn_before_its_kernel_attaches_says_so_and_then_catches
     tab.enter("height", 4)
     tab.page.evaluate("releaseKernel()")
     expect_height(tab, 4)
+
+
+def test_a_lab_in_a_notebook_exported_as_html_waits_for_no_kernel(jupyterlab, tab, visit, tmp_path):
+    run(tab, 3).locator("canvas").first.wait_for()
+    save(tab)
+    saved = jupyterlab[0] / urlsplit(tab.url).path.split("/")[-1]
+    exported = tmp_path / "lab.html"
+    exported.write_text(HTMLExporter(mathjax_url="", require_js_url="").from_filename(saved)[0], "utf-8")
+    reader = visit(exported.as_uri())
+    reader.page.clock.install()
+    reader.page.goto(reader.url)
+    reader.settle()
+    reader.page.clock.fast_forward("01:00")
+    assert reader.page.get_by_text(WAITING).count() == 0
+    expect(reader.page.locator(".cards")).to_have_css("opacity", "1")
 
 
 def test_the_cell_that_holds_the_scripts_keeps_them_when_it_runs_again():

@@ -1,7 +1,7 @@
 // Messages between a component and its Python half (see component.py).
 
 import {saveFile} from "./dom.js"
-import {askUntilAnswered} from "./kernel.js"
+import {askUntilAnswered, expectsKernel} from "./kernel.js"
 
 /** @import {Listener, Model, View} from "./types/host.ts" */
 /** @typedef {(message: Record<string, string>) => void} Handler */
@@ -75,7 +75,7 @@ export function connect(model, view, handlers = {}) {
     model.send_msg(JSON.stringify({...message, ticket}))
     if (ticket) await new Promise((resolve) => unconfirmed.set(ticket, () => resolve(null)))
   }
-  if (!("PyViz" in window)) return {post, answered: Promise.resolve(), signal}
+  if (!expectsKernel(view)) return {post, answered: Promise.resolve(), signal}
 
   // A notebook stores a cell's output as it first was, and shows that again after a reload.
   const answered = askUntilAnswered(() => post({resend: true, confirm: true}), signal)

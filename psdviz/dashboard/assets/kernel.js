@@ -42,13 +42,26 @@ export function askUntilAnswered(ask, signal) {
   })
 }
 
+/** @param {View} view */
+function commManager(view) {
+  const root = view.model.document?.roots().find(({type}) => type.endsWith(".CommManager"))
+  return /** @type {CommManager | undefined} */ (root)
+}
+
+/**
+ * False on a served page, and in a notebook that was exported as HTML.
+ * @param {View} view
+ */
+export function expectsKernel(view) {
+  return Boolean(commManager(view)?._client_comm)
+}
+
 /**
  * Open the channel anew if JupyterLab found no kernel for it.
  * @param {View} view
  */
 function reopenChannel(view) {
-  const root = view.model.document?.roots().find(({type}) => type.endsWith(".CommManager"))
-  const manager = /** @type {CommManager | undefined} */ (root)
+  const manager = commManager(view)
   if (manager?._client_comm?.active !== false) return
   delete manager.ns.comms[manager.client_comm_id]
   manager.initialize()
