@@ -1,23 +1,28 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 
-.PHONY: run test lint bench
+.PHONY: run test smoke lint bench
 
-run: .venv/app.stamp
+run: $(VENV)/app.stamp
 	$(BIN)/psdviz
 
-test: .venv/dev.stamp
+test: $(VENV)/dev.stamp
 	$(BIN)/python -m compileall -q psdviz
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile
 
-lint: .venv/dev.stamp node_modules/.stamp
+smoke: $(VENV)/dev.stamp
+	$(BIN)/python -m compileall -q psdviz
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m smoke
+
+lint: $(VENV)/dev.stamp node_modules/.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent lint
 
-bench: .venv/bench.stamp
+bench: $(VENV)/bench.stamp
 	$(BIN)/python -m benchmarks
 
 node_modules/.stamp: package.json
@@ -25,12 +30,12 @@ node_modules/.stamp: package.json
 	touch $@
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/app.stamp: pyproject.toml | $(BIN)/python
+$(VENV)/app.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/%.stamp: pyproject.toml | $(BIN)/python
+$(VENV)/%.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

@@ -4,7 +4,8 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - bokeh>=3.8,<4
+  - bokeh>=3.8,<3.11
+  - charset-normalizer>=3.4
   - contourpy>=1.2
   - cvxpy>=1.6
   - holoviews>=1.22
@@ -14,9 +15,9 @@ dependencies:
   - matplotlib-base>=3.8
   - numpy>=2.0
   - pandas>=2.2
-  - panel>=1.9,<2
+  - panel>=1.9,<1.13
   - param>=2.4
-  - pot>=0.9.5
+  - python-calamine>=0.4
   - scipy>=1.15
   - sympy>=1.13
   - threadpoolctl>=3.5

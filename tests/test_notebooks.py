@@ -15,6 +15,8 @@ from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 from scipy import stats
 
+from psdviz.dashboard.catalogue import LABS
+from tests.dashboard.second_verdict import SECOND_VERDICTS, reach_second_verdict
 from tests.driver import PATIENCE, ROOT, free_port
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -171,6 +173,27 @@ def test_a_lab_that_is_drawn_before_its_kernel_attaches_says_so_and_then_catches
     expect_height(tab, 4)
 
 
+def test_a_lab_whose_kernel_was_restarted_says_so_at_the_next_change(tab):
+    run(tab, 3).locator("canvas").first.wait_for()
+    tab.set("height", 3)
+    tab.page.get_by_role("button", name="Restart the kernel", exact=True).click()
+    tab.page.get_by_role("button", name="Confirm Kernel Restart").click()
+    tab.page.get_by_text("| Idle").wait_for()
+    tab.enter("height", 4)
+    tab.page.get_by_text(WAITING).wait_for()
+    expect(tab.page.locator(".cards")).to_have_css("opacity", "0.45")
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize("lab", SECOND_VERDICTS)
+def test_each_lab_answers_a_control_in_jupyterlab(tab, lab):
+    cell = tab.page.locator(".jp-Cell").first
+    name = LABS[lab][1].partition(":")[2]
+    cell.locator(".cm-content").fill(f"from psdviz.dashboard import {name}; {name}()")
+    tab.page.keyboard.press("Control+Enter")
+    reach_second_verdict(tab, lab)
+
+
 def test_a_lab_in_a_notebook_exported_as_html_waits_for_no_kernel(jupyterlab, tab, visit, tmp_path):
     run(tab, 3).locator("canvas").first.wait_for()
     save(tab)
@@ -181,8 +204,9 @@ def test_a_lab_in_a_notebook_exported_as_html_waits_for_no_kernel(jupyterlab, ta
     reader.page.clock.install()
     reader.page.goto(reader.url)
     reader.settle()
+    reader.enter("height", 2)
     reader.page.clock.fast_forward("01:00")
-    assert reader.page.get_by_text(WAITING).count() == 0
+    assert reader.page.get_by_text("Waiting for").count() == 0
     expect(reader.page.locator(".cards")).to_have_css("opacity", "1")
 
 

@@ -14,7 +14,7 @@ def test_the_library_loads_no_plotting_and_no_cvxpy():
     script = (
         "import sys, psdviz, psdviz.spikes;"
         "psdviz.solve(psdviz.SDE('-x', psdviz.Brownian(1), psdviz.Point(0)), 1);"
-        "print(*{'panel', 'bokeh', 'holoviews', 'cvxpy', 'ot'} & set(sys.modules))"
+        "print(*{'panel', 'bokeh', 'holoviews', 'cvxpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
 

@@ -46,6 +46,7 @@ class Board(Component):
         self.leading: Mapping[str, str] = {}  # by view, part of the title of the first card on a phone
         self.dragging: Dragging | None = None
         self.invitation = ""  # to drag the editable points
+        self.collect: Callable[[], object] = lambda: None  # the browser asks how the work under way stands
         self._editable, self._on_edit = editable, on_edit
         self._count = 0
         self._arrivals: dict[object, int] = {}
@@ -100,6 +101,8 @@ class Board(Component):
             self.position = round(message["position"], 4)
         elif "zoom" in message:
             self.zoom = message["zoom"]
+        elif "collect" in message:
+            self.collect()
         elif "edited" in message:
             self._on_edit(*np.array(message["edited"], dtype=float))
         elif "handle" in message:

@@ -46,8 +46,11 @@ class Component(JSComponent):
         return ()  # everything that the browser has to say comes as a message
 
     def _get_properties(self, doc: Any) -> dict[str, Any]:
-        # Plain JavaScript needs no compiling in the browser, and Panel spares a bundle that.
-        return super()._get_properties(doc) | {"bundle": f"psdviz-{hash(self._esm)}"}
+        return super()._get_properties(doc) | {
+            # Plain JavaScript needs no compiling in the browser, and Panel spares a bundle that.
+            "bundle": f"psdviz-{hash(self._esm)}",
+            "tags": ["served"] if doc and doc.session_context else [],  # a saved page expects no answers
+        }
 
     def tell(self, kind: str, **message: Any) -> None:
         self._send_msg(json.dumps({"kind": kind, **message}))
@@ -60,8 +63,7 @@ class Component(JSComponent):
         message = json.loads(data)
         with batch():
             self._resend() if "resend" in message else self.receive(message)
-            if "ticket" in message:
-                self.tell("confirmed", ticket=message["ticket"])
+            self.tell("confirmed", ticket=message["ticket"])
 
     def _resend(self) -> None:
         """As a message, since Bokeh sends a parameter only when it changes."""

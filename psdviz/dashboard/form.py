@@ -6,6 +6,7 @@ sheets and a pass of Bokeh's layout, which is most of the time that a page takes
 
 import base64
 import json
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -166,6 +167,9 @@ class Form(Component):
                 item.handle(message.get("value"))
         except ValueError as error:
             self._refused = {item.key: str(error)}
+        except Exception as error:
+            logging.getLogger("psdviz").exception("A control failed")
+            self._refused = {item.key: f"psdviz failed: {error!r}"}
         self._draw()
 
     def _collect(self, item: Item, on_file: Callable[..., object], message: dict[str, Any]) -> None:

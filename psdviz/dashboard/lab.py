@@ -14,6 +14,7 @@ from psdviz.dashboard.board import Board
 from psdviz.dashboard.channel import Channel
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
+from psdviz.dashboard.hosts import session_document
 from psdviz.dashboard.record import run_view
 from psdviz.dashboard.scene import UNFINISHED, Scene, Verdict, View
 from psdviz.dashboard.script import write_script
@@ -53,7 +54,7 @@ class Lab(pn.viewable.Viewer):
         self._after_task: Callable[[Any], object] | None = None
         self._sidebar, self._toolbar = Form(css_classes=["sidebar"]), Form(css_classes=["toolbar"])
         self._board = Board(self.editable, self._edited, css_classes=["board"])
-        self._board.invitation = self.invitation
+        self._board.invitation, self._board.collect = self.invitation, self._collect
         self._layout = _layout(self._sidebar, self._toolbar, self._board)
         self.state.param.watch(self._changed, list(self.state.settings()))
         if "position" in self.state.param:
@@ -198,7 +199,7 @@ class Lab(pn.viewable.Viewer):
         """
         if "ghosts" not in self.state.param:
             raise ValueError(f"A {type(self).__name__} keeps no results.")
-        if not self._channel.served:  # a server's session must never wait
+        if not session_document():
             _ = self.result
         self.state.set(ghosts=ghosts.keeping(self.state, self.settings(), label))
 
@@ -234,7 +235,7 @@ class Lab(pn.viewable.Viewer):
     def __panel__(self) -> pn.Column:
         notebook.prepare()
         self.start()
-        if not self._channel.served:
+        if not session_document():
             # Updates that are sent before a cell's output is drawn would be lost.
             self._channel.wait()
         return self._layout
@@ -280,14 +281,18 @@ class Lab(pn.viewable.Viewer):
         self._channel.request(run_view, self.views[self.state.view], self.settings())
         self.redraw()
 
+    def _collect(self) -> None:
+        self._channel.collect()
+        self._tasks.collect()
+
     def _view_updated(self, status: Status) -> None:
         self._status = status
         if status.error and not isinstance(status.error, ValueError):
             logging.getLogger("psdviz").error("A computation failed", exc_info=status.error)
         fresh = status.value is not None and status.value is not self.scene
         if fresh:
-            self.scene = status.value
             self._board.display(status.value, status.done)
+            self.scene = status.value
         elif status.error:
             self._drop_older_charts()
         self._board.dimmed = status.value is None

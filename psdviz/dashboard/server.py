@@ -5,6 +5,7 @@ from typing import Any
 
 import panel as pn
 from panel.io.server import RootHandler
+from tornado.netutil import bind_sockets
 from tornado.web import RequestHandler
 
 from psdviz.dashboard.shell import page
@@ -34,10 +35,13 @@ def serve(
     >>> from psdviz.dashboard import serve
     >>> serve(port=8080, show=False)  # doctest: +SKIP
     """
+    port = port or _free_port(address)  # the allowed origins name it
+    own = [f"{host}:{port}" for host in ("localhost", "127.0.0.1", address) if ":" not in host]  # no IPv6
     server = pn.serve(
         {"/": page},
         port=port,
         address=address,
+        websocket_origin=[_as_bokeh_reads(name) for name in (*own, *allow_origins)],
         title="psdviz",
         show=False,
         start=False,
@@ -45,13 +49,19 @@ def serve(
         location=False,
         check_unused_sessions_milliseconds=SESSION_CHECK_MS,
     )
-    own = [f"{host}:{server.port}" for host in ("localhost", "127.0.0.1", address)]
-    server._tornado.websocket_origins.update(_as_bokeh_reads(name) for name in (*own, *allow_origins))
     server.start()
     print(f"psdviz is running at http://{address}:{server.port}/ (Ctrl+C stops it)", flush=True)
     if show:
         server.io_loop.add_callback(server.show, "/")
     server.run_until_shutdown()
+
+
+def _free_port(address: str) -> int:
+    sockets = bind_sockets(0, address)
+    port = sockets[0].getsockname()[1]
+    for socket in sockets:
+        socket.close()
+    return port
 
 
 def _as_bokeh_reads(origin: str) -> str:

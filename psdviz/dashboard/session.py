@@ -8,6 +8,7 @@ from bokeh.models import CustomJS
 from panel.io.resources import get_dist_path
 
 from psdviz.dashboard import open_pages
+from psdviz.dashboard.hosts import session_document
 
 # The banner is delayed: leaving the page also closes the connection, and should not flash it.
 SHOW_LOST = "setTimeout(() => { document.getElementById('lost').hidden = false }, 500)"
@@ -21,8 +22,8 @@ def requested_link() -> dict[str, str]:
 
 def attach(page: object, stop_work: Callable[[], object]) -> None:
     """Call this before the page is rendered. Without a session it does nothing."""
-    document: Any = pn.state.curdoc
-    if not (document and document.session_context):
+    document: Any = session_document()
+    if document is None:
         return
     # Panel sets this as it writes the HTML. A session that the websocket creates has none, and would take
     # its style sheets from Panel's own host.

@@ -143,7 +143,7 @@ def _knots(law: Any) -> Array:
 
 def _sliced(a: Any, b: Any, rng: np.random.Generator) -> float:
     """A law enters as weights on a grid. Samples of it would hide any error below their own noise."""
-    import ot
+    from scipy.stats import wasserstein_distance
 
     laws, dim = [one for one in (a, b) if not isinstance(one, np.ndarray)], _dim(a)
     if dim not in BUDGETS:
@@ -165,10 +165,8 @@ def _sliced(a: Any, b: Any, rng: np.random.Generator) -> float:
     directions = rng.standard_normal((dim, PROJECTIONS))
     directions /= np.linalg.norm(directions, axis=0)
     (first, first_weights), (second, second_weights) = clouds
-    # For many samples, one direction at a time keeps the memory to that of the samples.
-    batches = np.hsplit(directions, 1 if len(first) + len(second) < 20_000 else PROJECTIONS)
     each = [
-        ot.sliced_wasserstein_distance(first, second, first_weights, second_weights, p=1, projections=batch)
-        for batch in batches
+        wasserstein_distance(first @ direction, second @ direction, first_weights, second_weights)
+        for direction in directions.T
     ]
     return float(np.mean(each))

@@ -4,15 +4,17 @@ import {createCard} from "./card.js"
 import {connect} from "./connection.js"
 import {h} from "./dom.js"
 import {figureKey} from "./figure.js"
-import {watchKernel} from "./kernel.js"
+import {seekKernel} from "./kernel.js"
 import {createPlayer} from "./player.js"
 import {reuseByKey} from "./reuse.js"
+import {showSilence} from "./silence.js"
 import {linkZooms} from "./zooms.js"
 
 /** @import {Model, RenderContext} from "./types/host.ts" */
 /** @import {BoardMessage, BoardParameters, Card, Scene} from "./types/scene.ts" */
 
 const FADE_AFTER = 350 // milliseconds, so that quick updates do not flicker
+const ASK_EVERY = 2000 // milliseconds between asking for the status of work under way
 
 /**
  * @param {ArrayBuffer} content JSON, a zero byte, and then the numbers of every chart.
@@ -40,7 +42,22 @@ function fullWidth(specs) {
 export function render({model, view, el}) {
   const {post, answered, signal} = connect(model, view)
   createBoard(model, el, post)
-  watchKernel(view, el, answered, signal)
+  showSilence(view, el, signal)
+  seekKernel(view, answered, signal)
+  askWhileBusy(model, post, signal)
+}
+
+/**
+ * Python sends each status unasked where it can. This finds out if it cannot, and gets the status anyway.
+ * @param {Model<BoardParameters>} model
+ * @param {(message: BoardMessage) => Promise<void>} post
+ * @param {AbortSignal} signal
+ */
+async function askWhileBusy(model, post, signal) {
+  while (!signal.aborted) {
+    await new Promise((resolve) => setTimeout(resolve, ASK_EVERY))
+    if (model.busy && !signal.aborted) await post({collect: true})
+  }
 }
 
 /**

@@ -2,17 +2,19 @@
 
 import {saveFile} from "./dom.js"
 import {askUntilAnswered, expectsKernel} from "./kernel.js"
+import {reportSilence} from "./silence.js"
 
 /** @import {Listener, Model, View} from "./types/host.ts" */
 /** @typedef {(message: Record<string, string>) => void} Handler */
 
 /**
  * @typedef {object} Connection
- * @property {(message: object) => Promise<void>} post Sends a message to Python. One that has `confirm` set resolves
- *   once Python has handled it, and any other once it is sent.
+ * @property {(message: object) => Promise<void>} post Sends a message to Python, and resolves once that has handled it.
  * @property {Promise<void>} answered Resolves once the component holds Python's current values.
  * @property {AbortSignal} signal Aborts when the component is removed or drawn anew.
  */
+
+const PATIENCE = 4000 // milliseconds without an answer, before the lab says so
 
 /** @type {WeakMap<View, () => void>} */
 const closers = new WeakMap()
@@ -38,13 +40,27 @@ export function connect(model, view, handlers = {}) {
 
   /** @type {Map<string, () => void>} */
   const unconfirmed = new Map()
+  let silenceTimer = 0
+  const expectAnswer = () => {
+    if (!view.model.tags.includes("served") && !expectsKernel(view)) return
+    silenceTimer ||= setTimeout(reportSilence, PATIENCE, view, true)
+  }
   /** @type {Record<string, Handler>} */
   const all = {
     ...handlers,
     download: ({filename, data}) => saveFile(filename, new Blob([decode(data)])),
     confirmed({ticket}) {
-      unconfirmed.get(ticket)?.()
-      unconfirmed.delete(ticket)
+      if (!unconfirmed.has(ticket)) return // it is for another view of this component
+      // Python answers in order, so what was sent before this has been handled, or never will be.
+      for (const [sent, resolve] of unconfirmed) {
+        unconfirmed.delete(sent)
+        resolve()
+        if (sent === ticket) break
+      }
+      clearTimeout(silenceTimer)
+      silenceTimer = 0
+      reportSilence(view, false)
+      if (unconfirmed.size) expectAnswer()
     },
     parameters({plain, binary}) {
       const buffers = Object.entries(binary).map(([name, data]) => [name, decode(data)])
@@ -60,6 +76,7 @@ export function connect(model, view, handlers = {}) {
   const {signal} = closing
   const close = () => {
     model.off("msg:custom", listener)
+    clearTimeout(silenceTimer)
     closing.abort()
   }
   closers.get(view)?.() // Panel keeps the listeners of earlier renders
@@ -69,15 +86,16 @@ export function connect(model, view, handlers = {}) {
 
   /** @param {object} message */
   const post = async (message) => {
-    const ticket = "confirm" in message ? String(Math.random()) : undefined
+    const ticket = String(Math.random())
     // BokehJS counts models that came in a patch as its own, and would send them all back with this message.
     view.model.document?.create_json_patch([])
     model.send_msg(JSON.stringify({...message, ticket}))
-    if (ticket) await new Promise((resolve) => unconfirmed.set(ticket, () => resolve(null)))
+    expectAnswer()
+    await new Promise((resolve) => unconfirmed.set(ticket, () => resolve(null)))
   }
   if (!expectsKernel(view)) return {post, answered: Promise.resolve(), signal}
 
   // A notebook stores a cell's output as it first was, and shows that again after a reload.
-  const answered = askUntilAnswered(() => post({resend: true, confirm: true}), signal)
+  const answered = askUntilAnswered(() => post({resend: true}), signal)
   return {post: (message) => answered.then(() => post(message)), answered, signal}
 }

@@ -219,7 +219,7 @@ function upload(item, _, {post}) {
         if (file !== latest) return
         progress.textContent = sent ? `Uploading, ${Math.round(100 * sent)}%` : ""
         // In a notebook, Panel joins the messages that wait into one, which would be too large.
-        await post({key: item.key, ...piece, confirm: true})
+        await post({key: item.key, ...piece})
       }
       progress.textContent = ""
     } catch {
@@ -356,7 +356,7 @@ export const BUILDERS = {
       const address = location.href
       copyToClipboard(address, element)
       // The click may have stopped the player, whose frame reaches the address only by way of Python.
-      await post({key, value: {copied: true}, confirm: true})
+      await post({key, value: {copied: true}})
       if (location.href !== address) copyToClipboard(location.href, element)
     }
     const writeAddress = followHistory(send, signal)

@@ -1,14 +1,9 @@
 // A notebook may draw a stored output before its kernel is attached, and drops what is sent until then.
 
-import {h} from "./dom.js"
-
 /** @import {CommManager, View} from "./types/host.ts" */
 
 const FIRST_RETRY = 250 // milliseconds
 const JUPYTERLAB_GIVES_UP = 3000 // its extension for Panel looks for the kernel this long, and never again
-const WAITING =
-  "Waiting for the kernel. Until it answers, the plots may be for other settings. " +
-  "If the kernel is idle, run this cell again."
 
 /**
  * Whether `promise` resolves in time.
@@ -68,17 +63,11 @@ function reopenChannel(view) {
 }
 
 /**
- * While the kernel has not answered, say so at the top of `el`, and keep looking for it.
+ * Keep looking for the kernel until it has answered.
  * @param {View} view
- * @param {HTMLElement} el
  * @param {Promise<void>} answered
  * @param {AbortSignal} signal
  */
-export async function watchKernel(view, el, answered, signal) {
-  const notice = h("p", {class: "unanswered", role: "alert"}, WAITING)
-  while (!(await within(answered, JUPYTERLAB_GIVES_UP)) && !signal.aborted) {
-    if (!notice.parentNode) el.prepend(notice)
-    reopenChannel(view)
-  }
-  notice.remove()
+export async function seekKernel(view, answered, signal) {
+  while (!(await within(answered, JUPYTERLAB_GIVES_UP)) && !signal.aborted) reopenChannel(view)
 }

@@ -37,6 +37,7 @@ export interface View {
   model: {
     document: Document | null
     css_classes: string[]
+    tags: unknown[]
     data: {setv(values: object, options: {sync: boolean}): void}
   }
 }

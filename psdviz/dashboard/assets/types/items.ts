@@ -60,7 +60,7 @@ export interface Piece {
   data: string
 }
 
-export type FormMessage = {key: string; value: unknown; confirm?: true} | ({key: string; confirm: true} & Piece)
+export type FormMessage = {key: string; value: unknown} | ({key: string} & Piece)
 
 /** `post` sends Python a whole message. `signal` aborts when the form leaves the page. */
 export interface Form {

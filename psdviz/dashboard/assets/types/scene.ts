@@ -139,6 +139,7 @@ export interface LineMove {
 export type BoardMessage =
   | {position: number}
   | {zoom: string}
+  | {collect: true}
   | {edited: number[][]}
   | LineMove
   | {card: number; frame: number | undefined; filename: string}
