@@ -12,10 +12,9 @@ import numpy as np
 
 from psdviz._core.checks import InputError, count
 from psdviz.tables.header import header_of
-from psdviz.tables.lines import EMPTY, GAP, NUMBER, WORD, Row
+from psdviz.tables.lines import EMPTY, NEARBY, NUMBER, WORD, Row
 from psdviz.tables.spelling import decimal_mark, number
 
-NEARBY = 20  # The rows on each side of a pause that show whether the same table goes on.
 SURE_TREND = 8  # This many rows do not rise or fall by chance.
 MINOR = 0.2  # A block of another shape, with under this share of the main one's rows, is an aside.
 LISTED = 4  # Blocks that a message names.
@@ -31,6 +30,11 @@ class Block:
     rows: list[Row]
     pauses: list[int] = field(default_factory=list)
     below: list[Row] = field(default_factory=list)
+    sheet: str = ""
+
+    @cached_property
+    def size(self) -> int:
+        return sum(row.count for row in self.rows)
 
     @cached_property
     def numeric(self) -> set[int]:
@@ -42,7 +46,11 @@ class Block:
         return {column for kinds in shapes for column, kind in enumerate(kinds) if kind != EMPTY}
 
     def __str__(self) -> str:
-        first, last = self.rows[0].line, self.rows[-1].line
+        if not self.rows:
+            return f"sheet “{self.sheet}”, with no numbers"
+        first, last = self.rows[0].line, self.rows[-1].last
+        if self.sheet:
+            return f"sheet “{self.sheet}”, rows {first:,}–{last:,}"
         titles = [row for row in self.above[-3:] if not row.is_setting]
         plain = [row for row in titles if len(row.kinds.strip()) == 1] or titles
         title = " ".join(" ".join(plain[-1].cells).lstrip("# ").split()) if plain else ""
@@ -53,8 +61,8 @@ def blocks_in(rows: list[Row], separator: str) -> list[Block]:
     """Lists of settings and lone rows are no blocks, unless the file has nothing else."""
     runs = [_trimmed(run, separator) for run in _runs(rows)]
     if not runs:
-        raise ValueError("The file has no rows of numbers. Save the sheet with the data as CSV.")
-    longest = max(reversed(runs), key=lambda run: len(run.rows))
+        return []
+    longest = max(reversed(runs), key=lambda run: run.size)
     tables = [run for run in runs if len(run.rows) > 1 and not _is_description(run, separator)] or [longest]
     for start, table in zip([0, *(table.rows[-1].line for table in tables)], tables, strict=False):
         table.above = _between(rows, start, table.rows[0].line)
@@ -68,9 +76,9 @@ def chosen(blocks: list[Block], asked: int | None) -> int:
         if (index := count("block", asked, least=0, most=10**9)) >= len(blocks):
             raise InputError(f"block is {index}, but the file has {listed(blocks)}. Count from 0.", "block")
         return index
-    main = max(blocks, key=lambda block: len(block.rows))
+    main = max(blocks, key=lambda block: block.size)
     for other in blocks:
-        if other is not main and (other.numeric == main.numeric or len(other.rows) > MINOR * len(main.rows)):
+        if other is not main and (other.numeric == main.numeric or other.size > MINOR * main.size):
             raise InputError(f"The file has {listed(blocks)}. Choose one with block, from 0.", "block")
     return next(index for index, block in enumerate(blocks) if block is main)
 
@@ -93,12 +101,12 @@ def _runs(rows: list[Row]) -> Iterator[Block]:
     run, text = None, list[Row]()
     for index, row in enumerate(rows):
         if not row.has_numbers:
-            if run and not text and set(row.kinds) <= {GAP, EMPTY} and not row.is_comment:
+            if run and not text and _is_gap(row, run.rows[-1]):
                 run.rows.append(row)
             else:
                 text.append(row)
             continue
-        if run and row.line == (following := run.rows[-1].line + 1 + _breaks(run.rows[-1])):
+        if run and row.line == (following := run.rows[-1].last + 1):
             run.rows.append(row)
         elif run and _goes_on(run, text, rows[index : index + NEARBY]):
             run.pauses.append(following)
@@ -107,14 +115,18 @@ def _runs(rows: list[Row]) -> Iterator[Block]:
             if run:
                 yield run
             run = Block(text, [row])
+            while len(text) > 1 and text[-1].columns(WORD) and _is_gap(text[-1], run.rows[0]):
+                run.rows.insert(0, text.pop())
         text = []
     if run:
         yield run
 
 
-def _breaks(row: Row) -> int:
-    """The line breaks within its quoted cells."""
-    return sum(cell.count("\n") for cell in row.cells) if '"' in row.text else 0
+def _is_gap(row: Row, neighbour: Row) -> bool:
+    """Whether a row without numbers is one of its neighbour's table, with labels or a date where that has."""
+    labels = row.columns(WORD)
+    fits = _adjoins((row, neighbour)) and labels <= neighbour.columns(WORD) and not row.is_setting
+    return not row.is_comment and (not labels or (fits and len(row.cells) == len(neighbour.cells)))
 
 
 def _goes_on(run: Block, text: list[Row], ahead: list[Row]) -> bool:
@@ -135,7 +147,7 @@ def _goes_on(run: Block, text: list[Row], ahead: list[Row]) -> bool:
 
 
 def _adjoins(pair: list[Row] | tuple[Row, Row]) -> bool:
-    return len(pair) == 2 and abs(pair[1].line - pair[0].line) == 1
+    return len(pair) == 2 and 1 in (pair[1].line - pair[0].last, pair[0].line - pair[1].last)
 
 
 def _unbroken(rows: list[Row]) -> list[Row]:

@@ -19,6 +19,8 @@ def header_of(
 ) -> list[str] | None:
     """The header's cells, if there is one. The body has numbers in `numeric`, and something in `filled`."""
     above = [row for row in above[-10 * MOST_ROWS :] if not _RULE.fullmatch(row.text) or "-" in row.cells]
+    if above and _names_all_but_the_first(above[-1], body, max(filled), separator):
+        return ["", *above[-1].cells]
     if separator == " ":
         return _spaced(above, len(filled))
     if len(numeric) > 1:
@@ -53,11 +55,29 @@ def names_from(header: list[str]) -> list[str]:
     return list(names)
 
 
+def _names_all_but_the_first(row: Row, body: list[Row], last: int, separator: str) -> bool:
+    """R does not name its row names, which are text or count from 1. Nor is a date before its time named."""
+    if row.kinds != WORD * last or len(row.cells) != last or row.last + 1 != body[0].line:
+        return False
+    if row.is_comment or _is_setting(row) or len({len(each.cells) for each in body}) > 1:
+        return False
+    if row.text.startswith('"') and body[0].text.startswith('"'):
+        return True
+    names = [each.cells[0] for each in body]
+    # Between commas, a number too many may be the decimals of the one before.
+    whole = separator != "," or any("." in each.text for each in body)
+    counts = whole and all(map(str.isdecimal, names)) and names[0] == "1" and len(set(names)) == len(names)
+    return last > 1 and (counts or all(each.kinds[0] == WORD for each in body))
+
+
 def _could_name(row: Row, first: Row, numeric: set[int], filled: set[int]) -> bool:
     used = row.columns(WORD, NUMBER, GAP)
-    # Half the names may be missing: that of a column of row numbers, or those that decimal commas split off.
-    short = NUMBER not in row.kinds and "," in row.text and not _is_prose(row, first)
-    if 2 * len(used & numeric) + (short or row.kinds[0] == EMPTY) <= len(numeric) or _is_setting(row):
+    # A header names most columns of numbers. Half will do if the others number the rows, or are decimals
+    # that a comma split off.
+    between_commas = NUMBER not in row.kinds and "," in row.text and not _is_prose(row, first)
+    half_will_do = between_commas or row.kinds[0] == EMPTY
+    named, half = len(used & numeric), len(numeric) / 2
+    if _is_setting(row) or named < half or (named == half and not half_will_do):
         return False
     spare = [column for column in used if column > max(filled) and column >= len(first.cells)]
     return not spare or not (_is_prose(row, first) or NUMBER in row.kinds or len(spare) > len(filled))

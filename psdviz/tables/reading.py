@@ -1,28 +1,32 @@
 """Read the table in a file: one block of its numbers, under their names."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-import pandas as pd
-
-from psdviz._core.checks import choice
+from psdviz._core.checks import InputError, choice
 from psdviz.tables.blocks import Block, blocks_in, chosen, listed
+from psdviz.tables.cells import Cells
 from psdviz.tables.header import header_of, names_from
-from psdviz.tables.lines import Source, content, lines_of, rows_of, separator_of
-from psdviz.tables.spelling import VOTERS, is_a_number
+from psdviz.tables.lines import rows_of, separator_of
+from psdviz.tables.sources import Source, content, text_of
 from psdviz.tables.table import Table
+from psdviz.tables.workbooks import is_workbook, sheets_in
 
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 200
+LEAST_LIST = 10  # So many numbers on one line, with no names, are a list and not a record.
+NO_NUMBERS = "The file has no rows of numbers. Save the sheet with the data as CSV."
 
 
 def read_table(
     source: Source,
     *,
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     block: int | None = None,
+    dayfirst: bool | None = None,
 ) -> Table:
-    r"""Read the table in a CSV, TSV or space-separated file.
+    r"""Read the table in a workbook, or in a CSV, TSV or space-separated file.
 
     The separator and the header are found from the file itself. Titles, settings and units above the
     numbers, and totals or remarks below them, are left out and listed in the table's `notes`.
@@ -33,16 +37,18 @@ def read_table(
         The file's path, its content, or the file opened in binary mode. At most `MAX_BYTES` long.
     decimal : {".", ","}, optional
         The decimal mark. By default it is inferred for each column.
-    encoding : str, default "utf-8-sig"
-        The text's encoding. The default is UTF-8, with or without a byte-order mark.
+    encoding : str, optional
+        The text's encoding. UTF-8, UTF-16 and Windows' Western code page need none.
     block : int, optional
-        Which of the file's blocks of numbers to read, from 0. It is needed if there are several, unless
-        the others are short and of another shape.
+        Which of the file's blocks of numbers, or of a workbook's sheets, to read, from 0. It is needed if
+        there are several, unless the others are short and of another shape.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is the first of February. It is needed only if no date in the column shows it.
 
     Returns
     -------
     Table
-        The cells as text. `Table.column` turns them into numbers.
+        The cells as text. `Table.column` turns them into numbers or dates.
 
     Raises
     ------
@@ -58,45 +64,65 @@ def read_table(
     >>> table.column("signal").tolist()
     [1.5, 0.75]
     """
-    return table_in(content(source), decimal, encoding, block, MAX_COLUMNS)
+    if dayfirst not in (None, True, False):
+        raise InputError(f"dayfirst must be True or False, not {dayfirst!r:.40}.", "dayfirst")
+    return replace(table_in(content(source), decimal, encoding, block, MAX_COLUMNS), dayfirst=dayfirst)
 
 
-def table_in(data: bytes, decimal: str | None, encoding: str, asked: int | None, most_columns: int) -> Table:
+def table_in(
+    data: bytes, decimal: str | None, encoding: str | None, asked: int | None, most_columns: int
+) -> Table:
     if decimal is not None:
         choice("decimal", decimal, (".", ","))
-    lines = lines_of(data, encoding)
-    separator = separator_of(lines, decimal)
-    blocks = blocks_in(rows_of(lines, separator), separator)
-    block = blocks[index := chosen(blocks, asked)]
-    header = header_of(block.above, block.rows, block.numeric, block.filled, separator)
-    if separator == "," and header:
-        _require_no_spill(block, len(header))
-    if separator == " " and header:
-        labels = dict(zip(sorted(block.filled), header, strict=True))
+    if is_workbook(data):
+        separator, blocks = ",", _sheets(data)
     else:
-        labels = {column: cell for column, cell in enumerate(header or ()) if cell}
-    kept = sorted(block.filled | set(labels))
-    for size, noun, most in ((len(block.rows), "rows", MAX_ROWS), (len(kept), "columns", most_columns)):
-        if size > most:
-            raise ValueError(f"The table has {size:,} {noun}, above the limit of {most:,}. Use fewer.")
-    names = names_from([labels.get(column, "") for column in kept])
-    cells = pd.DataFrame(
-        {
-            name: [row.cells[column] if column < len(row.cells) else "" for row in block.rows]
-            for name, column in zip(names, kept, strict=True)
-        },
-        [row.line for row in block.rows],
-        dtype=object,
-    )
-    counts = cells.iloc[:: len(cells) // VOTERS + 1].map(is_a_number).sum()
-    if not counts.any():
-        raise ValueError("The file has no rows of numbers. Save the sheet with the data as CSV.")
-    numeric = tuple(counts.index[counts > counts.max() / 2])
-    notes = tuple(_notes(blocks, block, header is not None, names))
-    return Table(cells, numeric, notes, decimal, separator, tuple(map(str, blocks)), index)
+        separator = separator_of(text := text_of(data, encoding), decimal)
+        blocks = blocks_in(rows_of(text, separator), separator)
+    if not any(block.rows for block in blocks):
+        raise ValueError(NO_NUMBERS)
+    block = blocks[index := chosen(blocks, asked)]
+    if not block.rows:
+        raise InputError(f"The workbook has {listed(blocks)}. Choose another with block.", "block")
+    header = header_of(block.above, block.rows, block.numeric, block.filled, separator) or []
+    cells, notes = Cells(block, separator, decimal, len(header)), list(_notes(blocks, block, bool(header)))
+    if block.size == 1 and not header and len(block.numeric) >= LEAST_LIST:
+        cells = cells.as_one_column()
+        notes.append(f"The {cells.block.size:,} numbers on line {block.rows[0].line} are read as one column.")
+    _require_within(cells.block.size, "rows", MAX_ROWS)
+    _require_within(len(cells.sample.columns[cells.sample.any()]), "columns", most_columns)
+    filled = {column for column, values in cells.numbers.items() if values.notna().any()}
+    if separator == "," and 1 < len(header) <= max(filled):
+        _require_no_spill(cells, len(header))
+    places = sorted(block.filled) if separator == " " else range(len(header))
+    labels = {place: name for place, name in zip(places, header, strict=False) if name}
+    kept = sorted(filled | set(labels))
+    _require_within(len(kept), "columns", most_columns)
+    names = names_from([labels.get(place, "") for place in kept])
+    if any("\N{REPLACEMENT CHARACTER}" in name for name in names):
+        notes.append("Some letters of the names could not be read. Choose the file’s encoding.")
+    table = Table(cells, dict(zip(names, kept, strict=True)), tuple(notes), tuple(map(str, blocks)), index)
+    if not table.numeric:
+        raise ValueError(NO_NUMBERS)
+    return table
 
 
-def _notes(blocks: list[Block], block: Block, has_header: bool, names: list[str]) -> Iterator[str]:
+def _sheets(data: bytes) -> list[Block]:
+    """The largest block of each sheet, so that `block` counts the sheets, and then their other blocks."""
+    largest, others = list[Block](), list[Block]()
+    for name, text in sheets_in(data).items():
+        blocks = [replace(block, sheet=name) for block in blocks_in(rows_of(text, ","), ",")]
+        largest.append(max(blocks, key=lambda block: block.size, default=Block([], [], sheet=name)))
+        others += [block for block in blocks if block is not largest[-1]]
+    return largest + others
+
+
+def _require_within(size: int, noun: str, most: int) -> None:
+    if size > most:
+        raise ValueError(f"The table has {size:,} {noun}, above the limit of {most:,}. Use fewer.")
+
+
+def _notes(blocks: list[Block], block: Block, has_header: bool) -> Iterator[str]:
     if len(blocks) > 1:
         yield f"The file has {listed(blocks)}. Only {block} are read."
     elif len(block.above) > has_header:
@@ -106,15 +132,13 @@ def _notes(blocks: list[Block], block: Block, has_header: bool, names: list[str]
         yield f"The numbers pause at line {block.pauses[0]}{others}, and are read as one block."
     if block.below:
         yield f"From line {block.below[0].line} on, a summary or remarks are left out."
-    if any("\N{REPLACEMENT CHARACTER}" in name for name in names):
-        yield "Some letters of the names could not be read. Choose the file’s encoding."
 
 
-def _require_no_spill(block: Block, named: int) -> None:
+def _require_no_spill(cells: Cells, named: int) -> None:
     """Refuse rows with more numbers than the header has names: an unquoted 1,5 or 1,234 was split in two."""
-    for row in block.rows if 1 < named <= max(block.filled) else ():
-        if any(cell[:1].isdigit() for cell in row.cells[named:]):
-            raise ValueError(
-                f"Line {row.line} has more numbers than the header has names. Name every column, "
-                "or quote the numbers that hold a comma."
-            )
+    spills = cells.text.iloc[:, named:].apply(lambda column: column.str.match(r"\d")).any(axis=1)
+    if spills.any():
+        raise ValueError(
+            f"Line {spills.idxmax()} has more numbers than the header has names. Name every column, "
+            "or quote the numbers that hold a comma."
+        )

@@ -8,14 +8,17 @@ import numpy as np
 
 VOTERS = 300  # The decimal mark is chosen by a majority of this many unambiguous cells.
 
+BLANKS = " \t\xa0\u200b"
 MISSING = re.compile(r"|nan|n/?a|null|none|-|#.*", re.IGNORECASE)
 # For each decimal mark: what may separate thousands, a number's spelling, and how to make it plain.
 _GROUPING = {".": ", '’\xa0\u202f", ",": ". '’\xa0\u202f"}
 SPELLING = {
-    mark: re.compile(rf"[-+]?(?=\{mark}?\d)([1-9]\d?\d?([{group}]\d{{3}})+|\d*)(\{mark}\d*)?([eE][-+]?\d+)?")
+    mark: re.compile(
+        rf"[-+]?(?=\{mark}?\d)([1-9]\d?\d?([{group}]\d{{3}})+|\d*)(\{mark}\d*)?([eEdD][-+]?\d+)?"
+    )
     for mark, group in _GROUPING.items()
 }
-_PLAIN = {mark: str.maketrans(mark, ".", group) for mark, group in _GROUPING.items()}
+_PLAIN = {mark: str.maketrans(f"{mark}dD", ".ee", group) for mark, group in _GROUPING.items()}
 
 
 def is_a_number(cell: str) -> bool:

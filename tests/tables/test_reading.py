@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from psdviz.tables import csv_text, lines, read_table, reading
+from psdviz.tables import csv_text, lines, read_table, reading, sources
 
 VALUES = [[0, 2.5], [0.05, -1366.4], [12.5, 1.125]]
 CLEAN = "t,y\n0,2.5\n0.05,-1366.4\n12.5,1.125\n"
@@ -35,6 +35,10 @@ SAME = {
     "a comment among the rows": CLEAN.replace("12.5", "# lamp changed\n12.5"),
     "the header on each page": CLEAN.replace("12.5", "t,y\n12.5"),
     "every other line empty": CLEAN.replace("\n", "\n\n"),
+    "Fortran's exponents": "t y\n0.0D+00 2.5D+00\n5.0D-02 -1.3664d3\n1.25D1 1.125\n",
+    "R's row names": '"t" "y"\n"7" 0 2.5\n"3" 0.05 -1366.4\n"a b" 12.5 1.125\n',
+    "R's row names, unquoted": "t\ty\n1\t0\t2.5\n2\t0.05\t-1366.4\n4\t12.5\t1.125\n",
+    "R's row names between commas": "t,y\nAda,0,2.5\nBo,0.05,-1366.4\nCy,12.5,1.125\n",
     "other case and spaces": CLEAN.replace("t,y", "T , Y "),
 }
 
@@ -50,10 +54,19 @@ def test_sources(tmp_path):
         assert read_table(source).columns(["t", "y"]).tolist() == VALUES
 
 
-def test_a_windows_code_page_costs_only_a_letter_of_the_header():
-    data = CLEAN.replace("t,", "t (µs),").encode("cp1252")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["t (µs)", "Länge", "°C", "€", "Å", "é", "t – s²"])
+def test_the_usual_encodings_need_no_option(encoding, name):
+    for text in (CLEAN, CLEAN + "\n", CLEAN + "13,1\n" * 500):
+        table = read_table(text.replace("t,", f"{name},").encode(encoding))
+        assert table.columns([name, "y"])[:3].tolist() == VALUES
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1250", "Ťas"), ("cp932", "時間　s"), ("cp1251", "Время")])
+def test_another_code_page_costs_only_letters_of_the_header(encoding, name):
+    data = CLEAN.replace("t,", f"{name},").encode(encoding)
     assert read_table(data).columns(read_table(data).numeric).tolist() == VALUES
-    assert read_table(data, encoding="cp1252").names == ("t (µs)", "y")
+    assert read_table(data, encoding=encoding).names == (" ".join(name.split()), "y")
 
 
 @pytest.mark.parametrize(
@@ -85,13 +98,14 @@ def test_names(text, names, rows):
     [
         (b"", "empty"),
         (b"t,y\n", "no rows of numbers"),
-        (CLEAN.encode("utf-16"), "UTF-16"),
+        (CLEAN.encode("utf-32-le"), "needs its encoding"),
         (b"PK\x03\x04\x00\x00", "workbook"),
         (b"t,y\n0,n/a\n1,2\n2,3\n", "Line 2 of column 'y' has no value"),
         (b"t,y\n0,1\n\n1,2 V\n2,3\n", "Line 4 of column 'y' holds '2 V'"),
         (b"t,y\n0,1\n1,inf\n2,3\n", "Line 3 .* not a finite number"),
         (b"t;y\n0;1,234\n1;2,500\n", "decimals or thousands"),
         (b"y\n1,5\n2,5\n", "one number or two"),
+        (b"1,6619\n-0,25\n1,03\n", "one number or two"),
         (b"t,z\n0,1\n", "no column 'y'. Its columns are: t, z"),
         (b't,y\n0,1\n1,"2\n', "not a regular table"),
     ],
@@ -117,7 +131,7 @@ def test_rows_with_gaps_can_be_skipped():
 
 @pytest.mark.parametrize(
     ("module", "limit"),
-    [(lines, "MAX_BYTES"), (lines, "MAX_LINES"), (reading, "MAX_ROWS"), (reading, "MAX_COLUMNS")],
+    [(sources, "MAX_BYTES"), (lines, "MAX_LINES"), (reading, "MAX_ROWS"), (reading, "MAX_COLUMNS")],
 )
 def test_limits(module, limit, monkeypatch):
     monkeypatch.setattr(module, limit, 1)
@@ -228,7 +242,40 @@ def test_a_short_aside_of_another_shape_is_left_out_with_a_note():
 
 def test_what_is_joined_or_unreadable_is_noted():
     assert "pause at line 3" in read_table(b"x,y\n5,1\n\n2,7\n3,3\n").notes[0]
-    assert "encoding" in read_table("t (µs),y\n1,2\n".encode("cp1252")).notes[0]
+    assert "encoding" in read_table("t (µs),y\n1,2\n".encode("cp1252"), encoding="utf-8").notes[0]
     assert read_table(CLEAN.encode("utf-16"), encoding="utf-16").columns("ty").tolist() == VALUES
-    with pytest.raises(ValueError, match="not in the encoding utf-16"):
+    with pytest.raises(ValueError, match="no rows of numbers"):
         read_table(CLEAN.encode(), encoding="utf-16")
+
+
+@pytest.mark.parametrize("place", [0, 1, 150, 300])
+@pytest.mark.parametrize("gap", ["b,,", "2024-01-05,,", "b,NA,NA"])
+def test_a_row_with_only_its_labels_is_a_gap(place, gap):
+    rows = [f"a,{row / 2},{row}" for row in range(300)]
+    table = read_table("\n".join(["kind,t,y", *rows[:place], gap, *rows[place:]]).encode())
+    assert (table.names, len(table), table.notes) == (("kind", "t", "y"), 301, ())
+    assert table.columns("ty", skip_missing=True)[:, 1].tolist() == list(range(300))
+    with pytest.raises(ValueError, match=f"Line {place + 2} of column 'y' has no value"):
+        table.column("y")
+
+
+@pytest.mark.parametrize("separator", ",; \t")
+def test_a_list_on_one_line_is_a_column(separator):
+    values = np.random.default_rng(0).normal(size=500)
+    table = read_table(separator.join(map(str, values)).encode())
+    assert np.array_equal(table.column("column 1"), values)
+    assert "500 numbers on line 1" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("500,x", "Line 502 of column 'y' holds 'x'"),
+        ("500,1,5", "Line 502 has more"),
+        ("\n\n0,0", "2 blocks"),
+    ],
+)
+def test_a_fault_deep_in_a_long_table_is_found(row, message):
+    rows = [f"{t},{t % 7}.5" for t in range(1000)]
+    with pytest.raises(ValueError, match=message):
+        read_table("\n".join(["t,y", *rows[:500], row, *rows[501:]]).encode()).column("y")
