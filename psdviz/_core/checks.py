@@ -48,6 +48,16 @@ def finite_array(name: str, value: ArrayLike) -> Array:
     return array
 
 
+def gappy_array(name: str, value: Any, *, allow_complex: bool = False) -> Array:
+    """`value` as floats, with NaN where it is missing or masked."""
+    hidden = np.ma.getmask(value) if np.ma.isMaskedArray(value) else np.ma.nomask
+    array = np.asarray(value) if allow_complex and np.iscomplexobj(value) else real_array(name, value)
+    array = np.where(hidden, np.nan, array) if hidden.any() else array
+    if np.isinf(array).any():
+        raise InputError(f"{name} contains an infinite value. Remove it, or replace it by NaN.", name)
+    return array
+
+
 def number(name: str, value: Any) -> float:
     array = finite_array(name, value)
     if array.size != 1:

@@ -95,8 +95,8 @@ def _image_charts(fit: PeakFit, label: str) -> list[Chart]:
 
     shown, fitted, residuals = (_blocks(values, block) for values in (fit.y, fit.fitted, fit.residuals))
     residuals = residuals * block  # A block's mean scatters less than a pixel.
-    limits = (float(np.quantile(shown, 0.02)), float(max(fitted.max(), np.quantile(shown, 0.999))))
-    noise = 4 * float(np.sqrt(np.mean(residuals**2)))
+    limits = (float(np.nanquantile(shown, 0.02)), float(max(fitted.max(), np.nanquantile(shown, 0.999))))
+    noise = 4 * float(np.sqrt(np.nanmean(residuals**2)))
     x, y = fit.positions.T
     dots = marks.points(
         x, y, "model", "Peaks", size=7 if len(x) < 150 else 4, line_color="white", line_width=0.6

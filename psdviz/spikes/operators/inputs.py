@@ -5,19 +5,26 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, InputError, finite_array, points
+from psdviz._core.checks import Array, InputError, finite_array, gappy_array, points
 from psdviz.spikes.operators.base import BLOCK
 
 LEAST_EIGENVALUE = 1e-10  # Of a correlation matrix. Below it, the inverse has too few digits to be a metric.
 
 
-def chunks(data: ArrayLike | Iterator[ArrayLike], dim: int | None = None) -> Iterable[Array]:
-    """Checked blocks of points (n, d), from an array, which may be mapped from disk, or from an iterator."""
+def chunks(
+    data: ArrayLike | Iterator[ArrayLike], dim: int | None = None, *, gaps: bool = False
+) -> Iterable[Array]:
+    """Checked blocks of points (n, d), from an array, which may be mapped from disk, or from an iterator.
+
+    With `gaps`, missing and masked values pass as NaN.
+    """
+    checked = gappy_array if gaps else finite_array
     for piece in data if isinstance(data, Iterator) else [data]:
-        rows = np.atleast_1d(piece if isinstance(piece, np.ndarray) else finite_array("data", piece))
+        rows = np.atleast_1d(piece if isinstance(piece, np.ndarray) else checked("data", piece))
         dim = dim or (rows.shape[-1] if rows.ndim > 1 else 1)
         for start in range(0, len(rows), BLOCK // 4):
-            yield points("data", finite_array("data", rows[start : start + BLOCK // 4]), dim)
+            block = checked("data", rows[start : start + BLOCK // 4])
+            yield block.reshape(points("data", np.zeros(block.shape), dim).shape)
 
 
 def covariance(cov: ArrayLike, dim: int) -> Array:

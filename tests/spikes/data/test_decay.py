@@ -128,7 +128,7 @@ def test_repeated_times_and_very_few_samples():
     ("changes", "message"),
     [
         ({"y": Y[1:]}, "one length"),
-        ({"y": Y + np.nan}, "y contains NaN"),
+        ({"y": Y + np.nan}, "Every sample is NaN"),
         ({"t": T + np.inf}, "t contains an infinite"),
         ({"t": 0 * T}, "3 different times"),
         ({"sigma": 0 * T}, "sigma must be above 0"),

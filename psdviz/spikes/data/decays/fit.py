@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from psdviz._core.checks import Array, InputError, choice, finite_array
+from psdviz._core.checks import Array, InputError, choice, gappy_array
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.data.decays.channels import live_channels
@@ -16,7 +16,7 @@ from psdviz.spikes.data.decays.models import ConvolvedDecays, Decays, ProjectedD
 from psdviz.spikes.data.decays.response import Response
 from psdviz.spikes.data.decays.result import DecayFit
 from psdviz.spikes.data.fitting.criterion import Criterion, Odds
-from psdviz.spikes.data.fitting.inputs import deviations, paired, term_count
+from psdviz.spikes.data.fitting.inputs import Series, series, term_count
 from psdviz.spikes.data.fitting.model import Model
 from psdviz.spikes.data.fitting.noise import Gaussian, Noise, Poisson, pilot_deviation
 from psdviz.spikes.data.fitting.refit import FINE, Estimate, refit
@@ -52,6 +52,7 @@ def fit_decay(
     ----------
     t, y : array_like, shape (n,)
         The times, in any order and at any spacing, and the values measured at them.
+        Dates count in days, and durations in seconds. NaN and masked samples are left out.
     lam : float, optional
         Use this λ, in units of y/sigma, instead of choosing one.
     sigma : float or array_like of shape (n,), optional
@@ -90,13 +91,15 @@ def fit_decay(
     >>> fit.rates.round(1).tolist(), fit.amplitudes.round(1).tolist()
     ([0.5, 4.0], [2.0, 1.0])
     """
-    t, y = paired("t", t, finite_array("y", y), MAX_SAMPLES if response is None else MAX_WITH_RESPONSE)
+    most = MAX_SAMPLES if response is None else MAX_WITH_RESPONSE
+    given = series("t", t, gappy_array("y", y), sigma, noise, most)
+    t, y = given.t, given.y
     if len(np.unique(t)) < (least := 3 + bool(offset) + (response is not None)):
         raise InputError(
             f"t must hold at least {least} different times to fit a decay. Give more samples.", "t"
         )
-    errors, live = deviations(y, sigma, noise), live_channels(t, y)
-    pulse = None if response is None else Response(t[live], _at_each_time(response, t)[live])
+    errors, live = given.sigma, live_channels(t, y)
+    pulse = None if response is None else _response(response, given, t[live])
     t, y, errors = t[live], y[live], errors[live]
     count = term_count(count, MAX_TERMS, (len(np.unique(t)) - least + 3) // 2)
     # A large offset would hide the decay in its rounding error.
@@ -127,6 +130,8 @@ def fit_decay(
         fitted=estimate.mean + level,
         noise=noise,
         quality=Quality.of(estimate, count, chosen.faint),
+        missing=given.missing,
+        clock=given.clock,
         t=t,
         rates=rates[order],
         initial=(terms.sizes[:, 0] / (pulse.heights(rates) if pulse else 1))[order],
@@ -193,14 +198,20 @@ class _Record:
         return chosen, refit(exact, places, terms.shared, tolerance=FINE, report=part(report, 0.9, 1))
 
 
-def _at_each_time(response: ArrayLike, t: Array) -> Array:
-    values = finite_array("response", response).squeeze()
+def _response(response: ArrayLike, given: Series, used: Array) -> Response:
+    """It also acts at the times whose value is missing. Its own gaps are bridged."""
+    values, t = gappy_array("response", response).squeeze(), given.times
     if values.shape != t.shape:
         raise InputError(
             f"response must have one value for each of the {len(t):,} times, but has shape {values.shape}.",
             "response",
         )
-    return values
+    order = np.argsort(t)[: np.isfinite(t).sum()]
+    t, values = t[order], values[order]
+    if not (known := np.isfinite(values)).any():
+        raise InputError("response holds no number. Check its column.", "response")
+    inside = (t >= used.min()) & (t <= used.max())
+    return Response(t[inside], np.interp(t[inside], t[known], values[known]), used)
 
 
 def _rough_deviation(t: Array, counts: Array) -> Array:

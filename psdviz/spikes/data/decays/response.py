@@ -9,18 +9,18 @@ from psdviz.spikes.data.fitting.inputs import even_step
 
 
 class Response:
-    """The response at the times `t`, in any order, less its dark level and scaled to an area of 1.
+    """The response at the rising times `t`, less its dark level and scaled to an area of 1.
 
-    `width` is the standard deviation of a Gaussian with the same height.
+    `used` are the times that are fitted. `width` is the standard deviation of a Gaussian of the same height.
     """
 
-    def __init__(self, t: Array, values: Array) -> None:
-        self._order = np.argsort(t)
-        if (step := even_step(t[self._order])) is None:
+    def __init__(self, t: Array, values: Array, used: Array) -> None:
+        self._rows = np.searchsorted(t, used)
+        if (step := even_step(t)) is None:
             raise InputError(
                 "A response needs evenly spaced times, each given once. Check for missing rows.", "response"
             )
-        pulse = values[self._order] - np.median(values)
+        pulse = values - np.median(values)
         if pulse.sum() <= 0 or pulse.max() < -2 * pulse.min():
             raise InputError(
                 "response must be a pulse that is over within half the record. Check its column.", "response"
@@ -35,9 +35,7 @@ class Response:
 
     def curves(self, rates: Array, shift: float) -> Array:
         """exp(−r t) convolved with the response, which is delayed by `shift`: shape (k, n)."""
-        curves = np.empty((len(rates), len(self.times)))
-        curves[:, self._order] = self._convolved(rates, shift)
-        return curves
+        return self._convolved(rates, shift)[:, self._rows]
 
     def between(self, t: Array, rates: Array, shift: float) -> Array:
         """The same at any times, shape (*t.shape, k). After the record, each goes on decaying."""
@@ -56,8 +54,9 @@ class Response:
 
     def rough_shift(self, y: Array) -> float:
         """A decay is half way up about when half of the response has passed."""
-        rise = np.abs(y[self._order] - np.median(y[self._order[:5]]))
-        return float(self.times[(rise >= rise.max() / 2).argmax()] - self._middle)
+        order = np.argsort(self._rows)
+        rise = np.abs(y[order] - np.median(y[order[:5]]))
+        return float(self.times[self._rows[order[(rise >= rise.max() / 2).argmax()]]] - self._middle)
 
     def _convolved(self, rates: Array, shift: float) -> Array:
         density = self.density(self.times, shift) + 1e-200  # Subnormal numbers are slow.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, finite_array
+from psdviz._core.checks import Array
 from psdviz._core.text import brief, counted
 from psdviz.spikes.data.decays.response import Response
 from psdviz.spikes.data.decays.spectrum import smooth_span
@@ -40,6 +40,12 @@ class DecayFit(SignalFit):
     rate_errors, amplitude_errors, offset_error, shift_error
         Their standard errors, from the fit's Jacobian and, for Gaussian noise, the residuals' scatter. A
         common factor in `sigma` does not change them.
+    missing : int
+        The number of samples that were NaN or masked, and were left out.
+    time_unit : {"days", "seconds"} or None
+        The unit of the times, if they were dates or durations.
+    time_origin : pandas.Timestamp or None
+        For dates, the midnight from which they count.
     cautions : tuple of str
         Every reason found not to trust the fit.
     t, y, sigma, fitted : ndarray, shape (n,)
@@ -75,7 +81,7 @@ class DecayFit(SignalFit):
         Parameters
         ----------
         t : array_like, shape (n,)
-            Times.
+            Times, as numbers or of the data's kind.
 
         Returns
         -------
@@ -89,13 +95,13 @@ class DecayFit(SignalFit):
         Parameters
         ----------
         t : array_like, shape (n,)
-            Times.
+            Times, as numbers or of the data's kind.
 
         Returns
         -------
         ndarray, shape (n, k)
         """
-        times = finite_array("t", t)
+        times = self.clock.numbers("t", t)
         if self.response:
             return self.initial * self.response.between(times, self.rates, self.shift or 0.0)
         return self.initial * np.exp(-np.multiply.outer(times - self.t.min(), self.rates))

@@ -23,7 +23,10 @@ def pilot_deviation(mean: Array) -> Array:
 
 
 class Noise(ABC):
-    """`samples` counts the measurements. `pilot` is their deviation as far as it is known before a fit."""
+    """`samples` counts the measurements. `pilot` is their deviation as far as it is known before a fit.
+
+    It is infinite for a missing pixel.
+    """
 
     samples: int
     pilot: Array
@@ -65,7 +68,7 @@ class Gaussian(Noise):
     def of(cls, y: Array, sigma: Array, level: Array | float = 0.0) -> "Gaussian":
         """`level` is a constant that the fit takes off y first."""
         floor = np.sum((EXACT * (y - level) / sigma) ** 2 + (np.spacing(y) / sigma) ** 2)
-        return cls(sigma, y.size, float(floor) or 1.0)
+        return cls(sigma, int(np.isfinite(sigma).sum()), float(floor) or 1.0)
 
     def deviation(self, mean: Array) -> Array:
         return self.pilot
@@ -95,9 +98,11 @@ class Poisson(Noise):
     samples: int
 
     def deviation(self, mean: Array) -> Array:
-        return np.sqrt(np.maximum(mean, LEAST_MEAN))
+        return np.where(np.isinf(self.pilot), np.inf, np.sqrt(np.maximum(mean, LEAST_MEAN)))
 
     def deviance(self, y: Array, mean: Array) -> float:
+        if self.samples < len(y):
+            y, mean = y[seen := np.isfinite(self.pilot)], mean[seen]
         held = np.maximum(mean, LEAST_MEAN)
         below = held - mean
         return float(2 * special.kl_div(y, held).sum() + below @ (2 * (y - held) + below) / LEAST_MEAN)

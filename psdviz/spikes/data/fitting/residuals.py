@@ -45,13 +45,14 @@ def poisson_doubts(
             f"The values scatter {np.sqrt(dispersion):.2g} times as much as counts do, and the errors allow "
             "for that. If the detector has a gain, divide by it."
         )
-    elif scatter := _too_quiet(y, mean):
+    elif scatter := _too_quiet(y, mean * np.isfinite(deviation)):
         yield (
             f"The values scatter only {scatter:.2g} times as much as counts do, so the errors are too large "
             "and faint terms may be missed. Take off the detector’s offset and gain, or use Gaussian noise."
         )
     else:
         tails = np.minimum(special.pdtr(y, deviation**2), special.gammainc(np.maximum(y, 1e-9), deviation**2))
+        tails[np.isinf(deviation)] = 1
         if tails.min() < FALSE_ALARM / (2 * y.size):
             yield _outlier(where(int(tails.argmin())))
 

@@ -5,12 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from psdviz._core.checks import Array, ToleranceWarning
 from psdviz._core.text import counted
+from psdviz._core.times import Clock
 from psdviz.spikes.data.fitting.noise import EXACT
 from psdviz.spikes.data.fitting.refit import Estimate
 from psdviz.spikes.data.fitting.residuals import gaussian_doubts, poisson_doubts
@@ -56,6 +57,18 @@ class SignalFit(PathFit, ABC):
     fitted: Array
     noise: str
     quality: Quality
+    missing: int
+    clock: Clock
+
+    @property
+    def time_unit(self) -> str | None:
+        """It is "days" if the times were dates, "seconds" if they were durations, and else None."""
+        return self.clock.unit
+
+    @property
+    def time_origin(self) -> Any:
+        """The date at which t is 0, as a pandas Timestamp; or None, unless the times were dates."""
+        return self.clock.origin
 
     @cached_property
     def residuals(self) -> Array:

@@ -51,6 +51,7 @@ def fit_mixture(
     ----------
     data : array_like of shape (n, d), or an iterator over such chunks
         The points. In one dimension, shape (n,) works too. An iterator is read once, in constant memory.
+        Rows with a NaN or a masked value are left out.
     cov : float or array_like, optional
         The covariance of every component: a variance, one per axis, or a matrix. By default it is
         estimated, and each component gets its own if they clearly differ.
@@ -105,8 +106,7 @@ def fit_mixture(
         seen, sums = Reservoir(sampling), np.zeros(1)
         for chunk in stream:
             report(0.2 + 0.5 * seen.rows / max(preview.rows, seen.rows), f"Sketched {seen.rows:,} rows")
-            sums = sums + sketcher.wave_sums(chunk, "float32")
-            seen.add(chunk)
+            sums = sums + sketcher.wave_sums(seen.add(chunk), "float32")
         crowd = without_strays(seen.sample, shared)
         op, y = operator(crowd), sums / seen.rows
         places, searched = op.to_chart(landmarks(crowd, shared)), _searchable(op, *FULL_SEARCH)
@@ -131,6 +131,7 @@ def fit_mixture(
         strays=found.strays,
         cov_estimated=cov is None,
         rows=seen.rows,
+        missing=seen.missing,
         sample=seen.sample,
         misfit=found.misfit,
         searched=searched,
@@ -144,7 +145,7 @@ def fit_mixture(
 
 def _peek(data: ArrayLike | Iterator[ArrayLike], seed: int) -> tuple[Iterable[Array], Reservoir]:
     """The chunks of `data`, and a sample of as much as can be seen without using it up."""
-    preview, stream, first = Reservoir(seed), chunks(data), []
+    preview, stream, first = Reservoir(seed), chunks(data, gaps=True), []
     for chunk in stream:
         preview.add(chunk)
         if isinstance(data, Iterator):
@@ -152,8 +153,8 @@ def _peek(data: ArrayLike | Iterator[ArrayLike], seed: int) -> tuple[Iterable[Ar
             if preview.rows >= SAMPLE_ROWS:
                 break
     if not preview.rows:
-        raise ValueError("data has no rows. Give at least one point.")
-    return chain(first, stream) if first else chunks(data), preview
+        raise ValueError("data has no rows without NaN. Give at least one point.")
+    return chain(first, stream) if first else chunks(data, gaps=True), preview
 
 
 def _walk(op: Operator, y: Array, places: Array, rows: int, report: Report) -> tuple[PathPoint, ...]:

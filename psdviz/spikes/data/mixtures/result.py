@@ -39,8 +39,8 @@ class MixtureFit(PathFit):
         Every reason found not to trust the fit.
     peaks : ndarray of int, shape (k,)
         For each component, the mode of the data that it belongs to, numbered from 0.
-    rows : int
-        The number of points that were fitted.
+    rows, missing : int
+        The number of points that were fitted, and of those left out for a NaN or a masked value.
     sample : ndarray, shape (n, d)
         Up to 4,000 of them, at random.
     misfit : float
@@ -66,6 +66,7 @@ class MixtureFit(PathFit):
     strays: float
     cov_estimated: bool
     rows: int
+    missing: int
     sample: Array
     misfit: float
     searched: bool

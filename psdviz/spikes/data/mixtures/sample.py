@@ -19,16 +19,20 @@ class Reservoir:
 
     def __init__(self, seed: int) -> None:
         self._rng, self._keys = generator(seed), np.zeros(0)
-        self.sample, self.rows = np.zeros((0, 0)), 0
+        self.sample, self.rows, self.missing = np.zeros((0, 0)), 0, 0
 
-    def add(self, chunk: Array) -> None:
+    def add(self, chunk: Array) -> Array:
+        """Returns the rows that have no NaN, which are all that count."""
         count("The number of columns in data", chunk.shape[1], most=MAX_COLUMNS)
+        if (gaps := np.isnan(chunk).any(axis=1)).any():
+            chunk, self.missing = chunk[~gaps], self.missing + int(gaps.sum())
         keys = self._rng.random(len(chunk))
         entering = keys < (self._keys[-1] if len(self._keys) == SAMPLE_ROWS else 1)
         keys = np.r_[self._keys, keys[entering]]
         kept = np.argsort(keys)[:SAMPLE_ROWS]
         self._keys, self.rows = keys[kept], self.rows + len(chunk)
         self.sample = np.r_[self.sample.reshape(-1, chunk.shape[1]), chunk[entering]][kept]
+        return chunk
 
 
 def whitened(points: Array, cov: Array) -> Array:

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from psdviz._core.checks import Array, InputError, choice, finite_array, positive
+from psdviz._core.checks import Array, InputError, choice, gappy_array, positive
 from psdviz._core.checks import count as whole
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
-from psdviz.spikes.data.fitting.inputs import deviations, even_step, paired, term_count
-from psdviz.spikes.data.fitting.noise import pilot_deviation
+from psdviz._core.times import Clock
+from psdviz.spikes.data.fitting.inputs import Series, deviations, even_step, series, term_count
+from psdviz.spikes.data.fitting.noise import LEAST_MEAN, pilot_deviation
 from psdviz.spikes.data.peaks.frame import Frame
 from psdviz.spikes.data.peaks.guess import lone_samples, rough_width, strongest_place, without
 from psdviz.spikes.data.peaks.model import NARROWEST
@@ -53,8 +54,10 @@ def fit_peaks(
     ----------
     y : array_like, shape (n,) or (rows, columns)
         A signal, or an image whose pixel [i, j] is centred on (x, y) = (j, i). Peaks point upwards.
+        NaN and masked values are left out.
     x : array_like of shape (n,), optional
         Where a signal was sampled, in any order and at any spacing. By default 0, 1, 2, …
+        Dates count in days, and durations in seconds.
     shape : {"gaussian", "lorentzian"} or array_like, default "gaussian"
         In an image, a named shape is the product of one along each axis, integrated over each pixel. An
         array is a measured response at the data's spacing, whose middle marks a peak's position.
@@ -95,25 +98,27 @@ def fit_peaks(
     >>> fit.positions.ravel().round(1).tolist(), round(fit.width, 1)
     ([20.0, 21.5], 1.0)
     """
-    frame, order = _checked_frame(y, x, sigma, noise)
+    frame, record = _checked_frame(y, x, sigma, noise)
+    gaps = np.isinf(frame.sigma)
     free = width is None and isinstance(shape, str)
     count = term_count(count, MAX_PEAKS, (frame.y.size - 3) // (frame.dim + 1))
     lam, degree = lam if lam is None else positive("lam", lam), _order_of(background)
     with reporting(progress) as report:
-        given, lone = frame.y, lone_samples(frame)
-        profile = _profile(frame, shape, _first_width(frame, lone, part(report, 0, 0.03)) if free else width)
+        given, lone = np.where(gaps, np.nan, frame.y), lone_samples(frame) & ~gaps
+        first = _first_width(frame, lone, part(report, 0, 0.03)) if free else width
+        profile = _profile(frame, record, shape, first)
         lone &= ndimage.maximum_filter1d(np.gradient(frame.axes[0]), 3) < profile.widths[0] / SAMPLED
         frame = without(frame, lone)
         if noise == "poisson":
             blurred = ndimage.gaussian_filter(
                 frame.y, np.minimum(0.7 * profile.widths / frame.steps, 8)[::-1]
             )
-            frame = replace(frame, sigma=pilot_deviation(blurred))
+            frame = replace(frame, sigma=np.where(gaps, np.inf, pilot_deviation(blurred)))
         task = Task(profile, free, degree, count, lam)
         outcome, pilot = _fit(frame, task, part(report, 0.03, 1))
 
     def as_given(values: Array) -> Array:
-        return values if frame.dim == 2 else values[np.argsort(order)]
+        return values[np.argsort(np.argsort(record.t, kind="stable"))] if record else values
 
     peaks, fitted = outcome.peaks[np.lexsort(outcome.peaks.places.T[::-1])], as_given(outcome.fitted)
     found = np.nan if free and not len(peaks) else float(outcome.profile.widths.mean())
@@ -122,10 +127,14 @@ def fit_peaks(
         path=outcome.path,
         y=as_given(given),
         left_out=as_given(lone),
-        sigma=pilot.model.noise.deviation(fitted) if noise == "poisson" else as_given(frame.sigma),
+        sigma=np.where(as_given(gaps), np.inf, np.sqrt(np.maximum(fitted, LEAST_MEAN)))
+        if noise == "poisson"
+        else as_given(frame.sigma),
         fitted=fitted,
         noise=noise,
         quality=outcome.quality,
+        missing=record.missing if record else int(gaps.sum()),
+        clock=record.clock if record else Clock(),
         x=as_given(frame.axes[0]) if frame.dim == 1 else None,
         positions=peaks.places,
         position_errors=peaks.errors[:, :-1],
@@ -177,10 +186,10 @@ def _likelier_width(patch: Patch) -> float | None:
 
 def _checked_frame(
     y: ArrayLike, x: ArrayLike | None, sigma: ArrayLike | None, noise: str
-) -> tuple[Frame, Array]:
-    """The frame, and the order in which it holds a signal's samples."""
+) -> tuple[Frame, Series | None]:
+    """The frame, and a signal's samples in the order given."""
     whole("The number of values in y", getattr(y, "size", 1), least=0, most=MAX_PIXELS)
-    values = finite_array("y", y).squeeze()
+    values = gappy_array("y", y).squeeze()
     whole("The number of values in y", values.size, least=0, most=MAX_PIXELS)
     if values.ndim not in (1, 2) or min(values.shape) < LEAST_SAMPLES:
         raise InputError(
@@ -188,17 +197,25 @@ def _checked_frame(
             f"has shape {values.shape}. Give one frame and one colour at a time.",
             "y",
         )
-    errors = deviations(values, sigma, noise)
     if values.ndim == 2:
         if x is not None:
             raise InputError("x is for a signal. An image’s positions are in pixels, so leave it out.", "x")
         pixels = tuple(np.arange(size, dtype=float) for size in values.shape[::-1])
-        return Frame(pixels, values.copy(), errors, noise), np.arange(0)
-    places, values = paired("x", np.arange(len(values)) if x is None else x, values, MAX_SAMPLES)
+        errors = deviations(values, sigma, noise)
+        # A missing pixel has no weight. Its nearest neighbour's value stands in for the first look.
+        gaps = np.isnan(errors)
+        nearest = (
+            ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
+            if gaps.any()
+            else ()
+        )
+        return Frame(pixels, values[tuple(nearest)].copy(), np.where(gaps, np.inf, errors), noise), None
+    record = series("x", np.arange(len(values)) if x is None else x, values, sigma, noise, MAX_SAMPLES)
+    places, values, errors = record.t, record.y, record.sigma
     if len(np.unique(places)) < LEAST_SAMPLES:
         raise InputError(f"x must hold at least {LEAST_SAMPLES} different values. Give more samples.", "x")
     order = np.argsort(places, kind="stable")
-    return Frame((places[order],), values[order], errors[order], noise), order
+    return Frame((places[order],), values[order], errors[order], noise), record
 
 
 def _order_of(background: bool | int | None) -> int | None:
@@ -207,12 +224,12 @@ def _order_of(background: bool | int | None) -> int | None:
     return 1 + whole("background", background, least=0, most=MAX_DEGREE)
 
 
-def _profile(frame: Frame, shape: str | ArrayLike, width: float | None) -> Profile:
+def _profile(frame: Frame, record: Series | None, shape: str | ArrayLike, width: float | None) -> Profile:
     if not isinstance(shape, str):
         checked_widths(width, frame.dim, named=False)
-        if not even_step(frame.axes[0]):
+        if not (step := even_step(np.sort(record.times[np.isfinite(record.times)])) if record else 1.0):
             raise InputError("A measured shape needs evenly spaced x. Check for missing rows.", "shape")
-        return Measured(shape, frame.steps)
+        return Measured(shape, np.full(frame.dim, step))
     choice("shape", shape, SHAPES)
     given, step = positive("width", width), float(np.median(np.diff(np.unique(frame.axes[0]))))
     if not NARROWEST / 2 * step <= given <= frame.lengths.max():

@@ -71,7 +71,7 @@ def without(frame: Frame, lone: Array) -> Frame:
 
 def white_scatter(frame: Frame) -> float:
     """Of y/sigma, from its fourth differences along the rows, which peaks hardly affect."""
-    bends = np.diff(frame.y, 4) / frame.sigma[..., 2:-2]
+    bends = (np.diff(frame.y, 4) / frame.sigma[..., 2:-2])[np.isfinite(frame.sigma[..., 2:-2])]
     return float(np.median(np.abs(bends)) / (special.ndtri(0.75) * np.sqrt(70))) if bends.size else np.inf
 
 

@@ -44,7 +44,9 @@ class Peaks(Model):
         self.level = float(y.mean()) if order and frame.noise == "gaussian" else 0.0
         self.y, self.basis = y - self.level, basis(frame, order)
         self.noise = (
-            Gaussian.of(y, sigma, self.level) if frame.noise == "gaussian" else Poisson(sigma, y.size)
+            Gaussian.of(y, sigma, self.level)
+            if frame.noise == "gaussian"
+            else Poisson(sigma, int(np.isfinite(sigma).sum()))
         )
         if frame.dim == 2 and isinstance(self.noise, Gaussian):
             self.noise = replace(

@@ -42,11 +42,18 @@ class PeakFit(SignalFit):
         height. NaN if there was no peak to estimate it from.
     width_error : float or None
         Its standard error, if it was estimated. The other errors allow for it.
+    missing : int
+        The number of samples that were NaN or masked, and were left out.
+    time_unit : {"days", "seconds"} or None
+        The unit of the times, if they were dates or durations.
+    time_origin : pandas.Timestamp or None
+        For dates, the midnight from which they count.
     cautions : tuple of str
         Every reason found not to trust the fit.
     x : ndarray of shape (n,), or None for an image
     y, sigma, fitted, background, residuals : ndarray, in the data's shape
-        The data, their deviation, the whole fit, its smooth part, and (y − fitted)/sigma.
+        The data, their deviation, the whole fit, its smooth part, and (y − fitted)/sigma. A signal's
+        missing samples are not among them. An image's are NaN in `y` and `residuals`.
     left_out : ndarray of bool, in the data's shape
         The samples that were taken for hot pixels or cosmic rays, and replaced by their neighbours' mean.
     neighbourhoods : ndarray
@@ -88,7 +95,7 @@ class PeakFit(SignalFit):
         -------
         ndarray, shape (n, k)
         """
-        offsets = points("x", x, self.y.ndim)[:, None] - self.positions
+        offsets = points("x", self.clock.numbers("x", x), self.y.ndim)[:, None] - self.positions
         factors = [
             self.profile.factors(axis, offsets[..., axis].ravel(), 0)[0] for axis in range(self.y.ndim)
         ]
@@ -129,7 +136,7 @@ class PeakFit(SignalFit):
 
     @property
     def _used(self) -> Array:
-        return np.where(self.left_out, self.fitted, self.y)
+        return np.where(self.left_out | np.isnan(self.y), self.fitted, self.y)
 
     def _where(self, index: int) -> str:
         row, column = divmod(index, self.y.shape[-1])
@@ -151,7 +158,7 @@ class PeakFit(SignalFit):
             )
         if self._is_clipped():
             yield (
-                f"The values stop at {self.y.max():g}, as a saturated detector’s do. A clipped peak may "
+                f"The values stop at {np.nanmax(self.y):g}, as a saturated detector’s do. A clipped peak may "
                 "count as several."
             )
         yield from self._doubtful_groups()
@@ -246,7 +253,7 @@ class PeakFit(SignalFit):
         return crowded
 
     def _is_clipped(self) -> bool:
-        values = self.y.ravel()[self._order]
+        values = np.nan_to_num(self.y.ravel()[self._order], nan=-np.inf)
         tops = ndimage.label(values == values.max())[0]
         flat = np.bincount(tops.ravel())[1:].max() >= FLAT_TOP
         # Coarsely rounded values also repeat, but then the next value is as common.

@@ -68,7 +68,7 @@ def fit_tiles(frame: Frame, task: Task, pilot: Patch, report: Report) -> Outcome
 def _model(frame: Frame, tile: Tile, task: Task) -> Peaks | None:
     """None for a window whose few samples, between two gaps, could not show a peak."""
     window = frame[frame.window(tile.bounds())]
-    if min(window.y.shape) < 3 or not window.lengths.all():
+    if min(window.y.shape) < 3 or not window.lengths.all() or np.isinf(window.sigma).all():
         return None
     order = min(orders(window, task.profile.widths)[-1], MOST_ORDER[frame.dim - 1])
     return Peaks(window, task.profile, order if task.order is None else task.order)

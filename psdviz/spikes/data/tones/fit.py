@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, InputError, positive
+from psdviz._core.checks import Array, InputError, gappy_array, positive
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.data.fitting.criterion import Criterion, Odds
-from psdviz.spikes.data.fitting.inputs import deviations, even_step, paired, term_count
+from psdviz.spikes.data.fitting.inputs import Series, even_step, series, term_count
 from psdviz.spikes.data.fitting.refit import FINE, refit
 from psdviz.spikes.data.fitting.result import Quality
 from psdviz.spikes.data.fitting.search import Search
@@ -19,7 +19,6 @@ from psdviz.spikes.data.fitting.weighted import Weighted
 from psdviz.spikes.data.tones.beyond import MAX_CYCLES, tone_beyond
 from psdviz.spikes.data.tones.model import Sinusoids
 from psdviz.spikes.data.tones.result import ToneFit
-from psdviz.spikes.measure import finite_vector
 from psdviz.spikes.operators.base import MAX_MEASUREMENTS
 from psdviz.spikes.operators.tones import Tones
 
@@ -57,6 +56,7 @@ def fit_tones(
     ----------
     t, y : array_like, shape (n,)
         The times, in any order and at any spacing, and the real or complex values measured at them.
+        Dates count in days, and durations in seconds. NaN and masked samples are left out.
     count : int, optional
         Fit this many tones, instead of choosing their number.
     lam : float, optional
@@ -88,16 +88,15 @@ def fit_tones(
     >>> fit_tones(t, y).frequencies.round(1).tolist()  # closer than the Fourier transform's bins
     [7.0, 7.4]
     """
-    t, y = paired(
-        "t", t, finite_vector("y", np.squeeze(y) if isinstance(y, np.ndarray) else y), MAX_MEASUREMENTS
-    )
+    given = series("t", t, gappy_array("y", y, allow_complex=True), sigma, "gaussian", MAX_MEASUREMENTS)
+    t, y = given.t, given.y
     if len(times := np.unique(t)) < LEAST_TIMES:
         raise InputError(
             f"t must hold at least {LEAST_TIMES} different times to fit tones. Give more samples.", "t"
         )
-    errors, is_complex = deviations(np.abs(y), sigma), np.iscomplexobj(y)
+    is_complex = np.iscomplexobj(y)
     count = term_count(count, MAX_TONES, (len(times) - 1) * (1 + is_complex) // 3)
-    fitting = partial(_fit, y=y, errors=errors, count=count, lam=lam)
+    fitting = partial(_fit, given=given, count=count, lam=lam)
     with reporting(progress) as report:
         fit = _on_likelier_times(fitting, t, max_frequency, part(report, 0, 0.7))
         if max_frequency is None:
@@ -136,11 +135,11 @@ def _fit(
     t: Array,
     max_frequency: float | None,
     report: Report,
-    y: Array,
-    errors: Array,
+    given: Series,
     count: int | None,
     lam: float | None,
 ) -> tuple[ToneFit, float]:
+    y, errors = given.y, given.sigma
     (highest, nyquist), is_complex = _highest(np.unique(t), max_frequency), np.iscomplexobj(y)
     plain, level = Tones(t, (-highest, highest)), np.average(y, weights=(errors.min() / errors) ** 2)
     # Weights of mean square 1 keep the features' norm at 1, and λ in units of y/sigma.
@@ -176,6 +175,8 @@ def _fit(
         fitted=level + units @ fitted,
         noise="gaussian",
         quality=Quality.of(estimate, count, chosen.faint),
+        missing=given.missing,
+        clock=given.clock,
         t=t,
         frequencies=frequencies[order],
         phasors=phasors[order],

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, finite_array
+from psdviz._core.checks import Array
 from psdviz._core.text import brief
 from psdviz.spikes.data.fitting.inputs import even_step
 from psdviz.spikes.data.fitting.model import Terms
@@ -37,6 +37,12 @@ class ToneFit(SignalFit):
     offset : float or complex
     frequency_errors, amplitude_errors, phase_errors, offset_error
         Their standard errors, from the fit's Jacobian and the residuals' scatter.
+    missing : int
+        The number of samples that were NaN or masked, and were left out.
+    time_unit : {"days", "seconds"} or None
+        The unit of the times, if they were dates or durations.
+    time_origin : pandas.Timestamp or None
+        For dates, the midnight from which they count.
     cautions : tuple of str
         Every reason found not to trust the fit.
     t, y, sigma, fitted : ndarray, shape (n,)
@@ -68,13 +74,13 @@ class ToneFit(SignalFit):
         Parameters
         ----------
         t : array_like, shape (n,)
-            Times.
+            Times, as numbers or of the data's kind.
 
         Returns
         -------
         ndarray, shape (n,)
         """
-        turns = np.multiply.outer(finite_array("t", t) - self.t[0], self.frequencies)
+        turns = np.multiply.outer(self.clock.numbers("t", t) - self.t[0], self.frequencies)
         waves = np.exp(2j * np.pi * turns) @ self.phasors
         return self.offset + (waves if np.iscomplexobj(self.y) else waves.real)
 
