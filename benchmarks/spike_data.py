@@ -1,8 +1,10 @@
 """Fits to data: the mixture sketch against scikit-learn's EM, and the cost of ten times the rows."""
 
+import io
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.table import Row, seconds, tenfold
@@ -53,8 +55,14 @@ def rows():
     yield more_rows("fit_mixture", lambda n: partial(fit_mixture, cloud(n), 1.0, rng=0), 100_000)
     yield more_rows("fit_decay", lambda n: partial(fit_decay, *decay(n)), 100_000)
 
-    def reading(n):
-        file = csv_text(dict(zip("ty", decay(n), strict=True))).encode()
-        return lambda: read_table(file).columns(["t", "y"])
+    def file(n):
+        return csv_text(dict(zip("ty", decay(n), strict=True))).encode()
 
-    yield more_rows("Reading a CSV file", reading, 20_000)
+    def reading(n):
+        return partial(lambda data: read_table(data).columns(["t", "y"]), file(n))
+
+    plain = seconds(partial(lambda data: pd.read_csv(io.BytesIO(data)), file(200_000)), 9)
+    yield Row(
+        "Reading a CSV file, 200,000 rows", seconds(reading(200_000), 9), "pandas", plain, "at most 3× slower"
+    )
+    yield more_rows("Reading a CSV file", reading, 100_000)

@@ -11,12 +11,20 @@ MAX_UPLOAD = 50_000_000
 PARAMETER_SPAN = (-3, 3)
 
 
-def file_chooser(lab: Lab, field: str, label: str, accept: str, help: str) -> Item:
+def file_chooser(lab: Lab, field: str, label: str, accept: str, help: str, *resets: str) -> Item:
     def store(name: str, content: bytes) -> None:
-        lab.state.set(**{field: (name, content)}, needs_file=False)
+        # The file that a link waits for gets the link's sheet.
+        fresh = {} if lab.state.needs_file else dict.fromkeys(resets)
+        lab.state.set(**{field: (name, content)}, **fresh, needs_file=False)
 
     chosen = (getattr(lab.state, field) or ("",))[0]
     return form.upload(label, store, accept=accept, max_bytes=MAX_UPLOAD, help=help, key=field, value=chosen)
+
+
+def sheet_field(lab: Lab, name: str, table: Any) -> Item | None:
+    """For a file that has several blocks, or may have since its `table` could not be read."""
+    needed = table is None or len(table.blocks) > 1 or getattr(lab.state, name) is not None
+    return lab.field(name, placeholder="the only one") if needed else None
 
 
 def scaled_field(lab: Lab, name: str, **spec: Any) -> Item:

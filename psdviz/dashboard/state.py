@@ -47,6 +47,11 @@ def needs_file() -> param.Boolean:
     return param.Boolean(False, label="Needs a file")
 
 
+def sheet_number() -> param.Integer:
+    doc = "Which of a workbook’s sheets, or of a file’s blocks of numbers, to read, from 0."
+    return param.Integer(None, allow_None=True, bounds=(0, 10**6), label="Sheet or block", doc=doc)
+
+
 def ghosts() -> Ghosts:
     """The field that lets a lab keep results."""
     return Ghosts((), label="Kept results")

@@ -96,7 +96,9 @@ def _tiff(data: bytes) -> Stack:
         # Pages that were written one at a time each make a series. One of another size is a thumbnail.
         key = max(file.series, key=lambda series: series.keyframe.size).keyframe
         alike = [series for series in file.series if series.keyframe.shape == key.shape]
-        pages = [(series, page) for series in alike for page in range(series.size // key.size)]
+        pages: list[tuple[Any, int]] = [
+            (series, page) for series in alike for page in range(series.size // key.size)
+        ]
         _require_whole(file, len(pages))
     _require_room((key.imagelength, key.imagewidth), key.size)
     for series in alike:
@@ -113,7 +115,7 @@ def _tiff(data: bytes) -> Stack:
                 values = series[page].asarray()
             else:  # Frames that lie in a row may have no page of their own.
                 start = series.dataoffset + page * key.nbytes
-                values = np.frombuffer(data, file.byteorder + key.dtype.char, key.size, start)
+                values = np.frombuffer(data, file.byteorder + series.dtype.char, key.size, start)
         values = np.moveaxis(values.reshape(key.shape), [key.axes.index(axis) for axis in "YX"], [0, 1])
         values = values.reshape(*values.shape[:2], -1)
         return values if in_colour else _through_palette(values[..., index % per_page], series.keyframe)

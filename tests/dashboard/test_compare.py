@@ -152,6 +152,18 @@ def test_several_times_stand_still_and_one_beyond_the_end_is_named():
         lab.state.set(times=range(7))
 
 
+@pytest.mark.parametrize(
+    ("size", "spread", "level", "words"),
+    [(200, 1, "good", "agree"), (200, 2, "warning", "differ"), (12, 1, "warning", "too few")],
+)
+def test_samples_on_one_line_all_count_and_colour_the_verdict(size, spread, level, words):
+    line = ",".join(map(str, np.random.default_rng(1).normal(0, spread, size)))
+    lab = SDELab(**SPRING, data=("mine.csv", line.encode()), data_name="mine.csv")
+    assert lab.studies["distance_to_samples"].rows[0]["samples"] == size
+    assert lab.scene.verdict.level == level
+    assert words in lab.scene.verdict.detail
+
+
 def test_own_samples_are_measured_and_the_script_agrees(tmp_path, monkeypatch):
     x = np.random.default_rng(1).normal(size=500)
     name, content = csv_of(position=np.r_[x, np.nan])

@@ -41,19 +41,26 @@ SIGMA = Role(
 def assigned(roles: Mapping[str, Role], chosen: Mapping[str, str], sheet: Sheet) -> dict[str, str]:
     """The column for each role: the one chosen, or a guess. "" is none."""
     free = list(sheet.numeric[_is_numbered(sheet) :])
+    if sheet.dates:  # Of a date and then a time of day, the second is read with the first.
+        free = [sheet.dates[:2][-1], *(name for name in free if not _is_index(sheet, name))]
     guesses = dict.fromkeys(roles, "")
     for key, role in roles.items():
         named = [name for name in free[1:] if role.names and re.match(role.names, name, re.IGNORECASE)]
         if named and len(free) > 2:
             guesses[key] = named[0]
             free.remove(named[0])
-    if len(free) == 2 and AXIS_NAME.match(free[1]) and not AXIS_NAME.match(free[0]):
+    if len(free) == 2 and not sheet.dates and AXIS_NAME.match(free[1]) and not AXIS_NAME.match(free[0]):
         free.reverse()
     placed = [key for key, role in roles.items() if not role.names]
     guesses |= dict(zip(placed[-len(free) :], free, strict=False))  # A lone column holds the values.
     return guesses | {
-        key: name for key, name in chosen.items() if key in roles and name in (*sheet.numeric, "")
+        key: name for key, name in chosen.items() if key in roles and name in (*suiting(key, sheet), "")
     }
+
+
+def suiting(role: str, sheet: Sheet) -> tuple[str, ...]:
+    """The columns that can have this role. Dates can only be the times or the positions."""
+    return (*(sheet.dates if role in ("t", "x") else ()), *sheet.numeric)
 
 
 def coordinates(chosen: tuple[str, ...] | None, sheet: Sheet) -> list[str]:
@@ -75,6 +82,10 @@ def _is_numbered(sheet: Sheet) -> bool:
         return True
     steps = np.diff(_head(sheet, second))
     return _counts_rows(sheet, first) and bool(steps.min() > 0 and np.ptp(steps) < 0.1 * steps.mean())
+
+
+def _is_index(sheet: Sheet, name: str) -> bool:
+    return len(sheet.numeric) > 1 and _counts_rows(sheet, name)
 
 
 def _counts_rows(sheet: Sheet, name: str) -> bool:

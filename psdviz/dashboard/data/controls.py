@@ -8,12 +8,14 @@ from psdviz.dashboard.data.fits import FITS
 from psdviz.dashboard.data.sources import File, Samples, Sheet
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.tables import MAX_BYTES
+from psdviz.tables.sources import MAX_BYTES, TABLE_ENDINGS
+from psdviz.tables.workbooks import is_workbook
 
 UPLOAD = "Your table or image"
 MARKS = {"Automatic": None, "1.5": ".", "1,5": ","}
 ENCODINGS = {
-    "UTF-8": None,
+    "Automatic": None,
+    "UTF-8": "utf-8",
     "Windows, Western": "cp1252",
     "Windows, Central European": "cp1250",
     "Windows, Cyrillic": "cp1251",
@@ -74,9 +76,9 @@ def _source(lab: Any) -> list[Item]:
         form.upload(
             UPLOAD,
             lambda name, content: lab.take(File(name, content)),
-            accept=".csv,.tsv,.txt,.dat,.asc,.xy,.tif,.tiff,.png",
+            accept=f"{TABLE_ENDINGS},.tif,.tiff,.png,.fits,.fit,.fts",
             max_bytes=MAX_BYTES,
-            help="Text from a spreadsheet or an instrument, or a TIFF or PNG image. It stays out of links.",
+            help="A workbook, an instrument’s text, or a TIFF, PNG or FITS image. It stays out of links.",
         ),
     ]
 
@@ -101,27 +103,18 @@ def _reading(lab: Lab, sheet: Sheet | None) -> list[Item | None]:
 
     if file.is_picture:
         return [lab.field("plane", placeholder="the only one")]
-    image, block, gaps = sources.is_image(settings, file), None, None
-    if image:
-        block = lab.field("block", placeholder="the only one")
-    else:
-        declared = state.param["skip_missing"]
-        gaps = form.switch(
-            "skip_missing",
-            declared.label,
-            state.skip_missing,
-            lambda on: state.set(skip_missing=on),
-            declared.doc,
-        )
+    image = sources.is_image(settings, file)
+    block = lab.field("block", placeholder="the only one") if image else None
+    dates = lab.field("dates", style="menu") if sheet and sheet.dates else None
     if sheet and not isinstance(sheet, Samples) and len(sheet.blocks) > 1:
         blocks = {text[0].upper() + text[1:]: index for index, text in enumerate(sheet.blocks[:MAX_BLOCKS])}
         block = choice("block", blocks, sheet.block if state.block is None else state.block, style="menu")
-    spelling = [
-        choice("encoding", ENCODINGS, state.encoding),
+    spelling = form.row(
+        *([] if is_workbook(file.content) else [choice("encoding", ENCODINGS, state.encoding)]),
         choice("decimal", MARKS, state.decimal, style="menu"),
-    ]
+    )
     layout = choice("matrix", {"Columns": False, "An image": True}, image)
-    return [layout if state.view == sources.IMAGE_VIEW else None, block, form.row(*spelling), gaps]
+    return [layout if state.view == sources.IMAGE_VIEW else None, block, spelling, dates]
 
 
 def _penalty(lab: Lab, fit: Any) -> list[Item | None]:

@@ -23,13 +23,14 @@ GLOSSARY = {
     "sigma": "the error σ",
     "lam": "λ",
     "count is": "the number asked for is",
+    "Set dayfirst": "Choose the order of dates",
     "Choose one with block, from 0": "Type a block’s number, from 0",
 }
 # These suit one set of data and one fit, and mean nothing for another.
 TUNING = ("lam", "count", "noise", "width", "max_frequency", "cov", "columns", "roles")
 # An example also sets these. An upload leaves them as they are.
 MODEL = ("offset", "shape", "background")
-READING = ("decimal", "encoding", "skip_missing", "matrix", "block", "plane")
+READING = ("decimal", "encoding", "dates", "matrix", "block", "plane")
 
 
 class DataLab(Lab):
@@ -117,6 +118,7 @@ class DataLab(Lab):
         """Whatever no other control can mend is a fault of the file."""
         keys = {item.key for root in self.controls() if root for item in root.walk()}
         argument = super().field_of(error)
+        argument = "dates" if argument == "dayfirst" else argument
         mendable = argument in keys and (argument != "cov" or controls.shown_fit(self) is not None)
         return argument if mendable else f"upload:{controls.UPLOAD}"
 

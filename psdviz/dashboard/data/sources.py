@@ -12,12 +12,14 @@ from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
 from psdviz.tables import Table
-from psdviz.tables.images import is_matrix, is_picture
+from psdviz.tables.matrices import is_matrix
+from psdviz.tables.pictures import is_picture
 
 NOT_IN_LINK = "A link cannot hold the data that it was made with. Upload them, or choose an example."
 # Samples from the SDE lab are in no file until the user exports them.
 READ_EXPORTED = 'psdviz.tables.read_table("data.csv")  # Export it with "The data, as CSV".'
 EXAMPLE_FIELDS = {"decay": "decay", "peaks": "signal", "tones": "series", "mixture": "cloud"}  # by view
+SHEETS_TRIED = 10
 IMAGE_VIEW, CLOUD_VIEW = "peaks", "mixture"
 
 
@@ -41,7 +43,7 @@ class Samples:
 
     name: str
     cells: pd.DataFrame
-    notes = blocks = ()
+    notes = blocks = dates = ()
 
     @property
     def numeric(self) -> tuple[str, ...]:
@@ -62,14 +64,19 @@ class Data:
     source: Source
     reading: Call
     sheet: Sheet | None
-    skip_missing: bool = False
 
     def columns(self, names: Sequence[str]) -> Call:
         """An array of shape (rows, len(names))."""
         if isinstance(self.source, str):
             return call("numpy.column_stack", [self.reading.item(name) for name in names]).named("data")
-        skip = {"skip_missing": True} if self.skip_missing else {}
-        return self.reading.method("columns", list(names), **skip).named("data")
+        return self.reading.method("columns", list(names), skip_missing=True).named("data")
+
+    def each_column(self, names: Sequence[str]) -> list[Call]:
+        """Dates stay dates. The rows in which one of the columns has a gap are left out."""
+        if not isinstance(self.source, File):
+            return [self.columns(names).attribute("T").item(index) for index in range(len(names))]
+        complete = self.reading.method("without_gaps", list(names)).named("data")
+        return [complete.method("column", name) for name in names]
 
 
 def own_data(settings: Settings) -> list[File | Samples]:
@@ -125,8 +132,10 @@ def _read_file(file: File, settings: Settings, record: Record) -> Data:
     if is_image(settings, file):
         record.run(image := reading("read_image", "image", plane=settings.plane))
         return Data(file, image, None)
-    table = reading("read_table", "table")
-    if settings.block is None and isinstance(record.attempt(table), ValueError):
-        # If it only needs a block, the first is shown and the others are offered.
-        table = reading("read_table", "table", block=0)
-    return Data(file, table, record.run(table), settings.skip_missing)
+    dayfirst = {"dayfirst": True, "monthfirst": False}.get(settings.dates)
+    table = reading("read_table", "table", dayfirst=dayfirst)
+    # If it only needs a block, the first that has numbers is shown and the others are offered.
+    for block in range(SHEETS_TRIED if settings.block is None else 0):
+        if getattr(record.attempt(table), "argument", "") == "block":
+            table = reading("read_table", "table", dayfirst=dayfirst, block=block)
+    return Data(file, table, record.run(table))

@@ -50,22 +50,22 @@ class DataState(State):
         None, label="Decimal mark", doc="Needed only where 1,500 could be read either way."
     )
     encoding = param.Parameter(None, label="Encoding", doc="Change it if letters such as µ or ä look wrong.")
-    skip_missing = param.Parameter(
-        False,
-        label="Skip rows with gaps",
-        doc="Leave out rows where a chosen column is empty, n/a or a spreadsheet error.",
-    )
     matrix = param.Parameter(None, label="Read as", doc="Columns of a signal, or a matrix of pixels.")
     roles = param.Parameter((), doc="The chosen (role, column) pairs for a signal.")
     columns = param.Parameter(None, doc="The columns of a point cloud.")
 
     # Which part of the file is used: a link's receiver needs these to get the same result from it.
+    dates: Any = param.Selector(
+        objects={"Automatic": "auto", "Day first: 31/12": "dayfirst", "Month first: 12/31": "monthfirst"},
+        label="Order of dates",
+        doc="Needed only where no date in a column shows whether the day or the month comes first.",
+    )
     block = param.Integer(
         None,
         allow_None=True,
         bounds=(0, 10**6),
-        label="Block",
-        doc="Which of the file’s blocks of numbers to read.",
+        label="Block or sheet",
+        doc="Which of the file’s blocks of numbers, or of a workbook’s sheets, to read.",
     )
     plane = param.Integer(
         None,

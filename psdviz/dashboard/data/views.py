@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from psdviz._core.text import counted
 from psdviz.dashboard.data import sources, tables
 from psdviz.dashboard.data.fits import FITS, Fit
 from psdviz.dashboard.data.sources import Data, File
@@ -32,6 +34,7 @@ def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
                 )
             )
         raise
+    labels = [_with_unit(labels[0], result), *labels[1:]]
     record.print(step)
     for name in (*fit.printed, "cautions"):
         record.print(f"{name}:", step.attribute(name))
@@ -39,11 +42,26 @@ def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
     first, *others = charts(result, labels=labels)
     cards: list[Chart | Table] = [first, fit.table(result, labels), *previews, *others]
     penalty = f"λ = {result.lam:.3g} was {'chosen automatically' if settings.lam is None else 'set by hand'}."
-    detail = " ".join([*result.cautions, *_origin(data), *fit.remarks(result, labels, data), penalty])
+    detail = " ".join(
+        [*result.cautions, *_origin(data), *_gaps(data, result), *fit.remarks(result, labels, data), penalty]
+    )
     verdict = Verdict("good", fit.headline(result), detail)
     if result.cautions:
         verdict = Verdict("warning", f"{verdict.headline}, with doubts", detail)
     return Scene(result, cards, verdict, extras={"data": data, "labels": labels})
+
+
+def _with_unit(label: str, result: Any) -> str:
+    unit, origin = getattr(result, "time_unit", None), getattr(result, "time_origin", None)
+    since = "" if origin is None else f" from {origin:%Y-%m-%d}"
+    return f"{label} ({unit}{since})" if unit else label
+
+
+def _gaps(data: Data, result: Any) -> list[str]:
+    if data.sheet is None:
+        return [f"{counted(result.missing, 'blank pixel')} left out."] * bool(result.missing)
+    gaps = len(data.sheet.cells) - (result.rows if hasattr(result, "rows") else len(result.y))
+    return [f"{counted(gaps, 'row')} with a gap left out."] * bool(gaps)
 
 
 def _origin(data: Data) -> list[str]:

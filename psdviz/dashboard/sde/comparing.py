@@ -5,10 +5,11 @@ from typing import Any
 
 from psdviz.dashboard import compare, form
 from psdviz.dashboard.form import Item
-from psdviz.dashboard.inputs import MAX_UPLOAD
+from psdviz.dashboard.inputs import MAX_UPLOAD, sheet_field
 from psdviz.dashboard.sde import own_samples, problem, sweep_view
 from psdviz.dashboard.sde.state import OWN_SAMPLES
 from psdviz.dashboard.sde.times import with_times
+from psdviz.tables.sources import TABLE_ENDINGS
 
 SAMPLES_HELP = (
     "A CSV or TSV with a column for each axis. They are drawn on the law, with their distance to it."
@@ -37,12 +38,12 @@ def _own_samples(lab: Any) -> list[Item | None]:
     state = lab.state
 
     def store(name: str, content: bytes) -> None:
-        state.set(data=(name, content), data_name=name)
+        state.set(data=(name, content), data_name=name, data_block=None if state.data else state.data_block)
 
     def remove() -> None:
         state.set(**{name: state.param[name].default for name in OWN_SAMPLES})
 
-    spec = {"accept": ".csv,.tsv,.txt", "max_bytes": MAX_UPLOAD, "help": SAMPLES_HELP}
+    spec = {"accept": TABLE_ENDINGS, "max_bytes": MAX_UPLOAD, "help": SAMPLES_HELP}
     chooser = form.upload(
         "Your own samples", store, key="data", value=state.data[0] if state.data else "", **spec
     )
@@ -50,7 +51,8 @@ def _own_samples(lab: Any) -> list[Item | None]:
     if not state.data:
         return [chooser, without if state.data_name else None]
     time = lab.field("data_time", placeholder="the end") if state.view != "stationary" else None
-    return [chooser, _columns(lab), form.row(time, lab.field("data_decimal", style="menu")), without]
+    sheet = sheet_field(lab, "data_block", own_samples.known_table(state))
+    return [chooser, sheet, _columns(lab), form.row(time, lab.field("data_decimal", style="menu")), without]
 
 
 def _columns(lab: Any) -> Item | None:

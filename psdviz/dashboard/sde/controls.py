@@ -7,11 +7,13 @@ from typing import Any
 
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
-from psdviz.dashboard.inputs import PARAMETER_SPAN, file_chooser, scaled_field, span_for
+from psdviz.dashboard.inputs import PARAMETER_SPAN, file_chooser, scaled_field, sheet_field, span_for
 from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.record import cached_value
 from psdviz.dashboard.sde import by_hand, comparing, described, drift_table, problem, products, recipes, walls
 from psdviz.plots.typeset import typeset
 from psdviz.sde import Solution
+from psdviz.tables.sources import TABLE_ENDINGS
 
 TOO_LARGE = "With this many centres the residual is not minimised: a grid solution is projected instead."
 BETWEEN_WALLS = "With walls, the model has coordinates that end there, so η and the span are chosen for you."
@@ -119,14 +121,15 @@ def _understood(lab: Lab) -> list[Item | None]:
 
 def _table(lab: Lab) -> list[Item | None]:
     chooser = file_chooser(
-        lab, "table", "Table of x and drift", ".csv,.tsv,.txt", "CSV or TSV, as a spreadsheet saves it."
+        lab, "table", "Table of x and drift", TABLE_ENDINGS, "A workbook, CSV or TSV.", "table_block"
     )
     example = None if lab.state.table else form.note("Using an example: a simulated table of x − x³.")
     if example and lab.state.needs_file:
         return [chooser, form.button("Use an example instead", lambda: lab.state.set(needs_file=False))]
-    names = drift_table.known_columns(lab.state.table)
-    if not names:
-        return [chooser, example]
+    read = cached_value(drift_table.table(lab.state))
+    sheet = None if example else sheet_field(lab, "table_block", read)
+    if read is None or len(names := read.numeric) < 2:
+        return [chooser, example, sheet]
     choosers = [
         form.choice(
             field,
@@ -141,7 +144,7 @@ def _table(lab: Lab) -> list[Item | None]:
             ("x_column", "drift_column"), drift_table.chosen_columns(lab.state, names), strict=True
         )
     ]
-    return [chooser, example, form.row(*choosers)]
+    return [chooser, example, sheet, form.row(*choosers)]
 
 
 def _noise(lab: Lab) -> list[Item | None]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from psdviz.dashboard.calls import Call, call, upload
-from psdviz.dashboard.record import Record, cached_value
+from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError
 
@@ -12,16 +12,11 @@ _EXAMPLE_ROWS = [f"{x},{x - x**3:.2f}" for x in (step / 4 for step in range(-12,
 EXAMPLE = "\n".join(["x,drift", *_EXAMPLE_ROWS]).encode()
 
 
-def table(file: tuple[str, bytes] | None) -> Call:
+def table(settings: Any) -> Call:
     """The uploaded table, or the example."""
-    read = call("psdviz.tables.read_table", upload(*file) if file else EXAMPLE)
+    sheet = {"block": settings.table_block} if settings.table and settings.table_block is not None else {}
+    read = call("psdviz.tables.read_table", upload(*settings.table) if settings.table else EXAMPLE, **sheet)
     return read.named("table", cached=True, blamed="table")
-
-
-def known_columns(file: tuple[str, bytes] | None) -> Sequence[str]:
-    """The columns of numbers to choose from, if the worker has read the table and it has enough."""
-    read = cached_value(table(file))
-    return () if read is None or len(read.numeric) < 2 else read.numeric
 
 
 def chosen_columns(settings: Any, names: Sequence[str]) -> list[str]:
@@ -35,7 +30,7 @@ def fitted(settings: Settings, record: Record) -> Call:
         raise InputError(
             "This link was made with a table that a link cannot hold. Upload that table.", "table"
         )
-    read = table(settings.table)
+    read = table(settings)
     names = record.run(read).numeric
     if len(names) < 2:
         raise InputError("The table needs two columns of numbers: x, and the drift there.", "table")

@@ -18,7 +18,8 @@ from psdviz.sde.equation.formula import AXES
 
 MARKS = {"point": ".", "comma": ","}
 COUNTED = 50  # rows that show whether a column only numbers them
-GLOSSARY = {"Choose one with block, from 0": "Correct what stands between them, or upload only one"}
+GLOSSARY = {"Choose one with block, from 0": "Type its number, from 0"}
+FIELDS = {"decimal": "data_decimal", "block": "data_block", "t": "data_time"}  # by the library's argument
 COLUMNS = ["Distance", "Yours", "By chance", "99% limit"]
 MEASURES = {"W₁": ("wasserstein", "floor", "limit"), "CDF": ("cdf_distance", "cdf_floor", "cdf_limit")}
 CHANCE = "By chance is the median for as many independent samples of the law itself."
@@ -26,7 +27,9 @@ CHANCE = "By chance is the median for as many independent samples of the law its
 
 def table(settings: Any) -> Call:
     mark = {"decimal": MARKS[settings.data_decimal]} if settings.data_decimal in MARKS else {}
-    return call("psdviz.tables.read_table", upload(*settings.data), **mark).named("your_table", cached=True)
+    sheet = {} if settings.data_block is None else {"block": settings.data_block}
+    read = call("psdviz.tables.read_table", upload(*settings.data), **mark, **sheet)
+    return read.named("your_table", cached=True)
 
 
 def known_table(settings: Any) -> Any:
@@ -63,7 +66,7 @@ def with_own_samples(scene: Scene, record: Record) -> Scene:
     try:
         return _laid_over(scene, record)
     except ValueError as error:
-        field = {"decimal": "data_decimal", "t": "data_time"}.get(getattr(error, "argument", ""), "data")
+        field = FIELDS.get(getattr(error, "argument", ""), "data")
         message = reworded(str(error), GLOSSARY)
         verdict = scene.verdict.adding(f"Your samples are not drawn. {message}", "Your samples are missing")
         return replace(scene, verdict=verdict, problems={**scene.problems, field: message})
@@ -105,15 +108,23 @@ def _laid_over(scene: Scene, record: Record) -> Scene:
     scene = replace(scene, cards=[cards[0], distances, *cards[1:]] if law.dim == 1 else [*cards, distances])
     if study is None:
         return scene
-    agree = all(row["consistent"] for row in study.rows)
-    finding = "agree with the law" if agree else "differ from the law by more than chance explains"
+    finding, warning = _finding(study)
     return replace(
         scene,
-        verdict=scene.verdict.adding(f"Your samples{when} {finding}."),
+        verdict=scene.verdict.adding(f"Your samples{when} {finding}.", warning),
         extras={**scene.extras, study.kind: study},
         calls=(*scene.calls, printed(measure.attribute("table").method("to_string"))),
         figures=(*scene.figures, call("psdviz.plot", step, samples=columns)),
     )
+
+
+def _finding(study: Study) -> tuple[str, str]:
+    """What the samples show, and a headline if that is no agreement."""
+    if not all(row["consistent"] for row in study.rows):
+        return "differ from the law by more than chance explains", "Your samples differ"
+    if not study.rows[0]["enough"]:
+        return f"are too few to judge: {study.rows[0]['samples']} suit many a law", "Too few samples"
+    return "agree with the law", ""
 
 
 def _with_samples(card: Chart, sampled: laws.Sampled) -> Chart:

@@ -7,7 +7,7 @@ import param
 from psdviz.dashboard.fields import Log, Named, NumberOrFormula, Numbers, Rows, Text
 from psdviz.dashboard.sde.presets import PRESETS
 from psdviz.dashboard.sde.traits import traits
-from psdviz.dashboard.state import Settings, State, ghosts, needs_file
+from psdviz.dashboard.state import Settings, State, ghosts, needs_file, sheet_number
 
 HUGE = 1e30  # any physical unit fits
 ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
@@ -25,7 +25,7 @@ VIEW_KEYS = [
     "table",
     "linear",
 ]
-OWN_SAMPLES = ("data", "data_name", "data_x", "data_y", "data_decimal", "data_time")
+OWN_SAMPLES = ("data", "data_name", "data_x", "data_y", "data_decimal", "data_block", "data_time")
 SWEEP = (
     "sweep",
     "sweep_from",
@@ -84,6 +84,7 @@ class SDEState(State):
     drift_y = Text("-y", label="Drift of y", doc=FORMULA_HELP)
     parameters = Named((), label="Parameters")
     table = param.Parameter(None, doc="The name and content of an uploaded table.")
+    table_block = sheet_number()
     x_column = Text("", label="Column of x", doc="The column that holds the positions.")
     drift_column = Text("", label="Column of μ", doc="The column that holds the drift at those positions.")
     saved = param.Parameter(None, doc="The name and content of an uploaded solution.")
@@ -260,6 +261,7 @@ class SDEState(State):
         label="Decimal mark",
         doc="Whether the file writes one and a half as 1.5 or as 1,5.",
     )
+    data_block = sheet_number()
     data_time = param.Number(
         None,
         allow_None=True,

@@ -143,7 +143,7 @@ def table_view(settings: Settings, record: Record) -> Scene:
     if settings.source != "table":
         return sweeps_view(settings, record)
     _, fit, law = solved(settings, record)
-    table = record.run(drift_table.table(settings.table))
+    table = record.run(drift_table.table(settings))
     columns = drift_table.chosen_columns(settings, table.numeric)
     caption = " ".join(
         [f"{len(table):,} rows; x is “{columns[0]}” and the drift is “{columns[1]}”.", *table.notes]

@@ -15,6 +15,7 @@ from psdviz.sde.studies.common import seeds
 
 LEVEL = 0.99  # of the distances that chance gives lie below the limit
 REPEATS = 1000
+ENOUGH = 30  # With fewer samples, a CDF that is off by 0.3 would pass.
 
 
 def distance_to_samples(
@@ -40,8 +41,9 @@ def distance_to_samples(
     -------
     Study
         A row for each axis: wasserstein and cdf_distance; floor and cdf_floor, their medians for as many
-        samples of the law itself; limit and cdf_limit, which those pass one time in a hundred; and
-        consistent, whether chance and the law's own error explain both distances.
+        samples of the law itself; limit and cdf_limit, which those pass one time in a hundred;
+        consistent, whether chance and the law's own error explain both distances; and enough, whether the
+        samples are so many that this says something.
 
     Examples
     --------
@@ -74,4 +76,4 @@ def _on_axis(whole: Distribution, case: tuple[int, Array, int], report: Report) 
     # Without a variance, W₁ is ruled by the furthest samples, which may lie beyond the model's reach.
     leeway = error * np.ptp(law.ppf([1e-3, 1 - 1e-3])) if law.tail_index > 2 else np.inf
     close = row["cdf_distance"] <= row["cdf_limit"] + error and row["wasserstein"] <= row["limit"] + leeway
-    return [row | {"consistent": bool(close)}]
+    return [row | {"consistent": bool(close), "enough": size >= ENOUGH}]

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from psdviz.dashboard.data import DataLab
@@ -77,12 +78,11 @@ def test_times_are_known_by_their_name_in_the_second_column():
 
 
 def test_a_bad_cell_is_named_and_the_preview_stays_so_that_it_can_be_mended():
-    lab = upload(b"t,y\n0,4\n1,2\n2,n/a\n3,0.5\n4,0.25\n")
+    lab = upload(b"t,y\n0,4\n1,2\n2,1 V\n3,0.5\n4,0.25\n")
     with pytest.raises(ValueError, match="Line 4 of column 'y'") as caught:
         _ = lab.result
-    assert lab.scene.cards[0].rows[2] == ["2", "n/a"]
-    control(lab, lab.field_of(caught.value)).handle(True)
-    assert lab.result.rates == pytest.approx([np.log(2)])
+    assert lab.scene.cards[0].rows[2] == ["2", "1 V"]
+    assert lab.field_of(caught.value) == f"upload:{UPLOAD}"
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_a_block_and_an_encoding_can_be_chosen():
     lab = upload(text.encode("cp1252"))
     assert lab.result.rates == pytest.approx([np.log(2)])
     assert "Only lines 2–5" in lab.scene.verdict.detail
-    control(lab, "encoding").handle(1)
+    control(lab, "encoding").handle(2)
     assert lab.result is not None
     assert lab.scene.cards[0].x.label == "Zeit (µs)"
     control(lab, "block").handle(1)
@@ -209,3 +209,30 @@ def test_each_tab_and_example_keeps_its_own_settings():
     lab.choose_view("peaks")
     control(lab, "signal").handle(0)
     assert lab.state.link() == {"view": "peaks", "count": "4", "width": "3"}
+
+
+def test_a_dated_workbook_with_gaps_is_fitted_in_days(tmp_path, monkeypatch):
+    days = pd.bdate_range("2024-01-01", periods=200)
+    level = np.random.default_rng(0).normal(np.cos(2 * np.pi * (days - days[0]).days / 28), 0.3)
+    level[[5, 50]] = np.nan
+    monkeypatch.chdir(tmp_path)
+    with pd.ExcelWriter("tides.xlsx") as writer:
+        pd.DataFrame({"Read me": ["first"]}).to_excel(writer, sheet_name="Notes", index=False)
+        for name in ("North", "South"):
+            pd.DataFrame({"day": days, "level": level}).to_excel(writer, sheet_name=name)
+    lab, names = upload((tmp_path / "tides.xlsx").read_bytes(), "tides.xlsx", view="tones"), {}
+    assert lab.result.frequencies == pytest.approx([1 / 28], rel=0.01)
+    assert lab.scene.cards[0].x.label == "day (days from 2024-01-01)"
+    assert "Only sheet “North”" in lab.scene.verdict.detail
+    assert "2 rows with a gap left out" in lab.scene.verdict.detail
+    exec(lab.script(), names)
+    assert repr(names["result"]) == repr(lab.result)
+
+
+def test_ambiguous_dates_point_to_their_control():
+    lab = upload(b"day,y\n01/01/2024,8\n01/02/2024,4\n01/03/2024,2\n01/04/2024,1\n")
+    with pytest.raises(ValueError, match="dayfirst") as caught:
+        _ = lab.result
+    assert control(lab, lab.field_of(caught.value)).key == "dates"
+    lab.state.set(dates="monthfirst")
+    assert lab.result.rates == pytest.approx([np.log(2)])

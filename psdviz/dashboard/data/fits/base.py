@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call
-from psdviz.dashboard.data.columns import Role, assigned
+from psdviz.dashboard.data.columns import Role, assigned, suiting
 from psdviz.dashboard.data.sources import Data, Sheet
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
@@ -68,11 +68,10 @@ class SignalFit(Fit):
         """For each role that has a column, its values and its name."""
         assert data.sheet is not None
         names = {key: name for key, name in self.chosen(settings, data.sheet).items() if name}
-        values = data.columns(list(names.values())).attribute("T")
-        return {key: values.item(index) for index, key in enumerate(names)}, names
+        return dict(zip(names, data.each_column(list(names.values())), strict=True)), names
 
     def column_controls(self, lab: Lab, sheet: Sheet) -> list[Item]:
-        settings, columns = lab.settings(), {name: name for name in sheet.numeric}
+        settings = lab.settings()
         chosen = self.chosen(settings, sheet)
 
         def choose(key: str, name: str) -> None:
@@ -82,7 +81,7 @@ class SignalFit(Fit):
             form.choice(
                 key,
                 role.label,
-                ({role.absent: ""} if role.absent else {}) | columns,
+                ({role.absent: ""} if role.absent else {}) | {name: name for name in suiting(key, sheet)},
                 chosen[key],
                 partial(choose, key),
                 style="menu",
