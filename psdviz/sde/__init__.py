@@ -5,7 +5,10 @@ from psdviz.sde.distances import cdf_distance, wasserstein
 from psdviz.sde.equation.drift_table import TableDrift, fit_drift
 from psdviz.sde.equation.formula import free_parameters
 from psdviz.sde.equation.initial import Mixture, Normal, Point
+from psdviz.sde.equation.jumps import Jumps
 from psdviz.sde.equation.noise import Brownian, Noise, Stable
+from psdviz.sde.equation.poisson import PoissonTerm
+from psdviz.sde.equation.resetting import Resetting
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.walls import Absorbing, Periodic, Reflecting
 from psdviz.sde.errors import InputError
@@ -22,6 +25,7 @@ __all__ = [
     "Absorbing",
     "Brownian",
     "InputError",
+    "Jumps",
     "Law",
     "Mixture",
     "Noise",
@@ -29,7 +33,9 @@ __all__ = [
     "Paths",
     "Periodic",
     "Point",
+    "PoissonTerm",
     "Reflecting",
+    "Resetting",
     "Solution",
     "Stable",
     "TableDrift",

@@ -99,8 +99,9 @@ PRODUCT_PER_BYTE = Cost(2e-9, linear=2e-11)
 ALTERNATING_STEP = Cost(2e-2, linear=1.2e-5)
 # A look at the drift between the nodes of a step.
 DRIFT_SCAN = Cost(2e-4)
-# By rows.
-MATRIX_PRODUCT = Cost(1e-4, cubic=5e-11)
+# By states: a step of a line's generator, with its share of a factorisation.
+CHAIN_STEP = Cost(5e-5, linear=2e-7)
+FULL_CHAIN_STEP = Cost(1e-4, quadratic=5e-9, cubic=1e-11)
 # By centres. Each of a dozen iterations factorises a matrix with about four rows to a centre.
 CONE_FIT = Cost(4e-3, cubic=1e-7)
 # For one core of a train, by the multiplications in it.

@@ -1,24 +1,24 @@
 """`first_passage`: how long a path takes to meet an absorbing wall, and which wall it meets."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from psdviz._core.checks import ToleranceWarning
-from psdviz._core.progress import Progress, reporting
+from psdviz._core.progress import Progress, Report, reporting
 from psdviz._core.text import percent
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.problem import checked_tol
 from psdviz.sde.equation.sde import SDE, changes_in_time, require_equation
-from psdviz.sde.equation.state_space import StateSpace, state_space
+from psdviz.sde.equation.state_space import state_space
 from psdviz.sde.equation.walls import chosen_walls
 from psdviz.sde.errors import InputError
+from psdviz.sde.generator.base import Uncovered
+from psdviz.sde.passage.backward import Passage
 from psdviz.sde.passage.forward import by_evolution
 from psdviz.sde.passage.moments import Moments
-from psdviz.sde.passage.quadrature import by_quadrature
-
-QUADRATURE_POINTS = [2**power + 1 for power in range(11, 21)]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -129,11 +129,7 @@ def first_passage(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> 
     space = state_space(sde, tol)
     with reporting(progress) as report, one_blas_thread:
         report(0, "Finding the exit time")
-        if sde.dim == 1 and sde.noise_terms.is_local and sde.noise_terms.diffusion([np.ones(1)], 0.0):
-            space.require_unreachable()
-            moments, error = _refined(sde, space, tol)
-        else:
-            moments, error = by_evolution(sde, space, tol, report)
+        moments, error = _moments(Passage(sde, space), tol, report)
         report(1, "Done")
     inherited = sum(weight * law.error_estimate for weight, law in sde.initial.parts()) + space.overhang
     result = FirstPassage(sde, tol, min(error + inherited, 1.0), moments)
@@ -142,11 +138,14 @@ def first_passage(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> 
     return result
 
 
-def _refined(sde: SDE, space: StateSpace, tol: float) -> tuple[Moments, float]:
-    coarser = by_quadrature(sde, space, QUADRATURE_POINTS[0])
-    for points in QUADRATURE_POINTS[1:]:
-        found = by_quadrature(sde, space, points)
-        if (error := found.distance(coarser)) < tol / 10:
-            break
-        coarser = found
-    return found, error
+def _moments(passage: Passage, tol: float, report: Report) -> tuple[Moments, float]:
+    """By the generator. In the plane its mesh may not hold the paths, and the moving grid then takes over."""
+    sde, space = passage.sde, passage.space
+    if sde.dim == 1:
+        space.require_unreachable()
+        return passage.moments(tol, report)
+    if sde.dim == 2 and not space.reachable.any():
+        with suppress(Uncovered):
+            if (found := passage.moments(tol, report))[1] <= tol:
+                return found
+    return by_evolution(sde, space, tol, report)

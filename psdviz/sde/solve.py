@@ -4,6 +4,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,20 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import ToleranceWarning
-from psdviz._core.progress import Progress, Report, part, reporting
+from psdviz._core.progress import Progress, Report, part, reporting, silent
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.equation.problem import Problem, checked_tol
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.equation.tails import tail_index
-from psdviz.sde.grid.exits import covered_until, exit_table
-from psdviz.sde.grid.pilot import Pilot
-from psdviz.sde.grid.twins import Pilots, late_errors
 from psdviz.sde.methods import method_for
 from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.planner import Planner
+from psdviz.sde.pilot import Pilot
+from psdviz.sde.pilots import Pilots
 from psdviz.sde.results.solution import Solution
 from psdviz.sde.results.window import Window
+from psdviz.sde.results.windowed import WindowedLaws
 from psdviz.sde.trains.solver import solve_by_trains
 
 # Of a coarse first result. For Brownian noise on a line, one that looks exact costs hardly more.
@@ -100,7 +101,7 @@ def solve(
         name: np.asarray(value).tolist() for name, value in given.items() if value is not None
     }
     solution = replace(solution, options=recorded | ({} if solver == "auto" else {"solver": solver}))
-    if not solution.converged:
+    if not solution.is_deferred and not solution.converged:
         warnings.warn(solution.message, ToleranceWarning, stacklevel=2)
     return solution
 
@@ -116,65 +117,80 @@ def _previewed(
     options.require_suited(sde)
     if on_update and tol < (first_tol := _preview_tol(sde, options)):
         coarse = fit(sde, t_end, first_tol, Options(solver="low-rank"), part(report, 0, 0.1), verify=False)
-        on_update(replace(coarse, tol=tol, remedy="It is a coarse first result."))
+        laws = replace(coarse.laws, remedy="It is a coarse first result.")  # type: ignore[type-var]
+        on_update(replace(coarse, tol=tol, _laws=laws))
         report = part(report, 0.1, 1)
-    return fit(sde, t_end, tol, options, report)
+    # Whoever watches the progress wants all the work to be done under it.
+    return fit(sde, t_end, tol, options, report, defer=report is silent)
 
 
 @one_blas_thread
 def fit(
-    sde: SDE, t_end: float, tol: float, options: Options, report: Report, *, verify: bool = True
+    sde: SDE,
+    t_end: float,
+    tol: float,
+    options: Options,
+    report: Report,
+    *,
+    verify: bool = True,
+    defer: bool = False,
 ) -> Solution:
-    """`solve` in up to three dimensions, for checked arguments, without its warning."""
+    """`solve` in up to three dimensions, for checked arguments, without its warning.
+
+    With `defer`, exit times that are within the tolerance come back before the survivors have their models.
+    """
     started = time.perf_counter()
     options.require_suited(sde)
     problem = Problem.of(sde, t_end, tol)
     pilots = Pilots(problem, part(report, 0, 0.6), tails=verify and not options.by_hand)
+    method_for(options, sde, tol)  # It may refuse the noise, and should do so before any work.
 
-    def planned(pilot: Pilot, begun: float) -> list[Window]:
-        planner = Planner(problem, pilot, method_for(options, sde, tol), options, part(report, begun, 1))
-        return planner.run()
+    def planned(pilot: Pilot, report: Report) -> list[Window]:
+        # Models need not follow a pilot more closely than that is known to be right.
+        aim = replace(pilot.problem, tol=max(tol, min(pilot.unresolved / 2, PREVIEW_TOL)))
+        return Planner(aim, pilot, method_for(options, sde, aim.tol), options, report).run()
 
     pilot = pilots.first()
-    pilot_error, windows = 3 * pilot.accuracy + pilot.shortfall, None
+    pilot_error, windows = 3 * pilot.accuracy + pilot.unresolved, None
     if options.counts or not verify:
-        windows = planned(pilot, 0.4)
+        windows = planned(pilot, part(report, 0.4, 1))
         # The pilot's own error hardly matters beside that of a model which is far too small.
         verify = verify and _error(windows) < max(2 * tol, 30 * pilot_error)
     if verify:
         better, pilot_error = pilots.verified(pilot)
         windows, pilot = windows if better is pilot else None, better
-    windows = windows or planned(pilot, 0.6)
-    exits = exit_table(pilot, t_end) if sde.absorbs else None
-    until = covered_until(pilot, t_end)
-    model_error = _error([window for window in windows if window.start < until] or windows[:1])
-    unseen = problem.inherited + problem.space.overhang + pilot.shortfall
-    estimate = min(model_error + pilot_error + problem.inherited + problem.space.overhang, 1.0)
-    model_at_fault = model_error > 3 * pilot_error
+
+    @one_blas_thread
+    def laws(report: Report = silent) -> WindowedLaws:
+        return _judged(pilot, pilot_error, windows or planned(pilot, report), options)
+
+    deferred = defer and pilot.exits and pilot_error + problem.inherited < tol / 2
+    found = cache(laws) if deferred else laws(part(report, 0.6, 1))
+    return Solution(sde, t_end, tol, found, pilot.exits, seconds=time.perf_counter() - started)
+
+
+def _judged(pilot: Pilot, pilot_error: float, windows: list[Window], options: Options) -> WindowedLaws:
+    problem, sde = pilot.problem, pilot.problem.sde
+    model_error = _error([window for window in windows if window.start < pilot.covered_until] or windows[:1])
+    unseen = problem.inherited + problem.space.overhang
+    estimate, model_at_fault = min(model_error + pilot_error + unseen, 1.0), model_error > 3 * pilot_error
     remedy = _remedy(sde, options, model_at_fault)
     if problem.inherited > estimate / 2:
         remedy = f"The start's own error is {problem.inherited:.1e}: solve for it with a smaller tol."
-    elif pilot.remedy and pilot.shortfall > tol / 2:
+    elif pilot.remedy and pilot.unresolved > problem.tol / 2:
         remedy = pilot.remedy
     elif model_at_fault and not max(windows, key=lambda window: window.error).report.converged:
         remedy = f"The optimiser stopped short of the best model of this size. {remedy}"
-    return Solution(
-        sde,
-        tuple(windows),
-        tol,
-        estimate,
-        tail_index(sde, t_end),
-        {},
-        remedy,
-        time.perf_counter() - started,
-        unseen,
-        exits and replace(exits, late_errors=late_errors(pilot, problem, exits.times)),
+    exits = pilot.exits and replace(pilot.exits, late_errors=pilot.late_errors(pilot.exits.times))
+    index = tail_index(sde, problem.t_end)
+    return WindowedLaws(
+        sde, tuple(windows), estimate, index, remedy, unseen + pilot.unresolved, exits, options.by_hand
     )
 
 
 def _preview_tol(sde: SDE, options: Options) -> float:
     """0 where a first result would not resemble the model that was asked for."""
-    if sde.dim > 1 or not sde.noise_terms.is_local:
+    if not sde.has_potential:
         return 0 if options.in_user_units else PREVIEW_TOL
     return 0 if options.in_user_units or options.by_hand else LINE_PREVIEW_TOL
 

@@ -187,7 +187,11 @@ def test_own_samples_are_measured_and_the_script_agrees(tmp_path, monkeypatch):
     ("values", "field", "cause"),
     [
         ({"data": ("a.csv", b"x,n\n1,5\nabc,5\n2,5\n3,5\n")}, "data", "Line 3"),
-        ({"data": ("a.csv", b"x\n" + b"1.5\n" * 9 + b"abc\n" + b"2.5\n" * 9)}, "data_block", "Type its number"),
+        (
+            {"data": ("a.csv", b"x\n" + b"1.5\n" * 9 + b"abc\n" + b"2.5\n" * 9)},
+            "data_block",
+            "Type its number",
+        ),
         ({"data": ("a.csv", b"n;x\n1;1,234\n2;2,345\n")}, "data_decimal", "decimal mark"),
         ({"data": ("a.csv", b"n,v\n1,(0.5)\n2,(0.2)\n3,(0.1)\n4,0.3\n")}, "data", "Line 2 of column 'v'"),
         ({"data": csv_of(x=[1, 2]), "data_time": 4}, "data_time", "from 0 to 1"),

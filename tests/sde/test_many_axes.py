@@ -9,7 +9,7 @@ import pytest
 from psdviz import SDE, Absorbing, Brownian, Mixture, Normal, Point, Stable, ToleranceWarning, load, solve
 from psdviz.sde import InputError, cdf_distance, free_parameters, reference, wasserstein
 from psdviz.sde.budget import TRAIN_BUDGET
-from psdviz.sde.trains import march, path_check, solver
+from psdviz.sde.trains import integration, path_check, solver
 from psdviz.sde.trains.products import Products
 
 SPRINGS = ["-x1 + 0.4x2", "0.4x1 - x2 + 0.4x3", "0.4x2 - x3 + 0.4x4", "0.4x3 - x4"]
@@ -143,7 +143,7 @@ def test_a_first_result_is_flagged_and_changes_nothing(solution):
 
 
 def test_too_low_a_rank_is_flagged_with_its_cause(monkeypatch):
-    monkeypatch.setattr(march, "TRAIN_BUDGET", replace(TRAIN_BUDGET, rank=2))
+    monkeypatch.setattr(integration, "TRAIN_BUDGET", replace(TRAIN_BUDGET, rank=2))
     with pytest.warns(ToleranceWarning, match="rank"):
         solution = solve(springs(), 1)
     assert cdf_distance(solution.at(1), reference(springs(), 1).at(1)) < solution.error_estimate
@@ -201,7 +201,7 @@ def test_numbered_axes_leave_declared_parameters_alone():
 
 
 def test_chaos_is_refused_for_its_rank(monkeypatch):
-    monkeypatch.setattr(march, "TRAIN_BUDGET", replace(TRAIN_BUDGET, rank=3))
+    monkeypatch.setattr(integration, "TRAIN_BUDGET", replace(TRAIN_BUDGET, rank=3))
     lorenz = [
         f"(x{(i + 1) % 4 + 1} - x{(i - 2) % 4 + 1})*x{(i - 1) % 4 + 1} - x{i + 1} + 8" for i in range(4)
     ]

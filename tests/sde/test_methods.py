@@ -1,12 +1,14 @@
 """Which method made a model, and that the result says so."""
 
 import io
+import itertools
 
 import numpy as np
 import pytest
 from scipy import linalg, stats
 
 from psdviz import SDE, Brownian, Normal, Stable, load, solve
+from psdviz.psd import cone
 from tests.sde.laws import cdf_error, double_well, ornstein_uhlenbeck, stable_cdf
 
 SPRING = SDE(["y", "-x - y"], Brownian([0.6, 1]), Normal([1, 0], 0.6))
@@ -32,10 +34,18 @@ def test_the_plane_is_a_projection_unless_the_cone_is_asked_for():
     assert "a projection of a grid solution on the whole horizon" in str(solution)
 
 
-def test_a_fallback_is_told_and_saved():
-    solution = solve(SDE("x - x^3", Brownian(0.5), Normal(-1, 0.2)), 1e5)
+def test_a_fallback_is_told_and_saved(monkeypatch):
+    solver, calls = cone.interior_point, itertools.count()
+
+    def failing_once(problem, gap, tick):
+        if next(calls) == 0:
+            raise np.linalg.LinAlgError
+        return solver(problem, gap, tick)
+
+    monkeypatch.setattr(cone, "interior_point", failing_once)
+    solution = solve(double_well("-x"), 2)
     fitted = [window for window in solution.windows if window.report.solver == "interior point"]
-    assert solution.residual_share == pytest.approx(sum(w.end - w.start for w in fitted) / 1e5)
+    assert solution.residual_share == pytest.approx(sum(w.end - w.start for w in fitted) / 2)
     assert solution.objective == pytest.approx(sum(w.report.objective for w in fitted))
     assert "projection of a grid solution on the rest. The residual fit was tried and failed" in str(solution)
     solution.save(file := io.BytesIO())

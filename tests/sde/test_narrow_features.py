@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from psdviz import SDE, Brownian, Normal, ToleranceWarning, solve
+from psdviz import SDE, Brownian, Normal, solve
 from psdviz.sde import reference, simulate
 from psdviz.sde.equation.formula import Formula
 from psdviz.sde.equation.formula.bounds import bounds
@@ -38,16 +38,12 @@ def test_a_smooth_pulse_on_one_tail_is_followed():
     assert law.sf(2.5) == pytest.approx(stats.norm.sf(came_from), abs=1e-3)
 
 
-def test_a_ledge_is_solved_if_it_is_wide_and_named_if_not():
+@pytest.mark.parametrize("width", [0.03, 1e-5])
+def test_a_ledge_of_any_width_is_solved(width):
     """A step of h in the potential lets the share 2/(1 + exp(2h)) of a Brownian motion across."""
-
-    def ledge(width):
-        return solve(SDE(f"-1/({width}*sqrt(pi))*exp(-((x - 1)/{width})^2)", Brownian(1), Normal(0, 0.2)), 2)
-
-    wide = ledge(0.03)
-    assert wide.at(2).sf(1.1) == pytest.approx(2 / (1 + np.e**2) * stats.norm.sf(1.1 / 2.04**0.5), abs=3e-3)
-    with pytest.warns(ToleranceWarning, match=r"feature near x = 1\b"):
-        assert not ledge(1e-5).converged
+    drift = f"-1/({width}*sqrt(pi))*exp(-((x - 1)/{width})^2)"
+    law = solve(SDE(drift, Brownian(1), Normal(0, 0.2)), 2, tol=3e-3).at(2)
+    assert law.sf(1.1) == pytest.approx(2 / (1 + np.e**2) * stats.norm.sf(1.1 / 2.04**0.5), abs=3e-3)
 
 
 @settings(derandomize=True, deadline=None)

@@ -27,7 +27,7 @@ def test_escape_keeps_kramers_rate(sigma):
     np.testing.assert_allclose(crossed, -np.expm1([-0.1, -1]) / 2, atol=1e-3)
 
 
-def test_a_variance_that_a_few_escapees_dominate_is_right_or_doubted():
+def test_a_variance_that_a_few_escapees_dominate_is_right_and_seldom_doubted():
     sigma, tilt, t_end = 0.1864, -0.02734, 4.03e6
 
     def weight(x):
@@ -38,11 +38,14 @@ def test_a_variance_that_a_few_escapees_dominate_is_right_or_doubted():
     )
     rate = sigma**2 / 2 / integral(lambda x: 1 / weight(x), -1, 1) * (1 / sums[:, 0]).sum()
     solution = solve(SDE(f"x - x^3 + {tilt}", Brownian(sigma), Normal(-0.88, 0.08)), t_end)
+    doubts = 0
     for t in t_end * np.geomspace(0.01, 1, 30):
         crossed = -np.expm1(-rate * t) * sums[1, 0] / sums[:, 0].sum()
         _, mean, square = [1 - crossed, crossed] @ (sums / sums[:, :1])
         (variance,), (doubted,) = solution.at(t).moment(2)
         assert doubted or variance == pytest.approx(square - mean**2, rel=0.02)
+        doubts += doubted
+    assert doubts <= 10
 
 
 def test_an_endless_horizon_ends_at_the_stationary_law():

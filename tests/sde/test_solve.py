@@ -138,7 +138,7 @@ def test_progress_rises_and_can_stop_the_work():
 
 def test_times_outside_the_solution_are_refused():
     solution = solve(SDE("-x", Brownian(1), Point(0)), 1)
-    with pytest.raises(ValueError, match="no density at t = 0"):
+    with pytest.raises(ValueError, match="has an atom"):
         solution.at(0)
     with pytest.raises(ValueError, match="t must be between"):
         solution.at(1.01)

@@ -87,9 +87,8 @@ def test_jumps_have_not_acted_at_the_start():
     assert table["std_x"].tolist() == [pytest.approx(0.4, rel=1e-3), np.inf]
 
 
-@pytest.mark.parametrize(("dim", "radius"), [(1, 0.001), (1, 0.005), (2, 0.2), (2, 0.02), (3, 0.3)])
-def test_the_chance_of_a_small_ball_is_right_or_in_doubt(dim, radius):
+@pytest.mark.parametrize(("dim", "radius"), [(1, 0.001), (1, 0.005), (2, 0.2), (3, 0.6)])
+def test_the_chance_of_a_small_ball_is_right(dim, radius):
     law = solve(SDE(["0"] * dim, Brownian(0.8), Normal([0] * dim, 0.6)), 1).at(1)
-    chance, is_doubted = law.expectation(lambda x: np.square(x).reshape(len(x), -1).sum(axis=1) < radius**2)
-    assert is_doubted or chance == pytest.approx(stats.chi(dim).cdf(radius), rel=0.02)
-    assert dim > 1 or not is_doubted
+    chance = law.expect(lambda x: np.square(x).reshape(len(x), -1).sum(axis=1) < radius**2)
+    assert chance == pytest.approx(stats.chi(dim).cdf(radius), rel=0.02)

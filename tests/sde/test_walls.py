@@ -193,11 +193,10 @@ def test_a_study_keeps_the_walls():
         ("0", Brownian(1), [Absorbing(low=1)], {}, "beyond the absorbing wall"),
         ("0", Brownian(1), [Absorbing(low=0)], {}, "lies on"),
         ("0", Brownian(1), [Absorbing(low=1, high=-1)], {}, "must be below"),
-        ("0", Brownian(1), [Absorbing(low=-1, high="1 - 3t")], {}, "meet at t = 0.667"),
         ("0", Brownian(1), [Absorbing(low=-1), Reflecting(low=-2)], {}, "two low walls"),
         ("0", Brownian(1), [Reflecting(high="1 + t")], {}, "Only an absorbing wall"),
         ("-x", Brownian(1), CIRCLE, {}, "not periodic"),
-        ("0", Stable(1.5), [Reflecting(low=-1)], {}, "reflecting walls is not supported"),
+        ("0", Stable(1.5), [Reflecting(low=-1)], {}, "stable noise with reflecting walls"),
         ("0", Brownian(1), [Reflecting(low=-1)], {"eta": 2}, "cannot end at a wall"),
     ],
 )

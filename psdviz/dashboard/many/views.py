@@ -26,7 +26,7 @@ from psdviz.plots.sde.many_frames import AxesAgreement, Frames, Moment, step_tim
 from psdviz.plots.sde.many_ranks import density_ranks, rank_history_chart, ranks_chart
 from psdviz.plots.sde.solutions import with_cursor
 from psdviz.sde import InputError, Paths, Solution
-from psdviz.sde.results.train_solution import TrainSolution
+from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.trains.products import Products
 
 FIRST_PATHS, FIRST_STEPS, FIRST_FRAMES = 1000, 60, 6
@@ -50,7 +50,7 @@ def solution_view(settings: Settings, record: Record) -> Scene:
     if settings.preset != SAVED and cached_value(solve.solution) is None:
         _show_paths(solve, settings, Record(record.job, settings))  # they stay out of later scripts
 
-    def cards(fit: TrainSolution, film: Film, check: _Check | None) -> Cards:
+    def cards(fit: Solution, film: Film, check: _Check | None) -> Cards:
         moments: list[Moment] = []
         for t, law in zip(film.times, film.laws, strict=True):
             record.job.progress(len(moments) / len(film.laws), "Drawing samples")
@@ -62,7 +62,7 @@ def solution_view(settings: Settings, record: Record) -> Scene:
 
 
 def ranks_view(settings: Settings, record: Record) -> Scene:
-    def cards(fit: TrainSolution, film: Film, check: _Check | None) -> Cards:
+    def cards(fit: Solution, film: Film, check: _Check | None) -> Cards:
         history = rank_history_chart(fit, film.times.tolist(), film.laws)
         distances = [with_cursor(agreement_chart(check.agreement), film)] if check else []
         return [_ranks(fit, film), with_cursor(history, film), tables.sizes(film), *distances]
@@ -102,11 +102,11 @@ def _refined(
     solve: Solve,
     settings: Settings,
     record: Record,
-    cards: Callable[[TrainSolution, Film, _Check | None], Cards],
+    cards: Callable[[Solution, Film, _Check | None], Cards],
 ) -> Scene:
     """The scene of the solution. While that is refined, the same cards of a coarse one are on show."""
 
-    def coarse(fit: TrainSolution) -> None:
+    def coarse(fit: Solution) -> None:
         times = step_times(fit, COARSE_FRAMES)
         _script(solve, settings, record, fit.sde.dim)
         scene = _timed(
@@ -134,15 +134,15 @@ def _show_paths(solve: Solve, settings: Settings, record: Record) -> None:
         record.show(_timed(paths, cards, verdicts.SIMULATED, times))
 
 
-def _as_train(fit: Solution) -> TrainSolution:
-    if not isinstance(fit, TrainSolution):
+def _as_train(fit: Solution) -> Solution:
+    if fit.sde.dim <= GRID_AXES:
         raise InputError(
             f"This solution is in {fit.sde.dim}-D. Open it in the SDE lab, under Saved.", "saved"
         )
     return fit
 
 
-def _film(fit: TrainSolution, job: Job) -> Film:
+def _film(fit: Solution, job: Job) -> Film:
     times, laws = step_times(fit), list[object]()
     for t in times:
         job.progress(len(laws) / len(times), f"Finding the model at t = {t:.3g}")
@@ -150,7 +150,7 @@ def _film(fit: TrainSolution, job: Job) -> Film:
     return Film(laws, times)
 
 
-def _check(solve: Solve, fit: TrainSolution, film: Film, seed: int, record: Record) -> _Check | None:
+def _check(solve: Solve, fit: Solution, film: Film, seed: int, record: Record) -> _Check | None:
     """None if the paths diverge."""
     steps = int(np.clip(STEPS_PER_STEP * len(fit.windows), CROWD_STEPS, MAX_STEPS))
     crowd = record.attempt(step := recipes.simulation(solve, film.times.tolist(), CROWD, steps, seed))
@@ -183,7 +183,7 @@ def _with_left_out(corner: Chart, settings: Settings, dim: int) -> Chart:
     return replace(corner, caption=f"{corner.caption} {problem.left_out(settings, dim)}".strip())
 
 
-def _ranks(fit: TrainSolution, film: Film) -> Chart:
+def _ranks(fit: Solution, film: Film) -> Chart:
     return ranks_chart(film.laws, [density_ranks(fit, t) for t in film.times])
 
 

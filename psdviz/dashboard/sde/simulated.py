@@ -34,7 +34,7 @@ def crowd(solve: Solve, fit: Solution, seed: int, record: Record) -> tuple[Call,
     if not has_drift(fit.sde):
         return ValueError(NO_DRIFT)
     noise = fit.sde.noise_terms
-    rough = fit.sde.absorbs and (noise.varies_in_space or not noise.is_local)
+    rough = fit.sde.absorbs and (noise.varies_in_space or bool(noise.jumps))
     steps = max(_steps_needed(fit), CROWD_STEPS * (ROUGH if rough else 1))
     if steps > MAX_STEPS:
         return ValueError(TOO_LONG)

@@ -14,18 +14,22 @@ from psdviz.plots.sde.many_corner import corner_chart
 from psdviz.plots.sde.many_frames import Frames, Moment, step_times
 from psdviz.plots.sde.many_marginals import marginals_chart
 from psdviz.plots.sde.many_ranks import density_ranks, rank_history_chart, ranks_chart
-from psdviz.sde import Paths
+from psdviz.plots.sde.solutions import solution_charts
+from psdviz.sde import Paths, Solution
 from psdviz.sde.equation.formula import GRID_AXES
-from psdviz.sde.results.train_law import TrainLaw
-from psdviz.sde.results.train_solution import TrainSolution
+from psdviz.sde.trains.law import TrainLaw
 
 FEWEST_AXES, MOST_AXES = 2, 5  # of a corner plot; more panels would be too small to read
 SAMPLES = 2000
 
 
-@draws(TrainSolution)
-def solution_charts(
-    solution: TrainSolution,
+@draws(Solution)
+def any_solution_charts(solution: Solution, **options: Any) -> list[Chart]:
+    return (solution_charts if solution.sde.dim <= GRID_AXES else train_solution_charts)(solution, **options)
+
+
+def train_solution_charts(
+    solution: Solution,
     *,
     t: float | None = None,
     axes: Sequence[int] | None = None,

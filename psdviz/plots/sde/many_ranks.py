@@ -10,16 +10,17 @@ from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.sde.many_frames import counted_ticks
 from psdviz.plots.sde.walls import TIME
 from psdviz.psd import trains
-from psdviz.sde import Law
+from psdviz.sde import Law, Solution
 from psdviz.sde.budget import TRAIN_BUDGET
-from psdviz.sde.results.train_solution import TrainSolution
+from psdviz.sde.trains.laws import TrainLaws
 
 MODEL, DENSITY = "Model’s root ψ", "Density p"
 NEAR = 0.5  # of the budget: a rank above this gets the budget drawn beside it
 
 
-def density_ranks(solution: TrainSolution, t: float) -> list[int]:
-    return trains.ranks(solution.run.at(t).train)
+def density_ranks(solution: Solution, t: float) -> list[int]:
+    assert isinstance(solution.laws, TrainLaws)
+    return trains.ranks(solution.laws.run.at(t).train)
 
 
 def ranks_chart(laws: Sequence[Law], densities: Sequence[Sequence[int]] = ()) -> Chart:
@@ -38,7 +39,7 @@ def ranks_chart(laws: Sequence[Law], densities: Sequence[Sequence[int]] = ()) ->
     return _with_scale(Chart("Ranks", x, Axis("Rank"), layers, caption))
 
 
-def rank_history_chart(solution: TrainSolution, times: Sequence[float], laws: Sequence[Law]) -> Chart:
+def rank_history_chart(solution: Solution, times: Sequence[float], laws: Sequence[Law]) -> Chart:
     """The density's at every step, and the model's at the `times` of these laws."""
     steps = [*(window.start for window in solution.windows), solution.t_end]
     layers = [

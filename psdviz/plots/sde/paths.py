@@ -22,7 +22,7 @@ def paths_charts(paths: Paths, *, shown: int = 8) -> list[Chart]:
     x = paths.values[:, :shown, 0]
     order = np.argsort(np.nanmin(x, axis=0, initial=np.inf) - np.nanmax(x, axis=0, initial=-np.inf))
     runs = [_run(paths, index) for index in order]
-    jumps = np.zeros(len(runs[0]) - 1, bool) if sde and sde.noise_terms.is_local else _jumps(runs[0])
+    jumps = np.zeros(len(runs[0]) - 1, bool) if sde and not sde.noise_terms.jumps else _jumps(runs[0])
     caption = "Each line is one run of the equation, simulated step by step."
     charts = []
     for axis, name in enumerate(AXES[:dim]):

@@ -12,7 +12,6 @@ from psdviz._core.checks import Array, InputError, Seed
 from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks, overlay
 from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
-from psdviz.plots.registry import draws
 from psdviz.plots.sde.exits import decimals, exit_charts
 from psdviz.plots.sde.film import Film, ceiling
 from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane
@@ -36,7 +35,6 @@ STEADY = 0.02  # a chance that varies by less than this share is drawn as nearly
 BESIDE_A_WALL = 0.04  # of the view: there the model's slopes are loose, and so is whatever is made of them
 
 
-@draws(Solution)
 def solution_charts(
     solution: Solution,
     *,

@@ -41,6 +41,7 @@ def detail(
     edges: Array,
     others: Mapping[str, Any],
     with_jumps: bool = True,
+    most: int = MAX_BOXES * PIECES,
 ) -> Detail:
     """Refine `edges` along one variable. `others` has the other variables' values, as columns (p, 1)."""
     sharp = [(part, one.parameters) for one in formulas for part in _sharp_parts(one.expression, variable)]
@@ -53,18 +54,18 @@ def detail(
         for index, (part, parameters) in enumerate(sharp):
             constants = {name: (np.float64(value),) * 2 for name, value in parameters.items()}
             with np.errstate(all="ignore"):
-                least, most = np.atleast_2d(*bounds(part, constants | fixed | {variable: (low, high)}))
+                least, greatest = np.atleast_2d(*bounds(part, constants | fixed | {variable: (low, high)}))
                 if index == len(allowed):
-                    allowed.append(CHANGE * _finite_range(least, most))
+                    allowed.append(CHANGE * _finite_range(least, greatest))
                 # Next to a pole, a function is tame where it changes by a share of its own size.
                 change = np.maximum(
-                    allowed[index], CHANGE * np.minimum(np.abs(least), np.abs(most)) * part.is_Pow
+                    allowed[index], CHANGE * np.minimum(np.abs(least), np.abs(greatest)) * part.is_Pow
                 )
-                wild |= (most - least > change).any(axis=0)
+                wild |= (greatest - least > change).any(axis=0)
         point = high - low <= POINT * np.maximum(np.abs(low), np.abs(high))
         jumps.append((low + high)[wild & point] / 2)
         low, high = low[wild & ~point], high[wild & ~point]
-        if not len(low) or sum(map(len, found)) + PIECES * len(low) > MAX_BOXES * PIECES:
+        if not len(low) or sum(map(len, found)) + PIECES * len(low) > most:
             break
         pieces = np.linspace(low, high, PIECES + 1, axis=1)
         found.append(pieces[:, 1:-1].ravel())

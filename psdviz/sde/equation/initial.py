@@ -14,6 +14,8 @@ from psdviz.psd.base import MAX_SAMPLES
 from psdviz.sde.errors import InputError, blaming
 
 MAX_COMPONENTS = 32
+# A tail is a power law if its index is below this, and changes by less than this share over three decades.
+LIGHTEST_POWER, POWER_DRIFT = 12, 0.1
 
 
 class Start:
@@ -195,13 +197,15 @@ class ScipyLaw(Start):
                 "The SciPy distribution's parameters must be single numbers, and valid for it.", "initial"
             )
         # A power law's quantiles grow by the same factor for each decade of probability.
+        levels = np.array([1e-6, 1e-9, 1e-12])
         with np.errstate(all="ignore"):
-            near, far = np.abs([frozen.ppf([1e-8, 1e-12]), frozen.isf([1e-8, 1e-12])] - median).max(axis=0)
-            index = float(np.round(4 / np.log10(far / near), 2))
-        self.heavy_tailed = bool(index < 12)
-        self.tail_index = (
-            index if self.heavy_tailed and not np.isfinite(frozen.moment(int(index) + 1)) else np.inf
-        )
+            gaps = np.abs([frozen.ppf(levels), frozen.isf(levels)] - median)
+            near, far = np.nan_to_num(3 / np.diff(np.log10(gaps)).T, nan=np.inf, posinf=np.inf)
+            is_power = (far < LIGHTEST_POWER) & (np.abs(far - near) < POWER_DRIFT * far)
+        self.heavy_tailed = bool((far < LIGHTEST_POWER).any())
+        # Towards −∞ and +∞.
+        self.tail_indices = np.where(is_power & np.isinf(frozen.support()), np.round(far, 2), np.inf)
+        self.tail_index = float(self.tail_indices.min())
 
     @property
     def is_named(self) -> bool:
@@ -223,10 +227,15 @@ class ScipyLaw(Start):
         return f"scipy.stats.{self.frozen.dist.name}({', '.join(arguments)})"
 
 
+def is_frozen(law: Any) -> bool:
+    """Whether it is a frozen continuous distribution of SciPy's."""
+    return hasattr(law, "dist") and isinstance(law.dist, scipy.stats.rv_continuous)
+
+
 def as_start(law: Any) -> Start:
     if isinstance(law, Start):
         return law
-    if isinstance(getattr(law, "dist", None), scipy.stats.rv_continuous):
+    if is_frozen(law):
         return ScipyLaw(law)
     raise InputError(
         "initial must be a Normal, Point, Mixture, law, or a frozen continuous distribution such as "

@@ -9,6 +9,7 @@ import scipy
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.terms import JumpTerm
 
 # The equation is looked at just after the start, and at a time of order 1.
 TIMES = (1e-9, 1.0)
@@ -39,16 +40,32 @@ class Section:
         return np.concatenate(push), np.concatenate(diffusion)
 
     def zero(self, outward: int) -> float | None:
-        """The nearest point on one side where the noise on this axis vanishes."""
-        functions = [
-            one for formula in self.sde.noise_terms.formulas for one in formula.zeros(self.axis, self.middle)
-        ]
-        return self._nearest([x for x in self._roots(functions, outward) if self.is_quiet(x, outward)])
+        """The nearest point on one side that the noise cannot pass.
+
+        That is where sigma vanishes or, on a line with jumps alone, where the drift does.
+        """
+        sde, noise = self.sde, self.sde.noise_terms
+        if sde.dim == 1 and noise.jumps and not noise.diffusion([np.ones(1)], 0.0):
+            steady = [formula for formula in sde.formulas if "t" not in formula.variables]
+            roots = self._roots([one for formula in steady for one in formula.zeros(0, self.middle)], outward)
+        else:
+            functions = [one for formula in noise.sigmas for one in formula.zeros(self.axis, self.middle)]
+            roots = [x for x in self._roots(functions, outward) if self.is_quiet(x, outward)]
+        return self._nearest([x for x in roots if not self.jumps_over(x, outward)])
 
     def pole(self, outward: int) -> float | None:
         """On a line, the nearest point on one side where the drift is infinite or stops being defined."""
         functions = self.sde.formulas[0].singularities() if self.sde.dim == 1 and self.sde.formulas else []
-        return self._nearest([x for x in self._roots(functions, outward) if self._is_pole(x)])
+        poles = [x for x in self._roots(functions, outward) if self._is_pole(x)]
+        return self._nearest([x for x in poles if not self.jumps_over(x, outward)])
+
+    def jumps_over(self, end: float, outward: int) -> JumpTerm | None:
+        """A term that can carry a path from between the middle and this place to beyond it."""
+        x = end + (self.middle[self.axis] - end) * np.geomspace(1e-12, 1, 25)
+        for term in self.sde.noise_terms.jumps:
+            if self.axis in term.axes and (outward * (term.landing_range(self.axis, x, 0.0) - end) > 0).any():
+                return term
+        return None
 
     def is_quiet(self, end: float, outward: int) -> bool:
         """Whether the noise vanishes there. Part of a formula may, and the whole not: max(x, 0.1)."""
@@ -85,7 +102,7 @@ class Section:
         """Places on another axis, short of where it ends."""
         other = Section(self.sde, axis, self.middle, self.sizes)
         functions = [
-            one for formula in self.sde.noise_terms.formulas for one in formula.zeros(axis, self.middle)
+            one for formula in self.sde.noise_terms.sigmas for one in formula.zeros(axis, self.middle)
         ]
         places = [self.middle[axis]]
         for side, outward in enumerate((-1, 1)):

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core import checks
+from psdviz.sde.equation.diffusions import ConstantDiffusion, VaryingDiffusion
 from psdviz.sde.equation.formula import Formula
-from psdviz.sde.equation.terms import ConstantDiffusion, NoiseTerm, StableJumps, VaryingDiffusion
+from psdviz.sde.equation.stable import StableJumps
+from psdviz.sde.equation.terms import NoiseTerm
 from psdviz.sde.errors import InputError, blaming
 
 # Every kind of noise, by the tag under which a file stores it.
@@ -43,7 +45,7 @@ class Noise(ABC):
         Returns
         -------
         list
-            Opaque terms. Get them from the `terms` of a `Brownian` or a `Stable`, and join the lists.
+            Those of other noises, from their `terms`, or a `PoissonTerm` of your own.
         """
 
     def __add__(self, other: "Noise") -> "Noise":

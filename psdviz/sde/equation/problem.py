@@ -7,7 +7,7 @@ from psdviz.sde.budget import BUDGETS, TRAIN_BUDGET
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import StateSpace, state_space
-from psdviz.sde.equation.walls import require_apart
+from psdviz.sde.equation.walls import require_defined
 from psdviz.sde.errors import InputError
 
 # The default tolerance, for which the promises about tails and moments are made.
@@ -33,7 +33,7 @@ class Problem:
     @classmethod
     def of(cls, sde: SDE, t_end: float, tol: float) -> "Problem":
         require_grid(sde, "A solution on a grid")
-        require_apart(sde.boundaries, t_end)
+        require_defined(sde.boundaries, t_end)
         has_point = any(isinstance(law, Point) for _, law in sde.initial.parts())
         inherited = float(sum(weight * law.error_estimate for weight, law in sde.initial.parts()))
         # If the start alone misses the tolerance, no effort would help.

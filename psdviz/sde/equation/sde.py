@@ -15,7 +15,7 @@ from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.formula import AXES, GRID_AXES, Formula, axis_names, canonical_name
 from psdviz.sde.equation.initial import Start, as_start
 from psdviz.sde.equation.noise import Noise
-from psdviz.sde.equation.terms import NoiseSum
+from psdviz.sde.equation.terms import Diffusion, NoiseSum
 from psdviz.sde.equation.walls import Wall, as_walls, boundaries, described
 from psdviz.sde.errors import InputError, blaming
 
@@ -32,7 +32,7 @@ class SDE:
     drift : str, list of str or callable
         μ: a formula in the axes and t, one such formula for each axis, or ``f(points (n, d), t) -> (n, d)``.
         The axes are x, y and z, or x1, x2 and so on.
-    noise : Brownian, Stable or another Noise
+    noise : Brownian, Stable, Jumps, Resetting, or a sum of them
         The random force.
     initial : Normal, Point, Mixture, Law or frozen SciPy distribution
         The law of X at t = 0. SciPy's are for one dimension.
@@ -58,7 +58,7 @@ class SDE:
         walls: Sequence[Wall] | None = None,
     ) -> None:
         if not isinstance(noise, Noise):
-            raise InputError(f"noise must be Brownian(sigma) or Stable(alpha), not {noise!r:.60}.", "noise")
+            raise InputError(f"noise must be one such as Brownian(sigma), not {noise!r:.60}.", "noise")
         initial = as_start(initial)
         self.noise, self.initial = noise, initial
         texts = [] if callable(drift) else _texts(drift)
@@ -89,6 +89,12 @@ class SDE:
         return any(isinstance(wall.end, Absorbed) for wall in self.boundaries.values())
 
     @property
+    def has_potential(self) -> bool:
+        """Whether it is a diffusion on a line, so that ∫ drift / diffusion decides where it rests."""
+        noise = self.noise_terms
+        return self.dim == 1 and noise.takes_only((Diffusion,)) and bool(noise.diffusion([np.ones(1)], 0.0))
+
+    @property
     def parameters(self) -> Mapping[str, float]:
         return MappingProxyType(self._parameters)
 
@@ -107,6 +113,18 @@ class SDE:
     def depends_on_time(self) -> bool:
         """Whether the equation may depend on t. With a user's callable it always may."""
         return not self.is_readable or any("t" in formula.variables for formula in self.all_formulas)
+
+    def with_parameters(self, **values: float) -> "SDE":
+        """The same equation with these parameters changed. Its formulas are not parsed again.
+
+        Parameters
+        ----------
+        **values
+            The new values, by name.
+        """
+        return SDE(
+            self.drift, self.noise, self.initial, parameters=self._parameters | values, walls=self.walls
+        )
 
     def drift_at(self, points: ArrayLike, t: float = 0.0) -> Array:
         """The drift μ, as Itô reads it: Stratonovich noise adds its own part.

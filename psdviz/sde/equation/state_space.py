@@ -8,6 +8,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde.equation.ends import Absorbed, End, Joined, Open, Reflected
 from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.formula.tokens import GRID_AXES
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.natural_ends import TIMES, Section
 from psdviz.sde.equation.sde import SDE
@@ -63,15 +64,15 @@ class _Edge:
 
 
 def state_space(sde: SDE, tol: float) -> StateSpace:
-    _require_supported(sde)
     middle, sizes = np.transpose([_middle(sde, axis) for axis in range(sde.dim)])
     sections = [Section(sde, axis, middle, sizes) for axis in range(sde.dim)]
-    at_a_point = sde.dim == 1 and isinstance(sde.initial, Point) and sde.noise_terms.is_local
+    _require_supported(sections)
+    at_a_point = sde.has_potential and isinstance(sde.initial, Point)
     if at_a_point and sde.noise_terms.varies_in_space and not sections[0].coefficients(middle)[1].any():
         raise InputError(
             f"sigma is zero at the start, x = {middle[0]:g}. Start where there is noise.", "initial"
         )
-    poles = [sections[0].pole(outward) if sde.noise_terms.is_local else None for outward in (-1, 1)]
+    poles = [sections[0].pole(outward) for outward in (-1, 1)]
     edges = [[_edge(section, side, poles[side], tol) for side in (0, 1)] for section in sections]
     if all(edge.at_pole for edge in edges[0]):
         edges[0] = [_Edge(-np.inf), _Edge(np.inf)]
@@ -101,7 +102,7 @@ def _edge(section: Section, side: int, pole: float | None, tol: float) -> _Edge:
     if wall and isinstance(wall.end, Joined):
         _require_periodic(section)
         return _Edge(wall.position, wall.end)
-    natural = _natural(section, outward, pole) if sde.noise_terms.is_local else None
+    natural = _natural(section, outward, pole)
     if wall and _is_met(wall, natural, section, outward):
         if isinstance(wall.end, Reflected):
             _require_reflection(section, wall.position, outward)
@@ -146,14 +147,16 @@ def _is_met(wall: Boundary, natural: _Edge | None, section: Section, outward: in
     return bool(natural.reachable if abs(gap) <= 1e-9 * section.size else gap > 0)
 
 
-def _require_supported(sde: SDE) -> None:
-    if sde.noise_terms.is_local:
-        return
-    for wall in sde.boundaries.values():
-        if sde.dim > 1 or not isinstance(wall.end, Absorbed):
+def _require_supported(sections: list[Section]) -> None:
+    """A jump over a wall has a meaning only if the wall absorbs, and only a line's solver takes that."""
+    sde = sections[0].sde
+    for (axis, side), wall in sde.boundaries.items():
+        term = sections[axis].jumps_over(wall.at(0.0), 2 * side - 1)
+        if term and (sde.dim > 1 or not isinstance(wall.end, Absorbed)):
             what = "walls in several dimensions" if sde.dim > 1 else f"{wall.end.tag} walls"
             raise InputError(
-                f"Stable noise with {what} is not supported. It works with absorbing walls in one dimension.",
+                f"The equation has {term.name} with {what}, which is not supported if a jump can pass one. "
+                "It works with absorbing walls in one dimension.",
                 "walls",
             )
 
@@ -200,7 +203,7 @@ def _require_periodic(section: Section) -> None:
 
 def _middle(sde: SDE, axis: int) -> tuple[float, float]:
     """The median of the start's heaviest part, inside the walls, and a length that is typical of it."""
-    if not sde.walls and not sde.noise_terms.varies_in_space and sde.dim > 1:
+    if not sde.walls and not sde.noise_terms.varies_in_space and sde.dim > GRID_AXES:
         return 0.0, 1.0
     (low, high), found = box_inside(sde)[axis], []
     for weight, law in sde.initial.parts():

@@ -1,9 +1,8 @@
-"""The terms that a noise is a sum of. Each adds itself to the generator, and to the step of a simulated path.
+"""The terms that a noise is a sum of. Each supplies its own rates, and its own increment of a path.
 
-A term's part of the generator is a diffusion D(x, t), or for jumps a function of the Laplacian: its symbol.
+A solver declares the kinds that it takes, and `NoiseSum.require` refuses the others.
 """
 
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,12 +11,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.sde.equation.detail import INSIDE
-from psdviz.sde.equation.formula import AXES, Formula
+from psdviz.sde.equation.formula import Formula
 from psdviz.sde.errors import InputError
 
 # The entries of D = σσᵀ/2 that are not zero, by row and column.
 DiffusionMatrix: TypeAlias = dict[tuple[int, int], Any]
+Kinds: TypeAlias = tuple[type["NoiseTerm"], ...]
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
@@ -36,6 +35,8 @@ class PathStep:
 
 
 class NoiseTerm(ABC):
+    # What a refusal calls it.
+    name = "this noise"
     # The probability of a move beyond r falls as r to the power of minus this.
     tail_index: float = np.inf
     formulas: Sequence[Formula] = ()
@@ -50,14 +51,6 @@ class NoiseTerm(ABC):
         """What it adds to Itô's drift, on the axes where it adds any."""
         return {}
 
-    def symbol(self, squared_wavenumber: Any) -> Any:
-        """The rate at which jumps damp a wave of the density."""
-        return 0.0
-
-    def jump_width(self, duration: float) -> float:
-        """How far jumps typically carry a path in this time."""
-        return 0.0
-
     @abstractmethod
     def increment(self, step: PathStep) -> tuple[Array, Any]:
         """A draw (n, d) of the term over the step, and what a scheme of second order adds to it."""
@@ -71,132 +64,51 @@ class NoiseTerm(ABC):
         return ""
 
 
-@dataclass(frozen=True)
-class ConstantDiffusion(NoiseTerm):
-    """`sigma` dW, for a matrix (d, k)."""
+class Diffusion(NoiseTerm):
+    """A term whose paths are continuous."""
 
-    sigma: Array
-
-    def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:
-        return {(a, b): value for (a, b), value in np.ndenumerate(self.sigma @ self.sigma.T / 2) if value}
-
-    def increment(self, step: PathStep) -> tuple[Array, Any]:
-        return _shocks(step, self.sigma.shape[1]) @ self.sigma.T, 0.0
-
-    def describe(self, axis: int) -> str:
-        return "".join(
-            f" {'+' if value > 0 else '−'} {abs(value):.4g} dW{_subscript(column, max(self.sigma.shape))}"
-            for column, value in enumerate(self.sigma[axis])
-            if value
-        )
+    name = "Brownian noise"
 
 
-class VaryingDiffusion(NoiseTerm):
-    """σ(x, t) dW. `entries` has those of the matrix σ, of this `shape`, that are not zero."""
+class JumpTerm(NoiseTerm):
+    """A term that moves paths in jumps.
 
-    def __init__(
-        self, entries: dict[tuple[int, int], Formula], shape: tuple[int, int], stratonovich: bool
-    ) -> None:
-        self.entries, self.shape, self.stratonovich = entries, shape, stratonovich
-        self.formulas = list(entries.values())
-        self.couples_axes = any(set(one.variables) - {AXES[a], "t"} for (a, _), one in entries.items())
-        if stratonovich and any(
-            one.jumps_in(AXES[b]) for (_, j), one in entries.items() for b, k in entries if j == k
-        ):
-            raise InputError(
-                "Stratonovich’s reading needs the slope of sigma, which a step or a sign of the state does "
-                "not have. Write a jump with tanh, and a kink with abs or max.",
-                "sigma",
-            )
+    A grid gets its rates between cells from `rate` and `jump_moments`.
+    """
 
-    def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:
-        sigma = {key: entry(x, t) for key, entry in self.entries.items()}
-        return _summed(((a, b), sigma[a, j] * sigma[b, k] / 2) for a, j in sigma for b, k in sigma if j == k)
+    # Those on which it jumps.
+    axes: Sequence[int]
+    # Points (d,) at which a share of its jumps end exactly.
+    targets: Sequence[Array] = ()
 
-    def drift(self, x: Sequence[Any], t: Any) -> dict[int, Any]:
-        """Stratonovich's reading adds ½ Σ σᵦⱼ ∂ᵦσₐⱼ."""
-        with np.errstate(all="ignore"):
-            return _summed(
-                (a, other(x, t) * entry.derivative(AXES[b])(x, t) / 2)
-                for (a, j), entry in (self.entries.items() if self.stratonovich else ())
-                for (b, k), other in self.entries.items()
-                if j == k and AXES[b] in entry.variables
-            )
+    def rate(self, x: Sequence[Any], t: Any) -> Any:
+        """A factor on all its jumps from these coordinates."""
+        return 1.0
 
-    def increment(self, step: PathStep) -> tuple[Array, Any]:
-        columns, root = range(self.shape[1]), np.sqrt(step.dt)
-        sigma, shocks = (
-            [self._column(j, step.x, step.t) for j in columns],
-            _shocks(step, len(columns)).T[..., None],
-        )
-        draw = sum(column * shock for column, shock in zip(sigma, shocks, strict=True))
-        if step.drifted is None:
-            return np.asarray(draw), 0.0
-        # Platen's terms, without which Heun's scheme would lose its weak order 2. Random signs stand for the
-        # areas that two motions sweep.
-        platen, signs = 0.0, {}
-        for j, r in itertools.product(columns, repeat=2):
-            if j < r:
-                signs[j, r] = step.dt * step.rng.choice([-1.0, 1.0], (len(step.x), 1))
-            area = -step.dt if j == r else signs[j, r] if j < r else -signs[r, j]
-            origin, t = (step.drifted, (step.t + step.dt) * (1 - INSIDE)) if j == r else (step.x, step.t)
-            up, down = (self._column(j, step.inside(origin + way * sigma[r] * root), t) for way in (1, -1))
-            platen += (up + down - 2 * sigma[j]) * shocks[j] / 4
-            platen += (up - down) * (shocks[j] * shocks[r] + area) / (4 * root)
-        return np.asarray(draw), platen
+    @abstractmethod
+    def jump_moments(self, axis: int, x: Array, z: Array, resolution: Array) -> Array:
+        """Σ lengthᵏ for k = 0, 1, 2 over the jumps from x (n,) that lie between neighbours in z (n, m).
 
-    def describe(self, axis: int) -> str:
-        return "".join(
-            f" + ({entry.text}){' ∘' * self.stratonovich} dW{_subscript(column, max(self.shape))}"
-            for (row, column), entry in self.entries.items()
-            if row == axis
-        )
+        The shape is (3, n, m − 1). It need not tell apart the jumps within `resolution` (n,).
+        """
 
-    def remark(self) -> str:
-        reading = "   (Stratonovich)" if self.stratonovich else "   (Itô)"
-        return reading * any(formula.varies_in_space for formula in self.formulas)
-
-    def _column(self, column: int, x: Array, t: float) -> Array:
-        values = np.zeros_like(x)
-        for (row, other), entry in self.entries.items():
-            if other == column:
-                values[:, row] = entry(list(x.T), t)
-        return values
-
-
-@dataclass(frozen=True)
-class StableJumps(NoiseTerm):
-    """Isotropic α-stable jumps in `dim` dimensions, for α below 2."""
-
-    alpha: float
-    scale: float
-    dim: int
-
-    @property
-    def tail_index(self) -> float:  # type: ignore[override]
-        return self.alpha
-
-    def symbol(self, squared_wavenumber: Any) -> Any:
-        return (self.scale**2 * squared_wavenumber) ** (self.alpha / 2)
+    @abstractmethod
+    def spreading_rate(self, x: Array, t: float, length: float) -> float:
+        """How often it moves a path at this point by about this length or more."""
 
     def jump_width(self, duration: float) -> float:
-        return self.scale * duration ** (1 / self.alpha)
+        """How far it carries nearly every path in this time. Rare jumps count for nothing."""
+        return 0.0
 
-    def increment(self, step: PathStep) -> tuple[Array, Any]:
-        """Gaussians whose variance is Kanter's stable variable."""
-        count, s = len(step.x), self.alpha / 2
-        angle, wait = np.pi * (1 - step.rng.random(count)), step.rng.standard_exponential(count)
-        variance = (
-            np.sin(s * angle) / np.sin(angle) ** (1 / s) * (np.sin((1 - s) * angle) / wait) ** ((1 - s) / s)
-        )
-        draws = np.sqrt(2 * variance)[:, None] * step.rng.standard_normal(step.x.shape)
-        return self.jump_width(step.dt) * draws, 0.0
+    def landing_range(self, axis: int, x: Array, tail: float) -> Array:
+        """Where single jumps from x end, but for this share on each side. Infinite for countless jumps."""
+        return np.array([-np.inf, np.inf])
 
-    def describe(self, axis: int) -> str:
-        return f" + {self.scale:.4g} dL{_subscript(axis, self.dim)}"
+    def tail_index_towards(self, side: int) -> float:
+        return self.tail_index
 
-    def remark(self) -> str:
-        return f",  α = {self.alpha:.4g}"
+    def require_valid(self, x: Array, t: float) -> None:
+        """Raise if it makes no sense at one of the points (n, d), which the law visits."""
 
 
 class NoiseSum(NoiseTerm):
@@ -206,19 +118,31 @@ class NoiseSum(NoiseTerm):
         self.terms = tuple(terms)
         self.tail_index = min((term.tail_index for term in self.terms), default=np.inf)
         self.formulas = [formula for term in self.terms for formula in term.formulas]
-        self.varies_in_space = any(formula.varies_in_space for formula in self.formulas)
+        self.sigmas = [one for term in self.terms if isinstance(term, Diffusion) for one in term.formulas]
+        self.varies_in_space = any(formula.varies_in_space for formula in self.sigmas)
         self.couples_axes = any(term.couples_axes for term in self.terms)
-        # Whether the generator is a differential operator, so that its matrices are sparse.
-        self.is_local = not self.symbol(1.0)
+        self.jumps = [term for term in self.terms if isinstance(term, JumpTerm)]
+
+    def takes_only(self, kinds: Kinds) -> bool:
+        return all(isinstance(term, kinds) for term in self.terms)
+
+    def require(self, kinds: Kinds, solver: str, remedy: str = "Use simulate.") -> None:
+        for term in self.terms:
+            if not isinstance(term, kinds):
+                raise InputError(f"{solver} does not support {term.name}. {remedy}", "noise")
+
+    def require_valid(self, x: Array, t: float) -> None:
+        for term in self.jumps:
+            term.require_valid(x, t)
 
     def __iter__(self) -> Iterator[NoiseTerm]:
         return iter(self.terms)
 
     def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:
-        return _summed(pair for term in self.terms for pair in term.diffusion(x, t).items())
+        return summed(pair for term in self.terms for pair in term.diffusion(x, t).items())
 
     def drift(self, x: Sequence[Any], t: Any) -> dict[int, Any]:
-        return _summed(pair for term in self.terms for pair in term.drift(x, t).items())
+        return summed(pair for term in self.terms for pair in term.drift(x, t).items())
 
     def diffusion_at(self, point: Array, t: float) -> Array:
         """D as a matrix, at one point."""
@@ -227,11 +151,18 @@ class NoiseSum(NoiseTerm):
             matrix[pair] = value
         return matrix
 
-    def symbol(self, squared_wavenumber: Any) -> Any:
-        return sum(term.symbol(squared_wavenumber) for term in self.terms)
+    def spreading_rate(self, x: Array, t: float, length: float) -> float:
+        """That of the jumps."""
+        return sum(term.spreading_rate(x, t, length) for term in self.jumps)
+
+    def landing_range(self, axis: int, x: Array, tail: float) -> Array:
+        """The span of x, and of the ends of single jumps from there."""
+        ranges = [term.landing_range(axis, x, tail) for term in self.jumps if axis in term.axes]
+        places = np.concatenate([x, *ranges])
+        return np.array([places[np.isfinite(places)].min(), places[np.isfinite(places)].max()])
 
     def jump_width(self, duration: float) -> float:
-        return sum(term.jump_width(duration) for term in self.terms)
+        return sum(term.jump_width(duration) for term in self.jumps)
 
     def increment(self, step: PathStep) -> tuple[Array, Any]:
         draws, corrections = zip(*(term.increment(step) for term in self.terms), strict=True)
@@ -244,21 +175,12 @@ class NoiseSum(NoiseTerm):
         return "".join(term.remark() for term in self.terms)
 
 
-def stable_terms(noise: NoiseSum) -> list[StableJumps]:
-    """For what treats jumps by formulas of its own, and not through the symbol."""
-    return [term for term in noise if isinstance(term, StableJumps)]
-
-
-def _summed(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+def summed(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
     total: dict[Any, Any] = {}
     for key, value in pairs:
         total[key] = total[key] + value if key in total else value
     return total
 
 
-def _shocks(step: PathStep, count: int) -> Array:
-    return np.sqrt(step.dt) * step.rng.standard_normal((len(step.x), count))
-
-
-def _subscript(index: int, among: int) -> str:
+def subscript(index: int, among: int) -> str:
     return str(index + 1).translate(_SUBSCRIPTS) if among > 1 else ""

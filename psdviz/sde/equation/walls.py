@@ -132,32 +132,24 @@ def boundaries(walls: Sequence[Wall], dim: int, parameters: Mapping[str, float])
             if (wall.axis, side) in found:
                 raise InputError(f"{AXES[wall.axis]} has two {SIDES[side]} walls. Remove one.", "walls")
             found[wall.axis, side] = Boundary(_position(position, wall, dim, parameters), wall.end)
-    require_apart(found, 0.0)
+    require_defined(found, 0.0)
     return dict(sorted(found.items()))
 
 
-def require_apart(found: Mapping[Side, Boundary], t_end: float) -> None:
-    """Raise unless every wall is defined, and each low one is below its high one, from 0 to `t_end`."""
+def require_defined(found: Mapping[Side, Boundary], t_end: float) -> None:
+    """Raise unless every wall is defined from 0 to `t_end`, and each low one starts below its high one."""
     times = np.linspace(0, t_end, 4001 if t_end and any(one.moves for one in found.values()) else 1)
     for (axis, side), wall in found.items():
         if not (defined := np.isfinite(wall.at(times))).all():
             raise InputError(
                 f"The {SIDES[side]} wall is undefined at t = {times[defined.argmin()]:.3g}.", "walls"
             )
-        if side and (low := found.get((axis, 0))):
-            gap = wall.at(times) - low.at(times)
-            if gap[0] <= 0:
-                raise InputError(
-                    f"The low wall on {AXES[axis]} must be below the high one, but they are at "
-                    f"{low.at(0.0):g} and {wall.at(0.0):g}.",
-                    "walls",
-                )
-            if (met := gap <= 1e-6 * gap[0]).any():
-                raise InputError(
-                    f"The walls meet at t = {times[met.argmax()]:.3g}, by when every path has left. End "
-                    "before then, or keep them apart.",
-                    "walls",
-                )
+        if side and (low := found.get((axis, 0))) and wall.at(0.0) <= low.at(0.0):
+            raise InputError(
+                f"The low wall on {AXES[axis]} must be below the high one, but they are at "
+                f"{low.at(0.0):g} and {wall.at(0.0):g}.",
+                "walls",
+            )
 
 
 def described(found: Mapping[Side, Boundary]) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Ring
-from psdviz.sde.grid.densities import marginals, spacing
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import MIN_CELLS, Mesh, ring_grid
 from psdviz.sde.grid.steppers.base import Stepper
-from psdviz.sde.grid.stretch import stretch, unstretch
 from psdviz.sde.grid.tails import TailEmphasis
+from psdviz.sde.meshes.densities import marginals, spacing
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import MIN_CELLS, Mesh, ring_grid
+from psdviz.sde.meshes.stretch import stretch, unstretch
 
 # A tail probability that is lost in rounding.
 ROUNDING = 1e-12
@@ -163,7 +163,7 @@ class ErrorIndicators:
         # the core includes wells with little mass: a jump that is folded too soon would end in the wrong one.
         tail = 0.005 if self.sde.dim == 1 else 0.25
         low, median, high = np.interp([tail, 0.5, 1 - tail], np.cumsum(np.maximum(self.final[axis], 0)), z)
-        if not self.sde.noise_terms.is_local and not self.sde.walls:
+        if self.sde.noise_terms.tail_index < np.inf and not self.sde.walls:
             reach = jump_reach(self.sde, self.accuracy) * (high - low) / 2
             ends = np.array([min(ends[0], median - reach), max(ends[1], median + reach)])
         rough = np.interp([0.05, 0.95], np.cumsum(weights), z)

@@ -8,11 +8,11 @@ from psdviz._core.checks import Array
 from psdviz.sde.equation.detail import INSIDE
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Ring
-from psdviz.sde.grid.densities import marginals, spacing
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.operator.coefficients import on_mesh
 from psdviz.sde.grid.steppers.base import DERIVATIVE, blend
+from psdviz.sde.meshes.densities import marginals, spacing
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
+from psdviz.sde.meshes.operator.coefficients import on_mesh
 
 _SAMPLED = np.array([0.2, 0.6, 1.0])
 _SAMPLE, _SAMPLE_RATE = blend(_SAMPLED), blend(_SAMPLED) @ DERIVATIVE
@@ -35,9 +35,10 @@ class Motion:
         # Squared, so that a thin tail with a huge speed counts for little.
         weights = np.square(density) / np.square(density).sum()
         mean, scales = np.array([(v * weights).sum() for v in field.velocity]), mesh.frame.scales(t)
+        middle = np.array([mesh.frame.to_state(axis, 0.0, t) for axis in range(sde.dim)])
         rate = sum((np.abs(v - m) * weights).sum() for v, m in zip(field.velocity, mean, strict=True))
         rate += sum((np.abs(value) * weights).sum() for value in field.diffusion.values())
-        rate += 2 * np.sum(sde.noise_terms.symbol(scales**-2))
+        rate += 2 * sum(sde.noise_terms.spreading_rate(middle, t, scale) for scale in scales)
         rates = np.zeros((2, sde.dim, 3))
         rates[0] = (mean * scales)[:, None]
         return cls(np.array([-2.0, -1.0, 0.0]), rates, mesh.frame.centre[:, 0]), 1 / (3 * rate + 4 / t_end)

@@ -1,20 +1,25 @@
 """A finished grid solution, which gives its density on any mesh at any time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from psdviz._core.checks import Array
+from psdviz.sde.equation.problem import Problem
 from psdviz.sde.grid.adaptation import MAGNIFICATIONS
-from psdviz.sde.grid.densities import marginals
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.grid.exits import exit_table
 from psdviz.sde.grid.hazard import Hazard
-from psdviz.sde.grid.mesh import Mesh, quantiles, transfer
-from psdviz.sde.grid.stencil import Stencil
 from psdviz.sde.grid.steppers.base import blend
+from psdviz.sde.meshes.densities import cdf_distance_on, marginals
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh, quantiles, transfer
+from psdviz.sde.meshes.stencil import Stencil
+from psdviz.sde.pilot import Pilot
+from psdviz.sde.results.exits import FEW_SURVIVORS, ExitTable
 
 
 @dataclass(frozen=True)
@@ -40,32 +45,32 @@ class AcceptedStep:
         return marginals(self.values, self.mesh.grids)
 
 
-@dataclass(frozen=True)
-class Shortfall:
-    """Error that the grid solver knows of and could not avoid, with the remedy if its cause is known."""
-
-    error: float = 0.0
-    remedy: str = ""
-
-    def at_least(self, error: float, remedy: str = "") -> "Shortfall":
-        return Shortfall(float(error), remedy or self.remedy) if error > self.error else self
-
-    def plus(self, error: float) -> "Shortfall":
-        return replace(self, error=self.error + error)
-
-
-@dataclass(frozen=True)
+@dataclass
 class History:
     """The law from one part of the start."""
 
-    steps: Sequence[AcceptedStep]
-    shortfall: Shortfall
-    # The times at which the equation jumps.
-    jumps: Sequence[float]
+    steps: list[AcceptedStep] = field(default_factory=list)
+    bytes: int = 0
+    # Error that the solver knows of and could not avoid, with the remedy if its cause is known.
+    unresolved: float = 0.0
+    remedy: str = ""
+    # The mass that has left for infinity, or for an end that has no wall.
+    escaped: float = 0.0
+    discontinuities: list[float] = field(default_factory=list)
     # None where nothing absorbs.
     hazard: Hazard | None = None
     # When the solver stopped following survivors that had become too few to matter.
     given_up: float = np.inf
+
+    def add(self, step: AcceptedStep) -> None:
+        self.steps.append(step)
+        self.bytes += step.values.nbytes
+
+    def leave_unresolved(self, error: float, remedy: str = "") -> None:
+        """An error in the survivors' law counts for less once `tol` no longer covers them."""
+        error *= min(np.exp(self.hazard.log_survivors) / FEW_SURVIVORS, 1.0) if self.hazard else 1.0
+        if error > self.unresolved:
+            self.unresolved, self.remedy = float(error), remedy or self.remedy
 
     @cached_property
     def starts(self) -> Array:
@@ -79,39 +84,83 @@ class History:
 
 
 @dataclass(frozen=True)
-class Pilot:
+class GridPilot(Pilot):
     """A mixture of `histories`, each followed to a local error of `accuracy`."""
 
+    problem: Problem
     weights: Array
     histories: Sequence[History]
     stencil: Stencil
     accuracy: float
-    # The tail probability at which its grids end.
     edge: float
-    # The coarser solution that checks it.
-    twin: "Pilot | None" = None
+    twin: "GridPilot | None" = None
 
     @property
-    def shortfall(self) -> float:
-        return float(self.weights @ [history.shortfall.error for history in self.histories])
+    def unresolved(self) -> float:
+        return float(self.weights @ [history.unresolved + history.escaped for history in self.histories])
 
     @property
     def remedy(self) -> str:
-        return max((history.shortfall for history in self.histories), key=lambda one: one.error).remedy
+        return max(self.histories, key=lambda history: history.unresolved).remedy
 
     @property
     def template(self) -> Frame:
-        """A frame of the kind that suits the whole law."""
         frames = [history.steps[0].mesh.frame for history in self.histories]
         return replace(frames[0], stretched=any(frame.stretched for frame in frames), magnification=0.0)
 
     @cached_property
     def breaks(self) -> Array:
-        """The times at which steps begin; they crowd where the law changes fast."""
         return np.unique(np.concatenate([history.starts for history in self.histories]))
 
-    def parts(self) -> list["Pilot"]:
+    @property
+    def discontinuities(self) -> Sequence[float]:
+        return self.histories[0].discontinuities
+
+    @property
+    def horizon(self) -> float:
+        last = max(history.given_up for history in self.histories)
+        return last if self.problem.t_min < last < self.problem.t_end else self.problem.t_end
+
+    @cached_property
+    def exits(self) -> ExitTable | None:
+        hazards = [history.hazard for history in self.histories if history.hazard]
+        return exit_table(hazards, self.weights, self.problem.t_end) if hazards else None
+
+    def parts(self) -> list[Any]:
         return [replace(self, weights=np.ones(1), histories=[history]) for history in self.histories]
+
+    def distance(self, coarser: "GridPilot") -> float:
+        """In the exits, and in the law for as long as `tol` covers it."""
+        until = self.covered_until
+        shares = self.shares(np.linspace(0, until, 20)).max(axis=1)
+        in_law = sum(
+            share * max(self._gaps(history, twin, until), default=0.0)
+            for share, history, twin in zip(shares, self.histories, coarser.parts(), strict=True)
+        )
+        return max(in_law, self.exits.distance(coarser.exits) if self.exits and coarser.exits else 0.0)
+
+    def late_errors(self, times: Array) -> Array:
+        errors = np.zeros(len(times))
+        twins = self.twin.parts() if self.twin else [None] * len(self.histories)
+        for shares, history, twin in zip(self.shares(times), self.histories, twins, strict=True):
+            gaps = self._gaps(history, twin, self.horizon) if twin else []
+            worst = np.maximum.accumulate(np.nan_to_num(gaps or [0.0], nan=1.0))
+            steps = np.clip(np.searchsorted(history.starts, times) - 1, 0, len(worst) - 1)
+            errors += shares * np.where(times > history.given_up, 1.0, np.take(worst, steps) / 2)
+        return errors
+
+    def _gaps(self, history: History, twin: "GridPilot", until: float) -> list[float]:
+        """The CDF distance to the twin in each step."""
+        gaps, t_min = [], self.problem.t_min
+        for step in history.steps[: int(np.searchsorted(history.starts, until))]:
+            times = step.mesh.frame.start + step.mesh.frame.span * np.array([0.4, 1.0])
+            times = times.clip(t_min, max(until, t_min))
+            # The twin may have closed a circle a little sooner.
+            mesh, values = step.mesh.closed_up(times[-1], share=0.5), step.at(times)
+            if mesh is not step.mesh:
+                values = transfer(values, step.mesh, mesh, times, twin.stencil)
+            gaps.append(cdf_distance_on(values - twin.sample(mesh, times), mesh.grids))
+        return gaps
 
     def shares(self, times: Array) -> Array:
         """Of the survivors, those (histories, k) from each part of the start."""
@@ -121,7 +170,6 @@ class Pilot:
         return special.softmax(np.log(self.weights)[:, None] + logs, axis=0)
 
     def sample(self, mesh: Mesh, times: Array) -> Array:
-        """The density of the mesh's u at increasing times, shape (k, n₁, …, n_d)."""
         total = np.zeros((len(times), *mesh.shape))
         places = [mesh.places(axis, times[:, None]) for axis in range(len(mesh.grids))]
         for shares, history in zip(self.shares(times), self.histories, strict=True):
@@ -133,7 +181,6 @@ class Pilot:
         return total
 
     def spans(self, times: Array, tails: Sequence[float]) -> Array:
-        """Intervals (tails, k, d, 2) that leave at most each tail's probability on either side."""
         ends = []
         for weight, history in zip(self.shares(times).max(axis=1) + 1e-300, self.histories, strict=True):
             shares = np.minimum(np.array(tails) / (weight * len(self.histories)), 0.3)
@@ -143,7 +190,6 @@ class Pilot:
         return np.moveaxis(hull, 2, 0)
 
     def core(self, t: float) -> Frame:
-        """A frozen frame whose core covers what the grids resolve most finely at time t."""
         frames = [next(history.split(np.array([t])))[0].mesh.frame.frozen(t) for history in self.histories]
         ends = np.array([frame.centre + np.exp(frame.log_scale) * [-1, 1] for frame in frames])
         low, high = ends[..., :1].min(axis=0), ends[..., 1:].max(axis=0)

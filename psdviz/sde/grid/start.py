@@ -1,7 +1,6 @@
 """Put an initial law on a first mesh."""
 
 import itertools
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,20 +11,17 @@ from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.equation.spaces import Ring, Space
-from psdviz.sde.equation.state_space import box_inside
+from psdviz.sde.equation.spaces import Space
 from psdviz.sde.errors import InputError
 from psdviz.sde.grid.adaptation import jump_reach
-from psdviz.sde.grid.densities import spacing
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.stencil import stencil
 from psdviz.sde.grid.steppers.base import Stepper
-from psdviz.sde.results.plain_laws import law_of
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
 
 # A law narrower than this share of its distance from 0 falls between floating-point numbers.
 NARROWEST = 1e-11
-MAX_TURNS = 200
+# In widths of the start.
+FAR_JUMPS = 12
 
 
 def first_mesh(stepper: Stepper, law: Any, spaces: tuple[Space, ...], accuracy: float, edge: float) -> Mesh:
@@ -51,8 +47,10 @@ def first_mesh(stepper: Stepper, law: Any, spaces: tuple[Space, ...], accuracy: 
         if sde.walls:
             # A wall's tail is long already.
             ends = np.where([space.is_bounded and end.is_wall for end in space.ends], ends / 1.25, ends)
-        elif not noise.is_local:
+        elif noise.tail_index < np.inf:
             ends = np.maximum(np.abs(ends), jump_reach(sde, accuracy)) * [-1, 1]
+        landings = np.clip(space.to_line(noise.landing_range(axis, quantiles, edge)), *space.limits) - w[2]
+        ends = np.array([min(ends[0], *landings / scales[-1]), max(ends[1], *landings / scales[-1])])
         low, high = np.arcsinh(ends) if stretched else ends
         step = stepper.first_spacing * (accuracy / 1e-5) ** 0.08 * (0.4 if stretched else 1.0)
         if space.is_bounded and space.has_wall and not stretched:
@@ -66,8 +64,13 @@ def first_mesh(stepper: Stepper, law: Any, spaces: tuple[Space, ...], accuracy: 
 
 
 def _has_heavy_tails(sde: SDE, law: Any, spaces: tuple[Space, ...]) -> bool:
-    """Noise that grows with x makes them too. A logarithm absorbs them, unless they are made by jumps."""
-    if sde.noise_terms.tail_index < np.inf:
+    """Noise that grows with x makes them too. A logarithm absorbs them, unless they are made by jumps.
+
+    Jumps that are far longer than the start is wide count too.
+    """
+    bulk = [law.marginal(axis).ppf(np.array([0.16, 0.84])) for axis in range(sde.dim)]
+    spreads = [np.ptp(sde.noise_terms.landing_range(a, x, 0.01)) / np.ptp(x) for a, x in enumerate(bulk)]
+    if sde.noise_terms.tail_index < np.inf or max(spreads) > FAR_JUMPS:
         return True
     if sde.walls or any(space.is_bounded for space in spaces):
         return law.heavy_tailed and not sde.walls
@@ -79,53 +82,6 @@ def _has_heavy_tails(sde: SDE, law: Any, spaces: tuple[Space, ...]) -> bool:
         np.nanmax(np.abs(b), initial=0) > 1e3 * np.nanmax(np.abs(a), initial=0)
         for a, b in zip(near, far, strict=True)
     )
-
-
-def parts_inside(sde: SDE) -> list[tuple[float, Any]]:
-    """The start's weights and laws, once it is conditioned on being inside the walls."""
-    box, parts = box_inside(sde), sde.initial.parts()
-    if len(parts) == 1 or np.isinf(box).all():
-        return parts
-    inside = [weight * (one.probability(*box.T) if (one := law_of(law)) else 1.0) for weight, law in parts]
-    return [
-        (mass / sum(inside), law)
-        for mass, (_, law) in zip(inside, parts, strict=True)
-        if mass > 1e-10 * sum(inside)
-    ]
-
-
-def start_on(mesh: Mesh, law: Any) -> Array:
-    """The start's density on the mesh.
-
-    One that may jump is the derivative of its CDF, which puts each cell's mass in the right place.
-    """
-    turns = [
-        _turns(space, law.marginal(axis)) if isinstance(space, Ring) else [0.0]
-        for axis, space in enumerate(mesh.frame.spaces)
-    ]
-    frames = [
-        replace(mesh.frame, centre=mesh.frame.centre + np.array(shift)[:, None])
-        for shift in itertools.product(*turns)
-    ]
-    return np.sum([_unwrapped(Mesh(frame, mesh.grids), law) for frame in frames], axis=0)
-
-
-def _turns(ring: Ring, law: Any) -> list[float]:
-    """The shifts by whole turns that cover a law."""
-    first, last = np.floor((law.ppf(np.array([1e-9, 1 - 1e-9])) - ring.low) / ring.period)
-    if last - first > MAX_TURNS:
-        raise InputError(
-            f"The start goes more than {MAX_TURNS} times round the circle. Narrow it.", "initial"
-        )
-    return (ring.period * np.arange(first - 1, last + 2)).tolist()
-
-
-def _unwrapped(mesh: Mesh, law: Any) -> Array:
-    if law.is_smooth:
-        return mesh.density_of(law, 0.0)
-    (grid,), rule = mesh.grids, stencil(3)
-    faces = grid[0] + spacing(grid) * (np.arange(1 - rule.reach, len(grid) + rule.reach) - 0.5)
-    return np.correlate(law.cdf(mesh.frame.to_state(0, faces)), rule.staggered) / spacing(grid)
 
 
 def blurred(problem: Problem, point: Point, accuracy: float) -> Normal:
@@ -147,7 +103,7 @@ def blurred(problem: Problem, point: Point, accuracy: float) -> Normal:
             "from a Normal.",
             "initial",
         )
-    return Normal(x, np.minimum(spread * np.sqrt(accuracy), np.where(room > 0, room / 10, np.inf)))
+    return Normal(x, np.minimum(spread, np.where(room > 0, 2 * room, np.inf)) * np.sqrt(accuracy))
 
 
 def _short_time_spread(sde: SDE, x: Array, t: float) -> Array:

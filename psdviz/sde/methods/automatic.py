@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from psdviz.sde import budget
-from psdviz.sde.methods.base import DirectMethod, Draft, Method, Plan, misfit
+from psdviz.sde.methods.base import Candidate, DirectMethod, Method, Plan, misfit
 from psdviz.sde.methods.options import MAX_CONE_SIZE
 from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.residual import ResidualFit
@@ -29,15 +29,15 @@ class Automatic(Method):
         size = math.prod(counts) * (time_count or self.residual.time_centres)
         return self.residual if size <= self.largest and self.allowance > 0 else self.projection
 
-    def fit(self, draft: Draft, plan: Plan) -> Window:
-        window = draft.method.fit(draft, plan)
+    def fit(self, candidate: Candidate, plan: Plan) -> Window:
+        window = candidate.method.fit(candidate, plan)
         if window.is_projection or self.residual.by_hand:
             return window
         self.allowance -= budget.CONE_FIT(math.prod(window.shape))
         # The least residual is not always the least error. Across a barrier a tiny residual moves much mass,
         # and over a very long window the least one is that of a model with almost none.
-        if misfit(window, draft, plan.goal) <= 1 and window.at(window.end).integral() > 0.5:
+        if misfit(window, candidate, plan.goal) <= 1 and window.at(window.end).integral() > 0.5:
             return window
         self.allowance -= FAILURE_COST
-        draft = plan.redrafted(draft, self.projection, FALLBACK_TIME_CENTRES)
-        return replace(self.projection.fit(draft, plan), fell_back=True)
+        candidate = plan.laid_out_for(candidate, self.projection, FALLBACK_TIME_CENTRES)
+        return replace(self.projection.fit(candidate, plan), fell_back=True)

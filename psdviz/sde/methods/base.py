@@ -1,4 +1,4 @@
-"""The interface of a method, and of the draft of one time window that it is asked to fit."""
+"""The interface of a method, and of the candidate of one time window that it is asked to fit."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from psdviz._core.checks import Array
 from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.equation.problem import Problem
-from psdviz.sde.grid.pilot import Pilot
 from psdviz.sde.methods.layout import Axis
 from psdviz.sde.methods.target import Target
+from psdviz.sde.pilot import Pilot
 from psdviz.sde.results.window import Window
 
-# A fit may follow its tails this many times less deep than they were drafted for, and miss their goal by the
+# A fit may follow its tails this many times less deep than they were laid out for, and miss their goal by the
 # second factor or by the third over what its centres allow.
 FOLLOWED_SLACK, TAIL_SLACK, CENTRES_SLACK = 4.0, 2.0, 6.0
 
@@ -26,10 +26,10 @@ class Method(ABC):
 
     @abstractmethod
     def for_size(self, counts: tuple[int, ...], time_count: int | None) -> "DirectMethod":
-        """Which method a window with these centres is drafted for."""
+        """Which method a window with these centres is laid out for."""
 
     @abstractmethod
-    def fit(self, draft: "Draft", plan: "Plan") -> Window:
+    def fit(self, candidate: "Candidate", plan: "Plan") -> Window:
         """The window's model, with its measured error."""
 
 
@@ -44,12 +44,12 @@ class DirectMethod(Method):
         return self
 
     @abstractmethod
-    def best_in_time(self, draft: "Draft") -> Array:
+    def best_in_time(self, candidate: "Candidate") -> Array:
         """The closest that its model could come to the target, if only time were limited by its centres."""
 
 
 @dataclass(frozen=True)
-class Draft:
+class Candidate:
     """A window before its fit: a layout with the pilot's density at `times`, and the method that it suits."""
 
     method: DirectMethod
@@ -91,9 +91,9 @@ class Draft:
         return self.method.best_in_time(self)
 
 
-def misfit(window: Window, draft: Draft, goal: float) -> float:
+def misfit(window: Window, candidate: Candidate, goal: float) -> float:
     """A window's error over its goal, or that of its tails over theirs or over what its centres allow."""
-    target = draft.target
+    target = candidate.target
     attainable = max(TAIL_SLACK, CENTRES_SLACK * target.space_tail_excesses.max())
     followed = window.followed_tail / (FOLLOWED_SLACK * target.goal.depth)
     return max(window.error / goal, followed, window.tail_excess / attainable)
@@ -111,8 +111,8 @@ class Plan(Protocol):
     def tick(self, t: float) -> None:
         """Report progress at a time. It may raise."""
 
-    def enlarged(self, draft: Draft) -> Draft | None:
+    def enlarged(self, candidate: Candidate) -> Candidate | None:
         """With more centres in space, or None at the limit."""
 
-    def redrafted(self, draft: Draft, method: DirectMethod, time_count: int) -> Draft:
+    def laid_out_for(self, candidate: Candidate, method: DirectMethod, time_count: int) -> Candidate:
         """For another method."""

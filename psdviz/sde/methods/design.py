@@ -8,15 +8,14 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.problem import Problem
-from psdviz.sde.grid.exits import covered_until
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.pilot import Pilot
+from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.methods import frames, sizes
-from psdviz.sde.methods.base import DirectMethod, Draft, Method
+from psdviz.sde.methods.base import Candidate, DirectMethod, Method
 from psdviz.sde.methods.layout import SPACE_GAMMA, Axis, Layout
 from psdviz.sde.methods.options import Options, fits_solver
 from psdviz.sde.methods.target import TailGoal, Target
 from psdviz.sde.methods.timeline import Timeline
+from psdviz.sde.pilot import Pilot
 
 # The shares of `tol` that space and time may each add to a window's error.
 SPACE_SHARE, TIME_SHARE = 0.3, 0.1
@@ -54,15 +53,15 @@ class Designer:
         time_count = options.time_count or method.for_size(usual, None).time_centres
         self.counts = options.counts or options.affordable(usual, time_count)
         # No model can be closer to the pilot than the pilot is smooth.
-        self.pilot_noise = pilot.accuracy + pilot.shortfall
+        self.pilot_noise = pilot.accuracy + pilot.unresolved
         may_be_gaussian = all(formula.is_affine for formula in problem.sde.formulas) and not (
             self.dim > 1 and problem.sde.noise_terms.varies_in_space
         )
         self.tail_goal = TailGoal.of(problem.tol, pilot.template, pilot.edge, may_be_gaussian)
-        self.covered, self.most_late = covered_until(pilot, problem.t_end), 0
+        self.covered, self.most_late = pilot.covered_until, 0
         self.space_goal = (SPACE_SHARE * self.tol + self.pilot_noise) / np.sqrt(self.dim)
 
-    def design(self, start: float, end: float, may_shrink: bool) -> Draft:
+    def design(self, start: float, end: float, may_shrink: bool) -> Candidate:
         """If `may_shrink`, a span that is too long comes back early, with a `time_excess` above 1."""
         if start <= self.covered:
             self.most_late = LATE_GROWTH * math.prod(self.counts)
@@ -78,57 +77,59 @@ class Designer:
             for size in TIME_SIZES:
                 fits = fits_solver(self.options.solver, (*best.target.layout.counts, size))
                 if fits and size > best.time.basis.size and self.time_excess(best) > 1:
-                    best = self.redrafted(best, time_count=size)
+                    best = self.laid_out_for(best, time_count=size)
         return best
 
-    def time_excess(self, draft: Draft) -> float:
+    def time_excess(self, candidate: Candidate) -> float:
         """The error in time over what is allowed."""
         allowed = TIME_SHARE * self.tol + self.pilot_noise
         if self.options.by_hand or self.options.in_user_units:
             # Short windows cannot make up for what the user has fixed in space.
-            allowed = max(allowed, draft.target.space_errors.max() / 10)
-        return max(draft.time_error / allowed, draft.time_tail_excess)
+            allowed = max(allowed, candidate.target.space_errors.max() / 10)
+        return max(candidate.time_error / allowed, candidate.time_tail_excess)
 
-    def redrafted(
-        self, draft: Draft, method: DirectMethod | None = None, time_count: int | None = None
-    ) -> Draft:
-        layout = draft.target.layout
-        return self._draft(layout.frame, layout.box, draft.time.ends, layout.counts, time_count, method)
+    def laid_out_for(
+        self, candidate: Candidate, method: DirectMethod | None = None, time_count: int | None = None
+    ) -> Candidate:
+        layout = candidate.target.layout
+        return self._candidate(
+            layout.frame, layout.box, candidate.time.ends, layout.counts, time_count, method
+        )
 
-    def enlarged(self, draft: Draft, places: Array | int = 1) -> Draft | None:
+    def enlarged(self, candidate: Candidate, places: Array | int = 1) -> Candidate | None:
         """With the next sizes in space, or None at the limit."""
-        layout = draft.target.layout
-        self.counts = self.options.affordable(sizes.moved(layout.counts, places), draft.time.basis.size)
-        if draft.time.low > self.covered and math.prod(self.counts) > self.most_late:
+        layout = candidate.target.layout
+        self.counts = self.options.affordable(sizes.moved(layout.counts, places), candidate.time.basis.size)
+        if candidate.time.low > self.covered and math.prod(self.counts) > self.most_late:
             self.counts = layout.counts
         if math.prod(self.counts) <= math.prod(layout.counts):
             return None
-        return self._draft(layout.frame, layout.box, draft.time.ends, self.counts)
+        return self._candidate(layout.frame, layout.box, candidate.time.ends, self.counts)
 
-    def _in_best_frame(self, start: float, end: float) -> Draft:
+    def _in_best_frame(self, start: float, end: float) -> Candidate:
         """The first frame that meets the goals at the present sizes, or else the cheapest."""
-        drafts = []
+        candidates = []
         for frame, box in self._frames(start, end):
-            drafts.append(draft := self._draft(frame, box, np.array([start, end]), self.counts))
-            if self.time_excess(draft) <= 1 and draft.target.space_errors.max() <= self.space_goal:
-                return draft
-        return min(drafts, key=self._cost)
+            candidates.append(candidate := self._candidate(frame, box, np.array([start, end]), self.counts))
+            if self.time_excess(candidate) <= 1 and candidate.target.space_errors.max() <= self.space_goal:
+                return candidate
+        return min(candidates, key=self._cost)
 
-    def _with_enough_centres(self, draft: Draft) -> Draft:
+    def _with_enough_centres(self, candidate: Candidate) -> Candidate:
         # No number of centres can hold the mass beyond a domain that the user gave.
-        goal = max(self.space_goal, draft.target.mass_outside if self.options.in_user_units else 0)
-        draft = sizes.grown(draft, lambda one: one.target, goal, self.enlarged)
-        counts, target = draft.target.layout.counts, draft.target
+        goal = max(self.space_goal, candidate.target.mass_outside if self.options.in_user_units else 0)
+        candidate = sizes.grown(candidate, lambda one: one.target, goal, self.enlarged)
+        counts, target = candidate.target.layout.counts, candidate.target
         spare = np.maximum(target.space_errors / goal, target.space_tail_excesses) < 1 / SPARE
         self.counts = tuple(map(min, sizes.moved(counts, -1 * spare), counts))
-        return draft
+        return candidate
 
-    def _cost(self, draft: Draft) -> float:
+    def _cost(self, candidate: Candidate) -> float:
         """Centres grow with the logarithm of the accuracy in space, and windows with a root of it in time."""
-        space = np.clip(draft.target.space_errors, self.space_goal / 2, 0.9)
+        space = np.clip(candidate.target.space_errors, self.space_goal / 2, 0.9)
         if self.options.by_hand and self.options.windows:
-            return float(space.sum() + draft.time_error)
-        windows = max(self.time_excess(draft), 1) ** WINDOWS_POWER
+            return float(space.sum() + candidate.time_error)
+        windows = max(self.time_excess(candidate), 1) ** WINDOWS_POWER
         return float(np.prod(-1 / np.log(space)) ** (2 / self.dim) * windows)
 
     def _frames(self, start: float, end: float) -> Iterator[tuple[Frame, Array]]:
@@ -144,7 +145,7 @@ class Designer:
     def _times(self, start: float, end: float, count: int) -> Array:
         return self.timeline.check_times(start, end, count, BUDGETS[self.dim].checked_steps)
 
-    def _draft(
+    def _candidate(
         self,
         frame: Frame,
         box: Array,
@@ -152,7 +153,7 @@ class Designer:
         counts: tuple[int, ...],
         time_count: int | None = None,
         method: DirectMethod | None = None,
-    ) -> Draft:
+    ) -> Candidate:
         self.tick(span[0])
         options = self.options
         if options.eta is not None and options.counts is None:
@@ -172,7 +173,7 @@ class Designer:
             Layout(frame, space, time),
             self._times(span[0], span[1], max(2 * time_count + 1, CHECK_TIMES)),
         )
-        return Draft(
+        return Candidate(
             method,
             Target(layout, self.pilot.sample(layout.mesh, times), self.tail_goal),
             time,

@@ -8,8 +8,8 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde.equation.bent import Bent
 from psdviz.sde.equation.spaces import HalfLine, Space
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.pilot import Pilot
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.pilot import Pilot
 
 # Of a frame's motion in time.
 DEGREE = 4
@@ -92,7 +92,7 @@ def candidates(pilot: Pilot, times: Array, tail: float) -> Iterator[tuple[Frame,
         )
         yield following(bulk, anchor)
         yield anchor
-        if len(pilot.histories) > 1:
+        if len(pilot.parts()) > 1:
             # One narrow peak beside a broad one: stretch around the narrow one.
             own = min(
                 (part.spans(times, [BULK_TAIL])[0] for part in pilot.parts()),

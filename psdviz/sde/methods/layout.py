@@ -11,8 +11,8 @@ from psdviz.psd.basis import Basis
 from psdviz.psd.expansion import along
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.errors import InputError
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
 
 # γ = η · spacing². Flatter kernels approximate better, and are worse conditioned.
 SPACE_GAMMA = 0.4

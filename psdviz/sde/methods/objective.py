@@ -14,9 +14,11 @@ from psdviz.psd import cone
 from psdviz.psd.cone import ConeProblem
 from psdviz.psd.expansion import in_chunks
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.densities import cell_volume
-from psdviz.sde.grid.operator import rates_of_change
-from psdviz.sde.grid.stencil import stencil
+from psdviz.sde.equation.terms import Diffusion
+from psdviz.sde.meshes.densities import cell_volume
+from psdviz.sde.meshes.operator import rates_of_change
+from psdviz.sde.meshes.operator.jumps import ON_MOVING_LINES
+from psdviz.sde.meshes.stencil import stencil
 from psdviz.sde.methods.layout import Axis, Layout
 
 # w₀ · length. A residual of 1/length over the window does as much harm as a unit error at its start.
@@ -25,6 +27,8 @@ START_WEIGHT = 10.0
 MASS_WEIGHT = 1.0
 # Differences of order 16, at four points per centre, are exact to about 1e-8 on the models that get chosen.
 STENCIL = stencil(8)
+
+TAKES = (Diffusion, *ON_MOVING_LINES)
 
 
 def cone_problem(
@@ -61,7 +65,7 @@ def cone_problem(
 
     start_weight, mass = START_WEIGHT / length, volume * values.sum(axis=0)
     # Jumps really do carry mass out of a box, and that loss is reported instead.
-    leaks = not (sde.noise_terms.is_local or layout.frame.stretched)
+    leaks = sde.noise_terms.tail_index < np.inf and not layout.frame.stretched
     squared_norm = max(volume * start @ start, 0.1 / np.prod([np.ptp(grid) for grid in mesh.grids]))
     mass_weight = 0.0 if leaks else MASS_WEIGHT * start_weight * squared_norm / length
 

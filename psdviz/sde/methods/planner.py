@@ -5,11 +5,11 @@ import numpy as np
 from psdviz._core.progress import Report
 from psdviz.sde.control import StepController
 from psdviz.sde.equation.problem import POINT_DELAY, Problem
-from psdviz.sde.grid.pilot import Pilot
-from psdviz.sde.methods.base import DirectMethod, Draft, Method
+from psdviz.sde.methods.base import Candidate, DirectMethod, Method
 from psdviz.sde.methods.design import Designer
 from psdviz.sde.methods.options import MAX_WINDOWS, Options
 from psdviz.sde.methods.timeline import Timeline
+from psdviz.sde.pilot import Pilot
 from psdviz.sde.results.window import Window
 
 # The share of `tol` for a window's error; the rest is the pilot's.
@@ -21,7 +21,7 @@ FIRST_LENGTH, SHORTEST = 2.0, 0.1
 # A model's circle is cut open, and the pilot's is not. So a narrow law can cross the cut often in one step.
 SHORTEST_ON_CIRCLES = 1e-3
 CONTROLLER = StepController(order=1 / 0.17, safety=0.9, least_factor=0.4, greatest_factor=1.6)
-# The factor on the length of a window whose fit missed, though its draft promised well.
+# The factor on the length of a window whose fit missed, though its candidate promised well.
 AFTER_A_MISS = 0.6
 
 
@@ -30,7 +30,7 @@ class Planner:
         self, problem: Problem, pilot: Pilot, method: Method, options: Options, report: Report
     ) -> None:
         self.problem, self.method, self.options, self.report = problem, method, options, report
-        self.timeline = Timeline(pilot.breaks, pilot.histories[0].jumps, problem.t_min, problem.t_end)
+        self.timeline = Timeline(pilot.breaks, pilot.discontinuities, problem.t_min, pilot.horizon)
         self.designer = Designer(problem, pilot, method, options, self.timeline, self.tick)
         self.goal = max(GOAL * problem.tol, NOISE_MARGIN * self.designer.pilot_noise)
         on_circle = any(space.is_periodic for space in problem.space.axes)
@@ -55,11 +55,11 @@ class Planner:
             start = window.end
         return self.windows[self._unsmoothed() :]
 
-    def enlarged(self, draft: Draft) -> Draft | None:
-        return self.designer.enlarged(draft)
+    def enlarged(self, candidate: Candidate) -> Candidate | None:
+        return self.designer.enlarged(candidate)
 
-    def redrafted(self, draft: Draft, method: DirectMethod, time_count: int) -> Draft:
-        return self.designer.redrafted(draft, method, time_count)
+    def laid_out_for(self, candidate: Candidate, method: DirectMethod, time_count: int) -> Candidate:
+        return self.designer.laid_out_for(candidate, method, time_count)
 
     def tick(self, t: float) -> None:
         self.report(self.timeline.share_done(t), f"Fitting window {len(self.windows) + 1}, from t = {t:.3g}")
@@ -75,14 +75,14 @@ class Planner:
         """A window of at most `steps` pilot steps, and a length to try for the next."""
         while True:
             steps = max(steps, shortest)
-            draft = self.designer.design(
+            candidate = self.designer.design(
                 start, self.timeline.after(start, steps), may_shrink=steps > shortest
             )
-            excess = self.designer.time_excess(draft)
+            excess = self.designer.time_excess(candidate)
             factor = CONTROLLER.factor(excess)
             if excess <= 1 or steps == shortest:
-                window = self.method.fit(draft, self)
-                in_space = draft.target.space_errors.max() > self.designer.space_goal
+                window = self.method.fit(candidate, self)
+                in_space = candidate.target.space_errors.max() > self.designer.space_goal
                 if (
                     window.error <= self.goal
                     or steps == shortest

@@ -9,7 +9,7 @@ from psdviz._core.checks import Array
 from psdviz.psd.cone import SolverReport
 from psdviz.psd.expansion import along, along_last, on_axis
 from psdviz.psd.lattice import LatticeModel
-from psdviz.sde.methods.base import DirectMethod, Draft, Plan
+from psdviz.sde.methods.base import Candidate, DirectMethod, Plan
 from psdviz.sde.methods.target import Target
 from psdviz.sde.results.window import PROJECTION, Window
 
@@ -17,17 +17,17 @@ from psdviz.sde.results.window import PROJECTION, Window
 class Projection(DirectMethod):
     time_centres, points_per_centre = 6, 2
 
-    def best_in_time(self, draft: Draft) -> Array:
-        orthonormal = np.linalg.qr(draft.time.functions(draft.times))[0]
-        return np.square(on_axis(orthonormal @ orthonormal.T, draft.target.root, 0))
+    def best_in_time(self, candidate: Candidate) -> Array:
+        orthonormal = np.linalg.qr(candidate.time.functions(candidate.times))[0]
+        return np.square(on_axis(orthonormal @ orthonormal.T, candidate.target.root, 0))
 
-    def fit(self, draft: Draft, plan: Plan) -> Window:
-        target, in_time = draft.target, draft.time.functions(draft.times)
+    def fit(self, candidate: Candidate, plan: Plan) -> Window:
+        target, in_time = candidate.target, candidate.time.functions(candidate.times)
         coefficients = on_axis(np.linalg.pinv(in_time), _in_space(target), 0)
         fitted = along([in_time, *(axis.basis.orthonormal for axis in target.layout.space)], coefficients)
         objective = float(target.mass(np.square(fitted - target.root)).mean())
         model = target.layout.model(np.moveaxis(coefficients, 0, -1)[..., None])
-        return draft.window(model, SolverReport(PROJECTION, objective, None, 1, True))
+        return candidate.window(model, SolverReport(PROJECTION, objective, None, 1, True))
 
 
 def of_one_density(target: Target) -> LatticeModel:

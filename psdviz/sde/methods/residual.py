@@ -7,7 +7,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.psd import cone
 from psdviz.psd.expansion import on_axis
-from psdviz.sde.methods.base import DirectMethod, Draft, Plan, misfit
+from psdviz.sde.methods.base import Candidate, DirectMethod, Plan, misfit
 from psdviz.sde.methods.objective import cone_problem
 from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.target import Target
@@ -32,30 +32,32 @@ class ResidualFit(DirectMethod):
     # The residual holds second derivatives, so it needs twice the points that a model's integral does.
     time_centres, points_per_centre = 4, 4
 
-    def best_in_time(self, draft: Draft) -> Array:
-        orthonormal = np.linalg.qr(draft.time.basis.cardinal(draft.time.position(draft.times))[0])[0]
-        return on_axis(orthonormal @ orthonormal.T, draft.target.values, 0)
+    def best_in_time(self, candidate: Candidate) -> Array:
+        orthonormal = np.linalg.qr(
+            candidate.time.basis.cardinal(candidate.time.position(candidate.times))[0]
+        )[0]
+        return on_axis(orthonormal @ orthonormal.T, candidate.target.values, 0)
 
-    def fit(self, draft: Draft, plan: Plan) -> Window:
-        window = self._minimised(draft, plan)
-        near_miss = not self.by_hand and 1 < misfit(window, draft, plan.goal) < NEAR_MISS
-        if near_miss and (larger := plan.enlarged(draft)):
+    def fit(self, candidate: Candidate, plan: Plan) -> Window:
+        window = self._minimised(candidate, plan)
+        near_miss = not self.by_hand and 1 < misfit(window, candidate, plan.goal) < NEAR_MISS
+        if near_miss and (larger := plan.enlarged(candidate)):
             return self._minimised(larger, plan) if larger.method is self else larger.method.fit(larger, plan)
         return window
 
-    def _minimised(self, draft: Draft, plan: Plan) -> Window:
-        layout, start = draft.target.layout, draft.target.values[0]
+    def _minimised(self, candidate: Candidate, plan: Plan) -> Window:
+        layout, start = candidate.target.layout, candidate.target.values[0]
         if self.by_hand and plan.windows:
             start = plan.windows[-1].final_density(layout.mesh)
-        weight = None if self.by_hand else _weight(draft.target)
+        weight = None if self.by_hand else _weight(candidate.target)
         try:
-            problem = cone_problem(plan.problem.sde, layout, draft.time, start, weight)
-            factor, report = self.solver(problem, self.gap, lambda: plan.tick(draft.time.low))
+            problem = cone_problem(plan.problem.sde, layout, candidate.time, start, weight)
+            factor, report = self.solver(problem, self.gap, lambda: plan.tick(candidate.time.low))
         except np.linalg.LinAlgError:
-            window = Projection().fit(draft, plan)
+            window = Projection().fit(candidate, plan)
             return replace(window, report=replace(window.report, converged=False), fell_back=True)
         shape = [axis.basis.to_kernels.shape[1] for axis in layout.axes]
-        return draft.window(layout.model(factor.reshape(*shape, -1)), report)
+        return candidate.window(layout.model(factor.reshape(*shape, -1)), report)
 
 
 def _weight(target: Target) -> Array:

@@ -11,8 +11,8 @@ from psdviz.psd.expansion import on_axis
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.problem import USUAL_TOL
 from psdviz.sde.equation.spaces import HalfLine
-from psdviz.sde.grid.densities import cdf_distance_on, cell_volume, marginals
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.meshes.densities import cdf_distance_on, cell_volume, marginals
+from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.methods.layout import Layout
 from psdviz.sde.results.accuracy import Discrepancy
 

@@ -9,7 +9,7 @@ from psdviz._core.checks import Array
 
 class Timeline:
     def __init__(self, breaks: Array, jumps: Sequence[float], t_min: float, t_end: float) -> None:
-        self.breaks, self.t_min, self.t_end = np.append(breaks, t_end), t_min, t_end
+        self.breaks, self.t_min, self.t_end = np.append(breaks[breaks < t_end], t_end), t_min, t_end
         # The law has a kink in time where the equation jumps, so no window should span one.
         self._stops = np.unique([*jumps, t_end])
         self._steps = np.arange(len(self.breaks))

@@ -1,4 +1,4 @@
-"""In several dimensions, or with jumps: follow the survivors until the rest of their decay is known."""
+"""Where no grid that stands still will do: follow the survivors until the rest of their decay is known."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from psdviz._core.progress import Report
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import StateSpace, box_inside
-from psdviz.sde.grid.ending import SETTLED_RATE
-from psdviz.sde.grid.evolution import OverBudget
 from psdviz.sde.grid.hazard import Hazard
-from psdviz.sde.grid.pilot import Pilot
-from psdviz.sde.grid.twins import ACCURACY_SHARE, COARSEST, FINEST, Pilots
+from psdviz.sde.grid.monitors.absorption import SETTLED_RATE
+from psdviz.sde.grid.pilot import GridPilot
+from psdviz.sde.grid.twins import ACCURACY_SHARE, COARSEST, FINEST, MovingGrids
 from psdviz.sde.passage.moments import Moments
+from psdviz.sde.refinement import OverBudget, Refined, refine
 
 # In units of the time to come near a wall: when a point has blurred, and when paths count as never leaving.
 BLURRED, NEVER = 0.01, 1e13
@@ -25,32 +25,34 @@ SHARED_ERROR = 15
 
 def by_evolution(sde: SDE, space: StateSpace, tol: float, report: Report) -> tuple[Moments, float]:
     """With an estimate of their error."""
-    unit = _time_to_a_wall(sde, space)
-    pilots = Pilots(Problem(sde, space, BLURRED * unit, NEVER * unit, tol, 0.0, open_ended=True), report)
-    accuracy, found, error = min(ACCURACY_SHARE * tol * pilots.ratio, COARSEST), None, 1.0
-    while error > tol and accuracy > FINEST:
-        try:
-            pilot = pilots.run(accuracy, pilots.left * (0.3 if found is None else 1))
-        except OverBudget as stop:
-            if found is None:
-                raise ValueError(
-                    f"The survivors cannot be followed beyond t = {stop.t:.3g} within the work budget, and "
-                    "their rate of leaving has not settled. An exit this rare, or this uncertain, needs one "
-                    "dimension and Brownian noise. Use solve for the exits up to a given time."
-                ) from None
-            break
-        coarser, found, accuracy = found, _of_pilot(pilot), accuracy / pilots.ratio
+    unit = time_to_a_wall(sde, space)
+    grids = MovingGrids(Problem(sde, space, BLURRED * unit, NEVER * unit, tol, 0.0, open_ended=True), report)
+
+    def finer(best: Refined[GridPilot]) -> GridPilot | None:
+        accuracy = best.run.accuracy / grids.ratio
+        return grids.run(accuracy, grids.left) if accuracy > FINEST and best.run.unresolved <= tol else None
+
+    def error(fine: GridPilot, coarse: GridPilot) -> float:
         # Next to a wall the error falls so slowly with the accuracy that two runs may share most of it.
-        error = (
-            max(found.distance(coarser), SHARED_ERROR * pilot.accuracy) + pilot.shortfall if coarser else 1.0
+        return (
+            max(_of_pilot(fine).distance(_of_pilot(coarse)), SHARED_ERROR * fine.accuracy) + fine.unresolved
         )
-        if pilot.shortfall > tol:
-            break
-    assert found is not None
-    return found, min(error, 1.0)
+
+    try:
+        first = grids.run(min(ACCURACY_SHARE * tol * grids.ratio, COARSEST), 0.3 * grids.left)
+    except OverBudget as stop:
+        raise ValueError(
+            f"The survivors cannot be followed beyond t = {stop.t:.3g} within the work budget, and their "
+            f"rate "
+            "of leaving has not settled. An exit this rare, or this uncertain, needs one dimension. Use "
+            "solve "
+            "for the exits up to a given time."
+        ) from None
+    best = refine(Refined(first), finer, error, tol)
+    return _of_pilot(best.run), min(best.distance, 1.0)
 
 
-def _time_to_a_wall(sde: SDE, space: StateSpace) -> float:
+def time_to_a_wall(sde: SDE, space: StateSpace) -> float:
     points = sde.initial._draw(99, np.random.default_rng(0))
     box = box_inside(sde)
     gaps = np.where(space.absorbing, np.median(np.abs(points[..., None] - box), axis=0), np.inf).min(axis=1)
@@ -59,10 +61,10 @@ def _time_to_a_wall(sde: SDE, space: StateSpace) -> float:
         np.abs(sde.drift_at(middle[None])[0]) / gaps
         + sde.noise_terms.diffusion_at(middle, 0.0).diagonal() / gaps**2
     )
-    return 1 / (float(np.nansum(rates)) + sde.noise_terms.symbol(gaps.min() ** -2) or 1.0)
+    return 1 / (float(np.nansum(rates)) + sde.noise_terms.spreading_rate(middle, 0.0, gaps.min()) or 1.0)
 
 
-def _of_pilot(pilot: Pilot) -> Moments:
+def _of_pilot(pilot: GridPilot) -> Moments:
     parts = [_of_hazard(history.hazard, pilot.accuracy) for history in pilot.histories if history.hazard]
     mean, square, chances = (np.tensordot(pilot.weights, values, 1) for values in zip(*parts, strict=True))
     return Moments(float(mean), float(np.sqrt(square - mean**2)) if np.isfinite(square) else np.inf, chances)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.meshes.frame import Frame
 
 # In units of the noise's energy, a lower hill is no barrier.
 LEAST_BARRIER = 1.0

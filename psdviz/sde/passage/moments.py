@@ -17,6 +17,14 @@ class Moments:
     kramers: float | None = None
     barrier: float | None = None
 
+    def extrapolated(self, coarser: "Moments") -> "Moments":
+        """From a line's generator with half the nodes. A barrier's error is a factor on the times."""
+        mean, std = (
+            fine * (fine / coarse) ** (1 / 3) if 0 < coarse < np.inf else fine
+            for fine, coarse in ((self.mean, coarser.mean), (self.std, coarser.std))
+        )
+        return Moments(mean, std, np.clip(self.chances + (self.chances - coarser.chances) / 3, 0, 1))
+
     def distance(self, other: "Moments") -> float:
         """Relative in the times, and absolute in the chances."""
         pairs = (self.mean, other.mean), (self.std, other.std)

@@ -1,6 +1,7 @@
 """`reference`: a closed form if there is one, else a grid solution refined until two resolutions agree."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from psdviz.sde.equation.problem import USUAL_TOL
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.equation.walls import chosen_walls
 from psdviz.sde.references.closed_form import closed_form
-from psdviz.sde.references.fourier_grid import TooMuchWork
 from psdviz.sde.references.grids import LawAt, placed_grid
 from psdviz.sde.references.walled_grid import Extrapolated
+from psdviz.sde.refinement import OverBudget, refine_along
 from psdviz.sde.results.accuracy import Accuracy
 from psdviz.sde.results.exits import FEW_SURVIVORS, ExitTime, within
 
@@ -84,10 +85,7 @@ def reference(
         With `at(t)`, `name`, and an `error_estimate` that says how far the refinement came.
     """
     require_equation(sde)
-    t_end, usual = (
-        checks.positive("t_end", t_end),
-        1e-5 if sde.dim == 1 and sde.noise_terms.is_local else 1.5e-4,
-    )
+    t_end, usual = checks.positive("t_end", t_end), 1e-5 if sde.has_potential else 1.5e-4
     tol = usual if tol is None else checks.positive("tol", tol)
     if checks.choice("method", method, ("auto", "grid", "closed form")) != "grid":
         if exact := closed_form(sde, t_end):
@@ -95,33 +93,25 @@ def reference(
         if method == "closed form":
             raise ValueError('No closed form is known for this equation. Use method="grid".')
     with reporting(progress) as report:
-        grid, best, previous = placed_grid(sde, t_end, report), None, None
+        grid = placed_grid(sde, t_end, report)
         solved: dict[int, Any] = {}
-        for cells in grid.cells:
-            try:
-                law_at = grid.solved(cells, report, solved)
-            except TooMuchWork:
-                if best is None:
-                    raise
-                break
-            if previous:
-                error = _change(previous, law_at, sde, t_end) / 2 + grid.floor
-                best = Reference("grid", t_end, error, law_at, sde)
-                if error <= tol + 2 * grid.floor:
-                    break
-            previous = law_at
-    if best is None or best.error_estimate > USELESS:
+        runs = (grid.solved(cells, report, solved) for cells in grid.cells)
+        try:
+            best = refine_along(runs, partial(_change, sde, t_end), 2 * (tol + grid.floor))
+        except OverBudget:
+            raise ValueError("A grid reference would take too long for this equation and horizon.") from None
+    if (error := best.distance / 2 + grid.floor) > USELESS:
         raise ValueError(
             "A fixed grid cannot resolve this law, so there is no reference. Compare with simulate."
         )
-    return best
+    return Reference("grid", t_end, error, best.run, sde)
 
 
 def _survival(law_at: LawAt, t: Array) -> Array:
     return law_at.exits.survival(t) if isinstance(law_at, Extrapolated) else np.ones_like(t)
 
 
-def _change(coarse: LawAt, fine: LawAt, sde: SDE, t_end: float) -> float:
+def _change(sde: SDE, t_end: float, fine: LawAt, coarse: LawAt) -> float:
     worst, levels = 0.0, np.linspace(0.001, 0.999, 200)
     for t in t_end * np.array([0.02, 0.1, 0.3, 0.6, 1.0]):
         left = _survival(fine, t)

@@ -11,20 +11,24 @@ from psdviz._core.checks import Array
 from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import HalfLine, Line
-from psdviz.sde.equation.terms import stable_terms
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.references.stops import piecewise_solution
+from psdviz.sde.equation.stable import StableJumps, stable_terms
+from psdviz.sde.equation.terms import Diffusion
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.references.piecewise import piecewise_solution
 from psdviz.sde.results.plain_laws import GaussianLaw, MixtureLaw, TableLaw
 
 # In widths of the law, where Fourier inversion hands over to the tail's series.
 SERIES_FROM = 20.0
+# The terms that any reference knows, but for simulated paths.
+TAKES = (Diffusion, StableJumps)
 
 
 def closed_form(sde: SDE, t_end: float) -> Callable[[float], Any] | None:
     """t ↦ the exact law, or None where there is no formula."""
     weights, starts = zip(*sde.initial.parts(), strict=True)
     affine = sde.formulas and all(formula.is_affine for formula in sde.formulas)
-    if sde.walls or not affine or not all(isinstance(start, Normal | Point) for start in starts):
+    known = sde.noise_terms.takes_only(TAKES)
+    if sde.walls or not affine or not known or not all(isinstance(start, Normal | Point) for start in starts):
         return None
     if sde.noise_terms.varies_in_space:
         return _geometric(sde) if sde.dim == 1 else None
@@ -44,7 +48,7 @@ class _LinearFlow:
     def __init__(self, sde: SDE, start: Normal | Point, t_end: float) -> None:
         dim, noise = sde.dim, sde.noise_terms
         mean, cov = (start.x, np.zeros((dim, dim))) if isinstance(start, Point) else (start.mean, start.cov)
-        jumps = noise.symbol(1.0)
+        jumps = sum(term.symbol(1.0) for term in stable_terms(noise))
         diffusion = np.nanmax([noise.diffusion_at(mean, t) for t in np.linspace(0.01, 1, 50) * t_end], axis=0)
         self.dim, self.alpha, self.origin = dim, min(noise.tail_index, 2.0), mean
         width = np.sqrt(cov.max() + diffusion.max() * t_end) + noise.jump_width(t_end)

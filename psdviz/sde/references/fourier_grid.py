@@ -8,7 +8,9 @@ import scipy
 from psdviz._core.checks import Array
 from psdviz._core.lattice import lattice_points
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.operator.tensor import braking, speed_limiter
+from psdviz.sde.equation.stable import stable_terms
+from psdviz.sde.meshes.operator.tensor import braking, speed_limiter
+from psdviz.sde.refinement import OverBudget
 from psdviz.sde.results.plain_laws import FourierLaw
 
 CHECKPOINTS = 64
@@ -18,10 +20,6 @@ MAX_WORK = 4e8
 SLOWED_MASS = 1e-5
 
 Occupancy = Callable[[tuple[Array, ...]], Array]
-
-
-class TooMuchWork(ValueError):
-    pass
 
 
 class FourierGrid:
@@ -58,13 +56,13 @@ class FourierGrid:
         self.fade *= brake.reshape(self.shape)
         self.longest_step = 1 / max((speed * brake).max() * np.pi / 2.4, 2 * CHECKPOINTS / t_end)
         if t_end / self.longest_step * len(points) > MAX_WORK:
-            raise TooMuchWork("A grid reference would take too long for this equation and horizon.")
+            raise OverBudget
         frequencies = [scipy.fft.fftfreq(cells)] * (sde.dim - 1) + [scipy.fft.rfftfreq(cells)]
         per_cell = 2 * np.pi * np.array(np.meshgrid(*frequencies, indexing="ij"))
         waves, noise = (per_cell.T / self.steps).T, sde.noise_terms
         self.minus_gradient = (-1j * per_cell).astype(np.complex64)
         self.decay = np.einsum("a...,ab,b...->...", waves, noise.diffusion_at(box[:, 0], 0.0), waves)
-        self.decay += noise.symbol(np.square(waves).sum(axis=0))
+        self.decay += sum(term.symbol(np.square(waves).sum(axis=0)) for term in stable_terms(noise))
         self.fixed = None if sde.depends_on_time else self._drift(0.0)
         start = np.sum([weight * law.pdf(points) for weight, law in sde.initial.parts()], axis=0)
         self.spectra = [scipy.fft.rfftn(start.reshape(self.shape) * self.steps.prod()).astype(np.complex64)]

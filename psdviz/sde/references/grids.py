@@ -17,15 +17,17 @@ from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Interval, is_finite
+from psdviz.sde.equation.state_space import box_inside
+from psdviz.sde.equation.stops import stops
 from psdviz.sde.equation.tails import tail_index
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.pilot import Pilot
-from psdviz.sde.grid.twins import Pilots
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
 from psdviz.sde.methods.frames import covering
+from psdviz.sde.pilot import Pilot
+from psdviz.sde.pilots import Pilots
+from psdviz.sde.references.closed_form import TAKES
 from psdviz.sde.references.fourier_grid import CHECKPOINTS, SLOWED_MASS, FourierGrid
 from psdviz.sde.references.line_grid import LineGrid, extrapolated
-from psdviz.sde.references.stops import stops
 from psdviz.sde.references.walled_grid import Extrapolated, Span, WalledGrid
 
 # Jumps fill a line's matrices.
@@ -44,6 +46,7 @@ class ReferenceGrid(Protocol):
 
 
 def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
+    sde.noise_terms.require(TAKES, "A grid reference", "Compare with simulate.")
     if lacking := _unsupported(sde):
         raise ValueError(f"There is no grid reference for {lacking}. Compare with simulate.")
     problem = Problem.of(sde, t_end, 1e-3 if sde.dim == 1 else 3e-3)
@@ -52,6 +55,8 @@ def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
             "There is no grid reference for a point start in several dimensions. Compare with simulate."
         )
     pilot = Pilots(problem, lambda fraction, message: report(0, "Placing the reference grid")).first()
+    if (np.diff(box_inside(sde, t_end)) <= 0).any():
+        raise ValueError("There is no grid reference for walls that meet. Compare with simulate.")
     if pilot.remedy:
         raise ValueError(f"There is no grid reference. {pilot.remedy}")
     if sde.dim > 1 and np.diff(stops(sde, t_end)).min() < t_end / CHECKPOINTS:
@@ -67,8 +72,8 @@ def _unsupported(sde: SDE) -> str:
         return "more than three dimensions"
     if sde.dim > 1 and (sde.walls or sde.noise_terms.formulas):
         return f"{'walls' if sde.walls else 'a formula for sigma'} in several dimensions"
-    if sde.walls and not (sde.noise_terms.is_local and sde.noise_terms.diffusion([np.ones(1)], 0.0)):
-        return "walls without Brownian noise" if sde.noise_terms.is_local else "walls with stable noise"
+    if sde.walls and not sde.has_potential:
+        return "walls with any noise but Brownian"
     return ""
 
 
@@ -81,7 +86,7 @@ class _OnALine:
 
     def __init__(self, sde: SDE, pilot: Pilot, times: Array) -> None:
         self.sde, self.t_end, (self.frame, self.ends) = sde, times[-1], _line_box(sde, pilot, times)
-        most = np.inf if sde.noise_terms.is_local else MAX_JUMP_CELLS
+        most = MAX_JUMP_CELLS if sde.noise_terms.tail_index < np.inf else np.inf
         self.cells = tuple(count for count in BUDGETS[1].reference_cells if count <= most)
 
     def solved(self, cells: int, report: Report, reusing: dict[int, Any]) -> LawAt:
@@ -151,7 +156,7 @@ def _line_box(sde: SDE, pilot: Pilot, times: Array) -> tuple[Frame, Array]:
     low, high = outer[np.isfinite(outer)].min(), outer[np.isfinite(outer)].max()
     narrowest = bulk[np.ptp(bulk, axis=1).argmin()]
     centre, scale = narrowest.mean(), max(2 * np.ptp(narrowest), abs(narrowest.mean() - bulk[-1].mean()) / 4)
-    if not sde.noise_terms.is_local:
+    if sde.noise_terms.tail_index < np.inf:
         centre, scale = (bulk.min() + bulk.max()) / 2, max(np.ptp(narrowest) / 2, np.ptp(bulk.mean(axis=1)))
         ends = np.array([min(low - centre, -1e3 * scale), max(high - centre, 1e3 * scale)]) * 30
     else:

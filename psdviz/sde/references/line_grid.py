@@ -10,9 +10,9 @@ from scipy import special
 from psdviz._core.checks import Array
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.equation.terms import StableJumps, stable_terms
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.references.stops import piecewise_solution
+from psdviz.sde.equation.stable import StableJumps, stable_terms
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.references.piecewise import piecewise_solution
 from psdviz.sde.results.plain_laws import TableLaw
 
 

@@ -1,5 +1,8 @@
 """Simulated paths, by the stochastic Heun and the Euler–Maruyama scheme."""
 
+import itertools
+import math
+import warnings
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,24 +10,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core import checks
-from psdviz._core.checks import Array, Seed
-from psdviz._core.progress import Progress, reporting
-from psdviz.sde.equation.detail import INSIDE
+from psdviz._core.checks import Array, Seed, ToleranceWarning
+from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz.sde.equation.sde import SDE, require_equation
-from psdviz.sde.equation.terms import PathStep
 from psdviz.sde.equation.walls import chosen_walls
-from psdviz.sde.references.path_walls import PathWalls
-from psdviz.sde.references.stops import stops
+from psdviz.sde.references.walk import Diverged, Run, Walk
+from psdviz.sde.refinement import refine_along
 
 MAX_PATHS, MAX_STEPS, MAX_STORED = 10_000_000, 1_000_000, 100_000_000
-# After a long jump the drift is followed in substeps that each cover at most this share of the way back.
-SUBSTEP = 0.25
-# Enough to return from 1e12 widths. A path that needs more lags behind, but stays finite.
-MAX_SUBSTEPS = 120
-
-
-class Diverged(ValueError):
-    """A path has left the floating-point numbers."""
+# The fewest steps that are chosen, which is also how many times are kept then; and the most work, in steps
+# of one coordinate, that is spent unasked. A step costs at least as much as so many coordinates.
+USUAL_STEPS, MOST_WORK, STEP_OVERHEAD = 256, 2e9, 3000
+# The paths that find the equation's rates, and the fewest and the most that check the steps.
+RATE_PATHS, CHECKING_PATHS = 200, (1000, 100_000)
+# The chance that sampling alone makes two runs differ, and the times at which they are compared.
+FALSE_ALARM, COMPARED = 1e-3, np.array([0.125, 0.5, 1.0])
+# The steps' bias is to be this share of the sampling error, between these limits.
+BIAS_SHARE, BIAS_LIMITS = 0.3, (5e-4, 1e-2)
+# Runs that still differ after so many doublings of the steps that the rates ask for will not come to agree.
+DOUBLINGS = 5
+# With a bias above this, steps that were given are called unstable.
+UNSTABLE = 0.3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,6 +47,10 @@ class Paths:
         "heun" or "euler".
     sde : SDE
         The equation.
+    steps : int
+        How many even steps were taken.
+    converged : bool
+        Whether they were short enough. `message` says how that was judged.
     """
 
     times: Array
@@ -49,6 +59,9 @@ class Paths:
     sde: SDE | None = None
     # With absorbing walls: when each path met one, and which, as 2 · axis + side.
     _exits: tuple[Array, Array] | None = None
+    steps: int = 0
+    converged: bool = True
+    message: str = ""
 
     def exit_time(self, side: str | None = None, *, axis: int = 0) -> Array:
         """When each path met an absorbing wall. It is infinite for those that have not left that way.
@@ -85,7 +98,8 @@ class Paths:
 
     def __repr__(self) -> str:
         times, paths, dim = self.values.shape
-        return f"Paths({paths:,} {self.scheme} paths in {dim}-D, {times} times to t = {self.times[-1]:.4g})"
+        what = f"{paths:,} {self.scheme} paths in {dim}-D, {times} times to t = {self.times[-1]:.4g}"
+        return f"Paths({what})\n{self.message}".strip()
 
 
 def simulate(
@@ -93,7 +107,7 @@ def simulate(
     t_end: float,
     *,
     paths: int = 1000,
-    steps: int = 256,
+    steps: int | None = None,
     scheme: str = "heun",
     times: ArrayLike | None = None,
     rng: Seed = None,
@@ -107,12 +121,15 @@ def simulate(
         The equation.
     t_end : float
         The horizon.
-    paths, steps : int, optional
-        How many paths, and how many even steps.
+    paths : int, optional
+        How many.
+    steps : int, optional
+        How many even steps. By default they are chosen from the equation's own rates, and doubled until a run
+        with half as many agrees to within the sampling error.
     scheme : {"heun", "euler"}, optional
         Of weak order 2 or 1.
     times : array_like, optional
-        The times to keep; by default every step's.
+        The times to keep; by default those of the `steps` given, or 257 even ones.
     rng : int or Generator, optional
         The seed.
     progress : bool or callable, optional
@@ -121,85 +138,88 @@ def simulate(
     Returns
     -------
     Paths
+        If the steps are too long, its `converged` is False and there is a `ToleranceWarning`.
     """
     require_equation(sde)
     t_end, generator = checks.positive("t_end", t_end), checks.generator(rng)
     count = checks.count("paths", paths, most=MAX_PATHS)
-    grid = np.linspace(0, t_end, checks.count("steps", steps, most=MAX_STEPS) + 1)
-    kept = grid if times is None else np.unique(checks.finite_array("times", times))
+    steps = None if steps is None else checks.count("steps", steps, most=MAX_STEPS)
+    kept = (
+        np.linspace(0, t_end, (steps or USUAL_STEPS) + 1)
+        if times is None
+        else np.unique(checks.finite_array("times", times))
+    )
     if not kept.size or kept[0] < 0 or kept[-1] > t_end:
         raise ValueError(f"times must hold at least one time, all between 0 and t_end = {t_end:g}.")
     if len(kept) * count * sde.dim > MAX_STORED:
         raise ValueError(
             f"The paths would hold more than {MAX_STORED:,} numbers. Use fewer paths, or pass times."
         )
-    heun = checks.choice("scheme", scheme, ("heun", "euler")) == "heun"
-    walls = PathWalls(sde, t_end, generator)
-    x, t, values = walls.starts(count), 0.0, np.full((len(kept), count, sde.dim), np.nan)
-    inside, exit_times, exit_walls = np.arange(count), np.full(count, np.inf), np.full(count, -1)
-    # Steps also end where the equation jumps or has a pulse.
-    slack, grid = 1e-9 * grid[1], np.union1d(grid, stops(sde, t_end))
-    stepper = _Stepper(walls, heun, x[:1000], t_end)
-    with reporting(progress) as report, np.errstate(all="ignore"):
-        # Exits are counted to the horizon, whichever times are kept.
-        for index, stop in enumerate(np.union1d(kept, t_end) if sde.absorbs else kept):
-            between = grid[np.searchsorted(grid, t + slack) : np.searchsorted(grid, stop - slack)]
-            for end in [*between, stop] if stop > t else []:
-                report(t / t_end, f"Simulating paths at t = {t:.3g}")
-                moved = stepper.step(x, t, end - t)
-                if sde.absorbs:
-                    exit_times[inside], exit_walls[inside] = walls.exits(x, moved, t, end - t)
-                    stayed = exit_walls[inside] < 0
-                    inside, moved = inside[stayed], moved[stayed]
-                x, t = walls.returned(moved, end), end
-            if not np.isfinite(x).all():
-                raise Diverged(
-                    f"A path became infinite or undefined by t = {t:.3g}. Use more steps; if that does not "
-                    "help, the drift explodes or is undefined there."
-                )
-            values[index : index + 1, inside if sde.absorbs else slice(None)] = x
-    return Paths(kept, values, scheme, sde, (exit_times, exit_walls) if sde.absorbs else None)
+    walk = Walk(sde, t_end, checks.choice("scheme", scheme, ("heun", "euler")) == "heun")
+    with reporting(progress) as report:
+        if steps is None:
+            run, converged, message = _checked_run(walk, count, kept, generator, report)
+        else:
+            run = walk.run(count, steps, kept, generator, report)
+            needed = run.steps_for(UNSTABLE)
+            converged = steps >= needed
+            message = f"The {steps:,} steps that were given are stable; their bias was not measured."
+            if not converged:
+                message = f"The {steps:,} steps are unstable. Leave out steps, or use over {needed:,}."
+    if not converged:
+        warnings.warn(message, ToleranceWarning, stacklevel=2)
+    values = run.values if len(run.times) == len(kept) else run.values[np.isin(run.times, kept)]
+    return Paths(kept, values, scheme, sde, run.exits, run.steps, converged, message)
 
 
-class _Stepper:
-    def __init__(self, walls: PathWalls, heun: bool, start: Array, t_end: float) -> None:
-        self.sde, self.noise, self.heun, self.rng = walls.sde, walls.sde.noise_terms, heun, walls.rng
-        self.walls, self.centre = walls, np.median(start, axis=0)
-        self.size = np.ptp(start, axis=0).max() + self.noise.jump_width(t_end) / 10
+def _checked_run(
+    walk: Walk, count: int, kept: Array, rng: np.random.Generator, report: Report
+) -> tuple[Run, bool, str]:
+    """With its verdict. The runs that only check have a seed of their own, and leave the user's alone."""
+    checking, own, compared = (
+        int(np.clip(count, *CHECKING_PATHS)),
+        np.random.default_rng(0),
+        walk.t_end * COMPARED,
+    )
+    affordable = MOST_WORK / (max(count, checking) * walk.sde.dim + STEP_OVERHEAD)
+    most = USUAL_STEPS * int(np.clip(affordable, USUAL_STEPS, MAX_STEPS) // USUAL_STEPS)
+    bias = float(np.clip(BIAS_SHARE / np.sqrt(count), *BIAS_LIMITS))
+    steps, needed = _steps_by_rates(walk, bias, most, part(report, 0, 0.05))
 
-    def step(self, x: Array, t: float, dt: float) -> Array:
-        """Where the paths go, which may be beyond a wall."""
-        inside = partial(self.walls.folded, t=t)
-        if not self.noise.is_local:
-            # The noise acts at once, between two stretches of the drift alone.
-            before = dt / 2 if self.heun else dt
-            x = self._flow(x, t, before)
-            kick, _ = self.noise.increment(PathStep(x, t + before, dt, self.rng, None, inside))
-            return self._flow(x + kick, t + before, dt - before)
-        drift = self._drift(x, t * (1 + INSIDE) or 1e-9 * dt)
-        drifted = x + dt * drift
-        step = PathStep(x, t, dt, self.rng, drifted if self.heun else None, inside)
-        kick, correction = self.noise.increment(step)
-        result = drifted + kick
-        if self.heun:
-            result += dt / 2 * (self._drift(inside(result), (t + dt) * (1 - INSIDE)) - drift) + correction
-        return result
+    def run(steps: int, is_first: bool) -> Run:
+        if is_first or count < checking:
+            return walk.run(checking, steps, compared, own, part(report, 0.05, 0.35))
+        return walk.run(count, steps, np.union1d(kept, compared), rng, part(report, 0.35, 1))
 
-    def _flow(self, x: Array, t: float, dt: float) -> Array:
-        """Follow the drift alone. From far out under a cubic drift, one whole step would overshoot."""
-        x, active, left = x.copy(), np.arange(len(x)), np.full((len(x), 1), dt)
-        for _ in range(MAX_SUBSTEPS if dt else 0):
-            here = x[active]
-            drift = self._drift(here, t + dt / 2)
-            room = np.abs(here - self.centre) + self.size
-            h = np.minimum(left, SUBSTEP * (room / np.abs(drift)).min(axis=1, keepdims=True))
-            guess = here + h * drift
-            x[active] = guess + h / 2 * (self._drift(guess, t + dt / 2) - drift) if self.heun else guess
-            unfinished = (left - h)[:, 0] > 0
-            active, left = active[unfinished], (left - h)[unfinished]
-            if not active.size:
-                break
-        return x
+    noise = np.sqrt(np.log(2 * len(compared) * walk.sde.dim / FALSE_ALARM) / checking)
+    sizes = itertools.takewhile(
+        lambda size: size <= most, (steps * 2**level // 2 for level in range(DOUBLINGS + 2))
+    )
+    best = refine_along(
+        (run(size, size < steps) for size in sizes), partial(Run.distance, times=compared), noise
+    )
+    found = (
+        best.run if count >= checking else walk.run(count, best.run.steps, kept, rng, part(report, 0.35, 1))
+    )
+    if best.distance <= noise and found.steps >= needed:
+        message = f"Its {found.steps:,} steps agree with half as many, to within the sampling error."
+        return found, True, message
+    cause = "are too long for this equation" if found.steps < needed else "do not agree with half as many"
+    return found, False, f"The {found.steps:,} steps {cause}. Shorten t_end, or give more steps by hand."
 
-    def _drift(self, x: Array, t: float) -> Array:
-        return np.column_stack(np.broadcast_arrays(x[:, 0], *self.sde.drift_on(x.T, t))[1:])
+
+def _steps_by_rates(walk: Walk, bias: float, most: int, report: Report) -> tuple[int, int]:
+    """Those to begin with, and the fewest that would be stable. Rates are read where stable paths go."""
+    steps = USUAL_STEPS
+    while True:
+        try:
+            run = walk.run(RATE_PATHS, steps, np.array([walk.t_end]), np.random.default_rng(0), report)
+        except Diverged:
+            if steps >= most:
+                raise
+            steps = min(4 * steps, most)
+            continue
+        if steps >= min(needed := run.steps_for(UNSTABLE), most):
+            wanted = USUAL_STEPS * math.ceil(min(run.steps_for(bias), most) / USUAL_STEPS)
+            return max(wanted, USUAL_STEPS), max(needed, run.steps_for(10 * bias))
+        steps = min(4 * steps, most)

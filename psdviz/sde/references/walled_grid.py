@@ -16,7 +16,7 @@ from psdviz.sde.equation.formula import Formula
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Interval, Space
-from psdviz.sde.references.stops import piecewise_solution
+from psdviz.sde.references.piecewise import piecewise_solution
 from psdviz.sde.results.exits import ExitTable
 from psdviz.sde.results.plain_laws import LineLaw, inverted
 

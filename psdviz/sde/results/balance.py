@@ -6,19 +6,22 @@ from functools import partial
 
 import numpy as np
 import scipy
+from scipy import special
 
 from psdviz._core.checks import Array
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.ends import Absorbed, Reflected
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.equation.spaces import between
-from psdviz.sde.grid.densities import spacing
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.operator.coefficients import coefficients
-from psdviz.sde.grid.operator.killed_jumps import killed_jumps
-from psdviz.sde.grid.operator.laplacian import Laplacian
+from psdviz.sde.equation.terms import Diffusion
+from psdviz.sde.meshes.densities import spacing
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.landings import landing_weights
+from psdviz.sde.meshes.mesh import Mesh
+from psdviz.sde.meshes.operator.coefficients import coefficients
+from psdviz.sde.meshes.operator.jumps import ON_MOVING_LINES, mesh_jumps
+from psdviz.sde.meshes.operator.laplacian import Laplacian
+from psdviz.sde.meshes.stencil import stencil
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.wall_layer import WallLayer
 from psdviz.sde.results.window import Window
@@ -27,8 +30,8 @@ from psdviz.sde.results.window import Window
 DIFFERENCE = 3e-4
 # The grid for the jump term reaches at least sinh of this many core widths.
 JUMP_REACH = 8.0
-# Its cells where walls absorb the jumps.
-WALLED_CELLS = 600
+# The nodes between which a line's other jumps are followed, and the normal score that they reach.
+JUMP_NODES, JUMP_SCORE = 400, 5.6
 # The points of a sum round a circle, and the depth of the strip along a wall, as a share of the law's width.
 CIRCLE_POINTS, STRIP = 4000, 0.1
 
@@ -42,6 +45,10 @@ class Balance:
         self.sde, self.window, self.frame, self.t = sde, window, window.frame, t
         self.noise, self.model = sde.noise_terms, self._normalised(t)
         self._change = 1e-4 * min(window.end - window.start, window.model.eta[-1] ** -0.5)
+        # Whether jumps act between nodes on a line, and not on the whole line's waves.
+        self._is_plain_line = sde.dim == 1 and bool(
+            sde.walls or not self.noise.takes_only((Diffusion, *ON_MOVING_LINES))
+        )
         self.steps = np.diag(DIFFERENCE / np.sqrt(self.model.eta))
 
     def residual(self, x: Array) -> Array:
@@ -53,18 +60,16 @@ class Balance:
         for axis in range(self.sde.dim):
             total += self._derivative(partial(self._flux, axis=axis), u, axis)
         total = np.where(slopes.all(axis=1), total * slopes.prod(axis=1), 0.0)
-        if self.noise.is_local:
+        if not self.noise.jumps:
             return total
-        return total + (
-            self._between_walls(x) if self.sde.walls else self._of_laplacian(self.noise.symbol)(x)
-        )
+        return total + (self._on_nodes(x) if self._is_plain_line else self._jump_loss(potential=False)(x))
 
     def current(self, x: Array) -> Array:
         """μ p − div(D p), plus the jumps' net flow; shape (n, d).
 
         A model's slope is poor next to a wall. On a line, conservation gives the current without it.
         """
-        if not self.sde.walls:
+        if not self.sde.walls and not self._is_plain_line:
             return self._differenced(x)
         law = Law(self.model, self.frame.snapshot(self.t))
         current = self._conserved(x[:, 0], law)[:, None] if self.sde.dim == 1 else self._off_walls(x, law)
@@ -103,7 +108,7 @@ class Balance:
         u, slopes = self._mapped(x)
         density, columns = self.model(u), []
         # The jumps' current is minus the gradient of this.
-        potential = None if self.noise.is_local else self._of_laplacian(lambda k2: self.noise.symbol(k2) / k2)
+        potential = self._jump_loss(potential=True) if self.noise.jumps else None
         for axis in range(self.sde.dim):
             apparent = self.frame.local_map(axis, u[:, axis], self.t).apparent_velocity
             column = (self._flux(u, axis) - apparent * density) * np.delete(slopes, axis, axis=1).prod(axis=1)
@@ -141,14 +146,19 @@ class Balance:
             flux -= self._derivative(partial(spread, other=other), u, other)
         return flux
 
-    def _of_laplacian(self, function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-        """x ↦ function(−Δ) p, from a stretched grid that resolves the model and reaches far out."""
+    def _jump_loss(self, potential: bool) -> Callable[[Array], Array]:
+        """What jumps take from p at x, or its `potential`, from a stretched grid that reaches far out."""
         mesh, axes = self._jump_mesh(), range(self.sde.dim)
-        frame, grids, laplacian = mesh.frame, mesh.grids, Laplacian(mesh)
+        frame, grids = mesh.frame, mesh.grids
         volume = math.prod(np.ix_(*(frame.local_map(a, grids[a], self.t).jacobian for a in axes)))
         points, jacobians = zip(*(mesh.seen_from(self.frame, a, self.t) for a in axes), strict=True)
         density = self.model.on_grid(points) * math.prod(np.ix_(*jacobians))
-        values = laplacian.apply(density, laplacian.eigenvalues(function, self.t)) / volume
+        terms = mesh_jumps(self.noise, mesh, np.array([self.t]), stencil(4))
+        values = -np.sum([term.gain(density, [table[0] for table in term.tables]) for term in terms], axis=0)
+        if potential:
+            laplacian = Laplacian(mesh)
+            values = laplacian.apply(values, laplacian.eigenvalues(np.reciprocal, self.t))
+        values = values / volume
 
         def interpolated(x: Array) -> Array:
             cells = [
@@ -158,19 +168,21 @@ class Balance:
 
         return interpolated
 
-    def _between_walls(self, x: Array) -> Array:
-        """On a line with absorbing walls, the jumps' part in the residual."""
+    def _on_nodes(self, x: Array) -> Array:
+        """On a line, what jumps take from p at x."""
         own = self.frame.snapshot(self.t)
-        space = between(*own.spaces[0].bounds, own.spaces[0].ends)
-        w = space.to_line(own.to_state(0, self.model.inverse_cdf(np.array([1e-8, 0.16, 0.84, 1 - 1e-8]))))
-        centre, scale = (w[1] + w[2]) / 2, w[2] - w[1]
-        low, high = np.arcsinh((np.clip(w[[0, -1]], *space.limits) - centre) / scale)
-        grid = np.linspace(low, high, WALLED_CELLS)
-        mesh = Mesh(Frame(np.array([[centre]]), np.log([[scale]]), (space,), stretched=True), (grid,))
-        u, jacobian = mesh.seen_from(own, 0, self.t)
-        gain = killed_jumps(self.noise, mesh, self.t)[0] @ (self.model(u) * jacobian)
-        at, slope = mesh.frame.to_model(0, x[:, 0])
-        return np.asarray(-np.interp(at, grid, gain, 0, 0) * slope)
+        low, high = self.model.inverse_cdf(special.ndtr([-JUMP_SCORE, JUMP_SCORE]))
+        u = np.linspace(low, high, JUMP_NODES)
+        nodes, jacobian, _, _ = own.local_map(0, u, self.t)
+        distinct = np.diff(nodes, prepend=-np.inf) > 1e-12 * np.abs(nodes)
+        masses, nodes = (self.model(u) * spacing(u))[distinct], nodes[distinct]
+        # One more node at each end takes what lands further out.
+        outer = np.r_[2 * nodes[0] - nodes[1], nodes, 2 * nodes[-1] - nodes[-2]]
+        loss = np.zeros(len(nodes))
+        for term in self.noise.jumps:
+            weights, leaving = landing_weights(term, 0, nodes, outer), masses * term.rate([nodes], self.t)
+            loss += leaving * weights.sum(axis=1) - (leaving @ weights)[1:-1]
+        return np.asarray(np.interp(x[:, 0], nodes, loss / spacing(u) / (jacobian + 0 * u)[distinct], 0, 0))
 
     def _jump_mesh(self) -> Mesh:
         frame, widths = self.frame.frozen(self.t), 1 / np.sqrt(self.model.eta)

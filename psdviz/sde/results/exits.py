@@ -43,6 +43,16 @@ class ExitTable:
         """The rates (d, 2) at which the walls take the survivors."""
         return self._hazards(t)
 
+    @property
+    def covered_until(self) -> float:
+        """The time up to which enough survive for `tol` to cover their law."""
+        return float(np.interp(-np.log(FEW_SURVIVORS), -self.log_survival, self.times))
+
+    def distance(self, other: "ExitTable") -> float:
+        """The largest gap of a wall's CDF, or of the survival."""
+        gaps = (self.cdfs - other.cdf(self.times)).reshape(len(self.times), -1)
+        return float(max(np.abs(gaps).max(), np.abs(gaps.sum(axis=1)).max()))
+
     @cached_property
     def _cdfs(self) -> Any:
         densities = self.hazards * np.exp(self.log_survival)[:, None, None]

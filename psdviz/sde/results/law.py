@@ -15,7 +15,7 @@ from psdviz._core.threads import one_blas_thread
 from psdviz.psd.base import MAX_SAMPLES, Model
 from psdviz.psd.inversion import Inverse
 from psdviz.sde.equation.spaces import Space
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.distribution import Distribution
 from psdviz.sde.results.wall_layer import WallLayer, wall_layers

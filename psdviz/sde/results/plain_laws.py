@@ -13,8 +13,10 @@ from psdviz._core.checks import Array
 from psdviz._core.lattice import filling_points
 from psdviz.psd.expansion import along, in_chunks, pointwise
 from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw, Start
+from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.equation.state_space import box_inside
+from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.distribution import Distribution
 
@@ -244,3 +246,16 @@ def inverted(cdf: Callable[[Array], Array], nodes: Array, levels: Array) -> Arra
     fine = np.interp(np.arange(8 * len(nodes) - 7) / 8, np.arange(len(nodes)), nodes)
     scores = special.ndtri(np.maximum.accumulate(np.clip(cdf(fine), 1e-15, 1 - 1e-15)))
     return np.asarray(np.interp(special.ndtri(levels), scores, fine))
+
+
+def parts_inside(sde: SDE) -> list[tuple[float, Any]]:
+    """The start's weights and laws, once it is conditioned on being inside the walls."""
+    box, parts = box_inside(sde), sde.initial.parts()
+    if len(parts) == 1 or np.isinf(box).all():
+        return parts
+    inside = [weight * (one.probability(*box.T) if (one := law_of(law)) else 1.0) for weight, law in parts]
+    return [
+        (mass / sum(inside), law)
+        for mass, (_, law) in zip(inside, parts, strict=True)
+        if mass > 1e-10 * sum(inside)
+    ]

@@ -1,8 +1,8 @@
 """The result of `solve`: a law for every time, and how far to trust it."""
 
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,17 +11,12 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, ToleranceWarning
-from psdviz._core.text import counted, percent
 from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.equation.tails import start_index
 from psdviz.sde.equation.walls import chosen_walls
-from psdviz.sde.results.accuracy import Accuracy, verdict
-from psdviz.sde.results.balance import Balance
-from psdviz.sde.results.exits import FEW_SURVIVORS, ExitTable, ExitTime, within
+from psdviz.sde.results.exits import ExitTable, ExitTime, within
 from psdviz.sde.results.law import Law
-from psdviz.sde.results.plain_laws import law_of
-from psdviz.sde.results.window import Window, largest_shape
+from psdviz.sde.results.laws import Laws
 from psdviz.sde.storage.writing import Destination, save
 
 if TYPE_CHECKING:
@@ -50,27 +45,41 @@ class Solution:
     """
 
     sde: SDE
-    windows: tuple[Window, ...]
+    t_end: float
     tol: float
-    error_estimate: float
-    tail_index: float
-    options: Mapping[str, Any]
-    # What to change if the tolerance is missed.
-    remedy: str
-    seconds: float
-    # The part of the error that no window's discrepancy shows: the start's own, and the grid solver's
-    # shortfall.
-    unseen: float = 0.0
+    # Or what builds them, when they are first asked for: exit times need no model of the survivors.
+    _laws: Laws | Callable[[], Laws]
     # None where nothing absorbs.
     exits: ExitTable | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
+
+    @cached_property
+    def laws(self) -> Laws:
+        """The method's own record of the laws."""
+        if isinstance(self._laws, Laws):
+            return self._laws
+        laws = self._laws()
+        if laws.error_estimate > self.tol:
+            warnings.warn(f"{laws.verdict(self.tol)} {laws.remedy}", ToleranceWarning, stacklevel=4)
+        return laws
+
+    @property
+    def is_deferred(self) -> bool:
+        """Whether it came with its exit times alone, and makes the survivors' models at their first use."""
+        return not isinstance(self._laws, Laws)
+
+    @property
+    def windows(self) -> Sequence[Any]:
+        return self.laws.pieces
 
     @property
     def t_min(self) -> float:
         return self.windows[0].start
 
     @property
-    def t_end(self) -> float:
-        return self.windows[-1].end
+    def error_estimate(self) -> float:
+        return self.laws.error_estimate
 
     @property
     def converged(self) -> bool:
@@ -80,47 +89,48 @@ class Solution:
     def objective(self) -> float:
         """The residual objective, summed over the windows that minimise it.
 
-        If none does, it is the projections' squared Hellinger distance to the grid solution.
+        If none does, it is the projections' squared Hellinger distance to the grid solution. For a tensor
+        train it is `joint_error`.
         """
-        fitted = [window for window in self.windows if not window.is_projection]
-        return float(sum(window.report.objective for window in fitted or self.windows))
+        return self.laws.diagnostics.objective
 
     @property
     def gap(self) -> float | None:
         """The largest relative duality gap. None if a window is a projection, which has no certificate."""
-        gaps = [window.report.gap for window in self.windows if window.report.gap is not None]
-        return float(max(gaps)) if len(gaps) == len(self.windows) else None
+        return self.laws.diagnostics.gap
+
+    @property
+    def joint_error(self) -> float | None:
+        """Above three dimensions, an estimate of ∫|p − p_true|.
+
+        A probability is off by half of it at most.
+        """
+        return self.laws.diagnostics.joint_error
 
     @property
     def method(self) -> str:
-        """The solvers' names: "interior point", "cvxpy", or "low-rank fit" for a projection."""
-        return " and ".join(sorted({window.report.solver for window in self.windows}))
+        """The solvers' names: "interior point", "cvxpy", "low-rank fit" for a projection, "tensor train"."""
+        return self.laws.diagnostics.method
 
     @property
     def residual_share(self) -> float:
         """The share of the horizon on which the model minimises the residual. The rest is a projection."""
-        return self._share(lambda window: not window.is_projection)
+        return self.laws.diagnostics.residual_share
 
     @property
     def method_summary(self) -> str:
         """In plain words, how the model was found."""
-        fitted, fell_back = self.residual_share, self._share(lambda window: window.fell_back)
-        failed = f" The residual fit was tried and failed on {percent(fell_back)}." if fell_back else ""
-        if fitted == 0:
-            return f"The model is a projection of a grid solution on the whole horizon.{failed}"
-        if fitted < 1:
-            return (
-                f"The model minimises the residual on {percent(fitted)} of the horizon, and is a projection "
-                f"of a grid solution on the rest.{failed}"
-            )
-        restarts = len(self.windows) > 1 and not {"m", "eta"} & self.options.keys()
-        start = "; each window starts from a grid solution" if restarts else ""
-        return f"The model minimises the residual on the whole horizon{start}."
+        return self.laws.diagnostics.method_summary
+
+    @property
+    def remedy(self) -> str:
+        """What to change if the tolerance is missed."""
+        return self.laws.remedy
 
     @property
     def message(self) -> str:
         """Whether to trust the result, and if not what to change."""
-        sentence = verdict(self.error_estimate, self.tol)
+        sentence = self.laws.verdict(self.tol)
         return sentence if self.converged else f"{sentence} {self.remedy}"
 
     def at(self, t: float) -> Law:
@@ -138,25 +148,10 @@ class Solution:
         -------
         Law
         """
-        window, t = self._window(t)
-        inherited = [
-            law.accuracy.followed_tail for _, law in self.sde.initial.parts() if isinstance(law, Law)
-        ]
-        followed = max([window.followed_tail, *inherited])
-        late, error = 0.0, self.error_estimate
-        if self.exits and self.survival(t) < FEW_SURVIVORS:
-            late = float(self.exits.late_errors[np.searchsorted(self.exits.times, t)])
-            error = min(max(error, window.error + late + self.unseen), 1.0)
-        if error > self.tol >= self.error_estimate:
-            message = f"So few paths survive that their law is in doubt. {verdict(error, self.tol)}"
-            warnings.warn(message, ToleranceWarning, stacklevel=2)
-        return Law(
-            window.at(t),
-            window.frame.snapshot(t),
-            tail_index=self.tail_index if t > 0 else start_index(self.sde),
-            accuracy=Accuracy(error, self.tol, followed, self.unseen + late, window.discrepancy),
-            exact=law_of(self.sde.initial) if t == 0 and not self.sde.walls else None,
-        )
+        law, doubt = self.laws.at(self._time(t), self.tol)
+        if self.converged and not law.converged:
+            warnings.warn(doubt, ToleranceWarning, stacklevel=2)
+        return law
 
     def survival(self, t: ArrayLike) -> Array:
         """The chance to have met no absorbing wall.
@@ -208,8 +203,7 @@ class Solution:
         t : float
             A time from `t_min` to `t_end`.
         """
-        window, t = self._window(t)
-        return window.at(t).integral()
+        return self.laws.mass(self._time(t))
 
     def residual(self, x: ArrayLike, t: float) -> Array:
         """∂p/∂t minus the Fokker–Planck operator of p, for the density p that `at` gives.
@@ -223,7 +217,7 @@ class Solution:
         t : float
             A time from `t_min` to `t_end`.
         """
-        values = self._balance(t).residual(self._points(x))
+        values = self.laws.terms(self._time(t)).residual(self._points(x))
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
 
     def current(self, x: ArrayLike, t: float) -> Array:
@@ -238,7 +232,7 @@ class Solution:
         t : float
             A time from `t_min` to `t_end`.
         """
-        values = self._balance(t).current(self._points(x))
+        values = self.laws.terms(self._time(t)).current(self._points(x))
         values = values[:, 0] if self.sde.dim == 1 else values
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
 
@@ -317,50 +311,27 @@ class Solution:
         return (
             f"Solution for t in [{self.t_min:.4g}, {self.t_end:.4g}] of\n"
             + "".join(f"  {line}\n" for line in str(self.sde).splitlines())
-            + f"{self._outline}; {self.seconds:.2f} s.\n"
+            + f"{self.laws.diagnostics.outline}; {self.seconds:.2f} s.\n"
             + f"{self.method_summary}\n{self.message}"
         )
 
-    @property
-    def _outline(self) -> str:
-        largest = " × ".join(map(str, largest_shape(self.windows)))
-        gap = "" if self.gap is None else f", duality gap {self.gap:.0e}"
-        return f"{counted(len(self.windows), 'window')} of up to {largest} centres; {self.method}{gap}"
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_laws": self.laws}
 
-    @property
-    def _usual_times(self) -> Array:
-        return np.linspace(self.t_min, self.t_end, 101)
-
-    @cached_property
-    def _ends(self) -> Array:
-        return np.array([window.end for window in self.windows])
-
-    def _share(self, holds: Callable[[Window], bool]) -> float:
-        lengths = np.array([window.end - window.start for window in self.windows])
-        return float(lengths[[holds(window) for window in self.windows]].sum() / lengths.sum())
-
-    def _window(self, t: float) -> tuple[Window, float]:
+    def _time(self, t: float) -> float:
         t, slack = checks.number("t", t), 1e-12 * self.t_end
         if not self.t_min - slack <= t <= self.t_end + slack:
-            cause = (
-                " A point or a jump in the start has no density at t = 0, and needs until then to blur."
-                if 0 <= t < self.t_min
-                else ""
+            early = " Until then the law has an atom or a jump from its start, and so no smooth density."
+            raise ValueError(
+                f"t must be between {self.t_min:g} and {self.t_end:g}, not {t:g}."
+                + early * (0 <= t < self.t_min)
             )
-            raise ValueError(f"t must be between {self.t_min:g} and {self.t_end:g}, not {t:g}.{cause}")
-        t = min(max(t, self.t_min), self.t_end)
-        return self.windows[np.searchsorted(self._ends, t)], t
-
-    def _balance(self, t: float) -> Any:
-        window, t = self._window(t)
-        return Balance(
-            self.sde, window, t, self.exits.hazard(t) if self.exits else np.zeros((self.sde.dim, 2))
-        )
+        return min(max(t, self.t_min), self.t_end)
 
     def _points(self, x: ArrayLike) -> Array:
         return checks.points("x", checks.finite_array("x", x), self.sde.dim)
 
     def _times(self, times: ArrayLike | None) -> Array:
-        values = self._usual_times if times is None else checks.finite_array("times", times)
+        values = self.laws.usual_times(self.t_end) if times is None else checks.finite_array("times", times)
         checks.count("The number of times", values.size, least=0, most=MAX_TIMES)
         return values.ravel()

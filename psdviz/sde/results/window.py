@@ -9,8 +9,8 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
 from psdviz.sde.results.accuracy import Discrepancy
 
 # The projection's name in `Solution.method` and in files.

@@ -25,18 +25,19 @@ from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw, Start
 from psdviz.sde.equation.noise import KINDS, Noise, Sum
 from psdviz.sde.equation.sde import SDE, unsaved_drift
 from psdviz.sde.equation.spaces import HalfLine, Interval, Line, Space
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.methods.options import MAX_TIME_CENTRES, MAX_WINDOWS, SOLVERS
 from psdviz.sde.results.accuracy import Accuracy, Discrepancy
 from psdviz.sde.results.exits import ExitTable
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.solution import Solution
-from psdviz.sde.results.train_law import TrainLaw
-from psdviz.sde.results.train_solution import TrainErrors, TrainSolution
 from psdviz.sde.results.window import PROJECTION, Window
+from psdviz.sde.results.windowed import WindowedLaws
 from psdviz.sde.storage import trains
 from psdviz.sde.storage.versions import FORMAT, VERSION, upgraded
 from psdviz.sde.storage.writing import Destination
+from psdviz.sde.trains.law import TrainLaw
+from psdviz.sde.trains.laws import TrainErrors, TrainLaws
 
 MAX_UNPACKED_BYTES = 1e9
 
@@ -118,8 +119,10 @@ class _Reader:
             ],
         )
         self.parameters = sde.parameters
+        tol, seconds = checks.positive("tol", header["tol"]), checks.number("seconds", header["seconds"])
         if "train" in header:
-            return self.train(header, sde)
+            train = self.train(header, sde)
+            return Solution(sde, train.pieces[-1].end, tol, train, seconds=seconds)
         checks.count("The number of windows", len(header["windows"]), most=MAX_WINDOWS)
         windows = tuple(self.window(entry, sde.dim) for entry in header["windows"])
         if any(first.end != second.start for first, second in itertools.pairwise(windows)):
@@ -131,33 +134,32 @@ class _Reader:
         }
         for name, value in options.items():
             checks.choice(name, value, SOLVERS) if name == "solver" else checks.finite_array(name, value)
-        return Solution(
+        exits = self.exits(header["exits"], sde.dim, windows[-1].end) if sde.absorbs else None
+        laws = WindowedLaws(
             sde,
             windows,
-            checks.positive("tol", header["tol"]),
             checks.number("error_estimate", header["error_estimate"]),
             float(header["tail_index"] or np.inf),
-            options,
             str(header["remedy"])[:300],
-            checks.number("seconds", header["seconds"]),
             checks.number("unseen", header["unseen"]),
-            self.exits(header["exits"], sde.dim, windows[-1].end) if sde.absorbs else None,
+            exits,
+            bool({"m", "eta"} & options.keys()),
+        )
+        return Solution(
+            sde, float(exits.times[-1]) if exits else windows[-1].end, tol, laws, exits, options, seconds
         )
 
-    def train(self, header: dict[str, Any], sde: SDE) -> Solution:
-        march_errors, errors = (
+    def train(self, header: dict[str, Any], sde: SDE) -> TrainLaws:
+        step_errors, errors = (
             TrainErrors(checks.number(name, header[name]["cdf"]), checks.number(name, header[name]["joint"]))
             for name in ("march_errors", "errors")
         )
-        return TrainSolution.of(
-            sde,
+        return TrainLaws(
             trains.read_run(header["train"], sde, self.array),
-            checks.positive("tol", header["tol"]),
-            march_errors,
+            step_errors,
             errors,
             checks.positive("root_goal", header["root_goal"]),
             str(header["remedy"])[:300],
-            checks.number("seconds", header["seconds"]),
             checks.count("checked_paths", header["checked_paths"], least=0, most=2**31),
         )
 
@@ -168,7 +170,7 @@ class _Reader:
             or not logs.shape == late.shape == times.shape
         ):
             raise ValueError("its exits do not match the equation")
-        if times[0] != 0 or times[-1] != t_end or (np.diff(times) <= 0).any():
+        if times[0] != 0 or times[-1] < t_end or (np.diff(times) <= 0).any():
             raise ValueError("its exits do not cover the horizon")
         return ExitTable(times, cdfs, logs, hazards, late)
 
@@ -179,7 +181,18 @@ class _Reader:
             )
         if entry["tag"] == Sum.tag:
             return Sum([self.noise(part) for part in entry["arguments"]["parts"]])
-        return KINDS[entry["tag"]](**entry["arguments"])
+        arguments = {
+            name: self.distribution(value) if isinstance(value, dict) and "scipy" in value else value
+            for name, value in entry["arguments"].items()
+        }
+        return KINDS[entry["tag"]](**arguments)
+
+    def distribution(self, entry: dict[str, Any]) -> Any:
+        family = getattr(scipy.stats, entry["scipy"])
+        if not isinstance(family, scipy.stats.rv_continuous):
+            raise ValueError("it names no distribution of SciPy's")
+        numbers = {name: checks.number(name, value) for name, value in entry["keywords"].items()}
+        return family(*checks.finite_array("args", entry["args"]).tolist(), **numbers)
 
     def space(self, entry: dict[str, Any]) -> Space:
         def position(name: str, otherwise: float = np.nan) -> Any:
@@ -217,11 +230,7 @@ class _Reader:
         if "weights" in entry:
             return Mixture(entry["weights"], [self.start(part) for part in entry["laws"]])
         if "scipy" in entry:
-            family = getattr(scipy.stats, entry["scipy"])
-            if not isinstance(family, scipy.stats.rv_continuous):
-                raise ValueError("its start is no distribution of SciPy's")
-            numbers = {name: checks.number(name, value) for name, value in entry["keywords"].items()}
-            return ScipyLaw(family(*checks.finite_array("args", entry["args"]).tolist(), **numbers))
+            return ScipyLaw(self.distribution(entry))
         is_train = "cores" in entry["model"]
         model = (
             trains.read_model(entry["model"], self.array)

@@ -16,7 +16,7 @@ from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.trains.cells import Cells
 from psdviz.sde.trains.density import Density
-from psdviz.sde.trains.march import Leg, Run
+from psdviz.sde.trains.integration import Leg, Run
 from psdviz.sde.trains.scope import require_covered
 from psdviz.sde.trains.stepping import Equation, Rounding
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from psdviz.sde.equation.problem import USUAL_TOL
 
-FORMAT, VERSION = "psdviz solution", 2
+FORMAT, VERSION = "psdviz solution", 3
 
 # Version 1 measured tails against a grid that ended at about this probability.
 V1_REACH = 1e-4
@@ -13,9 +13,8 @@ Header = dict[str, Any]
 
 
 def upgraded(header: Header, version: int) -> Header:
-    for migrate in [_from_version_1][version - 1 :]:
-        header = migrate(header)
-    return header
+    """Version 3 only allows more than version 2: distributions in a noise, and exits beyond the windows."""
+    return _from_version_1(header) if version == 1 else header
 
 
 def _from_version_1(header: Header) -> Header:

@@ -13,11 +13,11 @@ from psdviz.psd.lattice import LatticeModel
 from psdviz.psd.train import TrainModel
 from psdviz.sde.equation.drift_table import TableDrift
 from psdviz.sde.equation.formula import GRID_AXES, Formula
-from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw
+from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw, is_frozen
 from psdviz.sde.equation.noise import Noise, Sum
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.results.accuracy import Discrepancy
 from psdviz.sde.results.exits import ExitTable
 from psdviz.sde.results.law import Law
@@ -60,34 +60,46 @@ class _Writer:
             "drift": self.drift(sde),
             "noise": self.noise(sde.noise),
             "walls": [{"tag": wall.end.tag, **vars(wall)} for wall in sde.walls],
-            "exits": self.exits(solution.exits),
+            "exits": self.exits(solution.laws.exits if sde.absorbs else None),
             "initial": self.start(sde.initial),
             "parameters": dict(sde.parameters),
-            **(
-                self.train(solution)
-                if sde.dim > GRID_AXES
-                else {"windows": list(map(self.window, solution.windows))}
-            ),
+            **(self.train if sde.dim > GRID_AXES else self.windows)(solution.laws),
             "tol": solution.tol,
             "error_estimate": solution.error_estimate,
-            "tail_index": _finite_or_none(solution.tail_index),
             "options": dict(solution.options),
             "remedy": solution.remedy,
             "seconds": solution.seconds,
-            "unseen": solution.unseen,
         }
 
-    def train(self, solution: Any) -> dict[str, Any]:
+    def windows(self, laws: Any) -> dict[str, Any]:
+        windows = list(map(self.window, laws.windows))
+        return {"windows": windows, "tail_index": _finite_or_none(laws.tail_index), "unseen": laws.unseen}
+
+    def train(self, laws: Any) -> dict[str, Any]:
         return {
-            "train": trains.run_entry(solution.run, self.array),
-            **{name: asdict(getattr(solution, name)) for name in ("march_errors", "errors")},
-            "checked_paths": solution.checked_paths,
-            "root_goal": solution.root_goal,
+            "train": trains.run_entry(laws.run, self.array),
+            "march_errors": asdict(laws.step_errors),
+            "errors": asdict(laws.errors),
+            "checked_paths": laws.checked_paths,
+            "root_goal": laws.root_goal,
         }
 
     def noise(self, noise: Noise) -> dict[str, Any]:
-        arguments = {"parts": list(map(self.noise, noise.parts))} if isinstance(noise, Sum) else vars(noise)
+        if isinstance(noise, Sum):
+            return {"tag": noise.tag, "arguments": {"parts": list(map(self.noise, noise.parts))}}
+        arguments = {
+            name: self.distribution(ScipyLaw(value)) if is_frozen(value) else value
+            for name, value in vars(noise).items()
+        }
         return {"tag": noise.tag, "arguments": arguments}
+
+    def distribution(self, law: ScipyLaw) -> dict[str, Any]:
+        if not law.is_named:
+            raise ValueError(
+                "A file can hold only SciPy's own named distributions, and no subclass of yours."
+            )
+        numbers = {name: float(value) for name, value in law.frozen.kwds.items()}
+        return {"scipy": law.frozen.dist.name, "args": list(map(float, law.frozen.args)), "keywords": numbers}
 
     def exits(self, table: ExitTable | None) -> dict[str, Any] | None:
         if table is None:
@@ -116,13 +128,8 @@ class _Writer:
             return {"mean": law.mean.tolist(), "cov": law.cov.tolist()}
         if isinstance(law, Mixture):
             return {"weights": law.weights.tolist(), "laws": [self.start(part) for part in law.laws]}
-        if isinstance(law, ScipyLaw) and law.is_named:
-            numbers = {name: float(value) for name, value in law.frozen.kwds.items()}
-            return {
-                "scipy": law.frozen.dist.name,
-                "args": list(map(float, law.frozen.args)),
-                "keywords": numbers,
-            }
+        if isinstance(law, ScipyLaw):
+            return self.distribution(law)
         if not isinstance(law, Law):
             raise ValueError(
                 "A file cannot hold this start: it takes Normal, Point, Mixture, laws from solve or "

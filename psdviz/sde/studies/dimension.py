@@ -16,8 +16,8 @@ from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.equation.problem import Problem, checked_tol
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.twins import Pilots
-from psdviz.sde.references import simulate
+from psdviz.sde.grid.twins import MovingGrids
+from psdviz.sde.references.walk import Walk
 from psdviz.sde.studies.common import MAX_SWEEP, seeds
 from psdviz.sde.trains.solver import solve_by_trains
 
@@ -124,7 +124,7 @@ def _train(sde: SDE, t_end: float, tol: float, report: Report) -> Row:
 def _grid(sde: SDE, t_end: float, tol: float, beyond: list[int], report: Report) -> list[Row]:
     problem = Problem.of(sde, t_end, tol)
     started = time.thread_time()
-    pilot = Pilots(problem, report).first()
+    pilot = MovingGrids(problem, report).first()
     seconds = time.thread_time() - started
     cells = sum(history.steps[-1].values[0].size for history in pilot.histories)
     side = cells ** (1 / sde.dim)
@@ -139,7 +139,7 @@ def _grid(sde: SDE, t_end: float, tol: float, beyond: list[int], report: Report)
 
 def _simulation(sde: SDE, t_end: float, paths: int, seed: int, report: Report) -> Row:
     timed, started = min(paths, TIMED_PATHS), time.thread_time()
-    simulate(sde, t_end, paths=timed, steps=STEPS, times=[t_end], rng=seed, progress=report)
+    Walk(sde, t_end, heun=True).run(timed, STEPS, np.array([t_end]), np.random.default_rng(seed), report)
     seconds = (time.thread_time() - started) * paths / timed
     note = f"{paths:,} paths" + (f", from the time of {timed:,}." if timed < paths else ".")
     return _row(SIMULATION, sde.dim, seconds, paths * sde.dim, note, measured=timed == paths)

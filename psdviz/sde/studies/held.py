@@ -53,11 +53,11 @@ class Held:
         """The centres to try on each space axis: on both sides of the user's own, if the solver allows."""
         if self.own is None:
             return list(SIZES)
-        own, ladder = self.counts[0], sorted(SIZES + MORE_SIZES)
-        below = max((n for n in ladder if n < own), default=own)
-        above = min((n for n in ladder if n > own), default=own)
+        own, sizes = self.counts[0], sorted(SIZES + MORE_SIZES)
+        below = max((n for n in sizes if n < own), default=own)
+        above = min((n for n in sizes if n > own), default=own)
         top = above if self._is_slow else max(above, SIZES[-1])
-        sizes = [n for n in ladder if min(below, SIZES[0]) <= n <= top]
+        sizes = [n for n in sizes if min(below, SIZES[0]) <= n <= top]
         return [n for n in sizes if fits_solver(self.solver, (*[n] * self.dim, self.time_count))]
 
     def bandwidths(self) -> np.ndarray:

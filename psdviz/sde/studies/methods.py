@@ -20,8 +20,10 @@ from psdviz.sde.methods.layout import Axis, Layout
 from psdviz.sde.methods.objective import cone_problem
 from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.residual import ResidualFit
-from psdviz.sde.references import Reference, simulate
+from psdviz.sde.references import Reference
 from psdviz.sde.references.grids import ReferenceGrid, placed_grid
+from psdviz.sde.references.walk import Walk
+from psdviz.sde.refinement import OverBudget
 from psdviz.sde.solve import fit
 from psdviz.sde.studies.common import errors, reference_for, seeds, sweep, waiting
 
@@ -53,7 +55,7 @@ def error_against_work(sde: SDE, t_end: float, *, rng: Seed = 0, **running: Unpa
         Columns method, setting, seconds, and the errors.
     """
     require_equation(sde)
-    easy = sde.dim == 1 and sde.noise_terms.is_local
+    easy = sde.has_potential
     truth = references.reference(sde, t_end, tol=1e-7) if easy else reference_for(sde, t_end, None, running)
     tolerances = [
         tol for tol in (3e-2, 1e-2, 1e-3, 1e-4, 1e-5) if tol > truth.error_estimate and (easy or tol > 1e-5)
@@ -93,11 +95,10 @@ def _timed(
             scheme = SCHEMES[method]
             paths, steps = PATHS[level], STEPS[scheme][level]
             setting = f"{paths:,} paths, {steps} steps"
-            run = simulate(
-                sde, t_end, paths=paths, steps=steps, scheme=scheme, times=[t_end], rng=seed, progress=report
-            )
-            result = run.at(t_end)
-    except ValueError:
+            walk, rng = Walk(sde, t_end, scheme == "heun"), np.random.default_rng(seed)
+            (states,) = walk.run(paths, steps, np.array([t_end]), rng, report).values
+            result = states[~np.isnan(states[:, 0])]
+    except (ValueError, OverBudget):
         # Too few steps can blow up, and not every equation has a grid solution: such a run has no point.
         return []
     seconds = time.thread_time() - started

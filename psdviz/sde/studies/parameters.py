@@ -39,9 +39,9 @@ def parameter_sweep(
     sde : SDE
         The equation. All else in it stays as it is.
     parameter : str
-        A name in `sde.parameters`; or the noise's "sigma", "alpha" or "scale". In several dimensions "sigma"
-        is that of every axis with noise, and "sigma_y" that of one. If a parameter has taken such a name,
-        write "noise.sigma".
+        A name in `sde.parameters`; or the noise's "sigma", "alpha", "scale" or "rate". In several dimensions
+        "sigma" is that of every axis with noise, and "sigma_y" that of one. If a parameter has taken such a
+        name, write "noise.sigma".
     values : array_like
         Up to 500 values of the parameter.
     quantity : str or callable

@@ -13,7 +13,7 @@ from psdviz._core.progress import Report
 from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.psd import bisection
 from psdviz.sde.distances import cdf_distance, wasserstein
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.references import Reference
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.solution import Solution

@@ -8,7 +8,9 @@ import numpy as np
 
 from psdviz._core.checks import InputError
 from psdviz.sde.equation.formula import axis_names, canonical_name
+from psdviz.sde.equation.jumps import Jumps
 from psdviz.sde.equation.noise import Brownian, Noise, Stable, Sum
+from psdviz.sde.equation.resetting import Resetting
 from psdviz.sde.equation.sde import SDE
 
 OF_THE_NOISE = "noise."  # a prefix that tells the noise's sigma from a parameter of that name
@@ -37,6 +39,8 @@ def _of_noise(sde: SDE) -> dict[str, tuple[str, int, Callable[[float], Noise]]]:
         if isinstance(part, Stable):
             found["alpha"] = "α", index, partial(Stable, scale=part.scale)
             found["scale"] = "Jump scale", index, partial(_scaled, part.alpha)
+        elif isinstance(part, Jumps | Resetting) and not isinstance(part.rate, str):
+            found["rate"] = "Rate of " + type(part).__name__.lower(), index, partial(_at_rate, part)
         elif (
             isinstance(part, Brownian)
             and np.ndim(part.sigma) < 2
@@ -58,6 +62,10 @@ def _parts(noise: Noise) -> list[Noise]:
     return [one for part in noise.parts for one in _parts(part)] if isinstance(noise, Sum) else [noise]
 
 
+def _at_rate(noise: Noise, rate: float) -> Noise:
+    return type(noise)(**vars(noise) | {"rate": rate})
+
+
 def _scaled(alpha: float, scale: float) -> Noise:
     return Stable(alpha, scale=scale)
 
@@ -67,7 +75,7 @@ def _sized(sizes: Any, chosen: Any, sigma: float) -> Noise:
 
 
 def _with_parameter(sde: SDE, name: str, value: float) -> SDE:
-    return SDE(sde.drift, sde.noise, sde.initial, parameters={**sde.parameters, name: value}, walls=sde.walls)
+    return sde.with_parameters(**{name: value})
 
 
 def _with_noise(sde: SDE, index: int, change: Callable[[float], Noise], value: float) -> SDE:

@@ -1,4 +1,4 @@
-"""`stationary` above two dimensions. The model's ψ is exp(log π / 2), which needs no march.
+"""`stationary` above two dimensions. The model's ψ is exp(log π / 2), which needs no steps in time.
 
 π is known up to a factor, so the model's own draws measure its error.
 """
@@ -16,14 +16,14 @@ from psdviz.sde.budget import TRAIN_BUDGET
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.results.accuracy import joint_verdict
 from psdviz.sde.results.law import Law
-from psdviz.sde.results.train_law import TrainLaw
-from psdviz.sde.results.train_solution import TrainErrors
 from psdviz.sde.trains import cross
+from psdviz.sde.trains.annealing import Survey, survey
 from psdviz.sde.trains.cells import RESOLVED, Cells
+from psdviz.sde.trains.law import TrainLaw
+from psdviz.sde.trains.laws import TrainErrors
 from psdviz.sde.trains.potential import Potential
 from psdviz.sde.trains.root import as_model
 from psdviz.sde.trains.scope import require_covered
-from psdviz.sde.trains.scouts import Survey, survey
 from psdviz.sde.trains.start import nearest_cells
 
 PROBES, MOST_ROUNDS = 10_000, 6

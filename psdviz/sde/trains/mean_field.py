@@ -8,9 +8,9 @@ from scipy import linalg
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation.ends import Closed
-from psdviz.sde.grid.operator.bands import AxisRule, dense
-from psdviz.sde.grid.operator.tensor import FIRST_RADIUS
-from psdviz.sde.grid.stencil import stencil
+from psdviz.sde.meshes.operator.bands import AxisRule, dense
+from psdviz.sde.meshes.operator.tensor import FIRST_RADIUS
+from psdviz.sde.meshes.stencil import stencil
 from psdviz.sde.trains.cells import Cells
 from psdviz.sde.trains.density import Density
 from psdviz.sde.trains.products import Products

@@ -7,7 +7,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.references.paths import Diverged, simulate
+from psdviz.sde.references.walk import Diverged, Walk
 from psdviz.sde.trains.root import Root
 
 PATHS = 4000
@@ -22,19 +22,17 @@ def unexplained_gap(sde: SDE, roots: Mapping[float, Root], steps: int, report: R
     gap, previous = None, None
     while steps <= MOST_STEPS:
         try:
-            paths = simulate(
-                sde,
-                max(roots),
-                paths=PATHS,
-                steps=steps,
-                times=list(roots),
-                rng=0,
-                progress=lambda fraction, message: report(fraction, "Checking against simulated paths"),
+            run = Walk(sde, max(roots), heun=True).run(
+                PATHS,
+                steps,
+                np.array(sorted(roots)),
+                np.random.default_rng(0),
+                lambda fraction, message: report(fraction, "Checking against simulated paths"),
             )
         except Diverged:
             pass
         else:
-            gap = max(_gap(root, paths.at(t)) for t, root in roots.items())
+            gap = max(_gap(roots[t], states) for t, states in zip(sorted(roots), run.values, strict=True))
             if not gap or (previous and gap > 0.7 * previous):
                 break
             previous = gap

@@ -10,7 +10,7 @@ from psdviz.psd.train import TrainModel
 from psdviz.psd.trains import Train
 from psdviz.sde.budget import TRAIN_BUDGET
 from psdviz.sde.equation.spaces import Line
-from psdviz.sde.grid.frame import Frame
+from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.methods.layout import SPACE_GAMMA
 from psdviz.sde.results.law import Law
 from psdviz.sde.trains import cross

@@ -1,6 +1,7 @@
 """Which equations tensor trains cover."""
 
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.terms import Diffusion
 from psdviz.sde.errors import InputError
 
 
@@ -8,8 +9,7 @@ def require_covered(sde: SDE, where: str) -> None:
     """`where` begins each refusal, as in "Above three dimensions"."""
     if sde.walls:
         raise InputError(f"{where}, walls are not supported. A steep drift can stand in for one.", "walls")
-    if not sde.noise_terms.is_local:
-        raise InputError(f"{where}, stable noise is not supported. Use Brownian noise, or simulate.", "noise")
+    sde.noise_terms.require((Diffusion,), f"{where}, the solver", "Use Brownian noise, or simulate.")
     if any(formula.varies_in_space or "t" in formula.variables for formula in sde.noise_terms.formulas):
         raise InputError(f"{where}, sigma must be constant. Use numbers for it, or simulate.", "sigma")
     if not sde.formulas:

@@ -1,8 +1,8 @@
-"""`solve` above three dimensions: march at two accuracies or more, until the last two agree."""
+"""`solve` above three dimensions: run at two accuracies or more, until the last two agree."""
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,12 +12,13 @@ from psdviz.sde.budget import TRAIN_BUDGET
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import LEAST_SHARE, POINT_DELAY
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.evolution import OverBudget
-from psdviz.sde.references.stops import stops
+from psdviz.sde.equation.stops import stops
+from psdviz.sde.refinement import OverBudget, Refined, refine
 from psdviz.sde.results.accuracy import PER_TOL
-from psdviz.sde.results.train_solution import TrainErrors, TrainSolution
+from psdviz.sde.results.solution import Solution
 from psdviz.sde.trains import path_check
-from psdviz.sde.trains.march import Aims, RankExplosion, Run, march
+from psdviz.sde.trains.integration import Aims, RankExplosion, Run, integrate
+from psdviz.sde.trains.laws import TrainErrors, TrainLaws
 from psdviz.sde.trains.products import Products
 from psdviz.sde.trains.root import Root, joint_distance, root_of
 from psdviz.sde.trains.scope import require_covered
@@ -49,67 +50,77 @@ WORK = "A finer run would pass the work budget. Raise tol, or shorten t_end."
 PATHS = "Simulated paths disagree with it, so something has fallen between its steps or cells. Use simulate."
 
 
+@dataclass
+class _Judged:
+    """A run, and once it has been compared with a coarser one, its laws and their roots by time."""
+
+    run: Run
+    accuracy: float
+    laws: TrainLaws | None = None
+    roots: dict[float, Root] = field(default_factory=dict)
+
+
 @one_blas_thread
 def solve_by_trains(
-    sde: SDE,
-    t_end: float,
-    tol: float,
-    report: Report,
-    on_update: Callable[[TrainSolution], object] | None = None,
-) -> TrainSolution:
+    sde: SDE, t_end: float, tol: float, report: Report, on_update: Callable[[Solution], object] | None = None
+) -> Solution:
     require_covered(sde, "Above three dimensions")
     Products.of(sde)
-    ladder = _Ladder(sde, t_end, tol, report)
-    accuracy = ladder.goal * min(1, np.sqrt(6 / sde.dim))
+    runs, started = _Runs(sde, t_end, tol, report), time.perf_counter()
+    # The errors of the axes add up in the joint density, about as independent ones do.
+    accuracy = runs.goal * min(1, np.sqrt(6 / sde.dim))
     coarse_accuracy = min(TWIN_RATIO * accuracy, COARSEST)
     if on_update and coarse_accuracy < COARSEST / 2:
         # Its work is not counted, so that the final result does not depend on it.
-        rough, ladder.left = ladder.first(COARSEST)[0], TRAIN_BUDGET.work
-        on_update(ladder.preview(rough))
+        rough, runs.left = runs.first(COARSEST)[0], TRAIN_BUDGET.work
+        on_update(runs.preview(rough))
         on_update = None
-    coarse, coarse_accuracy = ladder.first(coarse_accuracy)
+    coarse = _Judged(*runs.first(coarse_accuracy))
     if on_update and tol < COARSEST:
-        on_update(ladder.preview(coarse))
-    best, accuracy, remedy = None, min(accuracy, coarse_accuracy / 3), WORK
-    while not coarse.rank_shortfall > PER_TOL * tol and accuracy > ladder.goal / 100:
-        try:
-            fine = ladder.run(accuracy, ladder.left)
-        except OverBudget:
-            break
-        found = ladder.compared(fine, accuracy, coarse, 0.4)
-        if best and found[0].error_estimate > best[0].error_estimate:
-            break
-        best, excess = found, (found[0].error_estimate - ladder.inherited) / (ROOM * ladder.goal)
-        if excess <= 1 or fine.rank_shortfall > PER_TOL * tol / 2:
-            break
-        coarse, coarse_accuracy, accuracy = fine, accuracy, accuracy / np.clip(1.5 * excess, 2.5, 8)
-    solution, roots = best or ladder.compared(coarse, coarse_accuracy, ladder.twin_of(coarse_accuracy), 1.0)
-    if max(solution.run.rank_shortfall, coarse.rank_shortfall) > PER_TOL * tol / 4 or ladder.root_is_full(
-        roots
-    ):
-        remedy = RANK
-    elif solution.run.lacks_cells:
-        remedy = CELLS
-    if ladder.inherited > solution.error_estimate / 2:
-        remedy = f"The start's own error is {ladder.inherited:.1e}: solve for it with a smaller tol."
-    return ladder.checked(replace(solution, remedy=remedy), roots)
+        on_update(runs.preview(coarse.run))
+    allowed = ROOM * runs.goal
+
+    def finer(best: Refined[_Judged]) -> _Judged | None:
+        last = best.run
+        if best.twin is None:
+            wanted, hopeless = min(accuracy, last.accuracy / 3), PER_TOL * tol
+        else:
+            wanted, hopeless = (
+                last.accuracy / np.clip(1.5 * best.distance / allowed, 2.5, 8),
+                PER_TOL * tol / 2,
+            )
+        if last.run.truncation_error > hopeless or wanted <= runs.goal / 100:
+            return None
+        return _Judged(runs.run(wanted, runs.left), wanted)
+
+    best = refine(
+        Refined(coarse), finer, lambda fine, twin: runs.judge(fine, twin.run, 0.4), allowed, patience=1
+    )
+    if best.twin is None:
+        runs.judge(coarse, runs.twin_of(coarse.accuracy), 1.0)
+    assert best.run.laws is not None
+    laws = runs.checked(
+        replace(best.run.laws, remedy=runs.remedy(best.run, best.twin or coarse)), best.run.roots
+    )
+    return Solution(sde, t_end, tol, laws, seconds=time.perf_counter() - started)
 
 
-class _Ladder:
+class _Runs:
     """The runs of one solve, and their common budget."""
 
     def __init__(self, sde: SDE, t_end: float, tol: float, report: Report) -> None:
         self.sde, self.t_end, self.tol, self.report = sde, t_end, tol, report
-        self.started, self.left, self.progress = time.perf_counter(), TRAIN_BUDGET.work, 0.0
+        self.left, self.progress = TRAIN_BUDGET.work, 0.0
         self.t_min = POINT_DELAY * t_end * any(isinstance(law, Point) for _, law in sde.initial.parts())
         self.inherited = float(sum(weight * law.error_estimate for weight, law in sde.initial.parts()))
         self.goal = max(tol - self.inherited, LEAST_SHARE * tol) if self.inherited < tol else tol
         self.stops = np.union1d(stops(sde, t_end), self.t_min)
 
-    def preview(self, run: Run) -> TrainSolution:
-        guess = TrainErrors(COARSEST, min(PER_TOL * COARSEST + run.rank_shortfall, 2.0))
-        solution = self.solution(run, guess, guess, "It is a coarse first result.")
-        return replace(solution, root_goal=PER_TOL * COARSEST / TWIN_RATIO)
+    def preview(self, run: Run) -> Solution:
+        guess = TrainErrors(COARSEST, min(PER_TOL * COARSEST + run.truncation_error, 2.0))
+        goal = PER_TOL * COARSEST / TWIN_RATIO
+        laws = TrainLaws(self._from_t_min(run), guess, guess, goal, "It is a coarse first result.")
+        return Solution(self.sde, self.t_end, self.tol, laws)
 
     def first(self, accuracy: float) -> tuple[Run, float]:
         """At this accuracy, or at the coarsest if that takes too long."""
@@ -157,12 +168,14 @@ class _Ladder:
             self.report(self.progress, f"Following the law to t = {t:.3g}")
 
         times = np.append(start, self.stops[self.stops > start])
-        return march(Equation(self.sde, typical, self.t_end), density, times, aims, allowance, tick)
+        return integrate(Equation(self.sde, typical, self.t_end), density, times, aims, allowance, tick)
 
-    def compared(
-        self, fine: Run, accuracy: float, coarse: Run | None, share: float
-    ) -> tuple[TrainSolution, dict[float, Root]]:
-        """This `share` of their difference is taken as the finer one's error. Some of that, both may have."""
+    def judge(self, judged: _Judged, coarse: Run | None, share: float) -> float:
+        """Its own error.
+
+        This `share` of their difference is taken as the finer one's, and both may have some.
+        """
+        fine, accuracy = judged.run, judged.accuracy
         ends = np.array([leg.end for leg in fine.legs if leg.end >= self.t_min])
         roots, cdf, joint = {}, 0.0, 0.0
         for t in np.unique(ends[np.linspace(len(ends) - 1, 0, CHECKS, endpoint=False).astype(int)]):
@@ -175,28 +188,34 @@ class _Ladder:
                 joint, joint_distance(root.target, other.pdf(root.probes), root.pdf) if other else 2.0
             )
         own = TrainErrors(
-            float(share * cdf + SHARED * accuracy + CUT_OFF_IN_CDF * fine.rank_shortfall + self.inherited),
-            share * joint + fine.rank_shortfall + PER_TOL * self.inherited,
+            float(share * cdf + SHARED * accuracy + CUT_OFF_IN_CDF * fine.truncation_error + self.inherited),
+            share * joint + fine.truncation_error + PER_TOL * self.inherited,
         )
         rooted = [own.with_root(root) for root in roots.values()]
         errors = TrainErrors(min(max(one.cdf for one in rooted), 1.0), max(one.joint for one in rooted))
-        return self.solution(fine, own, errors, ""), roots
+        judged.laws, judged.roots = (
+            TrainLaws(self._from_t_min(fine), own, errors, PER_TOL * self.goal, ""),
+            roots,
+        )
+        return errors.combined - self.inherited
 
-    def root_is_full(self, roots: dict[float, Root]) -> bool:
-        return any(max(root.law.model.ranks) == TRAIN_BUDGET.root_rank for root in roots.values())
+    def remedy(self, fine: _Judged, coarse: _Judged) -> str:
+        if fine.laws and self.inherited > fine.laws.error_estimate / 2:
+            return f"The start's own error is {self.inherited:.1e}: solve for it with a smaller tol."
+        is_truncated = max(fine.run.truncation_error, coarse.run.truncation_error) > PER_TOL * self.tol / 4
+        root_is_full = any(
+            max(root.law.model.ranks) == TRAIN_BUDGET.root_rank for root in fine.roots.values()
+        )
+        return RANK if is_truncated or root_is_full else CELLS if fine.run.lacks_cells else WORK
 
-    def checked(self, solution: TrainSolution, roots: dict[float, Root]) -> TrainSolution:
-        steps = int(np.clip(6 * len(solution.run.legs), 60, path_check.MOST_STEPS / 4))
+    def checked(self, laws: TrainLaws, roots: dict[float, Root]) -> TrainLaws:
+        steps = int(np.clip(6 * len(laws.run.legs), 60, path_check.MOST_STEPS / 4))
         gap = path_check.unexplained_gap(self.sde, roots, steps, part(self.report, 0.9, 1))
-        if gap and gap > solution.errors.cdf:
-            errors = TrainErrors(gap, max(solution.errors.joint, 2 * gap))
-            solution = self.solution(
-                solution.run, errors, errors, PATHS if solution.converged else solution.remedy
-            )
-        paths = 0 if gap is None else path_check.PATHS
-        return replace(solution, checked_paths=paths, seconds=time.perf_counter() - self.started)
+        if gap and gap > laws.errors.cdf:
+            errors = TrainErrors(gap, max(laws.errors.joint, 2 * gap))
+            remedy = PATHS if laws.error_estimate <= self.tol else laws.remedy
+            laws = replace(laws, step_errors=errors, errors=errors, remedy=remedy)
+        return replace(laws, checked_paths=0 if gap is None else path_check.PATHS)
 
-    def solution(self, run: Run, own: TrainErrors, errors: TrainErrors, remedy: str) -> TrainSolution:
-        run = replace(run, legs=tuple(leg for leg in run.legs if leg.start >= self.t_min))
-        seconds = time.perf_counter() - self.started
-        return TrainSolution.of(self.sde, run, self.tol, own, errors, PER_TOL * self.goal, remedy, seconds)
+    def _from_t_min(self, run: Run) -> Run:
+        return replace(run, legs=tuple(leg for leg in run.legs if leg.start >= self.t_min))

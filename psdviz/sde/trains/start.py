@@ -12,11 +12,11 @@ from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
 from psdviz.sde.grid.start import NARROWEST
-from psdviz.sde.results.train_law import TrainLaw
 from psdviz.sde.trains import cross
 from psdviz.sde.trains.cells import RESOLVED, Cells
 from psdviz.sde.trains.density import Density
-from psdviz.sde.trains.march import Aims
+from psdviz.sde.trains.integration import Aims
+from psdviz.sde.trains.law import TrainLaw
 
 LINEAR_STEPS = 16
 # A correlation matrix with a smaller eigenvalue belongs to a law that no train can hold.

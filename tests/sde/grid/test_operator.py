@@ -8,12 +8,12 @@ from scipy import special, stats
 
 from psdviz import SDE, Brownian, Normal, Stable
 from psdviz.sde.equation.spaces import HalfLine, Line
-from psdviz.sde.grid.densities import cell_volume
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.operator import rates_of_change
-from psdviz.sde.grid.stencil import stencil
 from psdviz.sde.grid.steppers import stepper_for
+from psdviz.sde.meshes.densities import cell_volume
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
+from psdviz.sde.meshes.operator import rates_of_change
+from psdviz.sde.meshes.stencil import stencil
 
 NOW = np.zeros(1)
 

@@ -4,7 +4,9 @@ A substep is implicit in one axis at a time (Douglas's scheme), so it solves onl
 first order, and runs with 1, 2, … substeps between nodes are extrapolated.
 """
 
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,14 @@ from scipy.linalg import blas, lapack
 from psdviz._core.checks import Array
 from psdviz.psd.expansion import on_axis
 from psdviz.sde import budget
-from psdviz.sde.grid.densities import cdf_distance_on, cell_volume, spacing
-from psdviz.sde.grid.operator.bands import AxisRule, straightened
-from psdviz.sde.grid.operator.coefficients import Coefficients, on_mesh
-from psdviz.sde.grid.operator.tensor import FIRST_RADIUS, SECOND_RADIUS
-from psdviz.sde.grid.stencil import stencil
-from psdviz.sde.grid.steppers.base import DERIVATIVE, NODES, Step, Task
+from psdviz.sde.grid.steppers.base import DERIVATIVE, NODES, Step, Task, blend
 from psdviz.sde.grid.steppers.explicit import STABLE_RADIUS, RungeKutta
+from psdviz.sde.meshes.densities import cdf_distance_on, cell_volume, spacing
+from psdviz.sde.meshes.operator.bands import AxisRule, straightened
+from psdviz.sde.meshes.operator.coefficients import Coefficients, on_mesh
+from psdviz.sde.meshes.operator.jumps import mesh_jumps
+from psdviz.sde.meshes.operator.tensor import FIRST_RADIUS, SECOND_RADIUS
+from psdviz.sde.meshes.stencil import stencil
 
 RUNS = np.arange(1, 5)
 # As shares of the gap between two nodes, the times at which some run ends a substep.
@@ -86,13 +89,19 @@ class Alternating(RungeKutta):
             np.zeros((len(RUNS), len(NODES), dim, 2)),
         )
         values[:, 0] = task.density
+        jumps = mesh_jumps(self.sde.noise_terms, mesh, task.times, self.stencil)
         for node, gap in enumerate(np.diff(NODES) * mesh.frame.span, start=1):
             values[:, node], lost[:, node] = values[:, node - 1], lost[:, node - 1]
             times = task.times[node] - gap * (1 - np.array(FRACTIONS, float))
             field = on_mesh(self.sde, mesh, times)
             for index, fraction in enumerate(FRACTIONS):
                 task.spend(0.0)
-                substep = _Substep(rules, slopes, field, index, task.growth)
+                (weights,) = blend((times[[index]] - mesh.frame.start) / mesh.frame.span)
+                gains = [
+                    partial(one.gain, tables=[np.tensordot(weights, table, 1) for table in one.tables])
+                    for one in jumps
+                ]
+                substep = _Substep(rules, slopes, field, index, task.growth, gains)
                 for run in np.flatnonzero(RUNS % fraction.denominator == 0):
                     values[run, node], drained = substep(values[run, node], gap / RUNS[run])
                     lost[run, node] += drained * cell_volume(mesh.grids)
@@ -147,7 +156,9 @@ class _Substep:
         field: Coefficients,
         index: int,
         growth: float,
+        jumps: list[Callable[[Array], Array]],
     ) -> None:
+        self.jumps = jumps
         self.slopes, self.growth, shape = slopes, growth, field.velocity[0].shape
         self.diffusion = {
             pair: np.broadcast_to(value, shape)[index] for pair, value in field.diffusion.items()
@@ -160,7 +171,7 @@ class _Substep:
     def __call__(self, density: Array, dt: float) -> tuple[Array, Array]:
         """The next density, and its sum (d, 2) that left through each end."""
         rates: list[Any] = [0.0, *(lines.rate(density) for lines in self.axes[1:])]
-        change = self.growth * density + sum(rates)
+        change = self.growth * density + sum(rates) + sum(gain(density) for gain in self.jumps)
         for (a, b), value in self.diffusion.items():
             if a != b:
                 change += on_axis(self.slopes[a][1], on_axis(self.slopes[b][0], value * density, b), a)

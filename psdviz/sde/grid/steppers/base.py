@@ -10,10 +10,11 @@ from psdviz._core.checks import Array
 from psdviz.sde.budget import BUDGETS, Spend
 from psdviz.sde.equation.detail import INSIDE
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.frame import Frame
-from psdviz.sde.grid.mesh import Mesh
-from psdviz.sde.grid.operator.coefficients import Coefficients, on_mesh
-from psdviz.sde.grid.stencil import Stencil
+from psdviz.sde.equation.terms import Kinds
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
+from psdviz.sde.meshes.operator.coefficients import Coefficients, on_mesh
+from psdviz.sde.meshes.stencil import Stencil
 
 STAGES = 5
 # As fractions of the step, from 0 to 1.
@@ -75,6 +76,7 @@ class Task:
 class Stepper(ABC):
     """A scheme in time, with the differences in space and the kind of grid that suit it."""
 
+    takes: Kinds
     stencil: Stencil
     # The first grid's spacing, in widths of the start, at an accuracy of 1e-5.
     first_spacing: float

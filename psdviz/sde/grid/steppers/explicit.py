@@ -7,10 +7,12 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde import budget
 from psdviz.sde.budget import Spend
-from psdviz.sde.grid.densities import cell_volume
-from psdviz.sde.grid.operator import tensor
-from psdviz.sde.grid.stencil import stencil
+from psdviz.sde.equation.terms import Diffusion
 from psdviz.sde.grid.steppers.base import NODES, STAGES, Step, Stepper, Task, Wasteful, blend
+from psdviz.sde.meshes.densities import cell_volume
+from psdviz.sde.meshes.operator import tensor
+from psdviz.sde.meshes.operator.jumps import ON_MESHES
+from psdviz.sde.meshes.stencil import stencil
 
 # The classical Runge–Kutta method is stable on a half-disc of this radius.
 STABLE_RADIUS = 2.55
@@ -28,6 +30,7 @@ SPEEDUP, WASTED = 1.7, 40
 class RungeKutta(Stepper):
     """The fastest cell sets the substep, so the drift is slowed in cells that hold almost no mass."""
 
+    takes = (Diffusion, *ON_MESHES)
     # The matrices are applied in dense blocks, so a high order costs little and saves cells.
     stencil = stencil(10)
     # Much of the roughness cancels in a marginal. A step that must be redone costs most, so the aim is low.
@@ -65,7 +68,7 @@ class RungeKutta(Stepper):
 
 def _substeps(operator: tensor.TensorOperator, density: Array, span: float, spend: Spend) -> Array:
     counts = np.maximum(np.ceil(np.diff(NODES) * span * operator.radius / STABLE_RADIUS), 1)
-    per_byte = sum(budget.PRODUCT_PER_BYTE(cells * (2 if operator.modes else 1)) for cells in density.shape)
+    per_byte = sum(budget.PRODUCT_PER_BYTE(cells * (1 + len(operator.jumps))) for cells in density.shape)
     substep = budget.EXPLICIT_SUBSTEP.overhead + per_byte * operator.drain.nbytes
     spend(budget.EXPLICIT_STEP.overhead + counts.sum() * substep)
     values, density = [density], (density + FLOOR).astype(operator.dtype)

@@ -12,10 +12,12 @@ from scipy.linalg import lapack
 from psdviz._core.checks import Array
 from psdviz.sde import budget
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.grid.operator.bands import straightened
-from psdviz.sde.grid.operator.line import LineOperator
-from psdviz.sde.grid.stencil import stencil
+from psdviz.sde.equation.terms import Diffusion
 from psdviz.sde.grid.steppers.base import DERIVATIVE, STAGES, Step, Stepper, Task
+from psdviz.sde.meshes.operator.bands import straightened
+from psdviz.sde.meshes.operator.jumps import ON_MOVING_LINES
+from psdviz.sde.meshes.operator.line import LineOperator
+from psdviz.sde.meshes.stencil import stencil
 
 COUPLING = DERIVATIVE[1:, 1:]
 MAX_DENSE_CELLS = 1000
@@ -41,7 +43,7 @@ class Radau(Stepper):
 class BandedRadau(Radau):
     """For Brownian noise. A low order keeps the bands narrow."""
 
-    stencil = stencil(4)
+    takes, stencil = (Diffusion,), stencil(4)
 
     def _stages(self, operator: LineOperator, sides: Array, task: Task) -> Array:
         size, (bands, order) = sides.shape[1], straightened(operator.bands()[1:], operator.rule.wraps)
@@ -63,7 +65,7 @@ class BandedRadau(Radau):
 class DenseRadau(Radau):
     """For jumps, which fill the matrices."""
 
-    stencil = stencil(6)
+    takes, stencil = (Diffusion, *ON_MOVING_LINES), stencil(6)
 
     def __init__(self, sde: SDE) -> None:
         super().__init__(sde)
@@ -76,7 +78,7 @@ class DenseRadau(Radau):
         if size < ITERATE_FROM:
             return _directly(matrices, sides)
         # Next to a wall a tiny density makes a large flux, so there it is the flux that must converge.
-        weights = 1 + np.abs(matrices.diagonal(axis1=1, axis2=2)) / 100 * operator.kills_jumps
+        weights = 1 + np.abs(matrices.diagonal(axis1=1, axis2=2)) / 100 * bool(self.sde.walls)
         return _iteratively(matrices, sides, weights, max(1e-4 * task.accuracy, 1e-13))
 
 

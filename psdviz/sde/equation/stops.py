@@ -1,0 +1,21 @@
+"""The times at which a solver with steps of its own must stop, lest it step over a jump or a pulse of the
+equation.
+"""
+
+import numpy as np
+
+from psdviz._core.checks import Array
+from psdviz.sde.equation.detail import detail
+from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.sde import SDE
+
+# What is shorter than the horizon over this counts as a pulse.
+BOXES = 200
+
+
+def stops(sde: SDE, t_end: float) -> Array:
+    """From 0 to `t_end`. Only what happens everywhere at once is found."""
+    boxes = np.linspace(1e-12 * t_end, t_end, BOXES + 1)
+    found = detail(sde.all_formulas, "t", boxes, dict.fromkeys(AXES[: sde.dim], np.nan))
+    smooth = detail(sde.all_formulas, "t", boxes, dict.fromkeys(AXES[: sde.dim], np.nan), with_jumps=False)
+    return np.unique([0.0, *found.jumps, *np.setdiff1d(smooth.edges, boxes), t_end])

@@ -1,0 +1,67 @@
+"""Factorisations of shift − L, each by what its shape allows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy
+from scipy.linalg import lapack
+
+from psdviz._core.checks import Array
+from psdviz.sde.generator.base import Resolvent
+
+
+def birth_death(up: Array, down: Array, leaving: Array) -> Resolvent:
+    """For rates `up` and `down` (n − 1,) between neighbours, and `leaving` (n,), which includes the shift.
+
+    Each pivot is a sum of rates, with no subtraction (Grassmann, Taksar and Heyman, 1985). So a flux of e⁻⁶⁰
+    keeps its relative precision.
+    """
+    pivots, lost = [], 0.0
+    for onward, back, own in zip([*up.tolist(), 0.0], [0.0, *down.tolist()], leaving.tolist(), strict=True):
+        lost = own + back * lost
+        pivots.append(pivot := lost + onward or 1e-300)
+        lost /= pivot
+    diagonal, size = np.array(pivots), len(pivots)
+    factors = -up / diagonal[:-1], diagonal, -down, np.zeros(size - 2), np.arange(1, size + 1, dtype=np.int32)
+
+    def solve(sides: Array, backward: bool = False) -> Array:
+        return lapack.dgttrs(*factors, sides, "T" if backward else "N")[0]
+
+    return solve
+
+
+def dense(matrix: Array, shift: Any) -> Resolvent:
+    shifted = np.negative(matrix, order="F")
+    shifted[np.diag_indices_from(shifted)] += shift
+    factors, pivots, _ = lapack.dgetrf(shifted, overwrite_a=True)
+
+    def solve(sides: Array, backward: bool = False) -> Array:
+        return lapack.dgetrs(factors, pivots, sides, trans=backward)[0]
+
+    return solve
+
+
+def banded(matrix: Any, shift: Any, places: Sequence[Array]) -> Resolvent:
+    """For a sparse matrix, in whichever of these numberings of its states makes the narrowest band."""
+    entries = scipy.sparse.coo_array(matrix)
+    entries.sum_duplicates()
+    widths = [int(np.abs(place[entries.row] - place[entries.col]).max()) for place in places]
+    width, place, size = min(widths), places[widths.index(min(widths))], entries.shape[0]
+    if 3 * width > size:
+        return dense(entries.toarray(), shift)
+    bands, order = np.zeros((3 * width + 1, size), order="F"), np.argsort(place)
+    bands[2 * width + place[entries.row] - place[entries.col], place[entries.col]] = -entries.data
+    bands[2 * width, place] += shift
+    factors, pivots, _ = lapack.dgbtrf(bands, width, width, overwrite_ab=True)
+
+    def solve(sides: Array, backward: bool = False) -> Array:
+        return lapack.dgbtrs(factors, width, width, sides[order], pivots, trans=backward)[0][place]
+
+    return solve
+
+
+def ring_places(size: int) -> Array:
+    """A ring's states are taken in turns from its two ends, which keeps neighbours close."""
+    states = np.arange(size)
+    return np.minimum(2 * states, 2 * (size - states) - 1)

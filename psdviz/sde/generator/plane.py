@@ -1,0 +1,211 @@
+"""The plane's generator: the moving grid's differences on a mesh that stands still, as a sparse matrix."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import scipy
+
+from psdviz._core.checks import Array
+from psdviz.sde.equation.ends import Absorbed
+from psdviz.sde.equation.initial import Point
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import LARGEST_LOG, Space
+from psdviz.sde.equation.terms import Diffusion
+from psdviz.sde.generator import factors
+from psdviz.sde.generator.base import Covering, Generator, Resolvent, Uncovered
+from psdviz.sde.generator.nodes import Lagrange
+from psdviz.sde.meshes.densities import cell_volume, spacing
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
+from psdviz.sde.meshes.operator.bands import AxisRule
+from psdviz.sde.meshes.operator.coefficients import on_mesh
+from psdviz.sde.meshes.operator.jumps import ON_MESHES, mesh_jumps
+from psdviz.sde.meshes.profile import MeshProfile
+from psdviz.sde.meshes.starts import start_on
+from psdviz.sde.meshes.stencil import Stencil, stencil
+
+STENCIL = stencil(4)
+# The cells on an axis of each mesh in turn, and of those that look for the law.
+CELLS, FIRST_CELLS = (28, 38, 52, 72, 100, 128), 28
+# The most cells in all: for a matrix that is full, and for one that has a band.
+MOST_FULL, MOST_BANDED = 7000, 17_000
+MOST_PASSES = 14
+# A mesh reaches this many times as far from a law's median as its quantile does, which is 5.6 widths of a
+# Gaussian. Each finer one reaches a little further, so that two meshes do not share what they cut off.
+TAIL, REACH, FURTHER = 1e-3, 1.8, 0.03
+# As a share of its distance from the law, how close a mesh comes to an absorbing wall.
+WALL_DEPTH = 3e-4
+
+
+class PlaneGenerator(Generator):
+    def __init__(self, sde: SDE, mesh: Mesh, rule: Stencil = STENCIL, t: float = 0.0) -> None:
+        sde.noise_terms.require((Diffusion, *ON_MESHES), "The generator")
+        self.sde, self.mesh, self.stencil, self.points = sde, mesh, rule, mesh.points()
+        self.exits = np.zeros((sde.dim, 2, len(self.points)))
+        field, times = on_mesh(sde, mesh, np.array([t])), np.array([t])
+        diffusion = {
+            pair: np.broadcast_to(value, (1, *mesh.shape))[0] for pair, value in field.diffusion.items()
+        }
+        rules = [AxisRule.of(mesh, axis, rule) for axis in range(sde.dim)]
+        self.matrix: Any = sum(
+            self._along(axis, rules[axis], field.velocity[axis][0], diffusion.get((axis, axis)))
+            for axis in range(sde.dim)
+        )
+        for (a, b), value in diffusion.items():
+            if a != b:
+                slopes = [
+                    one.first_differences(n)[axis == a]
+                    for axis, (one, n) in enumerate(zip(rules, mesh.shape, strict=True))
+                ]
+                self.matrix += scipy.sparse.kron(*map(scipy.sparse.csr_array, slopes)) * value.ravel()
+        for jumps in mesh_jumps(sde.noise_terms, mesh, times, rule):
+            self.matrix = self.matrix + jumps.matrix()
+
+    def resolvent(self, shift: Any) -> Resolvent:
+        if not scipy.sparse.issparse(self.matrix):
+            return factors.dense(self.matrix, shift)
+        (rows, columns), wraps = self.mesh.shape, self.mesh.wraps
+        first, second = np.ix_(
+            *(
+                factors.ring_places(n) if wrap else np.arange(n)
+                for n, wrap in zip((rows, columns), wraps, strict=True)
+            )
+        )
+        return factors.banded(
+            self.matrix, shift, [np.ravel(first * columns + second), np.ravel(second * rows + first)]
+        )
+
+    def change(self, values: Array, backward: bool = False) -> Array:
+        return values @ self.matrix if backward else self.matrix @ values
+
+    def at(self, t: float) -> Self:
+        return type(self)(self.sde, self.mesh, self.stencil, t)
+
+    def masses(self, law: Any) -> Array:
+        """A point's are the weights that interpolate a function there."""
+        if isinstance(law, Point):
+            return np.outer(*self._weights(law.x[None])).ravel()
+        density = start_on(self.mesh, law).ravel()
+        return density / density.sum()
+
+    def profile(self, masses: Array) -> MeshProfile:
+        values = masses.reshape(-1, *self.mesh.shape) / cell_volume(self.mesh.grids)
+        return MeshProfile(self.mesh, values, self.stencil)
+
+    def interpolate(self, values: Array, points: Array) -> Array:
+        first, second = self._weights(points)
+        return np.asarray(
+            (first @ values.reshape(*values.shape[:-1], *self.mesh.shape) * second).sum(axis=-1)
+        )
+
+    def densities(self, masses: Array, points: Array) -> Array:
+        maps = [self.mesh.places(axis, 0.0)[1] for axis in range(self.sde.dim)]
+        volumes = np.outer(*maps).ravel() * cell_volume(self.mesh.grids)
+        return self.interpolate(masses / volumes, points) * self.covers(points)
+
+    def covers(self, points: Array) -> Array:
+        covered = np.ones(len(points), bool)
+        for axis, (space, x) in enumerate(zip(self.mesh.frame.spaces, points.T, strict=True)):
+            ends = self.mesh.frame.to_state(axis, self.mesh.grids[axis][[0, -1]])
+            low, high = np.where(np.abs(ends - space.bounds) < 1e-2 * np.ptp(ends), space.bounds, ends)
+            covered &= ((x >= low) & (x <= high)) | space.is_periodic
+        return covered
+
+    def _weights(self, points: Array) -> list[Array]:
+        """For each axis, those (p, n) of its cells. Near an end the last cell's value goes on."""
+        found = []
+        for axis, (grid, wraps) in enumerate(zip(self.mesh.grids, self.mesh.wraps, strict=True)):
+            places = (self.mesh.frame.to_model(axis, points[:, axis])[0] - grid[0]) / spacing(grid)
+            if wraps:
+                found.append(self.stencil.interpolation_matrix(places, len(grid), True))
+            else:
+                cells, weights = Lagrange(np.arange(len(grid), dtype=float)).weights(places)
+                found.append(np.zeros((len(points), len(grid))))
+                np.put_along_axis(found[-1], cells, weights, axis=1)
+        return found
+
+    def _along(self, axis: int, rule: AxisRule, velocity: Array, diffusion: Array | None) -> Any:
+        def lines(values: Array) -> Array:
+            return np.moveaxis(values, axis, -1)
+
+        cells, size = lines(np.arange(velocity.size).reshape(velocity.shape)), velocity.shape[axis]
+        bands = rule.bands(lines(velocity), None if diffusion is None else lines(diffusion))
+        self.exits[axis, 0, cells[:, 0]], self.exits[axis, 1, cells[:, -1]] = rule.drains(lines(velocity)).T
+        targets = np.add.outer(np.arange(-rule.stencil.reach, rule.stencil.reach + 1), np.arange(size))
+        inside = (targets % size == targets) | rule.wraps
+        places = cells[:, targets % size][:, inside], np.broadcast_to(cells[:, None], bands.shape)[:, inside]
+        entries = bands[:, inside].ravel(), (places[0].ravel(), places[1].ravel())
+        return scipy.sparse.csr_array(entries, shape=(velocity.size,) * 2)
+
+
+def most_cells(sde: SDE) -> int:
+    """A jump along both axes at once fills the matrix."""
+    return MOST_FULL if any(len(term.axes) > 1 for term in sde.noise_terms.jumps) else MOST_BANDED
+
+
+@dataclass(frozen=True)
+class PlaneCovering(Covering):
+    """`box` (2, 2) is in the u of a `frame`."""
+
+    sde: SDE
+    frame: Frame
+    box: Array
+
+    @classmethod
+    def of(cls, sde: SDE, spaces: Sequence[Space], box: Array) -> "PlaneCovering":
+        """From a first guess at the states, in the user's units."""
+        closed = tuple(space.closed() for space in spaces)
+        w = np.array([np.clip(one.to_line(ends), *one.limits) for one, ends in zip(closed, box, strict=True)])
+        frame = Frame(w.mean(axis=1)[:, None], np.log(np.ptp(w, axis=1) / 2)[:, None], closed)
+        return cls(
+            sde, replace(frame, stretched=sde.noise_terms.tail_index < np.inf), np.tile([-1.0, 1.0], (2, 1))
+        )
+
+    def generators(self) -> Iterator[PlaneGenerator]:
+        for level, cells in enumerate(count for count in CELLS if count**2 <= most_cells(self.sde)):
+            yield PlaneGenerator(self.sde, self._mesh(cells, level * FURTHER))
+
+    def around(self, laws_on: Callable[[PlaneGenerator], Array]) -> "PlaneCovering":
+        """`laws_on` gives masses (k, n) that the meshes must hold."""
+        covering = self
+        for _ in range(MOST_PASSES):
+            mesh = covering._mesh(FIRST_CELLS, 0.0)
+            with np.errstate(all="ignore"):
+                laws = np.nan_to_num(laws_on(PlaneGenerator(self.sde, mesh))).reshape(-1, *mesh.shape)
+            box = np.array([covering._reach(mesh, axis, laws.sum(axis=2 - axis)) for axis in range(2)])
+            change = np.abs(box - covering.box).max(axis=1) / np.ptp(box, axis=1)
+            covering = replace(covering, box=box)
+            if change.max() < 0.15:
+                return covering
+        raise Uncovered("The law keeps spreading, or collapses onto a point or a curve.")
+
+    def _reach(self, mesh: Mesh, axis: int, masses: Array) -> Array:
+        grid, space = mesh.grids[axis], mesh.frame.spaces[axis]
+        if space.is_periodic:
+            return self.box[axis]
+        faces = np.append(grid, grid[-1] + spacing(grid)) - spacing(grid) / 2
+        cdfs = np.cumsum(np.pad(masses, [(0, 0), (1, 0)]), axis=1)
+        # Ripples sum to nothing again and again, so they are passed over from the middle outwards.
+        cdfs = cdfs / (cdfs[:, -1:] + 1e-300)
+        low = np.array(
+            [np.interp([TAIL, 0.5], np.minimum.accumulate(cdf[::-1])[::-1], faces) for cdf in cdfs]
+        )
+        high = np.array([np.interp([1 - TAIL, 0.5], np.maximum.accumulate(cdf), faces) for cdf in cdfs])
+        ends = np.array([(one[:, 1] + REACH * (one[:, 0] - one[:, 1]))[::1] for one in (low, high)])
+        ends, middle = np.array([ends[0].min(), ends[1].max()]), mesh.frame.to_state(axis, low[0, 1])
+        for side, (bound, end) in enumerate(zip(space.bounds, space.ends, strict=True)):
+            if isinstance(end, Absorbed):
+                ends[side] = mesh.frame.to_model(axis, bound + WALL_DEPTH * (middle - bound))[0]
+        centre, scale, _, _ = self.frame.placement(axis, 0.0)
+        return (
+            np.clip(ends, *(np.clip(space.limits, -LARGEST_LOG, LARGEST_LOG) - centre) / scale)
+            if space.is_bounded
+            else ends
+        )
+
+    def _mesh(self, cells: int, further: float) -> Mesh:
+        box = self.box + further * np.ptp(self.box, axis=1, keepdims=True) * [-1, 1]
+        mesh = Mesh(self.frame, tuple(np.linspace(low, high, cells) for low, high in box))
+        return mesh.closed_up(0.0, share=0).resized((cells, cells))

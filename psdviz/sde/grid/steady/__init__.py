@@ -1,1 +1,0 @@
-"""Stationary densities on a grid."""

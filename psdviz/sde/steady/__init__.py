@@ -1,0 +1,35 @@
+"""Stationary densities on a grid."""
+
+import numpy as np
+
+from psdviz._core.checks import InputError
+from psdviz._core.progress import Report
+from psdviz.sde.equation.sde import SDE, changes_in_time
+from psdviz.sde.equation.spaces import Space
+from psdviz.sde.equation.state_space import state_space
+from psdviz.sde.steady.density import Steady, no_stationary_law
+from psdviz.sde.steady.line import on_a_line
+from psdviz.sde.steady.plane import in_the_plane
+
+
+def steady_density(sde: SDE, tol: float, report: Report) -> Steady:
+    """In one or two dimensions."""
+    spaces = closed_spaces(sde)
+    report(0, "Solving for the stationary density")
+    return on_a_line(sde, spaces[0], tol, report) if sde.dim == 1 else in_the_plane(sde, spaces, tol, report)
+
+
+def closed_spaces(sde: SDE) -> tuple[Space, ...]:
+    space = state_space(sde, 1.0)
+    space.require_unreachable()
+    return tuple(axis.closed() for axis in space.axes)
+
+
+def require_steady_forces(sde: SDE) -> None:
+    if not sde.noise_terms.jumps and not sde.noise_terms.diffusion(list(np.ones(sde.dim)), 0.0):
+        raise InputError("Without noise there is no stationary density. Give sigma a value above 0.", "sigma")
+    if sde.absorbs:
+        raise no_stationary_law("an absorbing wall takes its paths")
+    if changes_in_time(sde):
+        noisy = any("t" in formula.variables for formula in sde.noise_terms.formulas)
+        raise no_stationary_law(f"the {'noise' if noisy else 'drift'} depends on t")

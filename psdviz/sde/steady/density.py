@@ -1,0 +1,24 @@
+"""A stationary density as it is found on a grid."""
+
+from dataclasses import dataclass
+
+from psdviz.sde.errors import InputError
+from psdviz.sde.meshes.profile import Profile
+
+
+@dataclass(frozen=True)
+class Steady:
+    profile: Profile
+    error: float
+    tail_index: float
+    # The tail probability at which its grid ends, the coarser solution that checks it, and what to change if
+    # the error's cause is known.
+    edge: float
+    twin: Profile | None = None
+    remedy: str = ""
+
+
+def no_stationary_law(cause: str) -> InputError:
+    return InputError(
+        f"The equation has no stationary law: {cause}. Use solve for the law at a given time.", "drift"
+    )

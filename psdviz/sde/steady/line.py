@@ -1,0 +1,77 @@
+"""The stationary law on a line or a circle, from the generator."""
+
+import numpy as np
+
+from psdviz._core.progress import Report
+from psdviz.sde.equation.far_field import far_field
+from psdviz.sde.equation.initial import LIGHTEST_POWER, POWER_DRIFT
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import Space
+from psdviz.sde.generator.atoms import require_no_lasting_atom
+from psdviz.sde.generator.base import Uncovered
+from psdviz.sde.generator.line import LineGenerator
+from psdviz.sde.generator.line_covering import LineCovering
+from psdviz.sde.generator.line_profile import LineProfile
+from psdviz.sde.refinement import refine_along
+from psdviz.sde.steady.density import Steady, no_stationary_law
+
+# The tail probability at which the nodes end: for a diffusion, and for jumps, whose matrix is full.
+DEPTH, DEPTH_WITH_JUMPS = 1e-15, 1e-11
+# A law of which more than this share lies beyond all nodes has not been found.
+MOST_SPILT = 0.01
+# A tail whose index must be measured is read at these probabilities.
+TAIL_LEVELS = np.array([1e-5, 1e-7, 1e-9])
+PEAKS_REMEDY = "Its peaks are too narrow for their distance apart. Use more noise, or study one well alone."
+
+
+def stationary_covering(sde: SDE, space: Space, depth: float | None = None) -> LineCovering:
+    """Raises if the equation shows that there is no law, or if none is found."""
+    require_no_lasting_atom(sde)
+    for side, bound in enumerate(space.bounds):
+        if (index := far_field(sde, space, side).tail_index) is not None and not index > 0:
+            where = f"x = {bound:g}" if np.isfinite(bound) else "−+"[side] + "∞"
+            raise no_stationary_law(f"the drift does not hold the law back from {where}")
+    depth = depth or (DEPTH if sde.has_potential else DEPTH_WITH_JUMPS)
+    covering = LineCovering.of(sde, space).around(lambda generator: generator.stationary()[None], depth)
+    if covering.spill > MOST_SPILT:
+        raise Uncovered(
+            "No stationary law could be found: it reaches further than the equation can be followed, or to "
+            "where that is undefined. Use solve for the law at a given time.",
+            "drift",
+        )
+    return covering
+
+
+def on_a_line(sde: SDE, space: Space, tol: float, report: Report) -> Steady:
+    covering = stationary_covering(sde, space)
+
+    def profile(generator: LineGenerator) -> LineProfile:
+        report(0.5, "Solving for the stationary density")
+        return generator.profile(np.maximum(generator.stationary(), 0)[None])
+
+    def distance(fine: LineProfile, coarse: LineProfile) -> float:
+        return max(fine.distance(coarse), tol / 3 * fine.tail_distance(coarse, 1e-6))
+
+    best = refine_along(covering.results(profile, LineProfile.extrapolated), distance, tol / 10)
+    error = min(best.run.distance(best.twin) / 2 + covering.spill, 1.0) if best.twin else 1.0
+    indices = [far_field(sde, space, side).tail_index for side in (0, 1)]
+    index = min(_measured_index(best.run, side) if one is None else one for side, one in enumerate(indices))
+    edge = max(covering.spill, 1e-12 if sde.has_potential else 1e-9)
+    return Steady(best.run, error, index, edge, best.twin, PEAKS_REMEDY * _has_far_peaks(best.run))
+
+
+def _measured_index(profile: LineProfile, side: int) -> float:
+    median, *far = profile.quantiles(np.r_[0.5, np.abs(side - TAIL_LEVELS)]).ravel()
+    with np.errstate(all="ignore"):
+        nearer, further = 2 / np.diff(np.log10(np.abs(np.array(far) - median)))
+    return (
+        round(float(further), 2)
+        if 0 < further < LIGHTEST_POWER and further < (1 + POWER_DRIFT) * nearer
+        else np.inf
+    )
+
+
+def _has_far_peaks(profile: LineProfile) -> bool:
+    """Whether a valley in the bulk is hundreds of times as wide as the peaks' own quantiles are apart."""
+    gaps = np.diff(profile.quantiles(np.linspace(0.02, 0.98, 24)).ravel())
+    return bool(gaps.max() > 1000 * np.median(gaps))
