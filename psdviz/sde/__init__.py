@@ -2,6 +2,7 @@
 
 from psdviz.sde import studies
 from psdviz.sde.distances import cdf_distance, wasserstein
+from psdviz.sde.dynamics import autocorrelation, bridge, feynman_kac, relaxation_modes
 from psdviz.sde.equation.drift_table import TableDrift, fit_drift
 from psdviz.sde.equation.formula import free_parameters
 from psdviz.sde.equation.initial import Mixture, Normal, Point
@@ -39,12 +40,16 @@ __all__ = [
     "Solution",
     "Stable",
     "TableDrift",
+    "autocorrelation",
+    "bridge",
     "cdf_distance",
+    "feynman_kac",
     "first_passage",
     "fit_drift",
     "free_parameters",
     "load",
     "reference",
+    "relaxation_modes",
     "simulate",
     "solve",
     "stationary",

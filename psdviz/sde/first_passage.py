@@ -1,12 +1,12 @@
 """`first_passage`: how long a path takes to meet an absorbing wall, and which wall it meets."""
 
-import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from psdviz._core.checks import ToleranceWarning
+from psdviz._core.checks import Array
 from psdviz._core.progress import Progress, Report, reporting
 from psdviz._core.text import percent
 from psdviz._core.threads import one_blas_thread
@@ -19,10 +19,13 @@ from psdviz.sde.generator.base import Uncovered
 from psdviz.sde.passage.backward import Passage
 from psdviz.sde.passage.forward import by_evolution
 from psdviz.sde.passage.moments import Moments
+from psdviz.sde.passage.starts import FromStarts, from_starts
+from psdviz.sde.results.checked import Checked, warn_of
+from psdviz.sde.results.points import as_points, shaped
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class FirstPassage:
+class FirstPassage(Checked):
     """The exit from between the walls, as `first_passage` gives it.
 
     Attributes
@@ -36,10 +39,10 @@ class FirstPassage:
         The largest relative error of `mean` and `std`, and absolute error of a probability.
     """
 
-    sde: SDE
-    tol: float
-    error_estimate: float
     _moments: Moments
+    _last: dict[bytes, FromStarts] = field(default_factory=dict)
+
+    _remedy = "The exit is too rare or too sharp for the budget: raise tol, or use more noise."
 
     @property
     def mean(self) -> float:
@@ -58,16 +61,9 @@ class FirstPassage:
         return self._moments.barrier
 
     @property
-    def converged(self) -> bool:
-        return bool(self.error_estimate <= self.tol)
-
-    @property
     def message(self) -> str:
         """Whether to trust the result, and why a moment is infinite."""
-        side = "within" if self.converged else "above"
-        text = f"The relative error is about {self.error_estimate:.1e}, {side} the tolerance of {self.tol:g}."
-        if not self.converged:
-            text += " The exit is too rare or too sharp for the budget: raise tol, or use more noise."
+        text = super().message
         if (never := 1 - self.probability()) > self.tol:
             return (
                 f"{text} Exit is not certain: {percent(never)} of the paths never leave, so the mean is "
@@ -90,6 +86,46 @@ class FirstPassage:
         """
         walls = chosen_walls(self.sde.boundaries, self.sde.dim, side, axis)
         return min(float(self._moments.chances[walls].sum()), 1.0)
+
+    def mean_from(self, x: ArrayLike) -> Array:
+        """The mean exit time from each of these starts, in one or two dimensions.
+
+        It is refined to `tol` for them, or comes with a `ToleranceWarning`.
+
+        Parameters
+        ----------
+        x : array_like, shape (…, d)
+            Starts between the walls, or on them. In one dimension, any shape.
+        """
+        found = self._from(x)
+        warn_of("The mean time's relative size", found.time_error, self.tol, self._remedy)
+        return shaped(found.times, x, self.sde.dim)
+
+    def probability_from(self, x: ArrayLike, side: str | None = None, *, axis: int = 0) -> Array:
+        """The committor: the chance of ever leaving by one wall, from each of these starts.
+
+        Parameters
+        ----------
+        x : array_like, shape (…, d)
+            As for `mean_from`.
+        side : {"low", "high"}, optional
+            By default, any wall on any axis.
+        axis : int, optional
+            The axis that `side` is on.
+        """
+        walls, found = chosen_walls(self.sde.boundaries, self.sde.dim, side, axis), self._from(x)
+        warn_of("The chance", found.chance_error, self.tol, self._remedy)
+        return shaped(np.clip(found.chances[walls].sum(axis=0), 0, 1), x, self.sde.dim)
+
+    def _from(self, x: ArrayLike) -> FromStarts:
+        """The last is kept, since the times and the chances are often wanted together."""
+        starts = as_points("x", x, self.sde.dim)
+        if (key := starts.tobytes()) not in self._last:
+            with one_blas_thread:
+                found = from_starts(Passage(self.sde, state_space(self.sde, self.tol)), starts, self.tol)
+            self._last.clear()
+            self._last[key] = found
+        return self._last[key]
 
     def __repr__(self) -> str:
         return f"FirstPassage(mean {self.mean:.5g}, std {self.std:.5g})\n{self.message}"
@@ -132,10 +168,7 @@ def first_passage(sde: SDE, *, tol: float = 1e-3, progress: Progress = None) -> 
         moments, error = _moments(Passage(sde, space), tol, report)
         report(1, "Done")
     inherited = sum(weight * law.error_estimate for weight, law in sde.initial.parts()) + space.overhang
-    result = FirstPassage(sde, tol, min(error + inherited, 1.0), moments)
-    if not result.converged:
-        warnings.warn(result.message, ToleranceWarning, stacklevel=2)
-    return result
+    return FirstPassage(sde, tol, min(error + inherited, 1.0), moments)._announced()
 
 
 def _moments(passage: Passage, tol: float, report: Report) -> tuple[Moments, float]:

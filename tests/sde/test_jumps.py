@@ -107,7 +107,7 @@ def test_resetting_in_the_plane():
 def test_jumps_on_one_axis_at_rest():
     noise = Brownian(1) + Jumps(1, stats.norm(1, 0.5), axis=1)
     law = stationary(SDE(["y - x", "-y"], noise, Point([0, 0])), tol=3e-3)
-    assert (*law.mean(), law.var()[1]) == pytest.approx((1, 1, 1.125), rel=0.01)
+    assert (*law.mean(), law.moment(2)[0][1]) == pytest.approx((1, 1, 1.125), rel=0.01)
 
 
 def test_an_atom_is_named_or_waited_out():

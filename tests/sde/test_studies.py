@@ -8,7 +8,7 @@ import pytest
 
 from psdviz import PSDModel, solve
 from psdviz.sde import studies
-from psdviz.sde.grid.twins import Pilots
+from psdviz.sde.pilots import Pilots
 from psdviz.sde.references import grids
 from tests.sde.laws import cdf_error, double_well, ornstein_uhlenbeck
 

@@ -1,5 +1,6 @@
 """What every generator answers, and a sequence of ever finer ones."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -33,6 +34,8 @@ class Generator(ABC):
     richardson: ClassVar[float] = 0.0
     # While a covering is sought, it is better that no mass is negative than that the error is small.
     is_rough = False
+    # Stationary masses below this are rounding.
+    least_mass = 1e-13
 
     @abstractmethod
     def resolvent(self, shift: Any) -> Resolvent:
@@ -66,6 +69,24 @@ class Generator(ABC):
     def covers(self, points: Array) -> Array:
         """Whether each point (p, d) lies among the states, or between them and a near end of the space."""
 
+    @abstractmethod
+    def averaged(self, function: Callable[[Array], Array]) -> Array:
+        """A function of points (p, d) on the states. A kink between two of them keeps its effect."""
+
+    @property
+    @abstractmethod
+    def outermost(self) -> Array:
+        """Whether each state lies where the grid was cut off."""
+
+    def span(self, masses: Array, tail: float) -> Array:
+        """The box (d, 2) of states beyond which each law (k, n) has at most this share on a side."""
+        box = np.empty((self.sde.dim, 2))
+        for (axis, x), side in itertools.product(enumerate(self.points.T), (0, 1)):
+            order = np.argsort(x)[:: 1 - 2 * side]
+            is_beyond = np.cumsum(masses[:, order], axis=1) < tail * masses.sum(axis=1, keepdims=True)
+            box[axis, side] = x[order[np.flatnonzero(is_beyond.all(axis=0)).max(initial=0)]]
+        return box
+
     @cached_property
     def start(self) -> Array:
         """The masses of the equation's own start, conditioned on being inside."""
@@ -80,6 +101,10 @@ class Generator(ABC):
             masses = self.resolvent(rate * (source + rounding))(source)
             masses = masses / masses.sum()
         return masses
+
+    def tempered(self, power: float) -> Array:
+        """Masses that reach further than the stationary ones for a power below 1, if those can be had."""
+        return self.stationary()
 
     def extrapolated(self, values: Array, coarser: Array) -> Array:
         """Functions of the state (…, n), improved by those of the last coarser generator."""

@@ -3,7 +3,7 @@
 Its error falls as the square of the spacing, with a series that is regular enough to extrapolate.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -29,8 +29,12 @@ from psdviz.sde.meshes.starts import turns_round
 
 # The potential may change by this much from one node to the next. More would only overflow.
 STEEPEST = 300.0
+# Tempered masses fall by at most so many e-folds from one well to another.
+WELL_DEPTH = 12.0
 # Where the noise jumps at a node, each side is read this share of the way to the next.
 BESIDE = 1e-7
+# A function is averaged over so many points between two nodes.
+AVERAGED_POINTS = 16
 
 
 def in_line_coordinate(sde: SDE, space: Space, w: Array, t: float = 0.0) -> tuple[Array, Array]:
@@ -89,6 +93,26 @@ class LineGenerator(Generator):
         inside = ((points[:, 0] >= low) & (points[:, 0] <= high)) | self.space.is_periodic
         return np.asarray(inside & ((w >= self.nodes[0]) | near[0]) & ((w <= self.nodes[-1]) | near[1]))
 
+    def averaged(self, function: Callable[[Array], Array]) -> Array:
+        shares = (np.arange(AVERAGED_POINTS) + 0.5) / AVERAGED_POINTS
+        x = self.space.from_line(self.nodes[:-1, None] + np.outer(self.gaps, shares))
+        halves = function(x.reshape(-1, 1)).reshape(len(x), 2, -1).mean(axis=2) * self.gaps[:, None] / 2
+        return self._joined(np.r_[halves[:, 0], 0] + np.r_[0, halves[:, 1]]) / self.widths
+
+    @property
+    def outermost(self) -> Array:
+        reached = (
+            self.covers(np.array(self.space.bounds)[:, None].clip(-1e300, 1e300))
+            if self.space.has_wall
+            else [False] * 2
+        )
+        cut = np.zeros(self.size, bool)
+        cut[:2], cut[-2:] = (
+            not (self.space.is_periodic or (end.is_wall and at))
+            for end, at in zip(self.space.ends, reached, strict=True)
+        )
+        return cut
+
     def extrapolated(self, values: Array, coarser: Array) -> Array:
         errors = self._at_nodes(values[..., ::2] - coarser)
         return values + self.richardson * at_all_nodes(errors)[..., : self.size]
@@ -135,6 +159,7 @@ class BirthDeath(LineGenerator):
         self.up = 1 / (special.exprel(np.minimum(-self.rises, STEEPEST)) * self.gaps * around[:-1])
         self.down = 1 / (special.exprel(np.minimum(self.rises, STEEPEST)) * self.gaps * around[1:])
         self.exits = self._outflows(slopes[[0, -1], [3, 4]] / around[[0, -1]])
+        self.least_mass = self.least_mass if space.is_periodic else 1e-280
 
     def resolvent(self, shift: Any) -> Resolvent:
         if self.space.is_periodic:
@@ -154,6 +179,17 @@ class BirthDeath(LineGenerator):
         return self._joined(gains) - self.exits[0].sum(axis=0) * values
 
     def stationary(self) -> Array:
+        return special.softmax(self._log_stationary)
+
+    def tempered(self, power: float) -> Array:
+        """They also reach every well, however little it holds."""
+        logs = self._log_stationary - np.log(self.widths)
+        turns = logs[1:-1][np.diff(np.diff(logs) > 0)]
+        power = min(power, WELL_DEPTH / np.ptp(turns, axis=0).clip(1e-9)) if len(turns) else power
+        return special.softmax(power * logs + np.log(self.widths))
+
+    @cached_property
+    def _log_stationary(self) -> Array:
         """Round a circle, each state is weighed by the resistance of the turn that starts there."""
         potential = self.potential
         logs = potential[: self.size] + np.log(self.capacities)
@@ -162,7 +198,7 @@ class BirthDeath(LineGenerator):
             ahead = np.logaddexp.accumulate(pieces[::-1])[::-1]
             behind = np.append(-np.inf, np.logaddexp.accumulate(pieces[:-1]))
             logs += np.logaddexp(ahead, behind - self.rises.sum())
-        return special.softmax(logs)
+        return logs
 
     @property
     def potential(self) -> Array:

@@ -223,7 +223,7 @@ class LineCovering(Covering):
         for rounds_left in reversed(range(5 if self.sde.has_potential else 1)):
             inner, weights = gauss_rule(finer := halved(nodes))
             velocity, diffusion = in_line_coordinate(self.sde, self.space, inner, self.times[0])
-            failed: Array = ~(np.abs(velocity) + diffusion < 1e90).reshape(-1, 6).all(axis=1)
+            failed: Array = ~((np.abs(velocity) + diffusion).reshape(-1, 6).max(axis=1) < 1e90)
             rough: Array = np.zeros(len(failed), bool)
             if self.sde.has_potential:
                 with np.errstate(all="ignore"):

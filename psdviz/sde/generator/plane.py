@@ -37,6 +37,8 @@ MOST_PASSES = 14
 TAIL, REACH, FURTHER = 1e-3, 1.8, 0.03
 # As a share of its distance from the law, how close a mesh comes to an absorbing wall.
 WALL_DEPTH = 3e-4
+# Where a function is read, in cells from each.
+WITHIN_A_CELL = (np.arange(6) - 2.5) / 6
 
 
 class PlaneGenerator(Generator):
@@ -113,18 +115,52 @@ class PlaneGenerator(Generator):
             covered &= ((x >= low) & (x <= high)) | space.is_periodic
         return covered
 
+    def averaged(self, function: Callable[[Array], Array]) -> Array:
+        """By the transpose of interpolation, which keeps the order of the differences."""
+        lines = [
+            self.mesh.frame.to_state(axis, np.add.outer(grid, spacing(grid) * WITHIN_A_CELL).ravel())
+            for axis, grid in enumerate(self.mesh.grids)
+        ]
+        first, second = (
+            one / one.sum(axis=0) for one in (self._axis_weights(*pair) for pair in enumerate(lines))
+        )
+        values = function(np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, 2))
+        return np.ravel(first.T @ values.reshape(len(first), -1) @ second)
+
+    @property
+    def outermost(self) -> Array:
+        cut = np.zeros(self.mesh.shape, bool)
+        for axis, space in enumerate(self.mesh.frame.spaces):
+            for side, end in enumerate(space.ends):
+                np.moveaxis(cut, axis, 0)[-side] |= not (end.is_wall or self.mesh.wraps[axis])
+        return cut.ravel()
+
+    def log_slopes(self, values: Array, points: Array) -> Array:
+        """The gradient (p, d) of a positive function's logarithm. Ripples around it are passed over."""
+        floor = max(-3 * values.min(), 1e-30 * values.max())
+        logs = np.log(np.maximum(values, 0) + floor).reshape(self.mesh.shape)
+        u, stretches = np.array([self.mesh.frame.to_model(*pair) for pair in enumerate(points.T)]).swapaxes(
+            0, 1
+        )
+        steps = np.array([[spacing(grid)] for grid in self.mesh.grids])
+        cells = (u - [[grid[0]] for grid in self.mesh.grids]) / steps
+        slopes = [
+            scipy.ndimage.map_coordinates(one, cells, order=1, mode="nearest") for one in np.gradient(logs)
+        ]
+        return np.asarray(slopes * stretches / steps).T
+
     def _weights(self, points: Array) -> list[Array]:
-        """For each axis, those (p, n) of its cells. Near an end the last cell's value goes on."""
-        found = []
-        for axis, (grid, wraps) in enumerate(zip(self.mesh.grids, self.mesh.wraps, strict=True)):
-            places = (self.mesh.frame.to_model(axis, points[:, axis])[0] - grid[0]) / spacing(grid)
-            if wraps:
-                found.append(self.stencil.interpolation_matrix(places, len(grid), True))
-            else:
-                cells, weights = Lagrange(np.arange(len(grid), dtype=float)).weights(places)
-                found.append(np.zeros((len(points), len(grid))))
-                np.put_along_axis(found[-1], cells, weights, axis=1)
-        return found
+        return [self._axis_weights(axis, x) for axis, x in enumerate(points.T)]
+
+    def _axis_weights(self, axis: int, x: Array) -> Array:
+        """Those (p, n) of its cells. Near an end the last cell's value goes on."""
+        grid = self.mesh.grids[axis]
+        places = (self.mesh.frame.to_model(axis, x)[0] - grid[0]) / spacing(grid)
+        if self.mesh.wraps[axis]:
+            return self.stencil.interpolation_matrix(places, len(grid), True)
+        weights = np.zeros((len(x), len(grid)))
+        np.put_along_axis(weights, *Lagrange(np.arange(len(grid), dtype=float)).weights(places), axis=1)
+        return weights
 
     def _along(self, axis: int, rule: AxisRule, velocity: Array, diffusion: Array | None) -> Any:
         def lines(values: Array) -> Array:

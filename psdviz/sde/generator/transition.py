@@ -55,15 +55,17 @@ def transition(
     backward: bool = False,
     discount: Callable[[Array, float], Any] | None = None,
     stops: Sequence[float] | Array = (),
+    marks: Sequence[float] | Array = (),
 ) -> Iterator[Moment]:
     """After each step, in blocks of so many `steps`. The first block lasts for the time `first`.
 
     `backward`, the `values` are a function at `t_end`, and t counts back from there. With `stops`, the
-    equation changes in time: no step spans one, and each takes the equation as it is halfway.
+    equation changes in time: no step spans one, and each takes the equation as it is halfway. Blocks also end
+    at the `marks`, which count as t does. The values may have a second axis.
     """
     t, pace, weights = 0.0, 0.0, POSITIVE if generator.is_rough else ACCURATE
     in_integral = np.cumsum(weights[::-1])[::-1] / SHIFT
-    ends = np.union1d(t_end - np.array(stops) if backward else stops, t_end)
+    ends = np.union1d(t_end - np.array(stops) if backward else stops, [*marks, t_end])
     while t < t_end:
         stop = ends[np.searchsorted(ends, t, side="right")]
         length = min(
@@ -76,9 +78,33 @@ def transition(
                 middle = t_end - (start + t) / 2 if backward else (start + t) / 2
                 generator = generator.at(middle) if len(stops) else generator
                 solve = generator.resolvent(shift + (discount(generator.points, middle) if discount else 0))
-            powers = np.empty((len(_POWERS), len(values)))
+            powers = np.empty((len(_POWERS), *values.shape))
             for power in powers:
                 values = np.multiply(solve(values, backward), shift, out=power)
-            values = weights @ powers
-            yield Moment(t, values, (t - start) * in_integral @ powers, generator)
+            values, integral = (np.array([weights, in_integral]) @ powers.reshape(len(powers), -1)).reshape(
+                2, *values.shape
+            )
+            yield Moment(t, values, (t - start) * integral, generator)
         pace = abs(np.log((np.abs(values).sum() + 1e-300) / (size + 1e-300))) / (t - times[0])
+
+
+def read_at(
+    generator: Generator,
+    values: Array,
+    t_end: float,
+    times: Array,
+    steps: int,
+    backward: bool = False,
+    **options: Any,
+) -> Array:
+    """The values at increasing times: from 0, or `backward` from `t_end`. It goes no further than it must."""
+    marks = t_end - times[::-1] if backward else times
+    found = []
+    for moment in transition(
+        generator, values, t_end, marks[0] / 4, steps, backward=backward, marks=marks, **options
+    ):
+        if moment.t >= marks[len(found)]:
+            found.append(moment.values)
+            if len(found) == len(marks):
+                break
+    return np.array(found[:: -1 if backward else 1])

@@ -142,19 +142,8 @@ def simulate(
     """
     require_equation(sde)
     t_end, generator = checks.positive("t_end", t_end), checks.generator(rng)
-    count = checks.count("paths", paths, most=MAX_PATHS)
     steps = None if steps is None else checks.count("steps", steps, most=MAX_STEPS)
-    kept = (
-        np.linspace(0, t_end, (steps or USUAL_STEPS) + 1)
-        if times is None
-        else np.unique(checks.finite_array("times", times))
-    )
-    if not kept.size or kept[0] < 0 or kept[-1] > t_end:
-        raise ValueError(f"times must hold at least one time, all between 0 and t_end = {t_end:g}.")
-    if len(kept) * count * sde.dim > MAX_STORED:
-        raise ValueError(
-            f"The paths would hold more than {MAX_STORED:,} numbers. Use fewer paths, or pass times."
-        )
+    count, kept = checked_times(sde, t_end, paths, times, steps or USUAL_STEPS)
     walk = Walk(sde, t_end, checks.choice("scheme", scheme, ("heun", "euler")) == "heun")
     with reporting(progress) as report:
         if steps is None:
@@ -170,6 +159,23 @@ def simulate(
         warnings.warn(message, ToleranceWarning, stacklevel=2)
     values = run.values if len(run.times) == len(kept) else run.values[np.isin(run.times, kept)]
     return Paths(kept, values, scheme, sde, run.exits, run.steps, converged, message)
+
+
+def checked_times(
+    sde: SDE, t_end: float, paths: int, times: ArrayLike | None, steps: int = USUAL_STEPS
+) -> tuple[int, Array]:
+    """How many paths, and the times to keep."""
+    count = checks.count("paths", paths, most=MAX_PATHS)
+    kept = (
+        np.linspace(0, t_end, steps + 1) if times is None else np.unique(checks.finite_array("times", times))
+    )
+    if not kept.size or kept[0] < 0 or kept[-1] > t_end:
+        raise ValueError(f"times must hold at least one time, all between 0 and t_end = {t_end:g}.")
+    if len(kept) * count * sde.dim > MAX_STORED:
+        raise ValueError(
+            f"The paths would hold more than {MAX_STORED:,} numbers. Use fewer paths, or pass times."
+        )
+    return count, kept
 
 
 def _checked_run(

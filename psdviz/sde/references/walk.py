@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz._core.progress import Report
+from psdviz._core.progress import Report, silent
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.stops import stops
 from psdviz.sde.equation.terms import NoiseSum, PathStep
@@ -20,6 +21,7 @@ SUBSTEP = 0.25
 MAX_SUBSTEPS = 120
 # The rates are read so many times in a run, on so many paths. All but this share of those must be served.
 READINGS, READ_PATHS, FASTEST_SHARE = 12, 64, 0.1
+ROUGH_PATHS, ROUGH_STEPS = 200, 4096
 
 
 class Diverged(ValueError):
@@ -119,6 +121,17 @@ class Walk:
         if self.sde.depends_on_time and not np.isfinite(self.sde.drift_at(start, self.t_end)).any():
             grid = np.union1d(grid, self.t_end * (1 - np.geomspace(min(10 / steps, 1), 1e-8, 150)))
         return grid
+
+
+def rough_paths(sde: SDE, t_end: float) -> Array:
+    """A few, at a few times, to show where the law goes. Shape (times, paths, d)."""
+    walk, steps, times = Walk(sde, t_end, True), 64, np.linspace(0, t_end, 9)
+    while True:
+        with suppress(Diverged) if steps < ROUGH_STEPS else nullcontext():
+            run = walk.run(ROUGH_PATHS, steps, times, np.random.default_rng(0), silent)
+            if steps >= min(run.steps_for(0.1), ROUGH_STEPS):
+                return run.values
+        steps *= 4
 
 
 class _Stepper:

@@ -20,11 +20,14 @@ from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.initial import Start
 from psdviz.sde.equation.spaces import Line, Space
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
+from psdviz.sde.results.points import as_points, shaped
 
 MOMENTS = {1: "mean", 2: "variance"}
 # The points of a quadrature, on a line and in several dimensions. The finer one is for a function of which
 # the usual one's own error would take this share of the tolerance.
 USUAL_POINTS, MOST_POINTS, OWN_SHARE = (4096, 2**17), (2**19, 2**20), 0.4
+# The step of the differences that give the score, as a share of the law's width.
+SCORE_STEP = 1e-5
 
 
 class Distribution(Start, ABC):
@@ -59,7 +62,7 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points. In one dimension, any shape.
         """
-        return self._shaped(self._pdf(self._points("x", x)), x)
+        return shaped(self._pdf(as_points("x", x, self.dim)), x, self.dim)
 
     def logpdf(self, x: ArrayLike) -> Array:
         """The density's logarithm. Beyond `reach` it says only that the density is small.
@@ -72,6 +75,32 @@ class Distribution(Start, ABC):
         with np.errstate(divide="ignore"):
             return np.log(self.pdf(x))
 
+    def score(self, x: ArrayLike) -> Array:
+        """The gradient of `logpdf`, in the shape of `x`.
+
+        Parameters
+        ----------
+        x : array_like, shape (…, d)
+            The points. In one dimension, any shape.
+        """
+        points = as_points("x", x, self.dim)
+        room = np.abs(points[..., None] - self.support).min(
+            axis=2, initial=np.inf, where=~np.array(self.is_periodic)[:, None]
+        )
+        steps = SCORE_STEP * np.minimum(self._widths, 100 * room)
+        with np.errstate(all="ignore"):
+            rises = [
+                np.log(self._pdf(points + steps * way) / self._pdf(points - steps * way))
+                for way in np.eye(self.dim)
+            ]
+            return (np.transpose(rises) / (2 * steps)).reshape(np.shape(x))[()]
+
+    @cached_property
+    def _widths(self) -> Array:
+        return np.array(
+            [np.ptp(self.marginal(axis)._ppf(np.array([0.25, 0.75]))) for axis in range(self.dim)]
+        )
+
     def cdf(self, x: ArrayLike) -> Array:
         """P(X ≤ x), on every axis at once for d > 1.
 
@@ -80,8 +109,8 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points.
         """
-        points = self._points("x", x)
-        return self._shaped(np.clip(self._mass(np.full_like(points, -np.inf), points), 0, 1), x)
+        points = as_points("x", x, self.dim)
+        return shaped(np.clip(self._mass(np.full_like(points, -np.inf), points), 0, 1), x, self.dim)
 
     def sf(self, x: ArrayLike) -> Array:
         """P(X > x), accurate where 1 − cdf would round to 0.
@@ -91,8 +120,8 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points.
         """
-        points = self._points("x", x)
-        return self._shaped(np.clip(self._mass(points, np.full_like(points, np.inf)), 0, 1), x)
+        points = as_points("x", x, self.dim)
+        return shaped(np.clip(self._mass(points, np.full_like(points, np.inf)), 0, 1), x, self.dim)
 
     def probability(self, low: ArrayLike, high: ArrayLike) -> float:
         """P(low < X < high).
@@ -102,7 +131,7 @@ class Distribution(Start, ABC):
         low, high : array_like, shape (d,)
             One bound for each axis. Infinite ones are allowed.
         """
-        lower, upper = self._points("low", low), self._points("high", high)
+        lower, upper = as_points("low", low, self.dim), as_points("high", high, self.dim)
         if len(lower) != 1 or len(upper) != 1 or (lower > upper).any():
             raise InputError(f"low and high must each hold {self.dim} bound(s), with low ≤ high.", "low")
         return float(np.clip(self._mass(lower, upper)[0], 0, 1))
@@ -297,19 +326,6 @@ class Distribution(Start, ABC):
 
     def _per_axis(self, values: Array) -> Any:
         return values[0] if self.dim == 1 else values
-
-    def _points(self, name: str, x: ArrayLike) -> Array:
-        array = checks.real_array(name, x)
-        flat = self.dim == 1 or array.shape[-1:] == (self.dim,)
-        return checks.points(name, array.reshape(-1, self.dim) if flat else array, self.dim)
-
-    def _shaped(self, values: Array, x: ArrayLike) -> Array:
-        shape = np.shape(x)
-        return (
-            values.reshape(shape[:-1] if self.dim > 1 or shape[1:] == (1,) else shape)[()]
-            if np.size(x)
-            else values
-        )
 
 
 def _values(f: Callable[[Array], ArrayLike], x: Array) -> Array:

@@ -18,6 +18,7 @@ from psdviz.sde.equation.spaces import Space
 from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.distribution import Distribution
+from psdviz.sde.results.points import as_points
 from psdviz.sde.results.wall_layer import WallLayer, wall_layers
 
 # Expectations leave out this much on each side. No sample shows it, and it is the model's own floor, which a
@@ -67,7 +68,7 @@ class Law(Distribution):
         x : array_like, shape (…, d)
             The points. In one dimension, any shape.
         """
-        return self._mapped(self._points("x", x))[0].reshape(np.shape(x))[()]
+        return self._mapped(as_points("x", x, self.dim))[0].reshape(np.shape(x))[()]
 
     def from_model(self, u: ArrayLike) -> Array:
         """The inverse of `to_model`.
@@ -77,7 +78,7 @@ class Law(Distribution):
         u : array_like, shape (…, d)
             Points in the model's coordinates.
         """
-        return self._unmapped(self._points("u", u).copy()).reshape(np.shape(u))[()]
+        return self._unmapped(as_points("u", u, self.dim).copy()).reshape(np.shape(u))[()]
 
     @one_blas_thread
     def rvs(

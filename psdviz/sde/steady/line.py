@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from psdviz._core.checks import Array
 from psdviz._core.progress import Report
 from psdviz.sde.equation.far_field import far_field
 from psdviz.sde.equation.initial import LIGHTEST_POWER, POWER_DRIFT
@@ -24,16 +25,19 @@ TAIL_LEVELS = np.array([1e-5, 1e-7, 1e-9])
 PEAKS_REMEDY = "Its peaks are too narrow for their distance apart. Use more noise, or study one well alone."
 
 
-def stationary_covering(sde: SDE, space: Space, depth: float | None = None) -> LineCovering:
-    """Raises if the equation shows that there is no law, or if none is found."""
+def stationary_covering(sde: SDE, space: Space, power: float | None = None) -> LineCovering:
+    """Raises if the equation shows that there is no law, or if none is found. `power` is as in `tempered`."""
     require_no_lasting_atom(sde)
     for side, bound in enumerate(space.bounds):
         if (index := far_field(sde, space, side).tail_index) is not None and not index > 0:
             where = f"x = {bound:g}" if np.isfinite(bound) else "−+"[side] + "∞"
             raise no_stationary_law(f"the drift does not hold the law back from {where}")
-    depth = depth or (DEPTH if sde.has_potential else DEPTH_WITH_JUMPS)
-    covering = LineCovering.of(sde, space).around(lambda generator: generator.stationary()[None], depth)
-    if covering.spill > MOST_SPILT:
+
+    def laws_on(generator: LineGenerator) -> Array:
+        return np.array([generator.stationary(), *([generator.tempered(power)] if power else [])])
+
+    covering = LineCovering.of(sde, space).around(laws_on, DEPTH if sde.has_potential else DEPTH_WITH_JUMPS)
+    if covering.spill > MOST_SPILT and (power or 1) == 1:
         raise Uncovered(
             "No stationary law could be found: it reaches further than the equation can be followed, or to "
             "where that is undefined. Use solve for the law at a given time.",

@@ -97,7 +97,7 @@ class Alternating(RungeKutta):
             for index, fraction in enumerate(FRACTIONS):
                 task.spend(0.0)
                 (weights,) = blend((times[[index]] - mesh.frame.start) / mesh.frame.span)
-                gains = [
+                gains: list[Callable[[Array], Array]] = [
                     partial(one.gain, tables=[np.tensordot(weights, table, 1) for table in one.tables])
                     for one in jumps
                 ]

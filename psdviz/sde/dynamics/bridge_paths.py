@@ -1,0 +1,129 @@
+"""Paths that arrive at one point."""
+
+import itertools
+from functools import lru_cache, partial
+
+import numpy as np
+import scipy
+
+from psdviz._core.checks import Array
+from psdviz.sde.dynamics.coverings import changes
+from psdviz.sde.dynamics.expectations import Field
+from psdviz.sde.equation.initial import Point
+from psdviz.sde.equation.terms import Diffusion, PathStep
+from psdviz.sde.generator.base import Generator
+from psdviz.sde.generator.line import LineGenerator
+from psdviz.sde.generator.plane import PlaneGenerator
+from psdviz.sde.generator.transition import read_at
+from psdviz.sde.meshes.densities import spacing
+from psdviz.sde.references.path_walls import PathWalls
+
+# In the plane: the steps, and the cells over which the end's pull must be spread for a mesh to show it.
+PLANE_STEPS, RESOLVED_CELLS = 1000, 1.5
+# A start is drawn from so many candidates for each path.
+CANDIDATES = 20
+
+
+def tied_paths(
+    generator: Generator, steps: int, end: Array, times: Array, count: int, rng: np.random.Generator
+) -> Array:
+    """Shape (times, paths, d), for times from 0 to the horizon."""
+    if isinstance(generator, LineGenerator):
+        values = _on_nodes(generator, steps, end, times, count, rng)
+    else:
+        assert isinstance(generator, PlaneGenerator)
+        values = _steered(generator, steps, end, times, count, rng)
+    values[-1] = end
+    return values
+
+
+def _on_nodes(
+    generator: LineGenerator, steps: int, end: Array, times: Array, count: int, rng: np.random.Generator
+) -> Array:
+    """From the end backwards: each state is drawn from the forward law, given the state that follows it."""
+    t_end, timed = times[-1], changes(generator.sde, times[-1])
+
+    @lru_cache(maxsize=4)
+    def kernel(start: float, length: float) -> Array:
+        """Row j has the chance of coming to state j from each state."""
+        stop = start + length
+        options = {"stops": np.append(timed[timed < stop], stop) if len(timed) else timed, "backward": True}
+        return read_at(
+            generator, np.eye(generator.size), stop, np.array([start]), max(steps // 2, 2), **options
+        )[0].T
+
+    ahead = np.vstack(
+        [generator.start, read_at(generator, generator.start, t_end, times[1:-1], steps, stops=timed)]
+    )
+    states = np.full((len(times), count), generator.masses(Point(end)).argmax())
+    for index in reversed(range(len(times) - 1)):
+        length = times[index + 1] - times[index]
+        arrivals, rows = np.unique(states[index + 1], return_inverse=True)
+        chances = kernel(times[index], length) if len(timed) else kernel(0.0, float(f"{length:.9g}"))
+        totals = np.cumsum(np.maximum(chances[arrivals], 0) * np.maximum(ahead[index], 0) + 1e-300, axis=1)
+        # With its number added to each row's CDF, one search serves all paths.
+        ladder = (totals / totals[:, -1:] + np.arange(len(arrivals))[:, None]).ravel()
+        states[index] = np.searchsorted(ladder, rows + rng.random(count)) - rows * generator.size
+    places = states + rng.random(states.shape) - 0.5
+    if all(isinstance(law, Point) for _, law in generator.sde.initial.parts()):
+        places[0] = states[0]
+    if generator.space.is_periodic:
+        places %= generator.size
+    return generator.space.from_line(np.interp(places, np.arange(len(generator.nodes)), generator.nodes))[
+        ..., None
+    ]
+
+
+def _steered(
+    generator: PlaneGenerator, steps: int, end: Array, times: Array, count: int, rng: np.random.Generator
+) -> Array:
+    """Doob's transform adds the drift 2 D ∇ log h, where h is the chance of arriving."""
+    sde, t_end, mesh = generator.sde, times[-1], generator.mesh
+    noise, walls = sde.noise_terms, PathWalls(sde, t_end, rng)
+    noise.require(
+        (Diffusion,), "In the plane, a bridge's simulate", "Its laws can still be sampled, by at(t).rvs."
+    )
+    arriving = Field.backward(
+        generator, generator.masses(Point(end)), t_end, t_end / 64, steps, stops=changes(sde, t_end)
+    )
+    cell = np.array(
+        [
+            np.ptp(mesh.frame.to_state(a, mesh.frame.to_model(a, end[a : a + 1])[0] + [0, spacing(grid)]))
+            for a, grid in enumerate(mesh.grids)
+        ]
+    )
+    slope = (
+        (sde.drift_at(end + np.diag(cell), t_end) - sde.drift_at(end - np.diag(cell), t_end))
+        / (2 * cell[:, None])
+    ).T
+
+    def pull(x: Array, left: float) -> Array:
+        """∇ log h. Near the horizon h is too narrow for the mesh, and is that of the linearised equation."""
+        blocks = np.block([[-slope, 2 * noise.diffusion_at(end, t_end)], [np.zeros((2, 2)), slope.T]])
+        flows = scipy.linalg.expm(blocks * left)
+        # Van Loan's formula, for the spread as seen from the earlier time.
+        spread = flows[:2, 2:] @ flows[:2, :2].T
+        if np.linalg.eigvalsh(spread / np.outer(cell, cell))[0] > RESOLVED_CELLS**2 or left > t_end / 4:
+            return generator.log_slopes(arriving.on_states(np.array([left]))[0], x)
+        back = scipy.linalg.expm(
+            -left * np.block([[slope, sde.drift_at(end[None], t_end).T], [np.zeros((1, 3))]])
+        )
+        offsets = end + back[:2, 2] - x
+        for axis, space in enumerate(mesh.frame.spaces):
+            if space.is_periodic:
+                offsets[:, axis] -= np.ptp(space.bounds) * np.round(offsets[:, axis] / np.ptp(space.bounds))
+        return np.linalg.solve(spread, offsets.T).T
+
+    x = walls.starts(count * CANDIDATES)
+    chances = np.maximum(generator.interpolate(arriving.values[-1], x), 0)
+    x, values = x[rng.choice(len(x), count, p=chances / chances.sum())], []
+    grid = np.union1d(times, t_end * (1 - np.linspace(1, 0, PLANE_STEPS) ** 1.5))
+    for t, later in itertools.pairwise(grid):
+        if t in times:
+            values.append(x)
+        drift, pulled = sde.drift_at(x, t), pull(x, t_end - t)
+        for (a, b), entry in noise.diffusion(list(x.T), t).items():
+            drift[:, a] += 2 * entry * pulled[:, b]
+        kick = noise.increment(PathStep(x, t, later - t, rng, None, partial(walls.folded, t=t)))[0]
+        x = walls.folded(x + (later - t) * drift + kick, later)
+    return np.array([*values, x])
