@@ -18,6 +18,8 @@ from psdviz.sde.generator.transition import read_at
 from psdviz.sde.meshes.densities import spacing
 from psdviz.sde.references.path_walls import PathWalls
 
+# On a line, a full matrix holds the chances between so many nodes at most.
+MOST_NODES = 1200
 # In the plane: the steps, and the cells over which the end's pull must be spread for a mesh to show it.
 PLANE_STEPS, RESOLVED_CELLS = 1000, 1.5
 # A start is drawn from so many candidates for each path.
@@ -29,6 +31,10 @@ def tied_paths(
 ) -> Array:
     """Shape (times, paths, d), for times from 0 to the horizon."""
     if isinstance(generator, LineGenerator):
+        while generator.size > MOST_NODES:
+            generator = type(generator)(
+                generator.sde, generator.space, generator.nodes[::2], generator.drains, generator.t
+            )
         values = _on_nodes(generator, steps, end, times, count, rng)
     else:
         assert isinstance(generator, PlaneGenerator)
@@ -43,14 +49,17 @@ def _on_nodes(
     """From the end backwards: each state is drawn from the forward law, given the state that follows it."""
     t_end, timed = times[-1], changes(generator.sde, times[-1])
 
-    @lru_cache(maxsize=4)
-    def kernel(start: float, length: float) -> Array:
-        """Row j has the chance of coming to state j from each state."""
-        stop = start + length
-        options = {"stops": np.append(timed[timed < stop], stop) if len(timed) else timed, "backward": True}
-        return read_at(
-            generator, np.eye(generator.size), stop, np.array([start]), max(steps // 2, 2), **options
-        )[0].T
+    def kernel(start: float, length: float, arrivals: Array) -> Array:
+        """For each arrival, the chance of coming there from each state."""
+        stop, count = start + length, max(int(steps * length / t_end), 2)
+        # A floor keeps the solves clear of denormal numbers, which are slow.
+        ends = (np.arange(generator.size)[:, None] == arrivals) + 1e-200
+        stops = np.append(timed[timed < stop], stop) if len(timed) else timed
+        return read_at(generator, ends, stop, np.array([start]), count, backward=True, stops=stops)[0].T
+
+    @lru_cache(maxsize=2)
+    def whole_kernel(length: float) -> Array:
+        return kernel(0.0, length, np.arange(generator.size))
 
     ahead = np.vstack(
         [generator.start, read_at(generator, generator.start, t_end, times[1:-1], steps, stops=timed)]
@@ -59,8 +68,12 @@ def _on_nodes(
     for index in reversed(range(len(times) - 1)):
         length = times[index + 1] - times[index]
         arrivals, rows = np.unique(states[index + 1], return_inverse=True)
-        chances = kernel(times[index], length) if len(timed) else kernel(0.0, float(f"{length:.9g}"))
-        totals = np.cumsum(np.maximum(chances[arrivals], 0) * np.maximum(ahead[index], 0) + 1e-300, axis=1)
+        chances = (
+            kernel(times[index], length, arrivals)
+            if len(timed)
+            else whole_kernel(float(f"{length:.9g}"))[arrivals]
+        )
+        totals = np.cumsum(np.maximum(chances, 0) * np.maximum(ahead[index], 0) + 1e-300, axis=1)
         # With its number added to each row's CDF, one search serves all paths.
         ladder = (totals / totals[:, -1:] + np.arange(len(arrivals))[:, None]).ravel()
         states[index] = np.searchsorted(ladder, rows + rng.random(count)) - rows * generator.size

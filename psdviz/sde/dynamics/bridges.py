@@ -1,6 +1,5 @@
 """`bridge`: the process given both its ends. Its density is the forward one times the backward one."""
 
-import itertools
 import warnings
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +12,7 @@ from psdviz._core.progress import Progress, Report, reporting, silent
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.dynamics.bridge_paths import tied_paths
 from psdviz.sde.dynamics.coverings import changes, suited_tol, until
+from psdviz.sde.dynamics.stepping import refined
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.generator.base import Generator
@@ -20,7 +20,7 @@ from psdviz.sde.generator.transition import read_at
 from psdviz.sde.meshes.profile import Profile
 from psdviz.sde.methods.steady import projected
 from psdviz.sde.references.paths import Paths, checked_times
-from psdviz.sde.refinement import Refined, refine_along
+from psdviz.sde.refinement import Refined
 from psdviz.sde.results.accuracy import verdict
 from psdviz.sde.results.checked import Checked
 from psdviz.sde.results.law import Law
@@ -30,7 +30,7 @@ from psdviz.sde.steady import closed_spaces
 DEPTH = (1e-10, 1e-7)
 # The shares of the horizon at which the verdict is found, on a line and in the plane.
 SHARES = (np.array([0.02, 0.08, *np.linspace(0.2, 0.8, 7), 0.92, 0.98]), np.array([0.25, 0.5, 0.75]))
-FIRST_STEPS, MORE_STEPS = 2, (1.7, 1.25)
+FIRST_STEPS = 2
 # The chance that sampling alone makes the paths seem to miss their law.
 FALSE_ALARM = 1e-4
 
@@ -187,11 +187,11 @@ def bridge(sde: SDE, end: ArrayLike, t_end: float, *, tol: float = 1e-3, progres
     return Bridge(sde, tol, min(best.distance / 2, 1.0), point, t_end, times, best.run)._announced()
 
 
+@np.errstate(all="ignore")
 def _conditioned(
     sde: SDE, end: Array, t_end: float, times: Array, tol: float, report: Report
 ) -> Refined[_Laws]:
     timed = changes(sde, t_end)
-    counts = (round(FIRST_STEPS * MORE_STEPS[sde.dim - 1] ** level) for level in itertools.count())
 
     def masses(generator: Generator, times: Array, steps: int) -> Array:
         report(0.5, "Tying the two ends")
@@ -215,11 +215,11 @@ def _conditioned(
         )
         return laws if sde.dim == 1 else np.vstack([laws, generator.start, generator.masses(Point(end))])
 
-    def compute(generator: Generator) -> _Laws:
-        found = masses(generator, times, steps := next(counts))
+    def compute(generator: Generator, steps: int) -> _Laws:
+        found = masses(generator, times, steps)
         found = np.maximum(found, 0) if sde.dim == 1 else found
         return _Laws(generator, steps, generator.profile(found / found.sum(axis=1, keepdims=True)))
 
     covering = until(sde, t_end, laws_on, DEPTH[0], [end])
-    best = refine_along(covering.results(compute, _Laws.extrapolated), _Laws.distance, tol / 2)
+    best = refined(covering, compute, _Laws.distance, tol / 2, bool(len(timed)))
     return replace(best, distance=best.distance + 2 * covering.spill)

@@ -23,12 +23,14 @@ from psdviz.sde.steady import require_steady_forces
 
 # The dimensions of the Krylov space for each axis, on the first generator and more on each next.
 FIRST_SIZE, MORE_SIZE = 24, 10
+# A line's finer nodes have faster rates, and the shift follows them by this factor.
+FASTER = 1.6
 # The spectrum's relative error may be this many times `tol`.
 SPECTRUM_SLACK = 10
 # The verdict reaches at least as far as the power in a decade is this share of the most.
-FAINT = 1e-3
-# Nodes cover these powers of the stationary law in turn, until the outer ones hold none of the variance.
-POWERS, MOST_CUT_OFF = (1.0, 0.3, 0.08), 0.01
+FAINT = 3e-3
+# Nodes go so many times as deep into the tails, in turn, until the outer ones hold none of the variance.
+REACHES, MOST_CUT_OFF = (1, 3, 12), 0.01
 PER_DECADE = 40
 
 
@@ -178,30 +180,32 @@ def autocorrelation(
     recorded = StateFunction(AXES[checks.axes(axis, sde.dim)[0]] if f is None else f, sde, "f")
     if recorded.depends_on_time:
         raise InputError("f must not depend on t, or the record would not be stationary.", "f")
-    sizes = itertools.count(FIRST_SIZE * sde.dim, MORE_SIZE * sde.dim)
+    levels, cut_offs = itertools.count(), []
 
     def compute(generator: Generator) -> _Decays:
         report(0.6, "Following the fluctuations")
         spectrum = Spectrum(generator)
         values = _centred(generator, recorded)
         start, reading = values * spectrum.law / spectrum.balance, values * spectrum.balance
-        return _decays(spectrum, start, reading, 2 * spectrum.pace, next(sizes))
+        cut_offs.append(_cut_off(generator, recorded))
+        level = next(levels)
+        shift = 2 * spectrum.pace * (FASTER**level if sde.dim == 1 else 1)
+        return _decays(spectrum, start, reading, shift, (FIRST_SIZE + level * MORE_SIZE) * sde.dim)
 
-    with reporting(progress) as report, one_blas_thread:
-        for power in POWERS if sde.has_potential else POWERS[:1]:
-            covering = at_rest(sde, report, power)
-            if (cut_off := _cut_off(next(covering.generators()), recorded)) < tol / 30:
+    with reporting(progress) as report, one_blas_thread, np.errstate(all="ignore"):
+        for reach in REACHES if sde.has_potential else REACHES[:1]:
+            covering = at_rest(sde, report, reach)
+            if _cut_off(next(covering.generators()), recorded) < tol / 30:
                 break
-        if cut_off > MOST_CUT_OFF:
-            raise InputError(
-                f"{recorded.text} has no autocovariance that can be found, since its tails are too heavy. "
-                f"Give "
-                'a bounded f, such as "tanh(x)".',
-                "f",
-            )
         best = refine_along(covering.results(compute, _Decays.extrapolated), _Decays.distance, tol / 2)
         report(1, "Done")
-    error = min(best.distance + 3 * cut_off, 1.0)
+    if cut_offs[-1] > MOST_CUT_OFF:
+        raise InputError(
+            f"{recorded.text} has no autocovariance that can be found, since its tails are too heavy. Give a "
+            'bounded f, such as "tanh(x)".',
+            "f",
+        )
+    error = min(best.distance + 3 * cut_offs[-1], 1.0)
     return Autocorrelation(sde, tol, error, recorded.text, best.run, best.twin or best.run)._announced()
 
 

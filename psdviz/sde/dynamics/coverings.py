@@ -39,13 +39,13 @@ def require_autonomous(sde: SDE, name: str) -> None:
         raise InputError(f"{name} needs an equation without t. Use solve for the law over time.", "drift")
 
 
-def at_rest(sde: SDE, report: Report, power: float = 1.0) -> Covering:
-    """Of the stationary law, or of where paths wait for a wall. A low `power` of it reaches further."""
+def at_rest(sde: SDE, report: Report, reach: float = 1.0) -> Covering:
+    """Of the stationary law, or of where paths wait for a wall. `reach` deepens a line's tails."""
     if not sde.absorbs:
         require_steady_forces(sde)
     spaces = closed_spaces(sde)
     if sde.dim == 1:
-        return stationary_covering(sde, spaces[0], power)
+        return stationary_covering(sde, spaces[0], reach)
     if sde.absorbs:
         return Passage(sde, state_space(sde, ROUGH_TOL)).covering()
     box = steady_density(sde, ROUGH_TOL, silent).profile.quantiles(np.array([1e-3, 1 - 1e-3]))[0]

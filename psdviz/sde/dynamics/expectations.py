@@ -1,6 +1,5 @@
 """`feynman_kac`: the expected value of a payoff from every state and time, by the backward equation."""
 
-import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,23 +13,24 @@ from psdviz._core.progress import Progress, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.dynamics.coverings import changes, suited_tol, until
 from psdviz.sde.dynamics.functions import Given, StateFunction
+from psdviz.sde.dynamics.stepping import refined
 from psdviz.sde.equation.ends import Absorbed
+from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import box_inside
 from psdviz.sde.equation.stops import stops
 from psdviz.sde.generator.base import Generator
 from psdviz.sde.generator.nodes import Lagrange
 from psdviz.sde.generator.transition import transition
-from psdviz.sde.refinement import refine_along
 from psdviz.sde.results.checked import Checked, warn_of
 from psdviz.sde.results.points import as_points, shaped
 
 # The tail probability at which the range of a law ends, on a line and in the plane.
 RANGE_TAIL = (3e-4, 1e-2)
-# Nodes reach these tail probabilities in turn, until the outer ones add nothing to the value.
-DEPTHS = (1e-10, 1e-25, 1e-70)
+# The tail probability at which the nodes end.
+DEPTH = 1e-10
 # The verdict ends this share of the horizon before it, where a kink of the payoff is still sharp.
-LAST_SHARE = (0.01, 0.1)
+LAST_SHARE = (0.01, 0.2)
 FIRST_STEPS = 2
 
 
@@ -191,7 +191,6 @@ def feynman_kac(
         stops(sde, t_end, [rate.formula]) if rate.formula and rate.depends_on_time else changes(sde, t_end)
     )
     last, tail = LAST_SHARE[sde.dim - 1] * t_end, RANGE_TAIL[sde.dim - 1]
-    steps = (round(FIRST_STEPS * (2 if len(timed) else 1.4) ** level) for level in itertools.count())
 
     def forward(generator: Generator, masses: Array, **options: Any) -> Array:
         moments = transition(generator, masses, t_end, t_end / 8, FIRST_STEPS, stops=timed, **options)
@@ -209,25 +208,26 @@ def feynman_kac(
         masses = visited(generator)[1]
         return np.vstack([forward(generator, generator.start)[-1:], forward(generator, masses)])
 
-    def compute(generator: Generator) -> Field:
+    def compute(generator: Generator, steps: int) -> Field:
         report(0.6, "Solving the backward equation")
         values = generator.averaged(lambda points: payoff(points, t_end))
-        return Field.backward(generator, values, t_end, last / 4, next(steps), discount=rate, stops=timed)
+        return Field.backward(generator, values, t_end, last / 2, steps, discount=rate, stops=timed)
 
-    with reporting(progress) as report, one_blas_thread:
-        for depth in DEPTHS if sde.has_potential else DEPTHS[:1]:
-            covering = until(sde, t_end, laws_on, depth)
-            coarsest = next(covering.generators())
-            box, masses = visited(coarsest)
-            parts = np.abs(forward(coarsest, masses, discount=rate)[-1] * payoff(coarsest.points, t_end))
-            if (cut_off := parts @ coarsest.outermost / (parts.sum() or 1.0)) < tol / 30:
-                break
+    with reporting(progress) as report, one_blas_thread, np.errstate(all="ignore"):
+        covering = until(sde, t_end, laws_on, DEPTH)
+        box, masses = visited(coarsest := next(covering.generators()))
         probes, left = coarsest.points[masses > 0], np.geomspace(last, t_end, 12)
-        best = refine_along(
-            covering.results(compute, Field.extrapolated),
+        best = refined(
+            covering,
+            compute,
             lambda fine, coarse: _errors(fine, coarse, probes, left, probes).max(),
             tol / 2,
+            bool(len(timed)),
         )
+        generator = (best.twin or best.run).generator
+        masses = np.mean([generator.masses(Point(x)) for x in probes[:: len(probes) // 20 + 1]], axis=0)
+        parts = forward(generator, masses, discount=rate)[-1] * payoff(generator.points, t_end)
+        cut_off = abs(parts @ generator.outermost) / (np.abs(parts).sum() or 1.0)
         report(1, "Done")
     error = min(best.distance + 3 * cut_off + covering.spill, 1.0)
     return Expectation(

@@ -20,6 +20,7 @@ from psdviz.sde.generator.base import Covering, Generator
 from psdviz.sde.refinement import refine_along
 from psdviz.sde.results.checked import Checked
 from psdviz.sde.results.points import as_points, shaped
+from psdviz.sde.steady import closed_spaces
 
 MOST_MODES = 40
 # So many more modes are found than are asked for, since close rates change places from grid to grid.
@@ -27,11 +28,11 @@ SPARE = 2
 # The shift is to be within this factor of the fastest rate that is wanted.
 NEAR = 30
 # A mode with this residual has been found, and the Krylov space grows this often for one that has not.
-FOUND, ENLARGEMENTS = 1e-5, 2
+FOUND, ENLARGEMENTS = 1e-4, 2
 # Shapes are not extrapolated, and may be this many times less accurate than the rates.
 SHAPE_SLACK = 5
-# Nodes cover these powers of the stationary law in turn, until the modes keep clear of the outer ones.
-POWERS, OUTER_SHARE = (1.0, 0.3, 0.08, 0.02), 0.04
+# Nodes go so many times as deep into the tails, in turn, until the modes keep clear of the outer ones.
+REACHES, OUTER_SHARE = (1, 3, 12), 0.04
 # A Ritz value with a larger residual is no mode yet, and at most so many shifts are tried.
 PLAUSIBLE, MOST_SHIFTS = 1e-2, 40
 # Rates closer than this share are sorted by their frequency.
@@ -205,7 +206,7 @@ def relaxation_modes(sde: SDE, count: int = 6, *, tol: float = 1e-3, progress: P
     require_autonomous(sde, "relaxation_modes")
     resting = int(not sde.absorbs)
     wanted = max(count - resting, 1)
-    with reporting(progress) as report, one_blas_thread:
+    with reporting(progress) as report, one_blas_thread, np.errstate(all="ignore"):
         covering, shift = _holding(sde, wanted, tol, report), 0.0
 
         def compute(generator: Generator) -> _Found:
@@ -222,6 +223,8 @@ def relaxation_modes(sde: SDE, count: int = 6, *, tol: float = 1e-3, progress: P
             tol / 2,
         )
         report(1, "Done")
+    if np.abs(best.run.rates).min() < 1e6 * SLOWEST_SHIFT:
+        raise InputError("The slowest rate is below 1e-280. Use more noise, or a lower barrier.", "sigma")
     found, order = best.run, _order(best.run.rates)
     found = replace(found, rates=found.rates[order], vectors=found.vectors[order])
     rates = np.r_[np.zeros(resting), found.rates][:count]
@@ -233,20 +236,26 @@ def relaxation_modes(sde: SDE, count: int = 6, *, tol: float = 1e-3, progress: P
 
 def _holding(sde: SDE, wanted: int, tol: float, report: Report) -> Covering:
     """A mode of a continuous spectrum fills whatever nodes it is given, however far they reach."""
-    for power in POWERS:
-        covering = at_rest(sde, report, power)
-        generator = next(itertools.islice(covering.generators(), sde.has_potential, None))
-        if sde.dim > 1 or (sde.boundaries.keys() >= {(0, 0), (0, 1)} and not sde.has_potential):
+    for reach in REACHES:
+        covering = at_rest(sde, report, reach)
+        if sde.dim > 1 or closed_spaces(sde)[0].is_periodic:
             return covering
-        spectrum = Spectrum(generator)
-        found = _slowest(spectrum, wanted, spectrum.pace)
-        outer = int(OUTER_SHARE * len(spectrum.law)) + 1
-        shares = np.square(np.abs(found.vectors))
-        held = shares[:, :outer].sum(axis=1) + shares[:, -outer:].sum(axis=1) < tol / 10
-        if held.all() or generator.space.is_periodic:
+        spectrum = Spectrum(next(itertools.islice(covering.generators(), 1, None)))
+        found = _slowest(spectrum, wanted + SPARE, spectrum.pace)
+        duals = (
+            found if sde.has_potential else _slowest(spectrum, wanted + SPARE, spectrum.pace, backward=True)
+        )
+        shares, outer = (
+            np.abs(found.vectors * duals.vectors)[:wanted],
+            int(OUTER_SHARE * len(spectrum.law)) + 1,
+        )
+        held = shares[:, outer:-outer].sum(axis=1) > (1 - tol / 10) * shares.sum(axis=1)
+        if held.all():
             return covering
         if not sde.has_potential:
             break
+    if len(sde.boundaries) == 2:  # Between two walls every spectrum is discrete.
+        return covering
     discrete = int(held.argmin()) + (not sde.absorbs)
     raise InputError(
         f"The spectrum is continuous from a rate of about {found.rates[held.argmin()].real:.2g} on, since "
@@ -273,7 +282,7 @@ def _slowest(spectrum: Spectrum, count: int, shift: float, backward: bool = Fals
         fastest = np.abs(ritz.rates[chosen]).max()
         if not shift / NEAR < fastest < shift * NEAR and shift > SLOWEST_SHIFT:
             shift = max(fastest, shift * RESOLVED**2)
-        elif ritz.residuals[chosen].max() > FOUND and enlarged < ENLARGEMENTS:
+        elif ritz.residuals[chosen[: max(count - SPARE, 1)]].max() > FOUND and enlarged < ENLARGEMENTS:
             size, enlarged = 2 * size, enlarged + 1
         else:
             break

@@ -102,8 +102,8 @@ class Generator(ABC):
             masses = masses / masses.sum()
         return masses
 
-    def tempered(self, power: float) -> Array:
-        """Masses that reach further than the stationary ones for a power below 1, if those can be had."""
+    def tempered(self) -> Array:
+        """The stationary masses at a temperature at which every well holds some, if those can be had."""
         return self.stationary()
 
     def extrapolated(self, values: Array, coarser: Array) -> Array:

@@ -181,11 +181,10 @@ class BirthDeath(LineGenerator):
     def stationary(self) -> Array:
         return special.softmax(self._log_stationary)
 
-    def tempered(self, power: float) -> Array:
-        """They also reach every well, however little it holds."""
+    def tempered(self) -> Array:
         logs = self._log_stationary - np.log(self.widths)
         turns = logs[1:-1][np.diff(np.diff(logs) > 0)]
-        power = min(power, WELL_DEPTH / np.ptp(turns, axis=0).clip(1e-9)) if len(turns) else power
+        power = WELL_DEPTH / max(np.ptp(turns) if len(turns) else 0, WELL_DEPTH)
         return special.softmax(power * logs + np.log(self.widths))
 
     @cached_property

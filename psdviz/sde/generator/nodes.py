@@ -9,6 +9,8 @@ from psdviz._core.checks import Array
 
 # Nodes to one unit of a law's normal score, and those that are spread evenly over all the laws' bulk.
 PER_SCORE, OVER_THE_BULK, BULK_SCORE = 2.0, 12, 3.7
+# A tail falls by at most so many e-folds from one node to the next. More would distort the chain's rates.
+MOST_FOLDS = 4.0
 # An interval is at most this share longer than its neighbour.
 GROWTH = 0.3
 INTERPOLATION_POINTS = 6
@@ -25,7 +27,8 @@ def normal_scores(masses: Array, depth: float) -> Array:
 
 def wanted_counts(nodes: Array, scores: Array) -> Array:
     """How many intervals each should become, to resolve laws with these scores (k, n). 0 beyond the laws."""
-    counts, gaps = PER_SCORE * np.abs(np.diff(scores)).max(axis=0), np.diff(nodes)
+    in_folds = np.abs(np.diff(scores * np.abs(scores) / 2)) / MOST_FOLDS
+    counts, gaps = np.maximum(PER_SCORE * np.abs(np.diff(scores)), in_folds).max(axis=0), np.diff(nodes)
     # Scores stand still in a valley between two peaks.
     bulk = (scores[:, 1:].max(axis=0) > -BULK_SCORE) & (scores[:, :-1].min(axis=0) < BULK_SCORE)
     return np.maximum(counts, OVER_THE_BULK * gaps * bulk / max(gaps @ bulk, 1e-300))

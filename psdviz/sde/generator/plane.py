@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy
+from scipy import special
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation.ends import Absorbed
@@ -39,6 +40,8 @@ TAIL, REACH, FURTHER = 1e-3, 1.8, 0.03
 WALL_DEPTH = 3e-4
 # Where a function is read, in cells from each.
 WITHIN_A_CELL = (np.arange(6) - 2.5) / 6
+# So many cells before a cut it levels off, over so many.
+LEVEL_CELLS, LEVELLING = 5.0, 1.5
 
 
 class PlaneGenerator(Generator):
@@ -124,8 +127,21 @@ class PlaneGenerator(Generator):
         first, second = (
             one / one.sum(axis=0) for one in (self._axis_weights(*pair) for pair in enumerate(lines))
         )
-        values = function(np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, 2))
+        values = function(
+            np.stack(np.meshgrid(*map(self._levelled, (0, 1)), indexing="ij"), axis=-1).reshape(-1, 2)
+        )
         return np.ravel(first.T @ values.reshape(len(first), -1) @ second)
+
+    def _levelled(self, axis: int) -> Array:
+        """Where a function is read. It levels off before a cut, where a slope would send ripples inwards."""
+        grid, space = self.mesh.grids[axis], self.mesh.frame.spaces[axis]
+        cells = np.add.outer(np.arange(len(grid)), WITHIN_A_CELL).ravel()
+        read = cells.copy()
+        for inward, depth, end in zip((1, -1), (cells, len(grid) - 1 - cells), space.ends, strict=True):
+            if not (end.is_wall or self.mesh.wraps[axis]):
+                z = (LEVEL_CELLS - depth) / LEVELLING
+                read += inward * LEVELLING * (z * special.ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
+        return np.asarray(self.mesh.frame.to_state(axis, grid[0] + spacing(grid) * read))
 
     @property
     def outermost(self) -> Array:
@@ -139,15 +155,16 @@ class PlaneGenerator(Generator):
         """The gradient (p, d) of a positive function's logarithm. Ripples around it are passed over."""
         floor = max(-3 * values.min(), 1e-30 * values.max())
         logs = np.log(np.maximum(values, 0) + floor).reshape(self.mesh.shape)
-        u, stretches = np.array([self.mesh.frame.to_model(*pair) for pair in enumerate(points.T)]).swapaxes(
-            0, 1
+        u, stretches = zip(
+            *(np.broadcast_arrays(*self.mesh.frame.to_model(*pair)) for pair in enumerate(points.T)),
+            strict=True,
         )
         steps = np.array([[spacing(grid)] for grid in self.mesh.grids])
-        cells = (u - [[grid[0]] for grid in self.mesh.grids]) / steps
+        cells = (np.array(u) - [[grid[0]] for grid in self.mesh.grids]) / steps
         slopes = [
             scipy.ndimage.map_coordinates(one, cells, order=1, mode="nearest") for one in np.gradient(logs)
         ]
-        return np.asarray(slopes * stretches / steps).T
+        return (np.array(slopes) * stretches / steps).T
 
     def _weights(self, points: Array) -> list[Array]:
         return [self._axis_weights(axis, x) for axis, x in enumerate(points.T)]

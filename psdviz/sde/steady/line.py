@@ -25,8 +25,12 @@ TAIL_LEVELS = np.array([1e-5, 1e-7, 1e-9])
 PEAKS_REMEDY = "Its peaks are too narrow for their distance apart. Use more noise, or study one well alone."
 
 
-def stationary_covering(sde: SDE, space: Space, power: float | None = None) -> LineCovering:
-    """Raises if the equation shows that there is no law, or if none is found. `power` is as in `tempered`."""
+def stationary_covering(sde: SDE, space: Space, reach: float | None = None) -> LineCovering:
+    """Raises if the equation shows that there is no law, or if none is found.
+
+    With a `reach`, the nodes hold every well however little it weighs, and so many times the usual e-folds of
+    the tails.
+    """
     require_no_lasting_atom(sde)
     for side, bound in enumerate(space.bounds):
         if (index := far_field(sde, space, side).tail_index) is not None and not index > 0:
@@ -34,10 +38,11 @@ def stationary_covering(sde: SDE, space: Space, power: float | None = None) -> L
             raise no_stationary_law(f"the drift does not hold the law back from {where}")
 
     def laws_on(generator: LineGenerator) -> Array:
-        return np.array([generator.stationary(), *([generator.tempered(power)] if power else [])])
+        return np.array([generator.stationary(), *([generator.tempered()] if reach else [])])
 
-    covering = LineCovering.of(sde, space).around(laws_on, DEPTH if sde.has_potential else DEPTH_WITH_JUMPS)
-    if covering.spill > MOST_SPILT and (power or 1) == 1:
+    depth = DEPTH ** (reach or 1) if sde.has_potential else DEPTH_WITH_JUMPS
+    covering = LineCovering.of(sde, space).around(laws_on, depth)
+    if covering.spill > MOST_SPILT:
         raise Uncovered(
             "No stationary law could be found: it reaches further than the equation can be followed, or to "
             "where that is undefined. Use solve for the law at a given time.",
