@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +20,7 @@ from psdviz.sde.generator.base import Uncovered
 from psdviz.sde.passage.backward import Passage
 from psdviz.sde.passage.forward import by_evolution
 from psdviz.sde.passage.moments import Moments
-from psdviz.sde.passage.starts import FromStarts, from_starts
+from psdviz.sde.passage.starts import FromStarts, from_starts, waiting_range
 from psdviz.sde.results.checked import Checked, warn_of
 from psdviz.sde.results.points import as_points, shaped
 
@@ -86,6 +87,11 @@ class FirstPassage(Checked):
         """
         walls = chosen_walls(self.sde.boundaries, self.sde.dim, side, axis)
         return min(float(self._moments.chances[walls].sum()), 1.0)
+
+    @cached_property
+    def range(self) -> Array:
+        """The box (d, 2) in which paths wait for the exit, out to the walls; in one or two dimensions."""
+        return waiting_range(Passage(self.sde, state_space(self.sde, self.tol)))
 
     def mean_from(self, x: ArrayLike) -> Array:
         """The mean exit time from each of these starts, in one or two dimensions.

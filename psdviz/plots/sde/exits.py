@@ -9,6 +9,7 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.laws import histogram
+from psdviz.plots.sde.states import state_chart, state_grid
 from psdviz.plots.sde.walls import TIME, wall_name
 from psdviz.sde import SDE, Paths, Solution
 from psdviz.sde.equation.walls import SIDES, Side, chosen_walls
@@ -92,6 +93,27 @@ def exit_time_charts(law: ExitTime) -> list[Chart]:
 
 
 @draws(FirstPassage)
+def passage_charts(passage: FirstPassage) -> list[Chart]:
+    return [passage_chart(passage), *start_charts(passage)]
+
+
+def start_charts(passage: FirstPassage) -> list[Chart]:
+    """Against the start: the mean time if there is one, and the committor if there is a choice."""
+    sde, charts = passage.sde, []
+    if sde.dim > 2:
+        return []
+    box, sides = passage.range, exits_of(sde)
+    x = state_grid(box)
+    if len(sides) > 1 or passage.probability() < 1 - passage.tol:
+        chances = passage.probability_from(x, SIDES[sides[-1][1]], axis=sides[-1][0])
+        caption = f"The chance to leave by the {wall_name(sides[-1], sde.dim)}, from each start."
+        charts.append(state_chart("Committor", "Probability", sde, box, chances[None], caption))
+    if np.isfinite(passage.mean):
+        caption = "The mean time to meet an absorbing wall, from each start."
+        charts.append(state_chart("Mean exit time", "Time", sde, box, passage.mean_from(x)[None], caption))
+    return charts
+
+
 def passage_chart(passage: FirstPassage) -> Chart:
     """A bar for each wall's chance, and one for the paths that never leave, if there are any."""
     dim = passage.sde.dim

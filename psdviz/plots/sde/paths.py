@@ -27,7 +27,7 @@ def paths_charts(paths: Paths, *, shown: int = 8) -> list[Chart]:
     charts = []
     for axis, name in enumerate(AXES[:dim]):
         layers = _layers(runs, [0, axis + 1], jumps, sde)
-        if sde and sde.absorbs:
+        if paths._exits:
             exits = np.array([run[-1] for run in runs])[np.isfinite(paths.exit_time()[order])]
             layers.append(_ends(exits[:, [0, axis + 1]], "Exit"))
         time = Axis(TIME, (paths.times[0], paths.times[-1]))
@@ -42,7 +42,7 @@ def _run(paths: Paths, index: int) -> Array:
     """One path as rows (t, x, …). If a wall absorbs it, the last row is on that wall."""
     rows = np.column_stack([paths.times, paths.values[:, index]])
     inside = rows[~np.isnan(rows[:, 1])]
-    if paths.sde is None or not paths.sde.absorbs:
+    if paths.sde is None or not paths._exits:
         return inside
     for side in exits_of(paths.sde):
         if np.isfinite(t := by_wall(paths, side)[index]):

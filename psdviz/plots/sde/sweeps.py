@@ -86,7 +86,7 @@ def _curve(study: Study, rows: list[Row]) -> Chart:
     across = Chart("", Axis("", log=_is_geometric(values)), Axis(""), [marks.points(values, 0, "guide")])
     known, view = y[np.isfinite(y)], None
     wide = known.size > 0 and known.min() > 0 and known.max() > 10**DECADES * known.min()
-    log = study.details["quantity"] == "exit_time" and bool(wide)
+    log = study.details["quantity"] in ("exit_time", "gap", "correlation_time") and bool(wide)
     errors = _column([row for row in rows if not row["doubtful"]], "error")
     if errors.size and not log and np.ptp(known) < (least := ERRORS_IN_VIEW * errors.max()):
         view = known.mean() - least, known.mean() + least

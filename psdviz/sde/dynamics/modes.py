@@ -35,6 +35,7 @@ SHAPE_SLACK = 5
 REACHES, OUTER_SHARE = (1, 3, 12), 0.04
 # A Ritz value with a larger residual is no mode yet, and at most so many shifts are tried.
 PLAUSIBLE, MOST_SHIFTS = 1e-2, 40
+DRAWN_TAIL = 3e-4
 # Rates closer than this share are sorted by their frequency.
 TIED = 2e-3
 
@@ -114,6 +115,16 @@ class Modes(Checked):
             The points.
         """
         return self._evaluated(self._generator.interpolate, self._observables[self._index(k)], x)
+
+    def range(self, k: int) -> Array:
+        """The states (d, 2) over which mode k's density lies.
+
+        Parameters
+        ----------
+        k : int
+            Counted from 0.
+        """
+        return self._generator.span(np.abs(self._masses[[0, self._index(k)]]), DRAWN_TAIL)
 
     def __repr__(self) -> str:
         rates = ", ".join(f"{rate if rate.imag else rate.real:.4g}" for rate in self.rates)

@@ -10,8 +10,10 @@ from psdviz.sde.generator.base import Generator
 from psdviz.sde.passage.backward import Exit, Passage
 from psdviz.sde.refinement import refine_along
 
-# Beside a wall, a time's error is measured against this share of the longest.
+# Beside a wall, a time's error is measured against this share of the usual one.
 SHORTEST = 0.01
+# The share of their time that paths spend beyond their range, on a side.
+WAITING_TAIL = 3e-3
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,19 @@ def from_starts(passage: Passage, starts: Array, tol: float) -> FromStarts:
     unseen = covering.spill + np.array([beyond.any() and passage.order > 1, undecided])
     time_error, chance_error = np.add(best.run.errors(best.twin) if best.twin else (1, 1), unseen)
     return FromStarts(times, chances, time_error, chance_error)
+
+
+def waiting_range(passage: Passage) -> Array:
+    """Where paths may wander without end, it goes a few times as far from the wall as they start."""
+    sde, bounds = passage.sde, np.array([axis.bounds for axis in passage.space.axes])
+    if np.isfinite(bounds).all():
+        return bounds
+    if sde.dim == 1 and passage.order <= 2:
+        wall, x = bounds[passage.space.absorbing], sde.initial._draw(99, np.random.default_rng(0))
+        box = np.sort([[wall[0], wall[0] + 4 * np.median(x - wall[0])]])
+    else:
+        generator = next(passage.covering().generators())
+        box = generator.span(
+            np.array([generator.start, generator.resolvent(0.0)(generator.start)]), WAITING_TAIL
+        )
+    return np.where(passage.space.absorbing, bounds, box.clip(bounds[:, :1], bounds[:, 1:]))

@@ -74,7 +74,8 @@ class Paths:
             The axis that `side` is on.
         """
         chosen = chosen_walls(self.sde.boundaries if self.sde else {}, self.values.shape[2], side, axis)
-        assert self._exits is not None
+        if self._exits is None:  # A bridge's paths avoid the walls.
+            return np.full(self.values.shape[1], np.inf)
         times, walls = self._exits
         return np.where(chosen.ravel()[walls], times, np.inf)
 

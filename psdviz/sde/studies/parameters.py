@@ -45,8 +45,8 @@ def parameter_sweep(
     values : array_like
         Up to 500 values of the parameter.
     quantity : str or callable
-        "density", "mean", "std", "variance", "probability", "velocity", "exit_time" (its mean) or
-        "exit_probability"; or a function f, for E f(X).
+        "density", "mean", "std", "variance", "probability", "velocity", "exit_time" (its mean),
+        "exit_probability", "gap" (the spectral one) or "correlation_time"; or a function f, for E f(X).
     t : float, optional
         The time of the law. By default it is the stationary one. The exit is always taken over all time.
     axis : int, optional

@@ -10,11 +10,15 @@ import numpy as np
 
 from psdviz._core.checks import Array, InputError, ToleranceWarning
 from psdviz._core.progress import Report
+from psdviz.sde.dynamics.correlation import SPECTRUM_SLACK, autocorrelation
+from psdviz.sde.dynamics.coverings import require_autonomous, suited_tol
+from psdviz.sde.dynamics.modes import relaxation_modes
 from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.sde import SDE, changes_in_time
 from psdviz.sde.equation.walls import chosen_walls
 from psdviz.sde.first_passage import FirstPassage, first_passage
 from psdviz.sde.results.accuracy import verdict
+from psdviz.sde.results.checked import Checked
 from psdviz.sde.results.law import Law
 from psdviz.sde.solve import solve
 from psdviz.sde.stationary import stationary
@@ -225,6 +229,45 @@ class ExitProbability(OfExit):
         return found(passage.probability(self.side, axis=self.axis), passage.error_estimate)
 
 
+class OfDynamics(Quantity):
+    @abstractmethod
+    def measured(self, sde: SDE, report: Report) -> tuple[float, float, Checked]:
+        """The value, its relative error, and the result that it was read from."""
+
+    def require_suited(self, sde: SDE) -> None:
+        suited_tol(sde, self.tol, name := f"The {self.label(sde).lower()}")
+        require_autonomous(sde, name)
+        if self.t is not None:
+            raise InputError(f"{name} is taken over all time. Leave out t.", "t")
+
+    def of(self, sde: SDE, report: Report) -> Found:
+        value, error, result = self.measured(sde, report)
+        return found(value, value * error, result.message * (not result.converged))
+
+
+class Gap(OfDynamics):
+    def label(self, sde: SDE) -> str:
+        return "Spectral gap"
+
+    def measured(self, sde: SDE, report: Report) -> tuple[float, float, Checked]:
+        modes = relaxation_modes(sde, 1 if sde.absorbs else 2, tol=self.tol, progress=report)
+        return modes.gap, modes.error_estimate, modes
+
+
+class CorrelationTime(OfDynamics):
+    def label(self, sde: SDE) -> str:
+        return "Correlation time" + f" of {axis_names(sde.dim)[self.axis]}" * (sde.dim > 1)
+
+    def require_suited(self, sde: SDE) -> None:
+        super().require_suited(sde)
+        if sde.absorbs:
+            raise InputError("A correlation time needs a stationary law, and a wall absorbs.", "quantity")
+
+    def measured(self, sde: SDE, report: Report) -> tuple[float, float, Checked]:
+        result = autocorrelation(sde, axis=self.axis, tol=self.tol, progress=report)
+        return result.time, SPECTRUM_SLACK * result.error_estimate, result
+
+
 QUANTITIES: dict[str, type[Quantity]] = {
     "density": Density,
     "mean": Mean,
@@ -234,4 +277,6 @@ QUANTITIES: dict[str, type[Quantity]] = {
     "velocity": Velocity,
     "exit_time": ExitTime,
     "exit_probability": ExitProbability,
+    "gap": Gap,
+    "correlation_time": CorrelationTime,
 }
