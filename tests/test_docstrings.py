@@ -36,8 +36,8 @@ def public_objects():
             value = getattr(module, name)
             if callable(value):
                 found.setdefault(value, f"{module.__name__}.{name}")
-            # A lab's methods that take arguments are hooks of its internal base class.
-            if inspect.isclass(value) and module.__name__ != "psdviz.dashboard":
+            # The methods of a lab and of a noise term are hooks of their internal base classes.
+            if inspect.isclass(value) and module.__name__ != "psdviz.dashboard" and name != "PoissonTerm":
                 for member, method in inspect.getmembers(value, is_ours):
                     if (member == "__call__" or not member.startswith("_")) and arguments(method):
                         found.setdefault(method, f"{module.__name__}.{method.__qualname__}")

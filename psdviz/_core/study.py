@@ -1,11 +1,13 @@
 """A study runs one task over many cases, here or on an executor, and collects a table."""
 
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
 
 from psdviz._core.checks import InputError
+from psdviz._core.fingerprint import fingerprint
 from psdviz._core.progress import Progress, Report, reporting, silent
 
 if TYPE_CHECKING:
@@ -41,6 +43,8 @@ class Study:
     total: int
     details: Mapping[str, Any] = field(default_factory=dict)
     finished: Mapping[int, Sequence[Row]] = field(default_factory=dict, compare=False)
+    # Of the task and its cases, by which a resumed study is known for the same.
+    _work: str = field(default="", compare=False)
 
     @property
     def complete(self) -> bool:
@@ -87,12 +91,17 @@ def run_study(
         raise ValueError(f"The study has {total:,} cases, above the limit of {MAX_CASES:,}. Use fewer.")
     if resume is not None and (not isinstance(resume, Study) or (resume.kind, resume.total) != (kind, total)):
         raise InputError(f"resume must come from on_update of the same call, not {resume!r:.80}.", "resume")
+    work = fingerprint(task, list(cases))
+    if resume is not None and resume._work != work:
+        raise InputError(
+            "resume is a study of another equation, or of other values or settings. Leave it out.", "resume"
+        )
     finished = dict(resume.finished) if resume else {}
     pending = [(index, case) for index, case in enumerate(cases) if index not in finished]
 
     def so_far() -> Study:
         rows = tuple(row for index in sorted(finished) for row in finished[index])
-        return Study(kind, rows, len(finished), total, details or {}, dict(finished))
+        return Study(kind, rows, len(finished), total, details or {}, dict(finished), work)
 
     with reporting(progress) as report:
 
@@ -110,7 +119,7 @@ def run_study(
             for index, case in pending:
                 collect(index, task(case, tick))
         else:
-            futures = {executor.submit(task, case, silent): index for index, case in pending}
+            futures = {executor.submit(_run, task, case, uuid.uuid4().hex): index for index, case in pending}
             try:
                 for future in as_completed(futures):
                     collect(futures[future], future.result())
@@ -118,3 +127,8 @@ def run_study(
                 for future in futures:
                     future.cancel()
     return so_far()
+
+
+def _run(task: Callable[[Case, Report], Sequence[Row]], case: Case, unique: str) -> Sequence[Row]:
+    """Dask gives equal calls one key, so `unique` keeps a resumed case apart from its cancelled self."""
+    return task(case, silent)

@@ -14,9 +14,10 @@ from psdviz._core import checks
 from psdviz._core.checks import ToleranceWarning
 from psdviz._core.progress import Progress, Report, part, reporting, silent
 from psdviz._core.threads import one_blas_thread
+from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE, TableDrift
 from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.equation.problem import Problem, checked_tol
-from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.equation.sde import SDE, guessed_share, require_equation
 from psdviz.sde.equation.tails import tail_index
 from psdviz.sde.methods import method_for
 from psdviz.sde.methods.options import Options
@@ -164,7 +165,7 @@ def fit(
     def laws(report: Report = silent) -> WindowedLaws:
         return _judged(pilot, pilot_error, windows or planned(pilot, report), options)
 
-    deferred = defer and pilot.exits and pilot_error + problem.inherited < tol / 2
+    deferred = defer and pilot.exits and pilot_error + problem.inherited + _guessed(pilot) < tol / 2
     found = cache(laws) if deferred else laws(part(report, 0.6, 1))
     return Solution(sde, t_end, tol, found, pilot.exits, seconds=time.perf_counter() - started)
 
@@ -172,10 +173,13 @@ def fit(
 def _judged(pilot: Pilot, pilot_error: float, windows: list[Window], options: Options) -> WindowedLaws:
     problem, sde = pilot.problem, pilot.problem.sde
     model_error = _error([window for window in windows if window.start < pilot.covered_until] or windows[:1])
-    unseen = problem.inherited + problem.space.overhang
+    guessed = _guessed(pilot)
+    unseen = problem.inherited + problem.space.overhang + guessed
     estimate, model_at_fault = min(model_error + pilot_error + unseen, 1.0), model_error > 3 * pilot_error
     remedy = _remedy(sde, options, model_at_fault)
-    if problem.inherited > estimate / 2:
+    if guessed:
+        remedy = BEYOND_THE_TABLE
+    elif problem.inherited > estimate / 2:
         remedy = f"The start's own error is {problem.inherited:.1e}: solve for it with a smaller tol."
     elif pilot.remedy and pilot.unresolved > problem.tol / 2:
         remedy = pilot.remedy
@@ -186,6 +190,17 @@ def _judged(pilot: Pilot, pilot_error: float, windows: list[Window], options: Op
     return WindowedLaws(
         sde, tuple(windows), estimate, index, remedy, unseen + pilot.unresolved, exits, options.by_hand
     )
+
+
+def _guessed(pilot: Pilot) -> float:
+    problem, tails = pilot.problem, np.arange(0.005, 0.5, 0.01)
+    if not isinstance(problem.sde.drift, TableDrift):
+        return 0.0
+    spans = pilot.spans(
+        np.linspace(problem.t_min, max(pilot.covered_until, problem.t_min), 9), tails.tolist()
+    )
+    x = np.moveaxis(spans, 1, 0).reshape(9, -1)
+    return guessed_share(problem.sde, x, np.ones_like(x))
 
 
 def _preview_tol(sde: SDE, options: Options) -> float:

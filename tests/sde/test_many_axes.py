@@ -157,8 +157,8 @@ def test_too_little_work_is_refused(monkeypatch):
 
 def test_paths_catch_what_both_runs_miss(monkeypatch):
     pushed = SDE(["-x1 + 0.4x2 + 0.5", *SPRINGS[1:]], Brownian(1), START)
-    simulate = path_check.simulate
-    monkeypatch.setattr(path_check, "simulate", lambda sde, *more, **named: simulate(pushed, *more, **named))
+    walk = path_check.Walk
+    monkeypatch.setattr(path_check, "Walk", lambda sde, *more, **named: walk(pushed, *more, **named))
     with pytest.warns(ToleranceWarning, match="Simulated paths disagree"):
         assert solve(springs(), 1, tol=1e-2).error_estimate > 0.1
 

@@ -24,7 +24,7 @@ from psdviz.sde.refinement import Refined
 from psdviz.sde.results.accuracy import verdict
 from psdviz.sde.results.checked import Checked
 from psdviz.sde.results.law import Law
-from psdviz.sde.steady import closed_spaces
+from psdviz.sde.steady.density import closed_spaces
 
 # The tail probability at which the nodes end, and that which a mesh reaches.
 DEPTH = (1e-10, 1e-7)
@@ -222,4 +222,4 @@ def _conditioned(
 
     covering = until(sde, t_end, laws_on, DEPTH[0], [end])
     best = refined(covering, compute, _Laws.distance, tol / 2, bool(len(timed)))
-    return replace(best, distance=best.distance + 2 * covering.spill)
+    return replace(best, distance=best.distance + 2 * covering.unseen)

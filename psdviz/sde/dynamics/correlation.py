@@ -205,7 +205,7 @@ def autocorrelation(
             'bounded f, such as "tanh(x)".',
             "f",
         )
-    error = min(best.distance + 3 * cut_offs[-1], 1.0)
+    error = min(best.distance + 3 * cut_offs[-1] + covering.guessed, 1.0)
     return Autocorrelation(sde, tol, error, recorded.text, best.run, best.twin or best.run)._announced()
 
 

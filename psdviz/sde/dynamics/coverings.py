@@ -17,7 +17,8 @@ from psdviz.sde.generator.line_covering import LineCovering
 from psdviz.sde.generator.plane import PlaneCovering
 from psdviz.sde.passage.backward import Passage
 from psdviz.sde.references.walk import rough_paths
-from psdviz.sde.steady import closed_spaces, require_steady_forces, steady_density
+from psdviz.sde.steady import require_steady_forces, steady_density
+from psdviz.sde.steady.density import closed_spaces
 from psdviz.sde.steady.line import stationary_covering
 
 # The tolerance of the stationary law that shows a plane's first mesh where to look.

@@ -229,7 +229,7 @@ def feynman_kac(
         parts = forward(generator, masses, discount=rate)[-1] * payoff(generator.points, t_end)
         cut_off = abs(parts @ generator.outermost) / (np.abs(parts).sum() or 1.0)
         report(1, "Done")
-    error = min(best.distance + 3 * cut_off + covering.spill, 1.0)
+    error = min(best.distance + 3 * cut_off + covering.unseen, 1.0)
     return Expectation(
         sde, tol, error, t_end, box, t_end - last, payoff, best.run, best.twin or best.run, probes
     )._announced()

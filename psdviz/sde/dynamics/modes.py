@@ -20,7 +20,7 @@ from psdviz.sde.generator.base import Covering, Generator
 from psdviz.sde.refinement import refine_along
 from psdviz.sde.results.checked import Checked
 from psdviz.sde.results.points import as_points, shaped
-from psdviz.sde.steady import closed_spaces
+from psdviz.sde.steady.density import closed_spaces
 
 MOST_MODES = 40
 # So many more modes are found than are asked for, since close rates change places from grid to grid.
@@ -241,7 +241,7 @@ def relaxation_modes(sde: SDE, count: int = 6, *, tol: float = 1e-3, progress: P
     rates = np.r_[np.zeros(resting), found.rates][:count]
     rates = np.where(np.abs(rates.imag) < tol / 10 * rates.real, rates.real, rates)
     return Modes(
-        sde, tol, min(best.distance, 1.0), rates if rates.imag.any() else rates.real, found
+        sde, tol, min(best.distance + covering.guessed, 1.0), rates if rates.imag.any() else rates.real, found
     )._announced()
 
 

@@ -15,10 +15,13 @@ import sympy
 from psdviz._core.checks import Array
 from psdviz.sde.equation.formula import Formula
 from psdviz.sde.equation.formula.bounds import bounds
+from psdviz.sde.equation.formula.tokens import AXES
 
 # A function may change by this share of its range within one box.
 CHANGE = 0.3
 PIECES, MAX_ROUNDS, MAX_BOXES = 8, 24, 20_000
+# A search on several axes halves each so often, and follows so many boxes.
+MOST_HALVINGS, FOLLOWED_BOXES = 50, 16
 # A box that spans so few floating-point numbers is a point.
 POINT = 16 * np.finfo(float).eps
 # The share of a time by which to stay clear of a jump there.
@@ -96,3 +99,38 @@ def _finite_range(least: Array, most: Array) -> Array:
     top = np.where(np.isfinite(most), most, -np.inf).max(axis=1, keepdims=True)
     bottom = np.where(np.isfinite(least), least, np.inf).min(axis=1, keepdims=True)
     return np.maximum(top - bottom, 0) + 1e-12 * np.abs(top) + 1e-300
+
+
+def sharp_places(formulas: Sequence[Formula], box: Array) -> Array:
+    """Points (n, d) on the flanks of each bump in a box (d, 2), however narrow it is on all axes at once."""
+    found = [np.empty((0, len(box)))]
+    parts = {
+        part: one
+        for one in formulas
+        for name in AXES[: len(box)]
+        for part in _sharp_parts(one.expression, name)
+    }
+    for part, formula in parts.items():
+        fixed = {
+            name: (np.float64(value),) * 2 for name, value in (dict(formula.parameters) | {"t": 0.0}).items()
+        }
+        axes = [axis for axis, name in enumerate(AXES[: len(box)]) if sympy.Symbol(name) in part.free_symbols]
+        boxes, allowed = box[None], None
+        for axis in axes * MOST_HALVINGS:
+            halves = np.tile(boxes, (2, 1, 1))
+            halves[: len(boxes), axis, 1] = halves[len(boxes) :, axis, 0] = boxes[:, axis].mean(axis=1)
+            with np.errstate(all="ignore"):
+                least, greatest = bounds(
+                    part,
+                    fixed
+                    | {
+                        name: tuple(ends) for name, ends in zip(AXES, halves.transpose(1, 2, 0), strict=False)
+                    },
+                )
+                allowed = allowed or CHANGE * (greatest.max() - least.min())
+                wild = np.flatnonzero(greatest - least > allowed)
+            if not len(wild):
+                break
+            boxes = halves[wild[np.argsort((least - greatest)[wild], kind="stable")[:FOLLOWED_BOXES]]]
+        found.append(boxes.mean(axis=2))
+    return np.vstack(found)

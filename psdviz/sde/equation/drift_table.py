@@ -21,6 +21,11 @@ RIDGES = np.logspace(-12, 5, 35)
 # The tangent is taken where its slope is known: to this share of itself, or of the table's overall slope. It
 # is never taken further in than this share of the rows.
 SLOPE_ERROR, MOST_DISTRUSTED = 0.2, 0.1
+# A result is flagged if more than this share of its law is beyond the table.
+MOST_GUESSED = 0.05
+BEYOND_THE_TABLE = (
+    "Much of the law lies beyond the drift's table, where the drift is a guess. Extend the table."
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,6 +74,19 @@ class TableDrift:
         beyond = x.ravel() - inside
         value += beyond * (slopes @ self.weights)[(beyond > 0).astype(int)]
         return value.reshape(x.shape) + np.polyval(self.line, x - self.x[0])
+
+    def guessed(self, x: Array, masses: Array) -> float:
+        """The largest share of a law that lies beyond the table, unless that is too small to matter.
+
+        Parameters
+        ----------
+        x : ndarray, shape (n,) or (k, n)
+            Points.
+        masses : ndarray, shape (k, n)
+            Those of k laws at them.
+        """
+        shares = np.vecdot(masses, (x < self.x[0]) | (x > self.x[-1])) / masses.sum(axis=1)
+        return float(np.where(shares > MOST_GUESSED, shares, 0).max())
 
     def __repr__(self) -> str:
         return (
@@ -130,12 +148,12 @@ def _kernel_slopes(x: Array, centres: Array, eta: float) -> Array:
 
 
 def _binned(x: Array, values: Array) -> tuple[Array, Array, Array]:
-    """The mean x and value of each bin that has rows, and their number."""
-    if len(x) <= BINS:
-        return x, values, np.ones(len(x))
-    _, bins, rows = np.unique(
-        np.floor((x - x[0]) / np.ptp(x) * BINS), return_inverse=True, return_counts=True
-    )
+    """The mean x and value of each bin that has rows, and their number.
+
+    Rows at one x share a bin, or each would vouch for the other when it is left out.
+    """
+    keys = x if len(np.unique(x)) <= BINS else np.floor((x - x[0]) / np.ptp(x) * BINS)
+    _, bins, rows = np.unique(keys, return_inverse=True, return_counts=True)
     return np.bincount(bins, x) / rows, np.bincount(bins, values) / rows, rows
 
 
@@ -163,7 +181,9 @@ class _Ridge:
         self.eta, self.score = eta, float(squares.mean())
         self.weights = to_weights @ right.T @ (singular / (singular**2 + ridge) * (left.T @ values))
         # A row's miss is mostly its own noise, unless its leverage is high: then it is the fit's error.
-        self.error = float(np.sqrt(leverages[:, best] @ squares / rows.sum()))
+        line = linalg.orth(np.sqrt(rows)[:, None] * np.vander((x - x[0]) / np.ptp(x), 2))
+        with_the_line = 1 - (1 - leverages[:, best]) * (1 - np.square(line).sum(axis=1))
+        self.error = float(np.sqrt(with_the_line @ squares / rows.sum()))
         noise = np.sqrt(np.mean(squares * (1 - leverages[:, best])))
         self._posterior = noise * to_weights @ right.T / np.sqrt(singular**2 + ridge)
 

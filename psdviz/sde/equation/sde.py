@@ -207,6 +207,11 @@ def unsaved_drift(points: Array, t: float) -> Array:
     )
 
 
+def guessed_share(sde: SDE, x: Array, masses: Array) -> float:
+    """Of laws (k, n) at points on a line, the share for which the drift is not known."""
+    return sde.drift.guessed(x, masses) if isinstance(sde.drift, TableDrift) else 0.0
+
+
 def has_drift(sde: SDE) -> bool:
     return sde.drift is not unsaved_drift
 

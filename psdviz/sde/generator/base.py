@@ -116,6 +116,13 @@ class Covering(ABC):
 
     # The share of the law that it could not cover.
     spill: float = 0.0
+    # And that which lies where the drift is a guess.
+    guessed: float = 0.0
+
+    @property
+    def unseen(self) -> float:
+        """The error that all its generators share."""
+        return self.spill + self.guessed
 
     @abstractmethod
     def generators(self) -> Iterator[Generator]:

@@ -32,12 +32,17 @@ def birth_death(up: Array, down: Array, leaving: Array) -> Resolvent:
 
 
 def dense(matrix: Array, shift: Any) -> Resolvent:
-    shifted = np.negative(matrix, order="F")
+    """Each state's rates are divided by their largest. Pivoting then keeps fast and slow states apart."""
+    shifted = np.negative(matrix, order="C")
     shifted[np.diag_indices_from(shifted)] += shift
-    factors, pivots, _ = lapack.dgetrf(shifted, overwrite_a=True)
+    sizes = np.abs(shifted).max(axis=0) + 1e-300
+    shifted /= sizes
+    factors, pivots, _ = lapack.dgetrf(shifted.T, overwrite_a=True)
 
     def solve(sides: Array, backward: bool = False) -> Array:
-        return lapack.dgetrs(factors, pivots, sides, trans=backward)[0]
+        if backward:
+            return lapack.dgetrs(factors, pivots, (sides.T / sizes).T)[0]
+        return (lapack.dgetrs(factors, pivots, sides, trans=1)[0].T / sizes).T
 
     return solve
 

@@ -187,6 +187,17 @@ class BirthDeath(LineGenerator):
         power = WELL_DEPTH / max(np.ptp(turns) if len(turns) else 0, WELL_DEPTH)
         return special.softmax(power * logs + np.log(self.widths))
 
+    def turning_rate(self) -> float:
+        """Round a circle, the stationary flux.
+
+        It is no difference of two flows, so a tiny one is right too.
+        """
+        tilt = self.rises.sum()
+        if abs(tilt) < 1e-9 * np.abs(self.rises).sum():
+            return 0.0
+        size = np.log(-np.expm1(-abs(tilt))) + max(-tilt, 0) - special.logsumexp(self._log_stationary)
+        return float(np.sign(tilt) * np.exp(size))
+
     @cached_property
     def _log_stationary(self) -> Array:
         """Round a circle, each state is weighed by the resistance of the turn that starts there."""

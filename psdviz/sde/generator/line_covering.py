@@ -18,7 +18,7 @@ from psdviz.sde.equation.detail import Detail, detail, has_detail
 from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.far_field import start_size
 from psdviz.sde.equation.initial import Point, ScipyLaw
-from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.sde import SDE, guessed_share
 from psdviz.sde.equation.spaces import Space
 from psdviz.sde.equation.terms import Diffusion, JumpTerm
 from psdviz.sde.generator.base import Covering, Uncovered
@@ -75,6 +75,7 @@ class LineCovering(Covering):
     times: tuple[float, ...] = (0.0,)
     nodes: Array = field(default_factory=lambda: np.empty(0))
     spill: float = 0.0
+    guessed: float = 0.0
 
     @classmethod
     def of(cls, sde: SDE, space: Space, **options: Any) -> "LineCovering":
@@ -119,7 +120,10 @@ class LineCovering(Covering):
             if len(nodes) > self.resolution.most / 4 or not np.diff(nodes).min() > 0:
                 break
             if counts.max() <= SETTLED:
-                return replace(self, nodes=through(nodes, self._features(nodes).jumps), spill=spill)
+                guessed = guessed_share(self.sde, generator.points[:, 0], laws[:1, : generator.size])
+                return replace(
+                    self, nodes=through(nodes, self._features(nodes).jumps), spill=spill, guessed=guessed
+                )
             nodes = self._with_zeros(nodes)
         raise Uncovered("The law collapses onto a point, or has more detail than a grid can hold.")
 

@@ -128,7 +128,7 @@ class Passage:
         found = best.run
         if isinstance(covering, LineCovering) and self.sde.has_potential and np.isfinite(found.mean):
             found = replace(found, **self._kramers(covering))
-        return found, best.distance + covering.spill
+        return found, best.distance + covering.unseen
 
     def _kramers(self, covering: LineCovering) -> dict[str, Any]:
         nodes = covering.nodes
@@ -143,6 +143,7 @@ class Passage:
             frame, nodes - middle, potential - np.log(chain.diffusion), -potential, self.space.absorbing[0]
         )
 
+    @np.errstate(invalid="ignore")
     def _first_box(self) -> Array:
         """Round the start, and as far as the noise or the drift carries a path before it meets a wall."""
         points = self.sde.initial._draw(99, np.random.default_rng(0))

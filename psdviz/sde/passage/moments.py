@@ -20,7 +20,7 @@ class Moments:
     def extrapolated(self, coarser: "Moments") -> "Moments":
         """From a line's generator with half the nodes. A barrier's error is a factor on the times."""
         mean, std = (
-            fine * (fine / coarse) ** (1 / 3) if 0 < coarse < np.inf else fine
+            fine * (fine / coarse) ** (1 / 3) if fine > 0 and 0 < coarse < np.inf else fine
             for fine, coarse in ((self.mean, coarser.mean), (self.std, coarser.std))
         )
         return Moments(mean, std, np.clip(self.chances + (self.chances - coarser.chances) / 3, 0, 1))

@@ -75,7 +75,7 @@ def from_starts(passage: Passage, starts: Array, tol: float) -> FromStarts:
     # Beyond the states, the chances are taken to have reached their limits, and nothing is known of the time.
     beyond = ~next(covering.generators()).covers(points)
     undecided = np.minimum(best.run.chances, 1 - best.run.chances)[..., beyond].max(initial=0)
-    unseen = covering.spill + np.array([beyond.any() and passage.order > 1, undecided])
+    unseen = covering.unseen + np.array([beyond.any() and passage.order > 1, undecided])
     time_error, chance_error = np.add(best.run.errors(best.twin) if best.twin else (1, 1), unseen)
     return FromStarts(times, chances, time_error, chance_error)
 

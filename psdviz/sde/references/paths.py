@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed, ToleranceWarning
 from psdviz._core.progress import Progress, Report, part, reporting
-from psdviz.sde.equation.sde import SDE, require_equation
+from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE
+from psdviz.sde.equation.sde import SDE, guessed_share, require_equation
 from psdviz.sde.equation.walls import chosen_walls
 from psdviz.sde.references.walk import Diverged, Run, Walk
 from psdviz.sde.refinement import refine_along
@@ -29,6 +30,8 @@ FALSE_ALARM, COMPARED = 1e-3, np.array([0.125, 0.5, 1.0])
 BIAS_SHARE, BIAS_LIMITS = 0.3, (5e-4, 1e-2)
 # Runs that still differ after so many doublings of the steps that the rates ask for will not come to agree.
 DOUBLINGS = 5
+# Paths that still become infinite with so many steps are taken to explode.
+EXPLODING = 65_536
 # With a bias above this, steps that were given are called unstable.
 UNSTABLE = 0.3
 
@@ -156,6 +159,8 @@ def simulate(
             message = f"The {steps:,} steps that were given are stable; their bias was not measured."
             if not converged:
                 message = f"The {steps:,} steps are unstable. Leave out steps, or use over {needed:,}."
+    if guessed_share(sde, x := run.values[..., 0], np.isfinite(x) + 1e-300):
+        converged, message = False, BEYOND_THE_TABLE
     if not converged:
         warnings.warn(message, ToleranceWarning, stacklevel=2)
     values = run.values if len(run.times) == len(kept) else run.values[np.isin(run.times, kept)]
@@ -222,7 +227,7 @@ def _steps_by_rates(walk: Walk, bias: float, most: int, report: Report) -> tuple
         try:
             run = walk.run(RATE_PATHS, steps, np.array([walk.t_end]), np.random.default_rng(0), report)
         except Diverged:
-            if steps >= most:
+            if steps >= min(most, EXPLODING):
                 raise
             steps = min(4 * steps, most)
             continue

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from psdviz._core.checks import ToleranceWarning
+from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE, MOST_GUESSED, TableDrift
 from psdviz.sde.equation.sde import SDE
 
 
@@ -32,7 +33,8 @@ class Checked:
         text = (
             f"The {self._measure} is about {self.error_estimate:.1e}, {side} the tolerance of {self.tol:g}."
         )
-        return text if self.converged else f"{text} {self._remedy}"
+        is_guessed = isinstance(self.sde.drift, TableDrift) and self.error_estimate > MOST_GUESSED
+        return text if self.converged else f"{text} {BEYOND_THE_TABLE if is_guessed else self._remedy}"
 
     def _announced(self) -> Self:
         """For a public function to return."""

@@ -21,6 +21,7 @@ from psdviz.sde.equation.initial import Start
 from psdviz.sde.equation.spaces import Line, Space
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.points import as_points, shaped
+from psdviz.sde.results.tails import PowerTail, is_asked_by_a_user, warn_of_tail
 
 MOMENTS = {1: "mean", 2: "variance"}
 # The points of a quadrature, on a line and in several dimensions. The finer one is for a function of which
@@ -28,6 +29,8 @@ MOMENTS = {1: "mean", 2: "variance"}
 USUAL_POINTS, MOST_POINTS, OWN_SHARE = (4096, 2**17), (2**19, 2**20), 0.4
 # The step of the differences that give the score, as a share of the law's width.
 SCORE_STEP = 1e-5
+# A call of cdf or sf that gives no chance above this is about a tail.
+TAIL_CHANCE = 0.1
 
 
 class Distribution(Start, ABC):
@@ -62,18 +65,21 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points. In one dimension, any shape.
         """
-        return shaped(self._pdf(as_points("x", x, self.dim)), x, self.dim)
+        return shaped(self._continued_pdf(as_points("x", x, self.dim)), x, self.dim)
 
     def logpdf(self, x: ArrayLike) -> Array:
-        """The density's logarithm. Beyond `reach` it says only that the density is small.
+        """The density's logarithm. Beyond `reach` it warns, unless the tail is a known power law.
 
         Parameters
         ----------
         x : array_like, shape (…, d)
             The points.
         """
+        points = as_points("x", x, self.dim)
+        if is_asked_by_a_user() and self._is_beyond_reach(points).any():
+            warn_of_tail("logpdf", self._followed)
         with np.errstate(divide="ignore"):
-            return np.log(self.pdf(x))
+            return np.log(shaped(self._continued_pdf(points), x, self.dim))
 
     def score(self, x: ArrayLike) -> Array:
         """The gradient of `logpdf`, in the shape of `x`.
@@ -84,13 +90,15 @@ class Distribution(Start, ABC):
             The points. In one dimension, any shape.
         """
         points = as_points("x", x, self.dim)
+        if is_asked_by_a_user() and self._is_beyond_reach(points).any():
+            warn_of_tail("score", self._followed)
         room = np.abs(points[..., None] - self.support).min(
             axis=2, initial=np.inf, where=~np.array(self.is_periodic)[:, None]
         )
         steps = SCORE_STEP * np.minimum(self._widths, 100 * room)
         with np.errstate(all="ignore"):
             rises = [
-                np.log(self._pdf(points + steps * way) / self._pdf(points - steps * way))
+                np.log(self._continued_pdf(points + steps * way) / self._continued_pdf(points - steps * way))
                 for way in np.eye(self.dim)
             ]
             return (np.transpose(rises) / (2 * steps)).reshape(np.shape(x))[()]
@@ -109,8 +117,10 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points.
         """
-        points = as_points("x", x, self.dim)
-        return shaped(np.clip(self._mass(np.full_like(points, -np.inf), points), 0, 1), x, self.dim)
+        chances, is_doubtful = self._tail_chances(as_points("x", x, self.dim), 0)
+        if is_doubtful and is_asked_by_a_user():
+            warn_of_tail("cdf", self._followed)
+        return shaped(chances, x, self.dim)
 
     def sf(self, x: ArrayLike) -> Array:
         """P(X > x), accurate where 1 − cdf would round to 0.
@@ -120,8 +130,10 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points.
         """
-        points = as_points("x", x, self.dim)
-        return shaped(np.clip(self._mass(points, np.full_like(points, np.inf)), 0, 1), x, self.dim)
+        chances, is_doubtful = self._tail_chances(as_points("x", x, self.dim), 1)
+        if is_doubtful and is_asked_by_a_user():
+            warn_of_tail("sf", self._followed)
+        return shaped(chances, x, self.dim)
 
     def probability(self, low: ArrayLike, high: ArrayLike) -> float:
         """P(low < X < high).
@@ -149,7 +161,62 @@ class Distribution(Start, ABC):
         levels = checks.finite_array("q", q)
         if ((levels < 0) | (levels > 1)).any():
             raise InputError("q must be between 0 and 1.", "q")
-        return self._ppf(levels)[()]
+        quantiles, unknown = np.array(self._ppf(levels)), np.minimum(levels, 1 - levels) < self._followed
+        for side, tail in self._power_tails.items():
+            far = (np.abs(side - levels) < tail.chance) & (levels != side)
+            quantiles[far], unknown = tail.quantile(np.abs(side - levels[far])), unknown & ~far
+        if (
+            is_asked_by_a_user()
+            and (unknown & (levels > 0) & (levels < 1) & self._is_open(levels > 0.5)).any()
+        ):
+            warn_of_tail("ppf", self._followed)
+        return quantiles[()]
+
+    @property
+    def _followed(self) -> float:
+        return min(self.accuracy.followed_tail, 0.5)
+
+    def _is_open(self, high: Array) -> Array:
+        """Whether that end is infinitely far. Beside a finite one, a quantile is right in any case."""
+        return np.isinf(self.support[0, high.astype(int)])
+
+    @cached_property
+    def _power_tails(self) -> dict[int, PowerTail]:
+        sides = np.flatnonzero(np.isinf(self.support[0])).tolist() if self.dim == 1 else []
+        found = {side: PowerTail.joined(self._ppf, side, self._followed, self.tail_index) for side in sides}
+        return {side: tail for side, tail in found.items() if tail}
+
+    def _continued_pdf(self, points: Array) -> Array:
+        densities = self._pdf(points)
+        for tail in self._power_tails.values():
+            far = tail.holds(points[:, 0])
+            densities[far] = tail.density(points[far, 0])
+        return densities
+
+    def _is_beyond_reach(self, points: Array) -> Array:
+        """Outside the support there is surely nothing, and a circle has no tails."""
+        if not self._followed:
+            return np.zeros(len(points), bool)
+        inside = ((points > self.support[:, 0]) & (points < self.support[:, 1])).all(axis=1)
+        beyond = (
+            ((points < self.reach[:, 0]) | (points > self.reach[:, 1])) & ~np.array(self.is_periodic)
+        ).any(axis=1)
+        return np.all(
+            [inside, beyond, *(~tail.holds(points[:, 0]) for tail in self._power_tails.values())], axis=0
+        )
+
+    def _tail_chances(self, points: Array, side: int) -> tuple[Array, bool]:
+        """Below or above them, and whether any is in doubt.
+
+        Beside a large chance, a tiny one's factor is not.
+        """
+        corners = np.full_like(points, (-np.inf, np.inf)[side]), points
+        chances = np.clip(self._mass(*corners[:: 1 - 2 * side]), 0, 1)
+        for own, tail in self._power_tails.items():
+            far = tail.holds(points[:, 0])
+            chances[far] = np.abs((own != side) - tail.beyond(points[far, 0]))
+        is_about_tails = chances.max(initial=0) < TAIL_CHANCE
+        return chances, bool(is_about_tails and self._is_beyond_reach(points[chances < self._followed]).any())
 
     def marginal(self, i: int | Sequence[int]) -> Any:
         """The law of one axis, or the joint law of several.
@@ -255,7 +322,7 @@ class Distribution(Start, ABC):
         """False where the true law has no mean, and so an infinite W₁ distance to any model."""
         return self.tail_index > 1
 
-    @property
+    @cached_property
     def reach(self) -> Array:
         """For each axis, the range (d, 2) in which tail probabilities are right to 25%."""
         tail = np.clip(self.accuracy.followed_tail, 1e-12, 0.5)

@@ -5,9 +5,7 @@ import numpy as np
 from psdviz._core.checks import InputError
 from psdviz._core.progress import Report
 from psdviz.sde.equation.sde import SDE, changes_in_time
-from psdviz.sde.equation.spaces import Space
-from psdviz.sde.equation.state_space import state_space
-from psdviz.sde.steady.density import Steady, no_stationary_law
+from psdviz.sde.steady.density import Steady, closed_spaces, no_stationary_law
 from psdviz.sde.steady.line import on_a_line
 from psdviz.sde.steady.plane import in_the_plane
 
@@ -17,12 +15,6 @@ def steady_density(sde: SDE, tol: float, report: Report) -> Steady:
     spaces = closed_spaces(sde)
     report(0, "Solving for the stationary density")
     return on_a_line(sde, spaces[0], tol, report) if sde.dim == 1 else in_the_plane(sde, spaces, tol, report)
-
-
-def closed_spaces(sde: SDE) -> tuple[Space, ...]:
-    space = state_space(sde, 1.0)
-    space.require_unreachable()
-    return tuple(axis.closed() for axis in space.axes)
 
 
 def require_steady_forces(sde: SDE) -> None:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import Space
+from psdviz.sde.equation.state_space import state_space
 from psdviz.sde.errors import InputError
 from psdviz.sde.meshes.profile import Profile
 
@@ -22,3 +25,9 @@ def no_stationary_law(cause: str) -> InputError:
     return InputError(
         f"The equation has no stationary law: {cause}. Use solve for the law at a given time.", "drift"
     )
+
+
+def closed_spaces(sde: SDE) -> tuple[Space, ...]:
+    space = state_space(sde, 1.0)
+    space.require_unreachable()
+    return tuple(axis.closed() for axis in space.axes)

@@ -4,17 +4,18 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
+from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE
 from psdviz.sde.equation.far_field import far_field
 from psdviz.sde.equation.initial import LIGHTEST_POWER, POWER_DRIFT
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
 from psdviz.sde.generator.atoms import require_no_lasting_atom
 from psdviz.sde.generator.base import Uncovered
-from psdviz.sde.generator.line import LineGenerator
+from psdviz.sde.generator.line import BirthDeath, LineGenerator
 from psdviz.sde.generator.line_covering import LineCovering
 from psdviz.sde.generator.line_profile import LineProfile
 from psdviz.sde.refinement import refine_along
-from psdviz.sde.steady.density import Steady, no_stationary_law
+from psdviz.sde.steady.density import Steady, closed_spaces, no_stationary_law
 
 # The tail probability at which the nodes end: for a diffusion, and for jumps, whose matrix is full.
 DEPTH, DEPTH_WITH_JUMPS = 1e-15, 1e-11
@@ -62,11 +63,29 @@ def on_a_line(sde: SDE, space: Space, tol: float, report: Report) -> Steady:
         return max(fine.distance(coarse), tol / 3 * fine.tail_distance(coarse, 1e-6))
 
     best = refine_along(covering.results(profile, LineProfile.extrapolated), distance, tol / 10)
-    error = min(best.run.distance(best.twin) / 2 + covering.spill, 1.0) if best.twin else 1.0
+    error = min(best.run.distance(best.twin) / 2 + covering.unseen, 1.0) if best.twin else 1.0
     indices = [far_field(sde, space, side).tail_index for side in (0, 1)]
     index = min(_measured_index(best.run, side) if one is None else one for side, one in enumerate(indices))
     edge = max(covering.spill, 1e-12 if sde.has_potential else 1e-9)
-    return Steady(best.run, error, index, edge, best.twin, PEAKS_REMEDY * _has_far_peaks(best.run))
+    return Steady(
+        best.run,
+        error,
+        index,
+        edge,
+        best.twin,
+        BEYOND_THE_TABLE if covering.guessed else PEAKS_REMEDY * _has_far_peaks(best.run),
+    )
+
+
+def round_a_circle(sde: SDE, tol: float) -> tuple[float, float]:
+    """A diffusion's mean velocity in the stationary state, and its relative error."""
+    (space,) = closed_spaces(sde)
+    covering = stationary_covering(sde, space, 1)
+    rates = covering.results(
+        BirthDeath.turning_rate, lambda fine, coarse: fine * np.cbrt(fine / coarse) if coarse else fine
+    )
+    best = refine_along(rates, lambda fine, coarse: abs(fine - coarse) / (abs(fine) or 1.0), tol / 2)
+    return best.run * float(np.ptp(space.bounds)), best.distance + covering.unseen
 
 
 def _measured_index(profile: LineProfile, side: int) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
-from psdviz.sde.equation.initial import Normal, Point, Start
+from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
 from psdviz.sde.equation.tails import pull_exponent
@@ -28,6 +28,7 @@ from psdviz.sde.results.plain_laws import parts_inside
 from psdviz.sde.steady.attractors import Attractors, attractors
 from psdviz.sde.steady.density import Steady, no_stationary_law
 from psdviz.sde.steady.gradient import from_potential
+from psdviz.sde.steady.scaled import own_lengths
 
 # The widest stencil's band then takes 0.4 GB.
 MAX_CELLS = 13_000
@@ -50,6 +51,7 @@ LONG_HOLD, SAME_HOLD = 300, 1.1
 ENDLESS_HOLD = 1e7
 # With this much negative mass, a mesh is too coarse for its edges to mean anything.
 RINGING = 0.05
+NARROW_WELL_REMEDY = "Part of the law sits in a well that is too narrow for the grid. Widen the well."
 BARRIER_REMEDY = (
     "The law passes between its wells too rarely for a grid to find their weights. Use more noise, or solve "
     "to a finite time."
@@ -64,6 +66,8 @@ class _Solved:
     edge: float
     # The longest that mass takes to leave an attractor, in the times that it takes to relax within one.
     holding_time: float
+    # The share of the law in wells that are too narrow for it.
+    unseen: float
 
 
 def in_the_plane(sde: SDE, spaces: tuple[Space, ...], tol: float, report: Report) -> Steady:
@@ -85,10 +89,10 @@ def in_the_plane(sde: SDE, spaces: tuple[Space, ...], tol: float, report: Report
     sde.noise_terms.require_valid(
         found.profile.mesh.points()[(found.profile.values > tol * found.profile.values.max()).ravel()], 0.0
     )
-    remedy = BARRIER_REMEDY * is_unsure(found, twin)
+    remedy = NARROW_WELL_REMEDY if found.unseen > tol / 2 else BARRIER_REMEDY * is_unsure(found, twin)
     return Steady(
         found.profile,
-        min(error(found, twin), 1.0),
+        min(error(found, twin) + found.unseen, 1.0),
         tail_index,
         max(found.edge, 1e-12),
         twin.profile if twin else None,
@@ -101,6 +105,7 @@ def _solutions(stepper: Stepper, mesh: Mesh, tol: float, report: Report) -> Iter
     sde = stepper.sde
     found, emphasis = attractors(sde, mesh), TAIL_EMPHASIS if _tail_index(sde) == np.inf else 1.0
     mesh, work, accuracy, widenings = found.mesh(mesh), 0.0, FIRST_SHARE * tol, 0
+    uncured = 0
     most = min(MAX_CELLS, most_cells(sde))
     for attempt in range(MAX_MESHES):
         report(1 - 0.85**attempt, "Solving for the stationary density")
@@ -121,7 +126,8 @@ def _solutions(stepper: Stepper, mesh: Mesh, tol: float, report: Report) -> Iter
         indicators, spent = judge(accuracy), work > MAX_WORK
         rough, edge = indicators.errors.max(), indicators.edge_mass.max(axis=1)
         rings = density.clip(max=0).sum() * cell_volume(mesh.grids) < -RINGING
-        if rings and not spent and math.prod(mesh.shape) < 0.9 * most:
+        # Ringing that finer cells do not cure comes from a mesh that is too narrow.
+        if rings and not spent and math.prod(mesh.shape) < 0.9 * most and (uncured := uncured + 1) % 3:
             mesh = mesh.resized([int(1.5 * size) for size in mesh.shape])
             continue
         overflowing = (edge > max(OVERFLOWING, rough)) & [not space.is_bounded for space in mesh.frame.spaces]
@@ -134,7 +140,8 @@ def _solutions(stepper: Stepper, mesh: Mesh, tol: float, report: Report) -> Iter
         if spent and edge.max() > max(OVERFLOWING / 10, rough):
             break
         if spent or not (indicators.too_coarse.any() or indicators.too_narrow.any()):
-            yield _Solved(MeshProfile(mesh, density[None], stepper.stencil), rough, edge.max(), holding_time)
+            profile = MeshProfile(mesh, density[None], stepper.stencil)
+            yield _Solved(profile, rough, edge.max(), holding_time, found.unseen(sde, mesh, density))
             if spent or holding_time > ENDLESS_HOLD:
                 return
             indicators = judge(accuracy := accuracy / TIGHTENING)
@@ -182,14 +189,20 @@ def _blobs(mesh: Mesh, points: Array) -> Array:
     return masses / masses.sum(axis=tuple(range(1, masses.ndim)), keepdims=True)
 
 
-def _first_guess(sde: SDE, spaces: tuple[Space, ...]) -> Start:
+def _first_guess(sde: SDE, spaces: tuple[Space, ...]) -> Normal:
+    """The start says only where to look. The widths are the equation's own."""
     _, start = max(parts_inside(sde), key=lambda pair: pair[0])
-    if not isinstance(start, Point):
-        return start
-    ends = [next(filter(np.isfinite, space.bounds), 0.0) for space in spaces]
-    sizes = np.minimum(np.abs(start.x - ends).max() or 1.0, [np.ptp(space.bounds) for space in spaces])
-    jumps = [np.ptp(sde.noise_terms.landing_range(axis, start.x[[axis]], 0.16)) for axis in (0, 1)]
-    return Normal(start.x, np.maximum(0.1 * sizes, np.array(jumps) / 2))
+    bounds = np.array([space.bounds for space in spaces], float)
+    if isinstance(start, Point):
+        x = start.x
+    else:
+        x = np.array(
+            [
+                law.ppf(law.cdf(ends).mean())
+                for law, ends in zip(map(start.marginal, (0, 1)), bounds, strict=True)
+            ]
+        )
+    return Normal(x, own_lengths(sde, x, np.ptp(bounds, axis=1) / 10))
 
 
 def _with_every_well(density: Array, mesh: Mesh, found: Attractors) -> Array:

@@ -22,6 +22,7 @@ from psdviz.sde.results.checked import Checked
 from psdviz.sde.results.law import Law
 from psdviz.sde.solve import solve
 from psdviz.sde.stationary import stationary
+from psdviz.sde.steady.line import round_a_circle
 from psdviz.sde.studies.peaks import peaks
 
 # A case that misses its tolerance says so in its row, and the sweep then warns once for all.
@@ -29,6 +30,7 @@ warnings.filterwarnings("ignore", category=ToleranceWarning, module=__name__)
 
 IN_THE_TAILS = "It depends on where the law is least accurate, and may be off by more than a few percent."
 ON_THE_EDGE = "The law is so near a change of shape that its peaks cannot be counted for sure."
+BELOW_ITS_ERROR = "It is too small to be told from its own error. Lower tol."
 PROBES = 2000  # draws at which a function's range is found
 
 Found = dict[str, Any]
@@ -154,7 +156,8 @@ class Probability(OfLaw):
 
     def of_law(self, law: Law, sde: SDE) -> Found:
         error = np.isfinite(self.interval).sum() * law.error_estimate
-        return found(law.marginal(self.axis).probability(*self.interval), error)
+        chance = law.marginal(self.axis).probability(*self.interval)
+        return found(chance, error, BELOW_ITS_ERROR * (chance < law.accuracy.followed_tail))
 
 
 class Velocity(OfLaw):
@@ -168,7 +171,14 @@ class Velocity(OfLaw):
         super().require_suited(sde)
 
     def of_law(self, law: Law, sde: SDE) -> Found:
-        return _expected(law, lambda x: sde.drift_at(x, self.t or 0.0)[:, self.axis])
+        row = _expected(law, lambda x: sde.drift_at(x, self.t or 0.0)[:, self.axis])
+        return row if abs(row["value"]) > row["error"] else row | {"doubtful": True, "note": BELOW_ITS_ERROR}
+
+    def of(self, sde: SDE, report: Report) -> Found:
+        if self.t is not None or not sde.has_potential:
+            return super().of(sde, report)
+        velocity, error = round_a_circle(sde, self.tol)
+        return found(velocity, abs(velocity) * error, BELOW_ITS_ERROR * (error > self.tol))
 
 
 class Density(OfLaw):

@@ -1,8 +1,11 @@
 """A law in many dimensions, whose model is a tensor train."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
 
 from psdviz._core.checks import Array
 from psdviz.psd.base import Model
@@ -11,7 +14,7 @@ from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.law import Law
 
 # The draws over which an expectation of three or more axes is taken.
-DRAWS = 2**18
+DRAWS, WIDENED = 2**18, 2.5
 
 
 class TrainLaw(Law):
@@ -31,6 +34,21 @@ class TrainLaw(Law):
 
     def _marginal(self, axes: list[int]) -> Law:
         return TrainLaw(self.model.marginal(axes), self._frame.of_axes(axes), accuracy=self.accuracy)
+
+    def _expectation(self, f: Callable[[Array], ArrayLike]) -> tuple[float, float]:
+        """Draws miss a rare set on which f is huge, so f is also tried on draws with a wider spread."""
+        value, error = super()._expectation(f)
+        if self.dim <= 2:
+            return value, error
+        x = self._quadrature.x
+        centre, sizes = x.mean(axis=0), np.abs(f(x.copy()))
+        with np.errstate(all="ignore"):
+            far = np.nan_to_num(np.abs(f(centre + WIDENED * (x - centre))))
+        # All that lies beyond a point is no likelier than what lies beyond it on one axis.
+        chances = special.ndtr(-WIDENED * np.abs((x - centre) / x.std(axis=0)).max(axis=1))
+        return value, error + float(
+            np.max(np.maximum(far - np.max(sizes), 0) * chances) / (np.mean(sizes) or 1e-300)
+        )
 
     def _rule(self, count: int) -> Quadrature:
         if self.dim <= 2:

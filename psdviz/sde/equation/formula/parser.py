@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import sympy
 
 from psdviz.sde.equation.formula.functions import BUILDERS, TAKE_SEVERAL, function_name
-from psdviz.sde.equation.formula.tokens import AXES, GRID_AXES, FormulaError, Token, tokenise
+from psdviz.sde.equation.formula.tokens import AXES, GRID_AXES, FormulaError, Token, axis_names, tokenise
 
 MAX_NESTING = 32
 
@@ -160,9 +160,22 @@ class _Parser:
             return Parsed(sympy.Symbol(name), name)
         if function := function_name(name):
             return self.call(function)
-        if numbered := re.fullmatch("[xX]([1-9][0-9]?)", name):
+        if name in ("x", "X", "x_", "X_") and (index := self.index_ahead()) is not None:
+            if name.endswith("_"):
+                self.position += 3
+                return self.name(f"x_{index}")
+            if len(self.axes) > 1:
+                names = axis_names(len(self.axes))
+                raise FormulaError(
+                    f"{name}{self.next.text}{index}{_CLOSING[self.next.text]} could count the axes from 0 "
+                    f"or from 1. "
+                    f"Write {' or '.join(names[max(index - 1, 0) : index + 1]) or names[-1]} for the "
+                    f"axis, or "
+                    f"{index}*x for a product."
+                )
+        if numbered := re.fullmatch("[xX]_?([1-9][0-9]?)", name):
             if int(numbered[1]) <= len(self.axes):
-                return Parsed(sympy.Symbol(self.axes[int(numbered[1]) - 1]), name.lower())
+                return Parsed(sympy.Symbol(self.axes[int(numbered[1]) - 1]), f"x{numbered[1]}")
             if len(self.axes) > GRID_AXES:
                 raise FormulaError(f"It uses {name}, but the last axis is x{len(self.axes)}.")
         if name.lower() in AXES[:GRID_AXES]:
@@ -181,6 +194,12 @@ class _Parser:
                 f"{', '.join(sorted(BUILDERS))}."
             )
         return Parsed(sympy.Symbol(name), name)
+
+    def index_ahead(self) -> int | None:
+        """The whole number that follows alone in brackets, if one does."""
+        texts = [token.text for token in self.tokens[self.position : self.position + 3]]
+        is_index = len(texts) == 3 and _CLOSING.get(texts[0]) == texts[2] and texts[1].isdigit()
+        return int(texts[1]) if is_index else None
 
     def call(self, function: str) -> Parsed:
         if self.next.text not in _CLOSING:
