@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from benchmarks.random_equations import questions
 from benchmarks.random_equations.case import SHARES
 from benchmarks.random_equations.draw import case
 from benchmarks.table import Row
@@ -67,11 +68,15 @@ class Outcome:
 
 
 def outcome(seed):
+    with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
+        return _outcome(seed)
+
+
+def _outcome(seed):
     family, drawn = case(seed)
     t_end, started = drawn.t_end * drawn.clock, time.process_time()
     try:
-        with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
-            solution = solve(drawn.sde(), t_end, tol=TOL)
+        solution = solve(drawn.sde(), t_end, tol=TOL)
     except ValueError as refusal:
         return Outcome(family, time.process_time() - started, message=str(refusal))
     seconds = time.process_time() - started
@@ -103,3 +108,5 @@ def summary(outcomes):
 
 def rows():
     yield summary([outcome(seed) for seed in range(COUNT)])
+    for family in questions.FAMILIES:
+        yield questions.summary(family, COUNT)

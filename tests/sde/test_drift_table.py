@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from psdviz import SDE, Brownian, Normal, fit_drift, solve
+from psdviz import SDE, Brownian, Normal, ToleranceWarning, fit_drift, relaxation_modes, solve, stationary
 from psdviz.sde import cdf_distance, reference, simulate
 from tests.sde.laws import double_well
 
@@ -49,3 +49,21 @@ def test_the_increments_of_a_series_give_a_drift_that_pulls_back(seed):
     assert (drift(far) * far < 0).all()
     true_error = np.sqrt(np.mean(np.square(drift(x.ravel()) - (x - x**3).ravel())))
     assert 1 / 3 < drift.error_estimate / true_error < 3
+
+
+@pytest.mark.parametrize(("drift", "repeats"), [(lambda x: -x, 1), (lambda x: x - x**3, 2)])
+def test_the_error_estimate_is_of_the_right_size(drift, repeats):
+    x, ratios = np.linspace(-2, 2, 100), []
+    for rng in np.random.default_rng(0).spawn(10):
+        found = fit_drift(np.repeat(x, repeats), np.repeat(rng.normal(drift(x), 0.5), repeats))
+        ratios.append(np.sqrt(np.mean((found(x) - drift(x)) ** 2)) / found.error_estimate)
+    assert 0.5 < np.median(ratios) < max(ratios) < 3
+
+
+@pytest.mark.parametrize(
+    "call", [lambda sde: solve(sde, 4), lambda sde: simulate(sde, 4, rng=0), stationary, relaxation_modes]
+)
+def test_a_law_that_leaves_the_table_is_flagged(call):
+    x = np.linspace(-0.5, 0.5, 30)
+    with pytest.warns(ToleranceWarning, match="beyond the drift's table"):
+        call(SDE(fit_drift(x, -x), Brownian(1), Normal(0, 0.1)))

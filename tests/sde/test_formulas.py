@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from psdviz import SDE, Brownian, Point
 from psdviz.sde import InputError, free_parameters
 from tests.sde.laws import double_well
 
@@ -127,3 +128,18 @@ PIECES = [*"xt0129.e+-*/^()[]|,√²⁻π½ ", "**", "sin", "max", "exp", "np.",
 def test_any_text_is_read_or_refused(text):
     with contextlib.suppress(InputError):
         assert value(text).shape == X.shape
+
+
+@pytest.mark.parametrize("spelling", ["x2", "x_2", "x_{2}", "X_2", "x₂"])
+@pytest.mark.parametrize("dim", [2, 5])
+def test_an_axis_in_any_spelling(spelling, dim):
+    formulas = [f"-3{spelling}"] * dim
+    assert not free_parameters(formulas)
+    assert SDE(formulas, Brownian(1), Point([0] * dim)).drift_at([np.arange(dim)])[0, 0] == -3
+
+
+@pytest.mark.parametrize("spelling", ["x[2]", "x(2)"])
+def test_an_index_that_could_count_from_0_or_1_is_refused(spelling):
+    with pytest.raises(InputError, match="Write x2 or x3 for the axis"):
+        SDE([spelling] * 5, Brownian(1), Point([0] * 5))
+    assert SDE(spelling, Brownian(1), Point(0)).drift_at([3]).item() == 6

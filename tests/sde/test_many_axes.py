@@ -6,9 +6,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from psdviz import SDE, Absorbing, Brownian, Mixture, Normal, Point, Stable, ToleranceWarning, load, solve
+from psdviz import (
+    SDE,
+    Absorbing,
+    Brownian,
+    Mixture,
+    Normal,
+    Point,
+    Stable,
+    ToleranceWarning,
+    load,
+    solve,
+    stationary,
+)
 from psdviz.sde import InputError, cdf_distance, free_parameters, reference, wasserstein
 from psdviz.sde.budget import TRAIN_BUDGET
+from psdviz.sde.stationary import stationary
 from psdviz.sde.trains import integration, path_check, solver
 from psdviz.sde.trains.products import Products
 
@@ -207,3 +220,9 @@ def test_chaos_is_refused_for_its_rank(monkeypatch):
     ]
     with pytest.raises(ValueError, match="The rank explodes"):
         solve(SDE(lorenz, Brownian(1), START), 3)
+
+
+def test_a_rare_set_that_draws_miss_is_doubted():
+    law = stationary(SDE([f"-x{i + 1}" for i in range(7)], Brownian(2**0.5), Point([0] * 7)))
+    assert law.expectation(lambda x: 1 + 1e7 * (x > 1.2).all(axis=1))[1]
+    assert law.expectation(lambda x: np.exp(x[:, 0] / 2)) == (pytest.approx(np.exp(1 / 8), rel=0.01), False)

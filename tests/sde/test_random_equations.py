@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.random_equations import outcome
+from benchmarks.random_equations import outcome, questions
 
 SEEDS = range(50)
 
@@ -18,4 +18,11 @@ def test_none_is_wrong_without_a_flag(outcomes):
 
 def test_nearly_all_converge_and_few_are_doubted(outcomes):
     assert sum(one.converged for one in outcomes.values()) >= 49
-    assert sum(bool(one.doubted) for one in outcomes.values()) <= 8
+    assert sum(bool(one.doubted) for one in outcomes.values()) <= 5
+
+
+@pytest.mark.parametrize("family", questions.FAMILIES, ids=lambda family: family.__name__)
+def test_questions_with_closed_answers_are_answered_rightly(family):
+    answers = [questions.answered(family, seed) for seed in range(4)]
+    assert [one.wrong for one in answers] == [[]] * 4
+    assert sum(bool(one.flagged) for one in answers) <= 1

@@ -147,3 +147,17 @@ def test_a_failed_save_keeps_the_old_file(solution, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         solution.save(path)
     assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, b"old")]
+
+
+def test_files_of_format_version_3():
+    """Nor are these."""
+    jumping, leaving = (load(SAVED / f"v3-{name}.npz") for name in ("jumps", "exits"))
+    assert jumping.at(1).mean() == pytest.approx(1 - np.exp(-1), abs=0.03)
+    assert "stats.gamma(2.0, scale=0.5)) + Resetting(1" in repr(jumping.sde)
+    assert leaving.exit_time().cdf([1, 500]) == pytest.approx([stats.invgauss(1).cdf(1), 1], abs=1e-2)
+
+
+def test_a_product_that_now_looks_like_an_index_is_migrated():
+    original = solve(SDE(["-2x", "-y"], Brownian(1), Normal([0, 0], 1)), 0.1, tol=0.05)
+    reopened = load(with_header(original, version=2, drift={"formulas": ["-x(2)", "-max(y, -9) + 0x [3]"]}))
+    assert reopened.sde.drift_at([[1, 1]]).tolist() == [[-2, -1]]

@@ -203,3 +203,11 @@ def test_samples_are_wrapped_round_a_circle():
 def test_bad_samples_are_refused(normal, samples, cause):
     with pytest.raises(ValueError, match=f"samples .*{cause}"):
         distance_to_samples(normal, samples)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_slow_motor_has_its_tiny_velocity(way):
+    sde = SDE(f"{way / 2} - sin(x)", Brownian(1), Point(0), walls=[Periodic(low=0, high="2pi")])
+    row = parameter_sweep(sde, "sigma", [0.3, 0.4], "velocity").table.iloc[0]
+    # Stratonovich's formula, with a Bessel function of imaginary order.
+    assert (row.value, row.doubtful) == (pytest.approx(way * 2.083e-7, rel=2e-3), False)

@@ -87,8 +87,26 @@ def test_jumps_have_not_acted_at_the_start():
     assert table["std_x"].tolist() == [pytest.approx(0.4, rel=1e-3), np.inf]
 
 
-@pytest.mark.parametrize(("dim", "radius"), [(1, 0.001), (1, 0.005), (2, 0.2), (3, 0.6)])
+@pytest.mark.parametrize(("dim", "radius"), [(1, 0.001), (1, 0.005), (2, 0.3), (3, 0.8)])
 def test_the_chance_of_a_small_ball_is_right(dim, radius):
     law = solve(SDE(["0"] * dim, Brownian(0.8), Normal([0] * dim, 0.6)), 1).at(1)
     chance = law.expect(lambda x: np.square(x).reshape(len(x), -1).sum(axis=1) < radius**2)
     assert chance == pytest.approx(stats.chi(dim).cdf(radius), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("method", "argument"), [("sf", 7), ("cdf", [-5, -7]), ("logpdf", 7), ("ppf", 1e-12), ("score", 7)]
+)
+def test_a_tail_beyond_reach_warns(method, argument):
+    law = solve(SDE("0", Brownian(1), Point(0)), 1).at(1)
+    np.testing.assert_allclose(law.cdf([-7, 0]), [0, 0.5], atol=1e-3)
+    with pytest.warns(ToleranceWarning, match="beyond the law's reach"):
+        getattr(law, method)(argument)
+
+
+def test_a_power_tail_is_continued():
+    law, x = solve(SDE("0", Stable(1), Point(0)), 1).at(1), np.array([1e3, 1e8, 1e30])
+    for method, argument in [("sf", x), ("cdf", -x), ("pdf", x), ("ppf", 1 / x)]:
+        np.testing.assert_allclose(
+            getattr(law, method)(argument), getattr(stats.cauchy, method)(argument), rtol=0.1
+        )

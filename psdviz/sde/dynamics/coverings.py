@@ -46,6 +46,13 @@ def at_rest(sde: SDE, report: Report, reach: float = 1.0) -> Covering:
         require_steady_forces(sde)
     spaces = closed_spaces(sde)
     if sde.dim == 1:
+        if sde.absorbs and not all(
+            one.returns and one.return_order > 1 for one in Passage(sde, state_space(sde, ROUGH_TOL)).far
+        ):
+            raise InputError(
+                "Far from the wall nothing pulls paths back, so the spectrum is continuous. Add a wall.",
+                "walls",
+            )
         return stationary_covering(sde, spaces[0], reach)
     if sde.absorbs:
         return Passage(sde, state_space(sde, ROUGH_TOL)).covering()

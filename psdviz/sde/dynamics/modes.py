@@ -149,7 +149,7 @@ class Modes(Checked):
         )
         # The last large value is positive, which a symmetric mode's largest would leave to rounding.
         sizes = np.abs(masses)
-        last = -1 - (sizes > 0.5 * sizes.max(axis=1, keepdims=True))[:, ::-1].argmax(axis=1)
+        last = -1 - (sizes > 0.2 * sizes.max(axis=1, keepdims=True))[:, ::-1].argmax(axis=1)
         signs = np.take_along_axis(masses / (sizes + 1e-300), last[:, None], axis=1)
         return (masses / signs / sizes.sum(axis=1, keepdims=True))[: len(self.rates)]
 

@@ -129,7 +129,7 @@ class Normal(Start):
             The points.
         """
         offsets = checks.points("x", x, self.dim) - self.mean
-        whitened = offsets @ linalg.inv(self._root).T
+        whitened = offsets @ linalg.solve_triangular(self._root, np.eye(self.dim), lower=True).T
         with np.errstate(over="ignore"):
             exponent = np.square(whitened).sum(axis=1) / 2
         return np.exp(-exponent) / np.prod(self._root.diagonal() * np.sqrt(2 * np.pi))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -58,6 +59,8 @@ class Designer:
             self.dim > 1 and problem.sde.noise_terms.varies_in_space
         )
         self.tail_goal = TailGoal.of(problem.tol, pilot.template, pilot.edge, may_be_gaussian)
+        if options.in_user_units:
+            self.tail_goal = replace(self.tail_goal, beyond=1.0)
         self.covered, self.most_late = pilot.covered_until, 0
         self.space_goal = (SPACE_SHARE * self.tol + self.pilot_noise) / np.sqrt(self.dim)
 

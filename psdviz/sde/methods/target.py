@@ -113,7 +113,11 @@ class Target:
             self._tails(self._difference(values, everywhere), everywhere),
             self._tails(grid_error, everywhere),
         )
-        outside = np.abs(self._missing).reshape(-1, 1) * (np.abs(self._missing).max() > QUADRATURE_ERROR)
+        # A box that was laid out for a goal holds the tails, so only a kink's quadrature can miss mass there.
+        may_spill = self.goal.beyond == 1 or self.layout.frame.stretched
+        outside = np.abs(self._missing).reshape(-1, 1) * (
+            may_spill and np.abs(self._missing).max() > QUADRATURE_ERROR
+        )
         for (true, error), (_, doubt) in zip(ours, theirs, strict=True):
             error[-1] = np.abs(error[-1]) + np.abs(doubt[0])
             missed = ~(np.abs(error) + outside <= TAIL_TOLERANCE * true)

@@ -116,7 +116,7 @@ def attractors(sde: SDE, mesh: Mesh) -> Attractors:
 
 
 def _found(scaled: Scaled) -> Attractors:
-    radius = RADIUS * (np.abs(scaled.centre) / scaled.lengths + 1)
+    radius = np.full(len(scaled.centre), RADIUS * (np.abs(scaled.centre / scaled.lengths).max() + 1))
     # A fixed scatter over radii and directions; it is no random choice of the user's.
     scatter = np.random.default_rng(0).standard_normal((SEEDS, len(radius)))
 

@@ -1,10 +1,12 @@
 """The versions of the format, and the migration of a header from each to the next."""
 
+import re
 from typing import Any
 
 from psdviz.sde.equation.problem import USUAL_TOL
 
 FORMAT, VERSION = "psdviz solution", 3
+_BRACKETED = re.compile(r"(?<![^\W\d])([xX])\s*(?=[(\[{]\s*\d+\s*[)\]}])")
 
 # Version 1 measured tails against a grid that ended at about this probability.
 V1_REACH = 1e-4
@@ -13,8 +15,22 @@ Header = dict[str, Any]
 
 
 def upgraded(header: Header, version: int) -> Header:
-    """Version 3 only allows more than version 2: distributions in a noise, and exits beyond the windows."""
-    return _from_version_1(header) if version == 1 else header
+    for migrate in [_from_version_1, _from_version_2][version - 1 :]:
+        header = migrate(header)
+    return header
+
+
+def _from_version_2(header: Any) -> Any:
+    """In its formulas x(2) was a product, which could now be taken for an axis."""
+
+    def spelt_out(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: spelt_out(value) for key, value in part.items()}
+        if isinstance(part, list):
+            return [spelt_out(value) for value in part]
+        return _BRACKETED.sub(r"\1*", part) if isinstance(part, str) else part
+
+    return header | {key: spelt_out(header[key]) for key in ("drift", "noise") if key in header}
 
 
 def _from_version_1(header: Header) -> Header:
