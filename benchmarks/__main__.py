@@ -10,6 +10,7 @@ MODULES = [
     "sde_cases",
     "sde_rivals",
     "sde_walls",
+    "sde_dynamics",
     "sde_many",
     "sde_growth",
     "spikes",

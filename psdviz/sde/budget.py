@@ -108,3 +108,6 @@ CONE_FIT = Cost(4e-3, cubic=1e-7)
 TRAIN_CORE = Cost(1e-3, linear=2e-9)
 # By axes: what a step costs besides.
 TRAIN_STEP = Cost(2e-3, linear=3e-3)
+
+# A callable drift cannot be read. A moving grid samples it this often over the horizon, and in each cell.
+CALLABLE_TIMES, CALLABLE_PER_CELL = 3000, 9

@@ -21,7 +21,6 @@ from psdviz import (
 )
 from psdviz.sde import InputError, cdf_distance, free_parameters, reference, wasserstein
 from psdviz.sde.budget import TRAIN_BUDGET
-from psdviz.sde.stationary import stationary
 from psdviz.sde.trains import integration, path_check, solver
 from psdviz.sde.trains.products import Products
 

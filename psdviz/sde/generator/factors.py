@@ -10,25 +10,36 @@ from scipy.linalg import lapack
 from psdviz._core.checks import Array
 from psdviz.sde.generator.base import Resolvent
 
+# If mass goes to and fro more often than this before it leaves, LAPACK's subtractions would lose some.
+MOST_RETURNS = 1e5
+
 
 def birth_death(up: Array, down: Array, leaving: Array) -> Resolvent:
-    """For rates `up` and `down` (n − 1,) between neighbours, and `leaving` (n,), which includes the shift.
-
-    Each pivot is a sum of rates, with no subtraction (Grassmann, Taksar and Heyman, 1985). So a flux of e⁻⁶⁰
-    keeps its relative precision.
-    """
-    pivots, lost = [], 0.0
-    for onward, back, own in zip([*up.tolist(), 0.0], [0.0, *down.tolist()], leaving.tolist(), strict=True):
-        lost = own + back * lost
-        pivots.append(pivot := lost + onward or 1e-300)
-        lost /= pivot
-    diagonal, size = np.array(pivots), len(pivots)
-    factors = -up / diagonal[:-1], diagonal, -down, np.zeros(size - 2), np.arange(1, size + 1, dtype=np.int32)
+    """For rates `up` and `down` (n − 1,) between neighbours, and `leaving` (n,), which includes the shift."""
+    if np.minimum(up, down).max() < MOST_RETURNS * leaving.min():
+        diagonal = leaving.copy()
+        diagonal[:-1] += up
+        diagonal[1:] += down
+        *factors, _ = lapack.dgttrf(-up, diagonal, -down)
+    else:
+        pivots = _summed_pivots(up, down, leaving)
+        in_order = np.arange(1, len(pivots) + 1, dtype=np.int32)
+        factors = [-up / pivots[:-1], pivots, -down, np.zeros(len(pivots) - 2), in_order]
 
     def solve(sides: Array, backward: bool = False) -> Array:
         return lapack.dgttrs(*factors, sides, "T" if backward else "N")[0]
 
     return solve
+
+
+def _summed_pivots(up: Array, down: Array, leaving: Array) -> Array:
+    """With no subtraction (Grassmann, Taksar and Heyman, 1985), so a flux of e⁻⁶⁰ keeps its precision."""
+    pivots, lost = [], 0.0
+    for onward, back, own in zip([*up.tolist(), 0.0], [0.0, *down.tolist()], leaving.tolist(), strict=True):
+        lost = own + back * lost
+        pivots.append(pivot := lost + onward or 1e-300)
+        lost /= pivot
+    return np.array(pivots)
 
 
 def dense(matrix: Array, shift: Any) -> Resolvent:

@@ -34,13 +34,19 @@ class Checked:
             f"The {self._measure} is about {self.error_estimate:.1e}, {side} the tolerance of {self.tol:g}."
         )
         is_guessed = isinstance(self.sde.drift, TableDrift) and self.error_estimate > MOST_GUESSED
-        return text if self.converged else f"{text} {BEYOND_THE_TABLE if is_guessed else self._remedy}"
+        remedy = "" if self.converged else f" {BEYOND_THE_TABLE if is_guessed else self._remedy}"
+        return text + remedy + sampling_caveat(self.sde)
 
     def _announced(self) -> Self:
         """For a public function to return."""
         if not self.converged:
             warnings.warn(self.message, ToleranceWarning, stacklevel=3)
         return self
+
+
+def sampling_caveat(sde: SDE, how_often: str = "at least once in each cell and step") -> str:
+    sentence = f" The drift is a function, which was sampled {how_often}; a narrower feature would be missed."
+    return "" if sde.is_readable else sentence
 
 
 def warn_of(what: str, error: float, tol: float, advice: str) -> None:

@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, ToleranceWarning
+from psdviz.sde.budget import CALLABLE_PER_CELL, CALLABLE_TIMES
 from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.walls import chosen_walls
+from psdviz.sde.results.checked import sampling_caveat
 from psdviz.sde.results.exits import ExitTable, ExitTime, within
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.laws import Laws
@@ -131,7 +133,9 @@ class Solution:
     def message(self) -> str:
         """Whether to trust the result, and if not what to change."""
         sentence = self.laws.verdict(self.tol)
-        return sentence if self.converged else f"{sentence} {self.remedy}"
+        how_often = f"{CALLABLE_TIMES:,} times over the horizon and {CALLABLE_PER_CELL} times in each cell"
+        sampled = sampling_caveat(self.sde, *([] if self.sde.noise_terms.jumps else [how_often]))
+        return f"{sentence}{'' if self.converged else ' ' + self.remedy}{sampled}"
 
     def at(self, t: float) -> Law:
         """The law of X at one time. With absorbing walls, it is that of the paths that are still inside.

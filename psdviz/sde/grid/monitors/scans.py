@@ -11,6 +11,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz._core.lattice import gauss_rule, lattice_points
 from psdviz.sde import budget
+from psdviz.sde.budget import CALLABLE_PER_CELL, CALLABLE_TIMES
 from psdviz.sde.equation.detail import detail, has_detail
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
@@ -20,8 +21,6 @@ from psdviz.sde.meshes.densities import marginals, spacing
 from psdviz.sde.meshes.mesh import Mesh
 from psdviz.sde.meshes.operator.coefficients import Coefficients, cell_sign, coefficients
 
-# A callable cannot be read. It is sampled this often over the horizon, and this often in each cell.
-CALLABLE_TIMES, CALLABLE_PER_CELL = 3000, 9
 # A formula's search for detail in time starts from this many boxes to a step.
 TIME_BOXES = 12
 # The places that are watched through time, about, and the lines on each other axis that are watched in space.

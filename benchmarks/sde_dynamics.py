@@ -1,0 +1,52 @@
+"""Jumps, modes, spectra, expectations and bridges."""
+
+import numpy as np
+from scipy import signal, stats
+
+import psdviz
+from benchmarks.table import Row, peak_megabytes, seconds
+from psdviz import SDE, Absorbing, Brownian, Jumps, Point
+from psdviz.sde import simulate
+
+WELL = SDE("x - x^3", Brownian(0.7), Point(-1))
+PLANE = SDE(["x - x^3 - y/2", "x/2 - y"], Brownian(0.7), Point([-1, 0]))
+# Each segment's periodogram has a relative error of 1, so 1% takes 10,000 of them.
+SEGMENTS, SEGMENT_TIME, STEP = 10_000, 100, 0.05
+
+
+def committor(sde):
+    walled = SDE(sde.drift, sde.noise, sde.initial, walls=[Absorbing(low=-1.5, high=1)])
+    return psdviz.first_passage(walled).probability_from(
+        np.outer(np.linspace(-1, 0.9, 50), [1, 0][: sde.dim]), "high"
+    )
+
+
+def welch():
+    x = simulate(WELL, SEGMENT_TIME, paths=SEGMENTS, steps=int(SEGMENT_TIME / STEP), rng=0).values[..., 0]
+    return signal.welch(x, 1 / STEP, nperseg=len(x), axis=0)[1].mean(axis=1)
+
+
+def rows():
+    merton = SDE("0.05", Brownian(0.2) + Jumps(2, stats.norm(-0.2, 0.15)), Point(0))
+    yield Row(
+        "Merton's model to 1e-03 and a million samples",
+        seconds(lambda: psdviz.solve(merton, 1).at(1).rvs(1_000_000, rng=0)),
+        "`simulate`",
+        seconds(lambda: simulate(merton, 1, paths=1_000_000, times=[1], rng=0), 1),
+        "10×",
+    )
+    calls = {
+        "Six modes": psdviz.relaxation_modes,
+        "Autocorrelation": psdviz.autocorrelation,
+        "Committor": committor,
+        "Expectation": lambda sde: psdviz.feynman_kac(sde, "max(x, 0)", 2),
+        "Bridge": lambda sde: psdviz.bridge(sde, [1, 0][: sde.dim], 4),
+    }
+    for name, call in calls.items():
+        yield Row(f"{name} of a double well", seconds(lambda call=call: call(WELL)), target="50 ms")
+        note = f"peak memory {peak_megabytes(lambda call=call: call(PLANE)):.0f} MB"
+        yield Row(
+            f"{name} in the plane", seconds(lambda call=call: call(PLANE), 1), target="3 s, 500 MB", note=note
+        )
+    ours = seconds(lambda: psdviz.autocorrelation(WELL).spectrum(np.geomspace(0.01, 1, 100)))
+    yield Row("A spectrum to 1%", ours, "Welch's, from simulated paths", seconds(welch, 1), "100×")
