@@ -48,3 +48,17 @@ def test_without_noise_the_steps_are_checked_too():
     paths = simulate(SDE("-x", Brownian(0), Point(1)), 2, paths=3)
     assert paths.converged
     np.testing.assert_allclose(paths.at(2), np.exp(-2), rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("sde", "law"),
+    [
+        (SDE("-x^3", Brownian(1), Point(100)), stats.gennorm(4, scale=2**0.25)),
+        (SDE("-50", Brownian(1), Point(0), walls=[Reflecting(low=0)]), stats.expon(scale=0.01)),
+    ],
+    ids=["from far out", "pressed against a wall"],
+)
+def test_a_brief_or_thin_layer_needs_no_short_steps_throughout(sde, law):
+    paths = simulate(sde, 5, paths=4000, times=[5], rng=0)
+    assert stats.kstest(paths.at(5), law.cdf).statistic < 0.03
+    assert paths.steps < 3000

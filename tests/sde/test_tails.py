@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from psdviz import SDE, Brownian, Normal, Point, Stable, ToleranceWarning, solve
+from psdviz import SDE, Brownian, Normal, Point, Stable, ToleranceWarning, solve, stationary
 from psdviz.sde import reference
 from tests.sde.laws import double_well, ornstein_uhlenbeck
 
@@ -42,7 +42,8 @@ def test_gaussian_tails_are_right_within_reach_and_never_heavy(start, std):
     assert max(true.cdf(low), true.sf(high)) <= 1e-5
     x = np.linspace(low, high, 200)
     np.testing.assert_allclose(np.r_[law.sf(x), law.cdf(x)], np.r_[true.sf(x), true.cdf(x)], rtol=0.25)
-    assert (law.sf(far) <= 2 * true.sf(far) + 1e-8).all()
+    with pytest.warns(ToleranceWarning, match="reach"):
+        assert (law.sf(far) <= 2 * true.sf(far) + 1e-8).all()
 
 
 @pytest.mark.parametrize("source", [solve, reference])
@@ -110,3 +111,10 @@ def test_a_power_tail_is_continued():
         np.testing.assert_allclose(
             getattr(law, method)(argument), getattr(stats.cauchy, method)(argument), rtol=0.1
         )
+
+
+def test_a_stationary_law_has_the_tails_of_its_grid():
+    law, x = stationary(SDE("-x^3", Stable(1), Point(0))), np.array([20, 1e5, 1e20])
+    np.testing.assert_allclose(law.sf(x), 1 / (3 * np.pi * x**3), rtol=0.05)
+    np.testing.assert_allclose(law.pdf(-x), 1 / (np.pi * x**4), rtol=0.05)
+    assert law.probability(-2e5, -1e5) == pytest.approx(7 / (24e15 * np.pi), rel=0.05)

@@ -60,3 +60,9 @@ def test_a_narrow_well_in_the_plane_is_found_from_the_formula(a, width):
     pull = f"{26 / width}*exp(-((x - {a})^2 + (y - 2)^2)/{width})"
     with pytest.warns(ToleranceWarning, match="well that is too narrow"):
         stationary(SDE([f"-x - (x - {a})*{pull}", f"-y - (y - 2)*{pull}"], Brownian(1), Point([0, 0])))
+
+
+def test_a_law_between_two_poles():
+    x = np.linspace(-1.5, 1.5, 13)
+    law = stationary(SDE("-tan(x)", Brownian(1), Point(0)))
+    np.testing.assert_allclose(law.cdf(x), 0.5 + (x + np.sin(2 * x) / 2) / np.pi, atol=1e-3)

@@ -40,7 +40,9 @@ class Problem:
         left = (
             max(tol - inherited, LEAST_SHARE * tol, BUDGETS[sde.dim].finest_tol) if inherited < tol else tol
         )
-        return cls(sde, state_space(sde, tol), POINT_DELAY * t_end * has_point, t_end, left, inherited)
+        return cls(
+            sde, state_space(sde, tol, moving=True), POINT_DELAY * t_end * has_point, t_end, left, inherited
+        )
 
 
 def require_grid(sde: SDE, what: str) -> None:

@@ -63,7 +63,8 @@ class _Edge:
     at_pole: bool = False
 
 
-def state_space(sde: SDE, tol: float) -> StateSpace:
+def state_space(sde: SDE, tol: float, moving: bool = False) -> StateSpace:
+    """A `moving` grid that lies between two poles needs no ends there."""
     middle, sizes = np.transpose([_middle(sde, axis) for axis in range(sde.dim)])
     sections = [Section(sde, axis, middle, sizes) for axis in range(sde.dim)]
     _require_supported(sections)
@@ -74,7 +75,7 @@ def state_space(sde: SDE, tol: float) -> StateSpace:
         )
     poles = [sections[0].pole(outward) for outward in (-1, 1)]
     edges = [[_edge(section, side, poles[side], tol) for side in (0, 1)] for section in sections]
-    if all(edge.at_pole for edge in edges[0]):
+    if moving and all(edge.at_pole for edge in edges[0]):
         edges[0] = [_Edge(-np.inf), _Edge(np.inf)]
     low, high = (
         outward * np.inf if pole is None or edge.end.is_wall else pole

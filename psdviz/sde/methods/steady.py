@@ -1,6 +1,8 @@
 """Project one density onto a PSD model that has no axis of time."""
 
 import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.target import TailGoal, Target
 from psdviz.sde.results.accuracy import Accuracy
 from psdviz.sde.results.law import Law
+from psdviz.sde.results.tails import PowerTail
 
 # With so few centres on an axis, no other frame is tried.
 FEW_CENTRES = 30
@@ -65,4 +68,12 @@ def projected(
     grid_error = (target.values - twin.on(target.layout.mesh)) / 2 if twin else 0 * values
     followed = target.followed_tail(values, grid_error, edge)
     accuracy = Accuracy(total, tol, followed, error * (total > tol), target.discrepancy(values, grid_error))
+    if dim == 1 and twin and tail_index < np.inf:
+        ours, theirs = (partial(_quantiles, one) for one in (profile, twin))
+        found = {side: PowerTail.of_grid(ours, theirs, side, followed, tail_index) for side in (0, 1)}
+        accuracy = replace(accuracy, tails={side: tail for side, tail in found.items() if tail})
     return Law(model, target.layout.frame, tail_index=tail_index, accuracy=accuracy)
+
+
+def _quantiles(profile: Profile, levels: Array) -> Array:
+    return profile.quantiles(levels).ravel()

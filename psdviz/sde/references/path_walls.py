@@ -60,6 +60,21 @@ class PathWalls:
                 raise self.space.reaching(axis, side, f"By t = {t:.3g}, the process")
         return self.folded(x, t)
 
+    def reflected(self, before: Array, after: Array, t: float, dt: float) -> Array:
+        """On a line, pushed back by as much as the Brownian bridge between them passes a wall (Lépingle,
+        1995).
+
+        A mirror would do only without drift, and is left to do where one step spans the whole space.
+        """
+        for (_, side), wall in self.sde.boundaries.items() if self.sde.has_potential else ():
+            if isinstance(wall.end, Reflected) and not self.quiet_ends:
+                first, last = ((1 - 2 * side) * (x[:, 0] - wall.position) for x in (before, after))
+                spread = 4 * dt * self.sde.noise_terms.diffusion([before[:, 0]], t)[0, 0]
+                reach = np.sqrt(np.square(last - first) + spread * self.rng.standard_exponential(len(first)))
+                is_short = spread < np.ptp(box_inside(self.sde, t)) ** 2 / 10
+                after[:, 0] += (1 - 2 * side) * np.maximum(reach - first - last, 0) / 2 * is_short
+        return after
+
     def near_quiet_ends(self, before: Array, after: Array, drift: Array, t: float, dt: float) -> Array:
         """Where the diffusion falls in proportion to the distance from an end, no Gaussian step will do.
 

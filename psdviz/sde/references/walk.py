@@ -21,6 +21,10 @@ SUBSTEP = 0.25
 MAX_SUBSTEPS = 120
 # The rates are read so many times in a run, on so many paths. All but this share of those must be served.
 READINGS, READ_PATHS, FASTEST_SHARE = 12, 64, 0.1
+# Steps that grow from a stiff start do so by this share each.
+GRADING = 0.1
+# Times that differ by less than this share are one.
+SAME_TIME = 1e-12
 ROUGH_PATHS, ROUGH_STEPS = 200, 4096
 
 
@@ -80,14 +84,16 @@ class Walk:
         sde, walls = self.sde, PathWalls(self.sde, self.t_end, rng)
         x, t, values = walls.starts(count), 0.0, np.full((len(kept), count, sde.dim), np.nan)
         inside, exit_times, exit_walls = np.arange(count), np.full(count, np.inf), np.full(count, -1)
-        grid, slack = self._grid(steps, x[:READ_PATHS]), 1e-9 * self.t_end / steps
         stepper = _Stepper(walls, self.heun, x[:1000], self.t_end)
+        grid = self._grid(steps, x[:READ_PATHS], stepper)
         # No reading is at the start or the end, where a rate like 1/t makes every step look too long.
         next_reading = self.t_end / READINGS / 2
         rates: list[Array] = []
         # Exits are counted to the horizon, whichever times are kept.
         for index, stop in enumerate(np.union1d(kept, self.t_end) if sde.absorbs else kept):
-            between = grid[np.searchsorted(grid, t + slack) : np.searchsorted(grid, stop - slack)]
+            between = grid[
+                slice(*np.searchsorted(grid, [t * (1 + SAME_TIME), stop * (1 - SAME_TIME)], "right"))
+            ]
             for end in [*between, stop] if stop > t else []:
                 report(t / self.t_end, f"Simulating paths at t = {t:.3g}")
                 for move, start, span, is_continuous in stepper.stages(t, end - t):
@@ -115,11 +121,16 @@ class Walk:
         exits = (exit_times, exit_walls) if sde.absorbs else None
         return Run(steps, self.t_end, 1 + self.heun, kept, values, exits, rates)
 
-    def _grid(self, steps: int, start: Array) -> Array:
+    def _grid(self, steps: int, start: Array, stepper: "_Stepper") -> Array:
         """Steps also end at jumps and pulses of the equation, and shrink towards a pole at the horizon."""
         grid = np.union1d(np.linspace(0, self.t_end, steps + 1), stops(self.sde, self.t_end))
         if self.sde.depends_on_time and not np.isfinite(self.sde.drift_at(start, self.t_end)).any():
             grid = np.union1d(grid, self.t_end * (1 - np.geomspace(min(10 / steps, 1), 1e-8, 150)))
+        # From far out under a steep drift, a path falls back much faster than it ever moves again.
+        first = GRADING / np.abs(stepper.rates(start, self.t_end / steps / 2)).max()
+        if 0 < first < GRADING * self.t_end / steps:
+            last = min(self.t_end / steps / GRADING, self.t_end)
+            grid = np.union1d(grid, np.geomspace(first, last, int(np.log(last / first) / GRADING) + 2))
         return grid
 
 
@@ -203,7 +214,7 @@ class _Stepper:
         result = drifted + kick
         if self.heun:
             result += dt / 2 * (self._drift(inside(result), middle) - drift) + correction
-        return self.walls.near_quiet_ends(x, result, drift, middle, dt)
+        return self.walls.near_quiet_ends(x, self.walls.reflected(x, result, middle, dt), drift, middle, dt)
 
     def _flow(self, x: Array, t: float, dt: float) -> Array:
         """Follow the drift alone. From far out under a cubic drift, one whole step would overshoot."""

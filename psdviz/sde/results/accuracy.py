@@ -1,11 +1,13 @@
 """How far to trust a law: its CDF, its tails, and any expectation under it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import scipy
 
 from psdviz._core.checks import Array
+from psdviz.sde.results.tails import PowerTail
 
 # An expectation is right to this share of E|f| at the usual tolerance, or comes with a warning.
 EXPECTATION_TOLERANCE, PER_TOL = 0.02, 20
@@ -54,6 +56,8 @@ class Accuracy:
     # The part of the error that `discrepancy` does not show, such as that of the start.
     unseen: float = 0.0
     discrepancy: Discrepancy | None = None
+    # On a line, power tails by their side, where a grid has shown them.
+    tails: Mapping[int, PowerTail] = field(default_factory=dict)
 
     @property
     def converged(self) -> bool:

@@ -146,7 +146,15 @@ class Distribution(Start, ABC):
         lower, upper = as_points("low", low, self.dim), as_points("high", high, self.dim)
         if len(lower) != 1 or len(upper) != 1 or (lower > upper).any():
             raise InputError(f"low and high must each hold {self.dim} bound(s), with low ≤ high.", "low")
-        return float(np.clip(self._mass(lower, upper)[0], 0, 1))
+        for side, tail in self._power_tails.items():
+            if tail.holds(ends := np.r_[lower[0], upper[0]]).all():
+                return float((2 * side - 1) * -np.diff(tail.beyond(ends))[0])
+        chance = float(np.clip(self._mass(lower, upper)[0], 0, 1))
+        if chance < self._followed and is_asked_by_a_user():
+            likeliest = self.reach.mean(axis=1).clip(lower, upper)
+            if self._is_beyond_reach(likeliest).any():
+                warn_of_tail("probability", self._followed)
+        return chance
 
     def ppf(self, q: ArrayLike) -> Array:
         """The quantiles of a one-dimensional law.
@@ -163,7 +171,7 @@ class Distribution(Start, ABC):
             raise InputError("q must be between 0 and 1.", "q")
         quantiles, unknown = np.array(self._ppf(levels)), np.minimum(levels, 1 - levels) < self._followed
         for side, tail in self._power_tails.items():
-            far = (np.abs(side - levels) < tail.chance) & (levels != side)
+            far = (np.abs(side - levels) < tail.chances[0]) & (levels != side)
             quantiles[far], unknown = tail.quantile(np.abs(side - levels[far])), unknown & ~far
         if (
             is_asked_by_a_user()
@@ -183,7 +191,12 @@ class Distribution(Start, ABC):
     @cached_property
     def _power_tails(self) -> dict[int, PowerTail]:
         sides = np.flatnonzero(np.isinf(self.support[0])).tolist() if self.dim == 1 else []
-        found = {side: PowerTail.joined(self._ppf, side, self._followed, self.tail_index) for side in sides}
+        found = {
+            side: self.accuracy.tails.get(side)
+            or PowerTail.of_model(self._ppf, side, self._followed, self.tail_index)
+            for side in sides
+            if self.tail_index < np.inf
+        }
         return {side: tail for side, tail in found.items() if tail}
 
     def _continued_pdf(self, points: Array) -> Array:
