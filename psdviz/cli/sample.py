@@ -12,7 +12,7 @@ from psdviz._core.checks import Array, ToleranceWarning
 from psdviz._core.files import replacing
 from psdviz._core.progress import Report, part, reporting
 from psdviz._core.text import percent
-from psdviz._equation_flags import equation
+from psdviz.cli.equation_flags import equation
 from psdviz.psd.base import MAX_SAMPLES
 from psdviz.sde import Solution, solve
 from psdviz.sde.equation.formula import axis_names

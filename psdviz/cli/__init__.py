@@ -132,6 +132,6 @@ def _serve(options: argparse.Namespace) -> int:
 
 
 def _sample(options: argparse.Namespace) -> int:
-    from psdviz._sample_command import write_samples
+    from psdviz.cli.sample import write_samples
 
     return 0 if write_samples(options) else MISSED_TOLERANCE
