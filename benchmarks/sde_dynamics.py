@@ -5,7 +5,7 @@ from scipy import signal, stats
 
 import psdviz
 from benchmarks.table import Row, peak_megabytes, seconds
-from psdviz import SDE, Absorbing, Brownian, Jumps, Point
+from psdviz import SDE, Absorbing, Brownian, Jumps, Point, Reflecting
 from psdviz.sde import simulate
 
 WELL = SDE("x - x^3", Brownian(0.7), Point(-1))
@@ -48,5 +48,13 @@ def rows():
         yield Row(
             f"{name} in the plane", seconds(lambda call=call: call(PLANE), 1), target="3 s, 500 MB", note=note
         )
+    noise = Brownian([["sqrt(y)", 0], ["-0.5711*0.5751*sqrt(y)", "sqrt(1 - 0.5711^2)*0.5751*sqrt(y)"]])
+    heston = SDE(["-y/2", "1.5768(0.0398 - y)"], noise, Point([0, 0.0175]), walls=[Reflecting(low=0, axis=1)])
+    calls = []
+    ours = seconds(lambda: calls.append(psdviz.feynman_kac(heston, "100max(exp(x) - 1, 0)", 1)), 1)
+    note = f"{calls[0]([0, 0.0175]):.5f}, for 5.78516"
+    yield Row(
+        "Heston's call by `feynman_kac`, with a variance that reaches 0", ours, target="10 s", note=note
+    )
     ours = seconds(lambda: psdviz.autocorrelation(WELL).spectrum(np.geomspace(0.01, 1, 100)))
     yield Row("A spectrum to 1%", ours, "Welch's, from simulated paths", seconds(welch, 1), "100×")

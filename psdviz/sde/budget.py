@@ -111,3 +111,5 @@ TRAIN_STEP = Cost(2e-3, linear=3e-3)
 
 # A callable drift cannot be read. A moving grid samples it this often over the horizon, and in each cell.
 CALLABLE_TIMES, CALLABLE_PER_CELL = 3000, 9
+# The logarithm of a half-line hides how far out its moments lie, so its tails are followed this much deeper.
+HALF_LINE_DEPTH = 0.01

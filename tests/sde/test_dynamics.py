@@ -274,3 +274,11 @@ def test_each_result_is_drawn():
     titles = [chart.title for result in results for chart in charts(result)]
     assert {"Rates", "Spectrum of x", "Value", "Bridge of x", "Committor", "Mean exit time"} <= set(titles)
     assert all(psdviz.plot(result) for result in results)
+
+
+def test_hestons_call_with_a_variance_that_reaches_zero():
+    """Fang and Oosterlee (2008) give the price."""
+    noise = Brownian([["sqrt(y)", 0], ["-0.5711*0.5751*sqrt(y)", "sqrt(1 - 0.5711^2)*0.5751*sqrt(y)"]])
+    heston = SDE(["-y/2", "1.5768(0.0398 - y)"], noise, Point([0, 0.0175]), walls=[Reflecting(low=0, axis=1)])
+    call = feynman_kac(heston, "100max(exp(x) - 1, 0)", 1, tol=2e-2)
+    assert call([0, 0.0175]) == pytest.approx(5.785155, rel=1e-3)

@@ -12,8 +12,10 @@ import scipy
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
 from psdviz.sde import budget
+from psdviz.sde.budget import HALF_LINE_DEPTH
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import Problem
+from psdviz.sde.equation.spaces import HalfLine
 from psdviz.sde.equation.stops import stops
 from psdviz.sde.generator.atoms import after_the_atom
 from psdviz.sde.generator.line import LineGenerator
@@ -191,7 +193,9 @@ def chain_pilot(problem: Problem, report: Report, work: float, tails: bool) -> t
         for level in itertools.count()
     )
     runs = covering.results(lambda generator: run(generator, next(steps)), ChainPilot.extrapolated)
-    best = refine_along(runs, partial(ChainPilot.distance, depth=COMPARED_DEPTH if tails else 1.0), goal)
+    space = problem.space.axes[0]
+    depth = COMPARED_DEPTH * (HALF_LINE_DEPTH if isinstance(space, HalfLine) and not space.has_wall else 1)
+    best = refine_along(runs, partial(ChainPilot.distance, depth=depth if tails else 1.0), goal)
     gap = best.run.distance(best.twin) if best.twin else 1.0
     known = max((covering.spill, RUNAWAY), (gap * (gap > goal), TOO_FINE))
     pilot = replace(

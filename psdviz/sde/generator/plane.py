@@ -9,7 +9,7 @@ import scipy
 from scipy import special
 
 from psdviz._core.checks import Array
-from psdviz.sde.equation.ends import Absorbed
+from psdviz.sde.equation.ends import Absorbed, Reflected
 from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import LARGEST_LOG, Space
@@ -33,11 +33,13 @@ CELLS, FIRST_CELLS = (28, 38, 52, 72, 100, 128), 28
 # The most cells in all: for a matrix that is full, and for one that has a band.
 MOST_FULL, MOST_BANDED = 7000, 17_000
 MOST_PASSES = 14
-# A mesh reaches this many times as far from a law's median as its quantile does, which is 5.6 widths of a
-# Gaussian. Each finer one reaches a little further, so that two meshes do not share what they cut off.
-TAIL, REACH, FURTHER = 1e-3, 1.8, 0.03
+# A mesh goes beyond two quantiles by so many times their distance, which makes 5.6 widths of a Gaussian. Each
+# finer one reaches a little further, so that two meshes do not share what they cut off.
+TAILS, REACH, FURTHER = np.array([1e-2, 1e-3]), 3.3, 0.45
 # As a share of its distance from the law, how close a mesh comes to an absorbing wall.
 WALL_DEPTH = 3e-4
+# And at most to a reflecting one. Nearer, the rates are so large that rounding would lose mass.
+DEEPEST = 1e-10
 # Where a function is read, in cells from each.
 WITHIN_A_CELL = (np.arange(6) - 2.5) / 6
 # So many cells before a cut it levels off, over so many.
@@ -205,6 +207,8 @@ class PlaneCovering(Covering):
     sde: SDE
     frame: Frame
     box: Array
+    # What each finer mesh adds to it.
+    growth: Array | float = 0.0
 
     @classmethod
     def of(cls, sde: SDE, spaces: Sequence[Space], box: Array) -> "PlaneCovering":
@@ -212,29 +216,34 @@ class PlaneCovering(Covering):
         closed = tuple(space.closed() for space in spaces)
         w = np.array([np.clip(one.to_line(ends), *one.limits) for one, ends in zip(closed, box, strict=True)])
         frame = Frame(w.mean(axis=1)[:, None], np.log(np.ptp(w, axis=1) / 2)[:, None], closed)
-        return cls(
-            sde, replace(frame, stretched=sde.noise_terms.tail_index < np.inf), np.tile([-1.0, 1.0], (2, 1))
+        # Towards an end that holds mass, the logarithm's tail is an exponential one, and often very long.
+        has_long_tails = sde.noise_terms.tail_index < np.inf or any(
+            isinstance(end, Reflected) for space in spaces for end in space.ends
         )
+        return cls(sde, replace(frame, stretched=has_long_tails), np.tile([-1.0, 1.0], (2, 1)))
 
     def generators(self) -> Iterator[PlaneGenerator]:
         for level, cells in enumerate(count for count in CELLS if count**2 <= most_cells(self.sde)):
-            yield PlaneGenerator(self.sde, self._mesh(cells, level * FURTHER))
+            yield PlaneGenerator(self.sde, self._mesh(cells, level))
 
     def around(self, laws_on: Callable[[PlaneGenerator], Array]) -> "PlaneCovering":
         """`laws_on` gives masses (k, n) that the meshes must hold."""
         covering = self
         for _ in range(MOST_PASSES):
-            mesh = covering._mesh(FIRST_CELLS, 0.0)
+            mesh = covering._mesh(FIRST_CELLS, 0)
             with np.errstate(all="ignore"):
                 laws = np.nan_to_num(laws_on(PlaneGenerator(self.sde, mesh))).reshape(-1, *mesh.shape)
-            box = np.array([covering._reach(mesh, axis, laws.sum(axis=2 - axis)) for axis in range(2)])
+            box, wider = (
+                np.array([covering._reach(mesh, axis, laws.sum(axis=2 - axis), further) for axis in range(2)])
+                for further in (0, FURTHER)
+            )
             change = np.abs(box - covering.box).max(axis=1) / np.ptp(box, axis=1)
-            covering = replace(covering, box=box)
+            covering = replace(covering, box=box, growth=wider - box)
             if change.max() < 0.15:
                 return covering
         raise Uncovered("The law keeps spreading, or collapses onto a point or a curve.")
 
-    def _reach(self, mesh: Mesh, axis: int, masses: Array) -> Array:
+    def _reach(self, mesh: Mesh, axis: int, masses: Array, further: float) -> Array:
         grid, space = mesh.grids[axis], mesh.frame.spaces[axis]
         if space.is_periodic:
             return self.box[axis]
@@ -243,22 +252,29 @@ class PlaneCovering(Covering):
         # Ripples sum to nothing again and again, so they are passed over from the middle outwards.
         cdfs = cdfs / (cdfs[:, -1:] + 1e-300)
         low = np.array(
-            [np.interp([TAIL, 0.5], np.minimum.accumulate(cdf[::-1])[::-1], faces) for cdf in cdfs]
+            [np.interp([*TAILS, 0.5], np.minimum.accumulate(cdf[::-1])[::-1], faces) for cdf in cdfs]
         )
-        high = np.array([np.interp([1 - TAIL, 0.5], np.maximum.accumulate(cdf), faces) for cdf in cdfs])
-        ends = np.array([(one[:, 1] + REACH * (one[:, 0] - one[:, 1]))[::1] for one in (low, high)])
-        ends, middle = np.array([ends[0].min(), ends[1].max()]), mesh.frame.to_state(axis, low[0, 1])
+        high = np.array([np.interp(1 - TAILS, np.maximum.accumulate(cdf), faces) for cdf in cdfs])
+        middle, in_u = mesh.frame.to_state(axis, low[0, 2]), self.sde.noise_terms.tail_index < np.inf
+        low, high = (one if in_u else mesh.frame.unstretch(one)[0] for one in (low, high))
+        beyond = np.array([0, 1]) + (REACH + further) * np.array([-1, 1])
+        ends = np.array([np.min(low[:, :2] @ beyond), np.max(high @ beyond)])
+        centre, scale, _, _ = self.frame.placement(axis, 0.0)
         for side, (bound, end) in enumerate(zip(space.bounds, space.ends, strict=True)):
             if isinstance(end, Absorbed):
-                ends[side] = mesh.frame.to_model(axis, bound + WALL_DEPTH * (middle - bound))[0]
-        centre, scale, _, _ = self.frame.placement(axis, 0.0)
-        return (
-            np.clip(ends, *(np.clip(space.limits, -LARGEST_LOG, LARGEST_LOG) - centre) / scale)
-            if space.is_bounded
-            else ends
-        )
+                ends[side] = (
+                    space.to_line(bound + WALL_DEPTH * np.exp(-further) * (middle - bound)) - centre
+                ) / scale
+            elif isinstance(end, Reflected):
+                deepest = (
+                    space.to_line(bound + DEEPEST * np.exp(-further) * (middle - bound)) - centre
+                ) / scale
+                ends[side] = (max, min)[side](ends[side], deepest)
+        if space.is_bounded:
+            ends = np.clip(ends, *(np.clip(space.limits, -LARGEST_LOG, LARGEST_LOG) - centre) / scale)
+        return np.arcsinh(ends) if mesh.frame.stretched and not in_u else ends
 
-    def _mesh(self, cells: int, further: float) -> Mesh:
-        box = self.box + further * np.ptp(self.box, axis=1, keepdims=True) * [-1, 1]
+    def _mesh(self, cells: int, level: int) -> Mesh:
+        box = self.box + level * self.growth
         mesh = Mesh(self.frame, tuple(np.linspace(low, high, cells) for low, high in box))
         return mesh.closed_up(0.0, share=0).resized((cells, cells))

@@ -8,7 +8,7 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.psd.expansion import on_axis
-from psdviz.sde.budget import BUDGETS
+from psdviz.sde.budget import BUDGETS, HALF_LINE_DEPTH
 from psdviz.sde.equation.problem import USUAL_TOL
 from psdviz.sde.equation.spaces import HalfLine
 from psdviz.sde.meshes.densities import cdf_distance_on, cell_volume, marginals
@@ -19,8 +19,6 @@ from psdviz.sde.results.accuracy import Discrepancy
 # The share by which a model's tail probability may be off: as it is fitted, and where it is said to follow.
 # Both leave room under the 25% that `Law.reach` promises.
 TAIL_AIM, TAIL_TOLERANCE = 0.1, 0.18
-# The logarithm of a half-line hides how far out its moments lie, so its tails are followed this much deeper.
-HALF_LINE_DEPTH = 0.01
 # Beyond the depth that it follows, a model may have these shares of the true tail and of that depth too much.
 BEYOND_AIM, FLOOR_SHARE = 0.4, 1e-3
 # Tails that are not Gaussian take many centres, so they get this share of `tol` as their depth, and this

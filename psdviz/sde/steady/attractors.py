@@ -136,7 +136,7 @@ def _found(scaled: Scaled) -> Attractors:
     if len(far) and far.max() > 3 * far.min() and not scaled.sde.noise_terms.jumps:
         raise no_stationary_law("its wells, or flat ground, go on without end, and the law spreads over them")
     near = np.argsort(distance)[: min(MAX_EQUILIBRIA, (distance < ENDLESS**1.5).sum())]
-    radius = np.maximum(radius, 2 * np.abs(equilibria[near]).max(axis=0, initial=0))
+    radius = np.maximum(radius, 2 * np.abs(equilibria[near]).max(initial=0))
     # The way out of a saddle leads to the next well, or to infinity.
     exits = 0.01 * modes[near, :, rates[near].real.argmax(axis=1)].real
     starts = np.vstack([scattered(POINTS, 0.03, 1), equilibria[near] + exits, equilibria[near] - exits])

@@ -42,7 +42,9 @@ def _names(expression: sympy.Expr) -> list[str]:
 def names_in(drift: str, dim: int) -> list[str]:
     with _reading("drift", drift):
         # Where x, y and z name every axis, a name such as x1 is more likely meant as a parameter.
-        numbered = [f"{x}{number}" for x in "xX" for number in (1, 2, 3) if dim <= GRID_AXES]
+        numbered = [
+            f"{x}{number}" for x in ("x", "X", "x_", "X_") for number in (1, 2, 3) if dim <= GRID_AXES
+        ]
         return _names(_parsed(drift, dim, frozenset(numbered)).expression)
 
 

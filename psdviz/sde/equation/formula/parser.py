@@ -163,7 +163,7 @@ class _Parser:
         if name in ("x", "X", "x_", "X_") and (index := self.index_ahead()) is not None:
             if name.endswith("_"):
                 self.position += 3
-                return self.name(f"x_{index}")
+                return self.name(f"{name}{index}")
             if len(self.axes) > 1:
                 names = axis_names(len(self.axes))
                 raise FormulaError(
