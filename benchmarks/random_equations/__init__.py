@@ -2,13 +2,14 @@
 
 import time
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from benchmarks.random_equations import questions
 from benchmarks.random_equations.case import SHARES
 from benchmarks.random_equations.draw import case
+from benchmarks.random_equations.planar_volumes import coupled_plane
 from benchmarks.table import Row
 from psdviz import Absorbing, ToleranceWarning, solve
 
@@ -67,13 +68,12 @@ class Outcome:
         self.judge("quantiles", off <= TAIL_ERROR, quantiles[0] < low or quantiles[1] > high)
 
 
-def outcome(seed):
+def outcome(seed, family=None):
     with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
-        return _outcome(seed)
+        return _outcome(*case(seed, family))
 
 
-def _outcome(seed):
-    family, drawn = case(seed)
+def _outcome(family, drawn):
     t_end, started = drawn.t_end * drawn.clock, time.process_time()
     try:
         solution = solve(drawn.sde(), t_end, tol=TOL)
@@ -108,5 +108,7 @@ def summary(outcomes):
 
 def rows():
     yield summary([outcome(seed) for seed in range(COUNT)])
+    coupled = [outcome(seed, coupled_plane) for seed in range(COUNT // 10)]
+    yield replace(summary(coupled), what=f"{len(coupled)} with walls and σ(x) in the plane, median CPU time")
     for family in questions.FAMILIES:
         yield questions.summary(family, COUNT)

@@ -23,10 +23,10 @@ FAMILIES = {
 }
 
 
-def case(seed):
+def case(seed, family=None):
     """The family's name, and one of its equations."""
     rng, shares = np.random.default_rng(seed), np.array([*FAMILIES.values()])
-    family = [*FAMILIES][rng.choice(len(shares), p=shares / shares.sum())]
+    family = family or [*FAMILIES][rng.choice(len(shares), p=shares / shares.sum())]
     drawn = family(rng)
     if rng.random() < 0.5:
         drawn.length, drawn.clock = 10.0 ** rng.integers(-6, 7, 2)

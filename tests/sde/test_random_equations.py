@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks.random_equations import outcome, questions
+from benchmarks.random_equations.planar_volumes import coupled_plane
 
 SEEDS = range(50)
 
@@ -26,3 +27,10 @@ def test_questions_with_closed_answers_are_answered_rightly(family):
     answers = [questions.answered(family, seed) for seed in range(4)]
     assert [one.wrong for one in answers] == [[]] * 4
     assert sum(bool(one.flagged) for one in answers) <= 1
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_walls_and_sigma_in_the_plane_are_right(seed):
+    found = outcome(seed, coupled_plane)
+    assert (found.converged, found.wrong) == (True, set())
+    assert found.slack < 5e-4
