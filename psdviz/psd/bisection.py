@@ -18,6 +18,7 @@ MAX_HALVINGS = 40
 DEFAULT_SIDE = 1 / 12
 # The largest table of all boxes of a level; past it, only the occupied ones are weighed.
 MAX_TABLE = 2**23
+BATCH = 2**20
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,17 @@ def draw(density: Expansion, size: int, precision: float | None, rng: np.random.
     box = density.support()
     axes = halvings(density, box, size, precision) if size else []
     (last,) = deque(descend(density, box, size, axes, rng), maxlen=1)
-    owner = np.repeat(np.arange(len(last.counts), dtype=np.int32), last.counts)
-    rng.shuffle(owner)
-    points = rng.random((size, density.dim))
-    for axis, column in enumerate(points.T):
-        column += last.cells[axis][owner]
-        column *= last.side[axis]
-        column += last.corner[axis]
+    points, left, done = np.empty((size, density.dim)), last.counts, 0
+    # Dealing the draws out to batches at random, and shuffling each, is a shuffle that stays in the cache.
+    for batches in range(-(-size // BATCH), 0, -1):
+        counts = rng.binomial(left, 1 / batches) if batches > 1 else left
+        owner = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        rng.shuffle(owner)
+        for axis, column in enumerate(rng.random(out=points[done : done + len(owner)]).T):
+            column += last.cells[axis][owner]
+            column *= last.side[axis]
+            column += last.corner[axis]
+        left, done = left - counts, done + len(owner)
     return points
 
 
