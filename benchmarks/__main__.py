@@ -18,6 +18,7 @@ MODULES = [
     "spike_images",
     "spike_errors",
     "interface",
+    "dragging",
     "classroom",
     "memory",
     "random_equations",

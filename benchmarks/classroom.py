@@ -5,10 +5,11 @@ import time
 
 import psutil
 
+from benchmarks.dragging import dragged, row
 from benchmarks.table import Row
 from tests.driver import App, launched, served
 
-VISITORS = 30
+VISITORS, DRAGGING = 30, 5
 HEAVY = "preset=limit-cycle&tol=1e-5&t_end=20&view=errors"
 GRACE = 15  # seconds for the server to notice that the tabs have closed
 
@@ -45,6 +46,18 @@ def lecture(browser, url, server):
     return statistics.median(waits), together, errors, peak
 
 
+def dragging_row(browser, url):
+    """Each drags the noise of an equation of its own, so that none is spared any work."""
+    apps = [App(browser, url).open(f"t_end={2 + index / 100}") for index in range(DRAGGING + 1)]
+    alone = dragged(apps[:1], "sigma")
+    apps += [App(browser, url).open() for _ in range(VISITORS - len(apps))]
+    together = dragged(apps[1 : DRAGGING + 1], "sigma")
+    for app in apps:
+        app.context.close()
+    what = f"Lag behind a slider, among {VISITORS} tabs of which {DRAGGING} drag"
+    return row(what, together, f"alone, at {1 / alone[0]:.0f} a second", alone[1])
+
+
 def rows():
     with launched() as browser, served() as process:
         server = psutil.Process(process.pid)
@@ -54,6 +67,8 @@ def rows():
         idle = server.memory_info().rss
         wait, together, errors, peak = lecture(browser, process.url, server)
         after, busy = server.memory_info().rss, server.cpu_percent(interval=1)
+        dragging = dragging_row(browser, process.url)
+    yield dragging
     memory = " → ".join(f"{size / 2**20:.0f}" for size in (idle, peak, after))
     yield Row(
         f"A new solve and its error curves, among {VISITORS} tabs and a heavy fit",

@@ -13,6 +13,7 @@ from tests.driver import ROOT, App, launched, served
 BROWNIAN = ["double-well", "ornstein-uhlenbeck", "driven-well", "washboard", "two-bumps", "point-start"]
 WALLED = [key for key, preset in PRESETS.items() if preset.group == "Walls and exits"]
 MOVES, STARTS = 5, 5
+REST = 300  # milliseconds for which a hand that has found its value stays there
 COMMAND = "from psdviz.cli import main; main(['--port', '0', '--no-browser'])"
 BARE, BARE_COMMAND = "a bare Panel app", "from benchmarks.bare_app import main; main()"
 BROWSER_START = 3  # seconds for a new window to finish its own work
@@ -53,17 +54,17 @@ def moves(app, acts):
     return np.median(seconds, axis=0)
 
 
-def slide(app, key, pixels):
-    """Click a slider's track, a little to the left of its thumb."""
+def slide(app, key, pixels, rest=0):
+    """Press a slider's track, a little to the left of its thumb, for `rest` milliseconds."""
     slider = app.control(key).get_by_role("slider")
     slider.scroll_into_view_if_needed()
     share, box = slider.evaluate("(range) => range.value / range.max"), slider.bounding_box()
-    slider.click(position={"x": 7 + share * (box["width"] - 14) - pixels, "y": box["height"] / 2})
+    slider.click(position={"x": 7 + share * (box["width"] - 14) - pixels, "y": box["height"] / 2}, delay=rest)
 
 
-def moved_slider(browser, url, preset):
+def moved_slider(browser, url, preset, key="t_end", rest=0):
     app = App(browser, url).open(f"preset={preset}")
-    return moves(app, [partial(slide, app, "t_end", 9)] * MOVES)
+    return moves(app, [partial(slide, app, key, 9, rest)] * MOVES)
 
 
 def dragged_spike(browser, url):
@@ -133,7 +134,7 @@ def start_up_rows(browser):
 
 def release_rows(browser):
     bare, others = bare_slider(browser), [preset for preset in PRESETS if preset not in BROWNIAN + WALLED]
-    groups = {"1-D Brownian": (BROWNIAN, "400 ms", "2× slower"), "1-D with walls": (WALLED, "400 ms", "")}
+    groups = {"1-D Brownian": (BROWNIAN, "400 ms", "1.5× slower"), "1-D with walls": (WALLED, "400 ms", "")}
     groups["other presets"] = others, "1 s", ""
     with served(COMMAND) as server:
         for what, (presets, soon, done) in groups.items():
@@ -142,6 +143,9 @@ def release_rows(browser):
                 slowest = f"slowest {presets[seconds.argmax()]}, {seconds.max():.2f} s"
                 note = f"median of {len(presets)} presets; {slowest}"
                 yield Row(f"Control released to {event}, {what}", np.median(seconds), BARE, bare, aim, note)
+        rested = np.median([moved_slider(browser, server.url, one, "sigma", REST)[1] for one in BROWNIAN])
+        what = f"Control released after a rest of {REST} ms to plot and verdict, 1-D Brownian"
+        yield Row(what, rested, BARE, bare, "1.5× slower")
         yield Row(
             "Wall released to first plot, Exit view", dragged_wall(browser, server.url), BARE, bare, "400 ms"
         )

@@ -103,7 +103,8 @@ def plot(
         They depend on the result. The usual ones are ``t``, ``samples``, ``reference`` and ``interval``
         for a solution; ``samples`` and ``tails`` for a law; ``truth``, ``flat`` and ``radius`` for a
         recovery; and ``labels`` for a fit to data. ``t`` may list several times, and ``samples`` is a
-        number of draws or an array of your own.
+        number of draws or an array of your own. With `ax`, Matplotlib's line options, such as ``color`` and
+        ``linestyle``, style the result's own curves.
 
     Returns
     -------

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -34,6 +35,17 @@ TO_SCREEN = f"""([title, x, y]) => {{
     const view = ({FIND_PLOT})(title), box = view.canvas_view.el.getBoundingClientRect()
     return [box.left + view.frame.x_scale.compute(x), box.top + view.frame.y_scale.compute(y)]
 }}"""
+SLOW_NETWORK = """
+    const send = WebSocket.prototype.send
+    window.hold = () => { window.held = [] }
+    window.release = () => {
+        for (const [socket, data] of window.held) send.call(socket, data)
+        window.held = null
+    }
+    WebSocket.prototype.send = function (data) {
+        window.held ? window.held.push([this, data]) : send.call(this, data)
+    }
+"""
 
 
 def chromium():
@@ -96,6 +108,10 @@ class App:
 
         self.context.route(re.compile(rf"^https?://(?!{re.escape(urlsplit(self.url).netloc)}/)"), refuse)
 
+    def delay_messages(self):
+        """In pages opened after this, what is sent between `hold()` and `release()` waits, in `held`."""
+        self.page.add_init_script(SLOW_NETWORK)
+
     def open(self, query=""):
         assert self.page.goto(f"{self.url}?{query}").ok
         self.settle()
@@ -112,11 +128,10 @@ class App:
     @contextmanager
     def updating(self):
         """Wait, after the block, for the new scene that it asks for."""
-        shown = self.page.locator(".cards").element_handle()
-        before = shown.get_attribute("data-scene")
+        self._shown = self._scene()
         yield
         self.page.wait_for_function(
-            "([old, scene]) => !old.isConnected || old.dataset.scene !== scene", arg=[shown, before]
+            "([old, scene]) => !old.isConnected || old.dataset.scene !== scene", arg=self._shown
         )
         self.page.locator(".cards[data-scene]:not(.dimmed)").wait_for()
         self.settle()
@@ -126,6 +141,8 @@ class App:
 
     def enter(self, key, value):
         """Set a field through its control, without waiting. For a choice, `value` is the option's label."""
+        if key == "view" and self._enter_group(value):
+            return
         control = self.control(key)
         control.evaluate("(element) => element.closest('details')?.setAttribute('open', '')")
         if control.locator("select").count():
@@ -138,6 +155,27 @@ class App:
             control.locator("[type=text]").fill(str(value))
             control.locator("[type=text]").press("Enter")
 
+    def _enter_group(self, title):
+        """Open the group that a view stands under. True if that shows the view."""
+        groups = self.control("group").locator("label")
+        for group in groups.all():
+            titles = group.get_attribute("title").split(", ")
+            if title in titles and not group.get_by_role("radio").is_checked():
+                group.get_by_role("radio").check()
+                if len(titles) == 1:
+                    return True
+                view = self.control("view").get_by_role("radio", name=title, exact=True)
+                if view.is_checked():
+                    return True
+                self.page.locator(".cards:not(.dimmed)").wait_for()
+                self.settle()
+                self._shown = self._scene()
+        return False
+
+    def _scene(self):
+        cards = self.page.locator(".cards").element_handle()
+        return [cards, cards.get_attribute("data-scene")]
+
     def set(self, key, value):
         with self.updating():
             self.enter(key, value)
@@ -149,6 +187,11 @@ class App:
     @property
     def status(self):
         return self.page.get_by_role("status").first.inner_text()
+
+    @property
+    def details(self):
+        """What unfolds under the status line."""
+        return self.page.locator(".status .facts").text_content()
 
     def series(self, title, label):
         """The columns that the browser has plotted, by parts of a chart's title and a legend's label."""
@@ -167,13 +210,26 @@ class App:
         self.page.mouse.move(*self.pixel(title, *end), steps=6)
         self.page.mouse.up()
 
-    def swipe(self, start, end, steps=8):
-        """Move a finger between two pixels."""
+    def track(self, key, share):
+        """The pixel at this share of a slider's length."""
+        slider = self.control(key).get_by_role("slider")
+        slider.scroll_into_view_if_needed()
+        box = slider.bounding_box()
+        return box["x"] + 7 + share * (box["width"] - 14), box["y"] + box["height"] / 2
+
+    def hold(self, key, share):
+        """Press a slider's track, and keep the button down."""
+        self.page.mouse.move(*self.track(key, share))
+        self.page.mouse.down()
+
+    def swipe(self, start, end, steps=8, lift=True):
+        """Move a finger between two pixels. It returns what lifts the finger, if that is still to do."""
         screen = self.context.new_cdp_session(self.page)
         for step, (x, y) in enumerate(np.linspace(start, end, steps + 1).tolist()):
             kind = "touchMove" if step else "touchStart"
             screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
-        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        up = partial(screen.send, "Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        return up() if lift else up
 
     def ends(self, title):
         """The ends of a plot's x axis, and then those of its y axis."""

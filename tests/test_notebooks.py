@@ -127,6 +127,18 @@ def test_figures_and_labs_work_offline_in_jupyterlab(tab, order):
     expect(run(tab, 2)).to_contain_text("k is 2.0", timeout=PATIENCE)
 
 
+def test_a_held_slider_is_previewed_in_jupyterlab(tab):
+    run(tab, 1).locator("canvas").first.wait_for()
+    tab.settle()
+    before = tab.series("Density", "PSD model")["y"].max()
+    tab.hold("sigma", 0.9)
+    tab.page.locator(".previewed").first.wait_for()
+    assert tab.series("Density", "PSD model")["y"].max() < 0.8 * before
+    with tab.updating():
+        tab.page.mouse.up()
+    assert tab.status.startswith("Converged")
+
+
 def save(tab):
     with tab.page.expect_response(lambda reply: reply.request.method == "PUT" and "lab.ipynb" in reply.url):
         tab.page.locator(".jp-Cell").nth(4).locator(".cm-content").press("Control+s")
@@ -182,6 +194,7 @@ def test_a_lab_whose_kernel_was_restarted_says_so_at_the_next_change(tab):
     tab.enter("height", 4)
     tab.page.get_by_text(WAITING).wait_for()
     expect(tab.page.locator(".cards")).to_have_css("opacity", "0.45")
+    expect(tab.page.locator(".status")).to_be_hidden()
 
 
 @pytest.mark.smoke

@@ -7,11 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 import param
+from panel.custom import Child
 
 from psdviz._core.checks import Array
 from psdviz.dashboard.component import Component, asset, es_module
 from psdviz.dashboard.packing import THEME, encode, pack
-from psdviz.dashboard.scene import UNFINISHED, Scene
+from psdviz.dashboard.scene import UNFINISHED, Scene, View
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.export import card_csv
 from psdviz.plots.typeset import typeset
@@ -30,11 +31,16 @@ class Dragging(Protocol):
 class Board(Component):
     """The points of the layer labelled `editable` can be dragged, and `on_edit` gets their x and y."""
 
-    content = param.Bytes(encode({"cards": [], "frames": [], "count": 0, "finished": False}, b""))
+    content = param.Bytes(
+        encode({"cards": [], "frames": [], "stops": [], "count": 0, "finished": False}, b"")
+    )
     position = param.Number(1.0, doc="How far the player stands, from 0 to 1.")
     zoom = param.String(doc="The zoomed plots, as in a link: see `read_zoom`.")
+    beside = Child(doc="Controls that stand beside the first card.")
+    has_beside = param.Boolean()
     dimmed = param.Boolean()
     busy = param.Boolean()
+    previewing = param.Boolean(doc="Whether a preview stands in for the scene.")
 
     _constants = THEME
     _esm = es_module("board.js")
@@ -47,14 +53,17 @@ class Board(Component):
         self.dragging: Dragging | None = None
         self.invitation = ""  # to drag the editable points
         self.collect: Callable[[], object] = lambda: None  # the browser asks how the work under way stands
+        # What the user holds, as the message that letting go would send; and then None.
+        self.hold: Callable[[dict[str, Any] | None], object] = lambda held: None
+        self.rest: Callable[[], object] = lambda: None  # it is held still
+        self.views: Mapping[str, View] = {}
         self._editable, self._on_edit = editable, on_edit
         self._count = 0
         self._arrivals: dict[object, int] = {}
 
     @property
     def frame(self) -> int:
-        frames = len(self.scene.frames) if self.scene else 0
-        return int(self.position * (frames - 1) + 0.5) if frames else -1
+        return self.scene.frame_at(self.position) if self.scene else -1
 
     def display(self, scene: Scene, finished: bool = True) -> None:
         """Until the scene is `finished`, a chart that is still empty leaves the previous one on screen."""
@@ -82,16 +91,23 @@ class Board(Component):
             first["caption"] += f" {hint}"
         for card in filter(self._has_editable, cards):
             card["caption"] = f"{self.invitation} {card['caption']}".strip()
+        view = self.views.get(scene.settings.get("view", ""))
         spec = {
             "cards": cards,
             "frames": list(map(typeset, scene.frames)),
             "player": scene.player,
             "editable": self._editable,
             "draggable": bool(hint),
+            "stops": scene.positions,
+            "live": bool(view and view.preview),
+            "main": bool(view and view.main),
             "count": self._count,
             "finished": finished,
         }
         self.content = encode(spec, bytes(numbers))
+
+    def preview(self, content: bytes) -> None:
+        self.tell("preview", content=content)
 
     def _has_editable(self, card: dict[str, Any]) -> bool:
         return any(layer["name"] == self._editable != "" for layer in card.get("layers", ()))
@@ -103,6 +119,10 @@ class Board(Component):
             self.zoom = message["zoom"]
         elif "collect" in message:
             self.collect()
+        elif "held" in message or "released" in message:
+            self.hold(message.get("held"))
+        elif "resting" in message:
+            self.rest()
         elif "edited" in message:
             self._on_edit(*np.array(message["edited"], dtype=float))
         elif "handle" in message:
@@ -130,7 +150,7 @@ def read_zoom(text: str) -> str:
 
 
 def _has_handle(card: dict[str, Any]) -> bool:
-    return any("handle" in layer for layer in card.get("layers", ()))
+    return any("handle" in layer and layer["glyph"] != "scatter" for layer in card.get("layers", ()))
 
 
 def _is_named(card: Chart | Table, words: str | None) -> bool:

@@ -21,15 +21,16 @@ class Channel:
         self._last = 0.0
         self._lock = threading.RLock()  # a notebook runs its cells and its controls on different threads
 
-    def request(self, function: Callable[..., Any], *args: Hashable, keep: bool = True) -> None:
+    def request(self, function: Callable[..., Any], *args: Hashable, **terms: Any) -> None:
+        """`terms` are those of `Worker.join`."""
         if self.job and self.job.key == (function, *args):
             return
         with self._lock:
             self.cancel()
             self._host, self._delivered, self._scheduled = current_host(self._host), None, False
             self._last = time.monotonic()
-            self.job = WORKER.join(self._on_update, function, *args, keep=keep)
-            if self._host and session_document() and not self.job.status.done:
+            self.job = WORKER.join(self._on_update, function, *args, **terms)
+            if self._host and session_document() and not (self.job.status.done or self.job.status.value):
                 # Report only after a delay, so that a quick result needs no "Working" message before it.
                 self._host.call(self.collect, PROGRESS_EVERY)
             else:

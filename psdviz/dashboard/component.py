@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from panel.custom import JSComponent
+from panel.io.state import set_curdoc
 
 from psdviz.dashboard.batch import batch
 
@@ -53,11 +54,17 @@ class Component(JSComponent):
         }
 
     def tell(self, kind: str, **message: Any) -> None:
-        self._send_msg(json.dumps({"kind": kind, **message}))
+        """Bytes travel in base64."""
+        self._send_msg(json.dumps({"kind": kind, **message}, default=_base64))
 
     def download(self, filename: str, content: str | bytes) -> None:
         data = content.encode() if isinstance(content, str) else content
-        self.tell("download", filename=filename, data=_base64(data))
+        self.tell("download", filename=filename, data=data)
+
+    def _process_bokeh_event(self, doc: Any, event: Any) -> None:
+        """Without Panel's count of busy events, which no page here shows. It costs as much as a preview."""
+        with set_curdoc(doc):
+            self._process_event(event)
 
     def _handle_msg(self, data: Any) -> None:
         message = json.loads(data)
@@ -68,7 +75,8 @@ class Component(JSComponent):
     def _resend(self) -> None:
         """As a message, since Bokeh sends a parameter only when it changes."""
         values = {name: getattr(self, name) for name in self.param if name not in Component.param}
-        binary = {name: _base64(values.pop(name)) for name in list(values) if isinstance(values[name], bytes)}
+        values = {name: value for name, value in values.items() if not isinstance(value, Component)}
+        binary = {name: values.pop(name) for name in list(values) if isinstance(values[name], bytes)}
         self.tell("parameters", plain=values, binary=binary)
 
     def receive(self, message: dict[str, Any]) -> None:

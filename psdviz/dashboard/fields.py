@@ -1,7 +1,9 @@
 """The kinds of field that a state can have, and how each is read from text and written to a link."""
 
+import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote_plus, unquote_plus
@@ -49,6 +51,26 @@ class Rows(param.Parameter):
 
 class Named(param.Parameter):
     """A tuple of (name, number) pairs. In a link: `a:1,b:2`."""
+
+
+class Names(param.Parameter):
+    """A tuple of names, or None. They may hold any letter, so in a link they are JSON: `["a","b"]`."""
+
+    def _validate(self, value: Any) -> None:
+        if value is not None and not _are_names(value):
+            raise ValueError('must be a list of names, such as ["a","b"]')
+
+
+class NamePairs(Names):
+    """A tuple of pairs of names. In a link: `[["y","b"]]`."""
+
+    def _validate(self, value: Any) -> None:
+        if not isinstance(value, tuple) or not all(_are_names(pair) and len(pair) == 2 for pair in value):
+            raise ValueError('must be pairs of names, such as [["y","b"]]')
+
+
+def _are_names(value: Any) -> bool:
+    return isinstance(value, tuple) and all(isinstance(name, str) for name in value)
 
 
 class Numbers(param.Parameter):
@@ -134,6 +156,11 @@ def convert(field: Any, value: Any) -> Any:
             return tuple(value)
         parts = (entry.partition("&label=") for entry in value.split("|") if entry)
         return tuple(Ghost(link, unquote_plus(label)) for link, _, label in parts)
+    if isinstance(field, Names):
+        with suppress(ValueError, RecursionError):  # what is no JSON is refused as text
+            value = json.loads(value) if text else value
+        listed = isinstance(value, list | tuple)
+        return tuple(tuple(one) if isinstance(one, list) else one for one in value) if listed else value
     if isinstance(field, Named):
         pairs = (
             [pair.partition(":")[::2] for pair in value.split(",") if pair] if text else dict(value).items()
@@ -149,6 +176,8 @@ def write(field: Any, value: Any) -> str:
         return ",".join(map(_short, value))
     if isinstance(field, Ghosts):
         return "|".join(one.link + f"&label={quote_plus(one.label)}" * bool(one.label) for one in value)
+    if isinstance(field, Names):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     if isinstance(field, Named):
         return ",".join(f"{name}:{_short(entry)}" for name, entry in value)
     if isinstance(field, param.Number):

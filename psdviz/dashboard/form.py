@@ -51,7 +51,7 @@ def row(*items: Item | None, widths: str = "") -> Item:
 
 
 def note(text: str, style: str = "hint") -> Item:
-    """Plain text. Styles: hint, prose, formula, heading, outcome."""
+    """Plain text. Styles: hint, prose, formula, title, heading, outcome."""
     return Item("note", f"note:{style}:{text}", {"text": text, "style": style})
 
 
@@ -95,7 +95,7 @@ def choice(
     on_change: Callable[[Any], object],
     **spec: Any,
 ) -> Item:
-    """`options` maps labels to values. `style` is segments, menu or tabs.
+    """`options` maps labels to values. `style` is segments, menu, tabs or subtabs.
 
     A menu may have `groups`: the heading that each option stands under.
     """
@@ -147,22 +147,32 @@ class Form(Component):
         self._roots: list[Item] = []
         self._errors: Mapping[str, str] = {}
         self._refused: dict[str, str] = {}
+        self._refused_over: Any = None  # the value that the control kept
         self._upload = bytearray()
 
     def display(self, items: Sequence[Item | None], errors: Mapping[str, str] | None = None) -> None:
         """`errors` maps an item's key to the message that goes beside it."""
-        self._roots, self._errors = _present(items), errors or {}
+        self._roots = _present(items)
         self.items = {item.key: item for root in self._roots for item in root.walk()}
+        self._errors = {key: text for key, text in (errors or {}).items() if key in self.items}
+        # Once the value has changed by other means, the control must follow it again.
+        if any(
+            key not in self.items or self.items[key].spec.get("value") != self._refused_over
+            for key in self._refused
+        ):
+            self._refused = {}
         self._draw()
 
     def receive(self, message: dict[str, Any]) -> None:
         item = self.items.get(message["key"])
         if item is None or item.handle is None:
             return
-        self._refused = {}
+        self._refused, self._refused_over = {}, item.spec.get("value")
         try:
             if item.kind == "upload":
                 self._collect(item, item.handle, message)
+            elif item.kind == "rows":
+                item.handle(_edited(item.spec["value"], **message["value"]))
             else:
                 item.handle(message.get("value"))
         except ValueError as error:
@@ -202,6 +212,14 @@ class Form(Component):
             }
 
         self.spec = json.dumps([describe(item) for item in self._roots], ensure_ascii=False, default=float)
+
+
+def _edited(rows: Sequence[Sequence[Any]], row: int, column: int | None = None, text: str = "") -> list[Any]:
+    """The table with one cell changed or, without a `column`, with one row less."""
+    if not 0 <= row < len(rows):
+        raise ValueError(f"Row {row + 1} has gone meanwhile.")
+    changed = [] if column is None else [[*rows[row][:column], text, *rows[row][column + 1 :]]]
+    return [*rows[:row], *changed, *rows[row + 1 :]]
 
 
 def _present(items: Sequence[Item | None]) -> list[Item]:

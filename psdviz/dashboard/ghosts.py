@@ -17,6 +17,7 @@ from psdviz.plots.chart import Chart, Table
 from psdviz.plots.theme import SERIES, Role
 
 MAX_TRAITS, LONGEST_TRAIT = 3, 28  # in a label that the lab writes
+CONTEXT = 4  # letters that a shortened trait keeps at its start, and before the place that matters
 FILES = "files"  # in a ghost's link: a digest of the uploads that it was made with
 NO_FILE = "It was made with a file that a link cannot hold. Upload that file."
 PRESENT, IN_DOUBT = "Now", "in doubt"
@@ -29,6 +30,7 @@ class Found(NamedTuple):
     charts: Sequence[Chart]
     doubt: str = ""
     mark: str = ""
+    same: str = ""  # the end of a sentence that says why it is the present result, and so is not drawn
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,11 @@ class Kept:
         for ghost, label, look in zip(now.ghosts, labels(self.state_type, now), SERIES[1:], strict=False):
             try:
                 found = self.find(settings_of(ghost, self.state_type, now), plain, record)
+                if found.same:
+                    scene = replace(
+                        scene, verdict=scene.verdict.adding(f"Kept “{label}” {found.same}", leads=True)
+                    )
+                    continue
                 name = f"{label} ({found.mark})" if found.mark else label
                 scene = replace(scene, cards=_under(scene, found.charts, f"Kept: {name}", look))
             except NotReady:
@@ -71,12 +78,19 @@ class Kept:
             return scene
         results = [self.present(now, record), *(found.result.prefixed("kept_") for _, found in drawn)]
         shared = [card for card in scene.cards if card not in plain.cards and isinstance(card, Chart)]
-        figures = self.figures(results, _distinct([PRESENT, *(name for name, _ in drawn)]), shared, scene)
-        return replace(scene, figures=(*scene.figures, *figures))
+        present = _joined(_telling(self.state_type, now)[0])
+        figures = self.figures(
+            results, _distinct([present or PRESENT, *(name for name, _ in drawn)]), shared, scene
+        )
+        cards = [
+            overlay.named(card, present) if present and isinstance(card, Chart) and card in shared else card
+            for card in scene.cards
+        ]
+        return replace(scene, cards=cards, figures=(*scene.figures, *figures))
 
 
 def _under(scene: Scene, charts: Sequence[Chart], label: str, look: Role) -> list[Chart | Table]:
-    cards = overlay.under_each(scene.cards, charts, label, look)
+    cards = overlay.under_each(scene.cards, charts, label, look, overlay.KEPT)
     if cards != list(scene.cards):
         return cards
     # The chart that it belongs under may be still to come.
@@ -120,22 +134,44 @@ def preset_of(ghost: Ghost, state_type: type[State]) -> str:
 
 def labels(state_type: type[State], now: Settings) -> list[str]:
     """For each ghost, the user's label, or else what tells it from the present result and the others."""
-    present = state_type.traits(now)
-    each = [
-        state_type.traits(Settings({**_read(state_type, one.link)[0], **dict(one.files)}))
-        for one in now.ghosts
-    ]
     names = []
-    for ghost, traits in zip(now.ghosts, each, strict=True):
-        varied = [
-            key for key, text in traits.items() if any(one.get(key, text) != text for one in (present, *each))
-        ]
-        telling = [traits[key] for key in varied if present.get(key) != ""] or [traits[key] for key in varied]
+    for ghost, telling in zip(now.ghosts, _telling(state_type, now)[1:], strict=True):
         if len(telling) >= MAX_TRAITS and ghost.link == f"preset={(preset := preset_of(ghost, state_type))}":
             telling = [state_type.presets[preset].title]
         same = _outline(state_type, _read(state_type, ghost.link)[0]) == _outline(state_type, now)
         names.append(ghost.label or _joined(telling) or ("these settings" if same else "other settings"))
     return _distinct(names)
+
+
+def _telling(state_type: type[State], now: Settings) -> list[list[str]]:
+    """For the present result and then each ghost, its traits that the others do not all share."""
+    own = (Settings({**_read(state_type, one.link)[0], **dict(one.files)}) for one in now.ghosts)
+    present, *_ = each = [state_type.traits(settings) for settings in (now, *own)]
+    telling = []
+    for traits in each:
+        varied = [key for key in traits if traits[key] and any(one.get(key) != traits[key] for one in each)]
+        # What only some of them have, such as a parameter, comes after what they all do.
+        varied.sort(key=lambda key: not all(key in one for one in each))
+        keys = [key for key in varied if present.get(key) != ""] or varied
+        telling.append([_shortened(traits[key], [one.get(key, "") for one in each]) for key in keys])
+    return telling
+
+
+def _shortened(text: str, rivals: Sequence[str]) -> str:
+    """A long trait keeps its name, and the place where it parts from the one that is most like it."""
+    if len(text) <= LONGEST_TRAIT:
+        return text
+    shared = max((_shared(text, rival) for rival in rivals if rival != text), default=0)
+    if shared > LONGEST_TRAIT - 2 * CONTEXT:
+        text = f"{text[:CONTEXT]}…{text[min(shared - CONTEXT, len(text) - LONGEST_TRAIT + CONTEXT + 1) :]}"
+    return text if len(text) <= LONGEST_TRAIT else f"{text[: LONGEST_TRAIT - 1]}…"
+
+
+def _shared(text: str, other: str) -> int:
+    """The length of their common start."""
+    return next(
+        (at for at, (a, b) in enumerate(zip(text, other, strict=False)) if a != b), min(len(text), len(other))
+    )
 
 
 def _outline(state_type: type[State], settings: Settings) -> Settings:
@@ -144,8 +180,7 @@ def _outline(state_type: type[State], settings: Settings) -> Settings:
 
 
 def _joined(traits: Sequence[str]) -> str:
-    short = [text if len(text) <= LONGEST_TRAIT else f"{text[: LONGEST_TRAIT - 1]}…" for text in traits]
-    return ", ".join(short[:MAX_TRAITS]) + ", …" * (len(short) > MAX_TRAITS)
+    return ", ".join(traits[:MAX_TRAITS]) + ", …" * (len(traits) > MAX_TRAITS)
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

@@ -28,6 +28,10 @@ class History:
     def advance(self) -> None:
         self.step = secrets.token_hex(8)
 
+    @property
+    def place(self) -> Place | None:
+        return self._places.get(self.step)
+
     def note(self, place: Place) -> None:
         self._places.pop(self.step, None)
         self._places[self.step] = place

@@ -1,6 +1,7 @@
 """Controls that the labs for equations share: sliders that follow a value's scale, and a file chooser."""
 
 import math
+from functools import partial
 from typing import Any
 
 from psdviz.dashboard import form
@@ -38,3 +39,26 @@ def span_for(usual: tuple[float, float], value: float) -> tuple[float, float]:
         return usual
     factor = 10.0 ** math.ceil(math.log10(abs(value)) - math.log10(high))
     return low * factor, high * factor
+
+
+def parameter_sliders(lab: Lab, span: tuple[float, float] = PARAMETER_SPAN, label: str = "") -> list[Item]:
+    """One for each free name in the formulas."""
+    try:
+        values = lab.state.named_values(lab.state.settings())
+    except ValueError:
+        return []  # the worker meets the same error, and it is shown beside its field
+
+    def assign(name: str, value: Any) -> None:
+        lab.state.set(parameters=dict(lab.state.parameters) | values | {name: value})
+
+    return [
+        form.slider(
+            f"parameter:{name}",
+            label or f"Parameter {name}",
+            value,
+            span_for(span, value),
+            partial(assign, name),
+            help=f"The value of {name} in the formulas.",
+        )
+        for name, value in values.items()
+    ]

@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
+import numpy as np
 import panel as pn
+import param
 
 from psdviz._core.checks import Array
 from psdviz.dashboard import compare, form, ghosts, standalone
@@ -15,10 +17,12 @@ from psdviz.dashboard.channel import Channel
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
 from psdviz.dashboard.hosts import session_document
+from psdviz.dashboard.previews import Previews
 from psdviz.dashboard.record import run_view
 from psdviz.dashboard.scene import UNFINISHED, Scene, Verdict, View
 from psdviz.dashboard.script import write_script
 from psdviz.dashboard.state import Settings, State
+from psdviz.dashboard.tabs import Tabs
 from psdviz.dashboard.words import reworded
 from psdviz.dashboard.worker import Job, Status
 from psdviz.plots import notebook
@@ -55,6 +59,13 @@ class Lab(pn.viewable.Viewer):
         self._sidebar, self._toolbar = Form(css_classes=["sidebar"]), Form(css_classes=["toolbar"])
         self._board = Board(self.editable, self._edited, css_classes=["board"])
         self._board.invitation, self._board.collect = self.invitation, self._collect
+        self._previews = Previews(self._board, self._draw_toolbar, self.explain)
+        self._board.hold = self._hold
+        self._board.rest = lambda: self._previews.rest(self.views[self.state.view])
+        self._board.views, self._tabs = self.views, Tabs(self.views, self.choose_view)
+        self._beside = Form(css_classes=["beside"])
+        if self.editable:
+            self._board.beside = self._beside
         self._layout = _layout(self._sidebar, self._toolbar, self._board)
         self.state.param.watch(self._changed, list(self.state.settings()))
         if "position" in self.state.param:
@@ -65,6 +76,10 @@ class Lab(pn.viewable.Viewer):
     def controls(self) -> Sequence[Item | None]:
         """The sidebar, for the current state and scene."""
         raise NotImplementedError
+
+    def beside(self) -> Sequence[Item | None]:
+        """Controls that stand next to the plot with the `editable` layer."""
+        return []
 
     def slider_values(self) -> Mapping[str, Any]:
         """The script's constants that follow the frame on screen, by name."""
@@ -78,9 +93,9 @@ class Lab(pn.viewable.Viewer):
         """Buttons beside the Export menu. Called only when there is a scene."""
         return []
 
-    def offered(self) -> Sequence[str]:
+    def offered(self) -> list[str]:
         """The keys of the views that apply to the current state."""
-        return list(self.views)
+        return [key for key, view in self.views.items() if view.applies(self.state)]
 
     def settings(self) -> Settings:
         """What a view is computed from. Its library calls are redone only if their own arguments change."""
@@ -218,7 +233,7 @@ class Lab(pn.viewable.Viewer):
         """What writes the page is slow, so it is kept apart from reading the lab, which must be done now."""
         scene: Any = self.scene
         words = (
-            self.views[scene.settings.view].title,
+            self.views[scene.settings.view],
             [*filter(None, self.state.traits(scene.settings).values())],
         )
         board = self._board
@@ -251,17 +266,21 @@ class Lab(pn.viewable.Viewer):
     def stop(self) -> None:
         """Stop all work, as when the lab's tab is left or closed."""
         self._active = False
+        self._previews.release()
+        self._previews.end()
         self._channel.cancel()
         self._tasks.cancel()
 
     def redraw(self) -> None:
         error = self._status.error
         items = self.arrange([item for item in self.controls() if item])
-        keys = {item.key for root in items for item in root.walk()}
-        beside = {self.field_of(error): self.explain(error)} if isinstance(error, ValueError) else {}
+        problems = {self.field_of(error): self.explain(error)} if isinstance(error, ValueError) else {}
         if self.scene and self.scene is self._status.value:
-            beside.update(self.scene.problems.items())
-        self._sidebar.display(items, {key: text for key, text in beside.items() if key and key in keys})
+            problems.update(self.scene.problems.items())
+        beside = {key: text for key, text in problems.items() if key}
+        self._sidebar.display(items, beside)
+        self._beside.display(self.beside(), beside)
+        self._board.has_beside = bool(self._beside.items)
         self._draw_toolbar()
 
     def _changed(self, *events: Any) -> None:
@@ -284,6 +303,46 @@ class Lab(pn.viewable.Viewer):
     def _collect(self) -> None:
         self._channel.collect()
         self._tasks.collect()
+        self._previews.collect()
+
+    def _hold(self, held: dict[str, Any] | None) -> None:
+        """Preview the settings that letting go would bring."""
+        if held is None:
+            self._previews.release()
+            job = self._channel.job
+            if job is None or (job.status is self._status and (self._status.value or self._status.error)):
+                self._previews.end()  # nothing has changed, or its result is here already
+            self._draw_toolbar()
+            return
+        view = self.views[self.state.view]
+        try:
+            with self.state.supposing() as changes:
+                self._act(held)
+        except ValueError:
+            changes = {}
+        # After an error or a change of view, the plots on screen may be of another kind.
+        if view.preview and self.scene and changes and self._is_kin(self.scene.settings):
+            settings = Settings({**self.settings(), **changes, "position": self._board.position})
+            self._previews.request(view.preview, settings, self.scene)
+        else:
+            self._previews.decline()
+
+    def _is_kin(self, shown: Settings) -> bool:
+        """Whether these settings differ from the present ones in no choice."""
+        choices = [
+            name
+            for name, declared in self.state.param.objects(False).items()
+            if isinstance(declared, param.Selector)
+        ]
+        return all(shown[name] == getattr(self.state, name) for name in choices if name in shown)
+
+    def _act(self, message: dict[str, Any]) -> None:
+        if "edited" in message:
+            self.edited(*np.array(message["edited"], dtype=float))
+        elif "handle" in message:
+            self._board.receive(message)
+        elif (item := self._sidebar.items.get(message["key"])) and item.kind == "slider" and item.handle:
+            item.handle(message["value"])
 
     def _view_updated(self, status: Status) -> None:
         self._status = status
@@ -295,6 +354,8 @@ class Lab(pn.viewable.Viewer):
             self.scene = status.value
         elif status.error:
             self._drop_older_charts()
+        if status.value is not None or status.error:
+            self._previews.end()
         self._board.dimmed = status.value is None
         self.redraw() if fresh or status.done else self._draw_toolbar()
 
@@ -330,12 +391,15 @@ class Lab(pn.viewable.Viewer):
     def _stop_work(self) -> None:
         self._channel.cancel()
         self._tasks.cancel()
+        self._previews.end()
         self._stopped = not self._status.done
         self._drop_older_charts()
         self._draw_toolbar()
 
     def _verdict(self) -> Verdict:
         status = self._status
+        if self._board.previewing:
+            return self._previews.verdict
         if status.error:
             kept = "No result"
             if self.scene and self.scene.result is not None:
@@ -348,15 +412,13 @@ class Lab(pn.viewable.Viewer):
             return Verdict("warning", "Stopped", f"What is shown is {shown}." if self.scene else "")
         if status.value is None:
             return Verdict("info", "Working", status.message)
-        return status.value.verdict.typeset()
+        return status.value.verdict
 
     def _draw_toolbar(self) -> None:
-        tabs = {self.views[key].title: key for key in self.offered()}
-        hints = [self.views[key].help for key in self.offered()]
         task = self._tasks.job
         running = task.status if task else None if self._status.done or self._stopped else self._status
         self._board.busy = running is not None
-        line = vars(self._verdict()) | {"progress": running and running.fraction}
+        line = self._verdict().on_screen() | {"progress": running and running.fraction}
         show_script = form.button(
             "Copy as Python",
             lambda: self._toolbar.tell("script", text=self._script_on_screen()),
@@ -369,10 +431,9 @@ class Lab(pn.viewable.Viewer):
             form.menu("Export", *((*self.exports(), save_page) if self.scene else ()), show_script)
         )
         actions = [*self.actions(), *compare.buttons(self)] if self.scene else []
-        tab_bar = {"options": tabs, "style": "tabs", "hints": hints, "help": ""}
         self._toolbar.display(
             [
-                form.control(self.state.param["view"], self.state.view, self.choose_view, **tab_bar),
+                *self._tabs.items(self.offered(), self.state.view),
                 form.row(*map(form.pausing, actions), export),
                 Item(
                     "status",

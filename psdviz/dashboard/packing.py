@@ -12,6 +12,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.plots import dress, ticks
 from psdviz.plots.chart import Chart, Layer, Table
+from psdviz.plots.overlay import KEPT
 from psdviz.plots.theme import FONT, GRID, SCALES
 from psdviz.plots.typeset import typeset
 
@@ -34,7 +35,8 @@ def pack(card: Chart | Table, numbers: bytearray) -> dict[str, Any]:
     if isinstance(card, Table):
         return spec | {"columns": list(card.columns), "rows": [list(map(_cell, row)) for row in card.rows]}
     axes = {name: _axis(card, name) for name in "xy"}
-    return spec | axes | {"equal": card.equal, "layers": [_layer(layer, numbers) for layer in card.layers]}
+    layers = [_layer(layer, numbers) for layer in card.layers]
+    return spec | axes | {"equal": card.equal, "readings": list(card.readings), "layers": layers}
 
 
 def encode(spec: dict[str, Any], numbers: bytes) -> bytes:
@@ -56,9 +58,16 @@ def _axis(chart: Chart, name: str) -> dict[str, Any]:
 
 
 def _layer(layer: Layer, numbers: bytearray) -> dict[str, Any]:
-    spec = {"glyph": layer.glyph, "name": layer.label, "label": typeset(layer.label), "style": layer.style}
+    spec: dict[str, Any] = {
+        "glyph": layer.glyph,
+        "name": layer.label,
+        "label": typeset(layer.label),
+        "style": layer.style,
+    }
     if layer.handle:
         spec["handle"] = layer.handle
+    if layer.role == KEPT:
+        spec["kept"] = True
     if layer.scale:
         name, *limits = layer.scale
         ends = [typeset(f"{float(f'{end:.2g}'):g}") for end in limits]

@@ -18,22 +18,37 @@ UNFINISHED = "Unfinished: the lab had not completed this view."
 
 @dataclass(frozen=True)
 class Verdict:
-    """Whether to trust the result: a headline of a few words, and a sentence on why or on what to change."""
+    """Whether to trust the result: a headline of a few words, and the reasons or what to change.
+
+    With a `gist`, the status line has only that, and the `detail` unfolds under it with the `facts`.
+    """
 
     level: Literal["good", "warning", "bad", "info"]
     headline: str
     detail: str = ""
-    facts: str = ""  # for experts, in fainter type
+    facts: str = ""  # for experts
+    gist: str = ""
 
-    def typeset(self) -> "Verdict":
-        return replace(self, detail=typeset(self.detail), facts=typeset(self.facts))
+    def on_screen(self) -> dict[str, str]:
+        folded = self.detail.replace(self.gist, "", 1) if self.gist else ""
+        line, facts = self.gist or self.detail, " ".join(f"{folded} {self.facts}".split())
+        return {
+            "level": self.level,
+            "headline": self.headline,
+            "detail": typeset(line),
+            "facts": typeset(facts),
+        }
 
-    def adding(self, sentence: str, warning: str = "") -> "Verdict":
-        """A `warning` becomes the headline, unless there is a worse one already."""
-        verdict = (
-            replace(self, level="warning", headline=warning) if warning and self.level == "good" else self
-        )
-        return replace(verdict, detail=f"{self.detail} {sentence}".strip())
+    def adding(self, sentence: str, warning: str = "", leads: bool = False) -> "Verdict":
+        """A `warning` becomes the headline, and its sentence the gist, unless there is a worse one already.
+
+        A sentence that `leads` is the gist of a good verdict.
+        """
+        verdict = replace(self, detail=f"{self.detail} {sentence}".strip())
+        if self.level != "good" or not (warning or leads):
+            return verdict
+        verdict = replace(verdict, gist=sentence)
+        return replace(verdict, level="warning", headline=warning) if warning else verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +61,7 @@ class Scene:
     frames: Sequence[str] = ()
     player: str = TIME
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
+    stops: Sequence[float] = ()  # each frame's place on the slider, from 0 to 1; by default, even
     # What was wrong with something laid over the result, which stands all the same, by the control's key.
     problems: Mapping[str, str] = field(default_factory=dict)
     # The view's Record fills these in. After an error or a stop the controls differ from `settings`, so
@@ -55,9 +71,23 @@ class Scene:
     calls: Sequence[Call] = ()  # the library calls behind the scene
     figures: Sequence[Call] = ()  # and those that draw it
 
+    @property
+    def positions(self) -> list[float]:
+        count = len(self.frames)
+        return list(self.stops) or [frame / max(count - 1, 1) for frame in range(count)]
+
+    def frame_at(self, position: float) -> int:
+        """The nearest one, or of two the later. Without frames, −1."""
+        gaps = [abs(stop - position) for stop in self.positions]
+        return min(reversed(range(len(gaps))), key=gaps.__getitem__, default=-1)
+
 
 # Lays something over each scene that a view shows, and adds its own calls and figures.
 Overlay = Callable[[Scene, "Record"], Scene]
+
+# Rough charts of one frame, to stand in for those of the same titles in the scene on screen. The settings
+# include the player's `position`.
+Preview = Callable[[Settings, "Record", Scene], Sequence[Chart]]
 
 
 @dataclass(frozen=True)
@@ -69,3 +99,8 @@ class View:
     help: str = ""
     player: str = TIME  # views with the same player share its position
     overlays: tuple[Overlay, ...] = ()
+    group: str = ""  # the tab that it stands under, if it has none of its own
+    applies: Callable[[Any], bool] = lambda state: True
+    controls: Callable[[Any], Any] | None = None  # from the lab, a section of the view's own for the sidebar
+    main: bool = False  # whether its first card gets the most room
+    preview: Preview | None = None  # what follows a control while it is held

@@ -112,7 +112,9 @@ class Page:
         if self._moving:
             return
         # One control can be moved back by hand. A preset, Keep, or whatever sets several, is a step.
-        names = {event.name for event in events} - {"position"}
+        # The events would not tell: a lab may change its view in answer to a preset, and be heard first.
+        now, before = self._build().state.settings(), self._history.place
+        names = {name for name in now if before and before.settings.get(name) != now[name]} - {"position"}
         if names & {"preset", "ghosts"} or len(names) > 1:
             self._history.advance()
         self._draw_header()
@@ -133,8 +135,18 @@ class Page:
         return self._labs[key]
 
     def _teach(self, lab: Lab, lesson: Lesson) -> None:
-        lab.arrange = partial(sidebar, lesson, lab.state, partial(self.open, "lessons"))
+        lab.arrange = partial(sidebar, lesson, lab.state, partial(self.open, "lessons"), self._try)
         lab.board.leading = lesson.leading
+
+    def _try(self, settings: Mapping[str, Any]) -> None:
+        """A lesson's words are about the whole plot, so its zoom goes."""
+        lab = self._build()
+        before = lab.state.settings(), lab.board.zoom
+        with self._arriving():
+            lab.board.zoom = ""
+            lab.state.reset(settings)
+            if (lab.state.settings(), "") != before:
+                self._history.advance()
 
     def _send_to_data_lab(self, samples: Array, label: str) -> None:
         self._history.advance()

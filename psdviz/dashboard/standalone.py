@@ -11,17 +11,18 @@ from jinja2 import Environment
 from psdviz.dashboard.board import Board
 from psdviz.dashboard.component import asset, es_module
 from psdviz.dashboard.packing import THEME
-from psdviz.dashboard.scene import UNFINISHED, Scene
+from psdviz.dashboard.scene import UNFINISHED, Scene, View
 from psdviz.plots.typeset import typeset
 
 
-def page(scene: Scene, title: str, traits: Sequence[str], script: str, position: float, zoom: str) -> str:
+def page(scene: Scene, view: View, traits: Sequence[str], script: str, position: float, zoom: str) -> str:
     """`traits` describe the result, and `script` computes it."""
     board = Board("", lambda x, y: None)  # with nothing to drag
+    board.views = {scene.settings.view: replace(view, preview=None)}
     board.display(scene, scene.finished)
     verdict = scene.verdict
     if not scene.finished:
-        verdict = verdict.adding(UNFINISHED)
+        verdict = replace(verdict, gist=verdict.gist and f"{verdict.gist} {UNFINISHED}").adding(UNFINISHED)
         if verdict.level in ("good", "info"):
             verdict = replace(verdict, level="warning", headline="Stopped")
     data = {
@@ -33,9 +34,9 @@ def page(scene: Scene, title: str, traits: Sequence[str], script: str, position:
     }
     template = Environment(autoescape=True).from_string(asset("standalone.html"))
     return template.render(
-        title=title,
+        title=view.title,
         traits=map(typeset, traits),
-        verdict=verdict.typeset(),
+        verdict=verdict.on_screen(),
         script=script,
         data=json.dumps(data).replace("<", "\\u003c"),
         bokeh=_inline("\n".join(Resources(mode="inline", components=["bokeh"]).js_raw)),

@@ -1,12 +1,16 @@
 """A lab's settings: one store that controls, links and lessons all write to, under the same limits."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import param
 
 from psdviz.dashboard.fields import MAX_FIELD, Ghosts, convert, write
+
+_supposed: ContextVar[dict[str, Any] | None] = ContextVar("supposed", default=None)
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,14 @@ class State(param.Parameterized):
     def is_upload(cls, name: str) -> bool:
         return type(cls.param[name]) is param.Parameter
 
+    @classmethod
+    def named_values(cls, settings: Settings) -> dict[str, float]:
+        """With a field `parameters`: the value of each name that the formulas have. It may raise ValueError.
+
+        The field also remembers names that have left them, in case they come back. A link does not.
+        """
+        raise NotImplementedError
+
     def uses_upload(self) -> bool:
         """Whether the result depends on data that a link leaves out."""
         return False
@@ -104,7 +116,21 @@ class State(param.Parameterized):
             start = self._start({"preset": values["preset"]})
             chosen = self.presets[values["preset"]].values
             values = {name: start[name] for name in start if name in chosen or name not in self.kept} | values
-        self.param.update(**values)
+        if (changes := _supposed.get()) is None:
+            self.param.update(**values)
+        else:
+            changes.update(values)
+
+    @staticmethod
+    @contextmanager
+    def supposing() -> Iterator[dict[str, Any]]:
+        """Within the block `set` changes nothing, and notes here what it would have changed."""
+        changes: dict[str, Any] = {}
+        token = _supposed.set(changes)
+        try:
+            yield changes
+        finally:
+            _supposed.reset(token)
 
     def reset(self, base: Mapping[str, Any]) -> None:
         """Go back to the defaults, changed by `base`."""
@@ -127,6 +153,11 @@ class State(param.Parameterized):
         implied, origin = self._base_for(base, getattr(self, "preset", None))
         start = self._start(origin) | implied
         values = {**self.settings(), **({"needs_file": True} if self.uses_upload() else {})}
+        with suppress(ValueError):
+            if "parameters" in values:
+                used = self.named_values(Settings(values))
+                usual = self.named_values(Settings(values | {"parameters": start["parameters"]}))
+                values["parameters"] = start["parameters"] if used == usual else tuple(sorted(used.items()))
         return {
             name: write(self.param[name], value)
             for name, value in values.items()
@@ -145,7 +176,13 @@ class State(param.Parameterized):
                 good[name] = self.read(name, text)
             except ValueError as error:
                 problems.append(str(error))
-        self.param.update(**self._start(self._base_for(base, good.get("preset"))[1]) | good)
+        values = _over(self._start(self._base_for(base, good.get("preset"))[1]), good)
+        with suppress(ValueError):  # a formula that cannot be read gets a message of its own
+            used = self.named_values(Settings(values)) if "parameters" in good else {}
+            if unknown := [name for name, _ in good.get("parameters", ()) if name not in used]:
+                known = f"has only {', '.join(used)}" if used else "has none"
+                problems.append(f"{', '.join(unknown):.40} is not a parameter: the equation {known}.")
+        self.param.update(**values)
         return problems
 
     def _base_for(
@@ -162,10 +199,19 @@ class State(param.Parameterized):
         values = {name: self.param[name].default for name in self._fields()}
         chosen = self.presets and self.read("preset", base.get("preset", values["preset"]))
         preset = self.presets[chosen].values if chosen else {}
-        return values | {name: self.read(name, value) for name, value in {**preset, **base}.items()}
+        values |= {name: self.read(name, value) for name, value in preset.items()}
+        return _over(values, {name: self.read(name, value) for name, value in base.items()})
 
     def _fields(self) -> list[str]:
         return [name for name in self.param if name != "name"]
 
     def _linked(self, name: str) -> bool:
         return name in self._fields() and not self.is_upload(name)
+
+
+def _over(start: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Parameters that `changes` does not name keep their values."""
+    if "parameters" not in changes:
+        return start | changes
+    merged = dict(start["parameters"]) | dict(changes["parameters"])
+    return start | changes | {"parameters": tuple(sorted(merged.items()))}

@@ -37,12 +37,12 @@ class Status:
 class Job:
     """What a computation is handed: a way to report, to show partial results, and to share steps."""
 
-    def __init__(self, worker: "Worker", key: Hashable) -> None:
-        self.key = key
+    def __init__(self, worker: "Worker", key: Hashable, keep: bool = True, spent: float = 0.0) -> None:
+        self.key, self.keep = key, keep
         self.status = Status()
         self.finished = threading.Event()
         self.listeners: list[Callable[[], object]] = []
-        self.seconds_run = 0.0
+        self.seconds_run = spent
         self._worker = worker
         self.resumed_at = time.monotonic()
 
@@ -65,7 +65,9 @@ class Job:
         try:
             with suppress(KeyError):
                 return worker.cache[key]
-            value = worker.cache[key] = function(*args, self, **observers)
+            value = function(*args, self, **observers)
+            if self.keep:
+                worker.cache[key] = value
             return value
         finally:
             worker.claimed.discard(key)
@@ -97,20 +99,23 @@ class Worker:
         self._changed = threading.Condition()
 
     def join(
-        self, listener: Callable[[], object], function: Callable[..., Any], *args: Hashable, keep: bool = True
+        self, listener: Callable[[], object], function: Callable[..., Any], *args: Hashable, **terms: Any
     ) -> Job:
-        """The job for `function(*args, job)`: finished if it is cached, shared if it is under way."""
+        """The job for `function(*args, job)`: finished if it is cached, shared if it is under way.
+
+        With `keep=False` it leaves nothing in the cache. `spent` is the time that it counts as having run.
+        """
         key = (function, *args)
         with self._changed:
             job = self.jobs.get(key)
             if job is None:
-                job = Job(self, key)
+                job = Job(self, key, **terms)
                 with suppress(KeyError):
                     job.status = Status(1.0, value=self.cache[key], done=True)
                     job.finished.set()
                     return job
                 self.jobs[key] = job
-                threading.Thread(target=self._run, args=(job, function, args, keep), daemon=True).start()
+                threading.Thread(target=self._run, args=(job, function, args), daemon=True).start()
             job.listeners.append(listener)
         return job
 
@@ -150,7 +155,7 @@ class Worker:
             self._running.discard(job)
             self._changed.notify_all()
 
-    def _run(self, job: Job, function: Callable[..., Any], args: tuple[Hashable, ...], keep: bool) -> None:
+    def _run(self, job: Job, function: Callable[..., Any], args: tuple[Hashable, ...]) -> None:
         with suppress(Cancelled), self._turn(job), one_blas_thread:
             try:
                 value = function(*args, job)
@@ -158,7 +163,7 @@ class Worker:
                 job.update(error=error, done=True)
             else:
                 job.update(fraction=1.0, value=value, done=True)
-                if keep:
+                if job.keep:
                     self.cache[job.key] = value
 
     @contextmanager

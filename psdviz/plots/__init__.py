@@ -29,7 +29,7 @@ def plot(
     chart : str or list of str, optional
         The titles of the charts to draw.
     **options
-        Options of that result's charts.
+        Options of that result's charts and, with `ax`, Matplotlib's for its lines.
 
     Returns
     -------
@@ -39,7 +39,8 @@ def plot(
     if ax is not None:
         from psdviz.plots import paper
 
-        return paper.draw(request.charts(result, label, chart, options, paper.results_on(ax))[0], ax)
+        style = {name: options.pop(name) for name in list(options) if name in paper.LINE_OPTIONS}
+        return paper.draw(request.charts(result, label, chart, options, paper.results_on(ax))[0], ax, style)
     from psdviz.plots.static import figure
 
     return figure(request.charts(result, label, chart, options), cycled=label is not None)

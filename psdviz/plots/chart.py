@@ -51,7 +51,9 @@ class Layer:
     framed: bool = False
     scale: tuple[str, float, float] | None = None
     shading: bool = False  # it marks out a part of the chart, and its corners are not data
-    handle: str = ""  # what an upright or level line stands for, if a lab may let it be dragged
+    handle: str = (
+        ""  # if a lab may let it be dragged: what a line stands for, or the axes that points move on
+    )
     role: str = ""  # in the theme
 
     def at(self, frame: int) -> "Layer":
@@ -80,6 +82,7 @@ class Chart:
     """`caption` says how to read it. `equal` gives both axes one scale, and `wide` asks for a full row.
 
     `subject` has the roles of the layers that are the result itself, which an overlay takes from the chart.
+    `readings` are a few numbers in words, for each frame, to stand beside the title.
     """
 
     title: str
@@ -90,9 +93,11 @@ class Chart:
     equal: bool = False
     wide: bool = False
     subject: tuple[str, ...] = ("model",)
+    readings: Sequence[str] = ()
 
     def at(self, frame: int) -> "Chart":
-        return replace(self, layers=[layer.at(frame) for layer in self.layers])
+        readings = [self.readings[min(frame, len(self.readings) - 1)]] if self.readings else ()
+        return replace(self, layers=[layer.at(frame) for layer in self.layers], readings=readings)
 
     def in_own_units(self) -> "Chart":
         """The numbers behind it, which differ from those drawn only if they were moved into panels."""

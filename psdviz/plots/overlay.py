@@ -15,6 +15,7 @@ SHARES = (0.5, 0.9)  # of the probability, inside the outlines that stand for a 
 OUTLINES = "Outlines hold 50% and 90% of a law."
 NAMED = ("line", "scatter", "image")  # the glyphs that stand for a series in the legend
 LATER_DASHES = ("dotted", "dashed")  # for the further curves of one result
+KEPT = "kept"  # the role of a guest that does not depend on the result that it lies under
 _OTHERS = {look.colour for look in SERIES[1:]}
 
 
@@ -41,20 +42,27 @@ def as_series(chart: Chart, label: str | None, look: Role) -> Chart:
     return replace(chart, layers=layers, caption=OUTLINES if _is_map(chart) else chart.caption)
 
 
+def named(chart: Chart, trait: str) -> Chart:
+    """The chart with this after the names of its subject's curves. A colour scale keeps its name."""
+    own = [one for one in subject_of(chart) if one.label and one.glyph in NAMED and not one.scale]
+    layers = [replace(one, label=f"{one.label}: {trait}") if one in own else one for one in chart.layers]
+    return replace(chart, layers=layers)
+
+
 def under_each(
-    cards: Sequence[Chart | Table], others: Sequence[Chart], label: str, look: Role
+    cards: Sequence[Chart | Table], others: Sequence[Chart], label: str, look: Role, role: str = ""
 ) -> list[Chart | Table]:
     """The cards, each with the subject of its counterpart among `others` beneath its own."""
     result = list(cards)
     for index, card in enumerate(cards):
         if isinstance(card, Chart) and subject_of(card) and (twin := counterpart(card, others)):
-            result[index] = _under(card, twin, label, look)
+            result[index] = _under(card, twin, label, look, role)
     return result
 
 
-def _under(chart: Chart, other: Chart, label: str, look: Role) -> Chart:
+def _under(chart: Chart, other: Chart, label: str, look: Role, role: str) -> Chart:
     own = [index for index, one in enumerate(chart.layers) if one.role in chart.subject and not one.scale]
-    guests = [replace(layer, role="") for layer in _series(other, label, look, chart)]
+    guests = [replace(layer, role=role) for layer in _series(other, label, look, chart)]
     merged = joined(chart, other, guests, own[0] if own else len(chart.layers))
     explained = not _is_map(other) or OUTLINES in chart.caption
     return merged if explained else replace(merged, caption=f"{chart.caption} {OUTLINES}")

@@ -1,5 +1,6 @@
 """A chart on Matplotlib axes, for a paper. Type, size and frame are left to the user's own style."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,11 @@ MARKERS = {
     "hex": "H",
 }
 MARKERS["circle_x"] = "X"
+LINE_OPTIONS = {
+    *("color", "c", "alpha", "zorder", "linestyle", "ls", "linewidth", "lw", "dashes", "drawstyle", "ds"),
+    *("marker", "markersize", "ms", "markevery", "markerfacecolor", "mfc", "markeredgecolor", "mec"),
+    *("markeredgewidth", "mew", "fillstyle", "solid_capstyle", "dash_capstyle", "rasterized"),
+}
 AS_TEXT = {"parse_math": False, "usetex": False}  # or a $ in a column's name would be read as TeX
 LOOK = "_psdviz_look"  # an artist's attribute: the look of the result that it draws, or None
 
@@ -29,8 +35,9 @@ def results_on(ax: Any) -> int:
     return len({getattr(artist, LOOK, None) for artist in ax.get_children()} - {None})
 
 
-def draw(chart: Chart, ax: Any) -> Any:
-    """Axes that hold a chart already keep their labels, and grow to hold both."""
+def draw(chart: Chart, ax: Any, style: Mapping[str, Any]) -> Any:
+    """Axes that hold a chart already keep their labels, and grow to hold both. `style` is for its subject."""
+    style = _checked(style)
     chart, earlier = chart.at(-1), any(hasattr(artist, LOOK) for artist in ax.get_children())
     had_data = ax.has_data()
     before = {"x": ax.get_xlim(), "y": ax.get_ylim()}
@@ -42,6 +49,8 @@ def draw(chart: Chart, ax: Any) -> Any:
         setattr(artist, LOOK, (_colour(layer) or "map") if own else None)
         depth = 0 if layer.scale else 1 if layer.glyph in ("patch", "quad") else 2
         artist.set(label="" if layer.scale else layer.label, zorder=depth + order / 100)
+        if own and not layer.scale:
+            _restyle(artist, layer, style)
     for name, axis in (("x", chart.x), ("y", chart.y)):
         ends = [*chart.range(name), *(before[name] if had_data else ())]
         _set_axis(ax, name, axis, min(ends), max(ends))
@@ -49,6 +58,32 @@ def draw(chart: Chart, ax: Any) -> Any:
         ax.set_aspect("equal")
     _legend(ax)
     return ax
+
+
+def _checked(style: Mapping[str, Any]) -> dict[str, Any]:
+    """Under their full names. A bad value is refused before anything is drawn."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    for name, value in style.items():
+        try:
+            Line2D([], []).set(**{name: value})
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} is not one that Matplotlib takes: {error}", name) from None
+    return normalize_kwargs(dict(style), Line2D)
+
+
+def _restyle(artist: Any, layer: Layer, style: dict[str, Any]) -> None:
+    """A band takes only the colour, and points are not joined."""
+    colour = style.get("color")
+    if layer.glyph in ("patch", "quad"):
+        artist.set(**{"facecolor": colour, "alpha": layer.style["fill_alpha"]} if colour else {})
+    elif layer.glyph == "scatter":
+        filled = {"markerfacecolor": colour} if layer.style["fill_color"] != "white" else {}
+        tint = {"markeredgecolor": colour, **filled} if colour else {}
+        artist.set(**tint | {name: style[name] for name in style.keys() - {"linestyle", "dashes"}})
+    else:
+        artist.set(**style)
 
 
 def _set_axis(ax: Any, name: str, axis: Axis, low: float, high: float) -> None:

@@ -1,10 +1,12 @@
 """Which function draws which result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
+from inspect import signature
 from typing import Any, TypeVar
 
+from psdviz._core.checks import InputError
 from psdviz._core.study import Study
 from psdviz.plots.chart import Chart
 
@@ -46,6 +48,27 @@ def drawer(result: Any, name: str = "result") -> Callable[..., list[Chart]]:
     )
 
 
+def require_options(draw: Callable[..., Any], result: Any, options: Iterable[str]) -> None:
+    _, *taken = signature(draw).parameters.values()
+    if any(one.kind is one.VAR_KEYWORD for one in taken):
+        return
+    names = [one.name for one in taken]
+    for name in options:
+        if name not in names:
+            kind = (
+                f"a study of the kind {result.kind!r}"
+                if isinstance(result, Study)
+                else f"a {type(result).__name__}"
+            )
+            listed = ", ".join([*names, "label", "chart"])
+            raise InputError(
+                f"{name} is not an option for {kind}. It takes {listed} and ax, "
+                "and with ax Matplotlib's line options, such as color, linestyle and linewidth.",
+                name,
+            )
+
+
 def _listed(draw: Callable[..., Chart | list[Chart]], result: Any, /, **options: Any) -> list[Chart]:
+    require_options(draw, result, options)
     drawn = draw(result, **options)
     return [drawn] if isinstance(drawn, Chart) else drawn

@@ -1,6 +1,7 @@
-"""Kept results, several times, the user's samples and sweeps, without a browser."""
+"""Kept results, several times, the user's samples and sweeps."""
 
 import io
+from pathlib import Path
 from urllib.parse import parse_qsl
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from psdviz.dashboard import SDELab, SpikeLab
+from psdviz.dashboard import SDELab, SpikeLab, ghosts
 from psdviz.dashboard.sde import sweep_view
 from psdviz.dashboard.shell import Page
 
@@ -211,11 +212,46 @@ def test_a_sweep_takes_the_kept_equation_along_and_exports_its_points():
     lab.keep()
     lab.state.set(sigma=2, parameters={"k": 1.5}, sweep_to=3)
     found, k = layers(lab, "Variance of x against k"), np.array([1, 2, 3])
-    np.testing.assert_allclose(found["Variance of x"].data["y"], 2 / k, rtol=0.01)
+    np.testing.assert_allclose(found["Variance of x: σ = 2"].data["y"], 2 / k, rtol=0.01)
     np.testing.assert_allclose(found["Kept: σ = 1"].data["y"], 0.5 / k, rtol=0.01)
     table = pd.read_csv(io.BytesIO(sweep_view.csv_of(lab.result)))
     np.testing.assert_allclose(table[["Parameter k", "Variance of x"]].T, [k, 2 / k], rtol=0.01)
     assert run(lab)["sweep"].rows == lab.result.rows
+
+
+def test_a_kept_result_that_differs_only_in_the_swept_number_is_said_to_be_the_same_curve():
+    lab = SDELab(**SPRING, view="sweep", quantity="std", sweep_points=2)
+    lab.keep()
+    lab.state.set(sigma=2)
+    assert not [label for label in layers(lab, "Standard deviation of x against σ") if "Kept" in label]
+    assert "is this same curve" in lab.scene.verdict.on_screen()["detail"]
+
+
+def test_labels_show_what_differs():
+    def labels(*changes):
+        lab = SDELab()
+        for change in changes[:-1]:
+            lab.state.set(**change)
+            lab.state.set(ghosts=ghosts.keeping(lab.state, lab.settings()))
+        lab.state.set(**changes[-1])
+        return ghosts.labels(type(lab.state), lab.settings())
+
+    long = [
+        {"drift": f"x - x^3 + 0.1*sin(x) + 0.2*cos(x) - {end}"} for end in ("0.25", "0.35", "tanh(x)", "x")
+    ]
+    assert [label[-6:] for label in labels(*long)] == ["- 0.25", "- 0.35", "anh(x)"]
+    assert labels({"drift": "-k*x", "parameters": {"k": 3}}, {"drift": "-c*x"}) == ["μ = -k*x, k = 3"]
+
+
+def test_a_sweep_opens_on_what_suits_the_equation():
+    growth = SDELab(preset="geometric", view="sweep", sweep_points=2)
+    assert growth.result.details["t"] == growth.state.t_end
+    assert growth.scene.verdict.level == "good"
+    choice = SDELab(preset="decision", view="sweep", sweep_points=3)
+    np.testing.assert_allclose(choice.result.table["value"], 1 / (1 + np.exp([6, 0, -6])), atol=1e-3)
+    for preset, barrier in (("decision", False), ("kramers", True)):
+        lab = SDELab(preset=preset, view="sweep", sweep="sigma", quantity="exit_time", sweep_points=3)
+        assert ("Arrhenius plot" in [card.title for card in lab.result and lab.scene.cards]) == barrier
 
 
 def test_a_sweep_marks_its_points_without_a_value():
@@ -238,7 +274,7 @@ def test_the_spike_lab_keeps_recoveries():
     other = reopened(lab, lab="spikes")
     found = layers(other, "Spikes")
     np.testing.assert_allclose(np.abs(found["Kept: λ = 0.3"].data["y"]), 0.7, atol=0.01)
-    np.testing.assert_allclose(np.abs(found["Recovered"].data["y"]), 0.9, atol=0.01)
+    np.testing.assert_allclose(np.abs(found["Recovered: λ = 0.1"].data["y"]), 0.9, atol=0.01)
     assert "Kept: λ = 0.3" in layers(other, "Precertificate η")
     assert run(other)["kept_result"].recovery.lam == 0.3
 
@@ -247,3 +283,20 @@ def test_the_spike_lab_keeps_recoveries():
 def test_times_with_decimal_commas_are_not_read_as_other_times(times):
     with pytest.raises(ValueError, match="decimal points"):
         SDELab(times=times)
+
+
+def test_a_slide_has_the_whole_legend_of_four_kept_results(app):
+    kept = "|".join(
+        f"preset=double-well%26tol=0.01%26sigma=0.{digit}%26label={'Long+name+' * 3}{digit}"
+        for digit in "6789"
+    )
+    page = app.open(f"tol=0.01&ghosts={kept}").page
+    page.get_by_label("Save Density", exact=True).click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="SVG for slides").first.click()
+    page.set_content(Path(download.value.path()).read_text("utf-8"))
+    ends = page.get_by_text("Kept: Long").evaluate_all(
+        "(all) => all.map((one) => one.getBoundingClientRect().right)"
+    )
+    assert len(ends) >= 4
+    assert max(ends) < page.locator("svg").bounding_box()["width"]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from psdviz import SDE, Absorbing, Brownian, Point, first_passage
 from psdviz.dashboard.catalogue import lab_type
 from psdviz.dashboard.lessons import LESSONS
 from psdviz.sde import cdf_distance, reference
@@ -82,8 +83,8 @@ def test_escape_follows_kramers_law():
         )
     assert rate(start) / rate(weak) == pytest.approx(8, rel=0.1)
     climbs = [layer(lab, "Probability of", "P(x > 0)").data for lab in (start, weak)]
-    np.testing.assert_allclose(climbs[1]["x"], 8 * climbs[0]["x"])
-    np.testing.assert_allclose(climbs[1]["y"], climbs[0]["y"], atol=0.02)
+    slowed = np.interp(climbs[1]["x"], 8 * climbs[0]["x"], climbs[0]["y"])
+    np.testing.assert_allclose(climbs[1]["y"], slowed, atol=0.02)
     assert climbs[1]["y"][-1] == pytest.approx(1 / 3, abs=0.02)
     assert strong.result.at(20).sf(0) == pytest.approx(0.5, abs=0.005)
     assert np.abs(strong.result.current(np.linspace(-1, 1, 9), 20)).max() < 0.005
@@ -156,6 +157,64 @@ def test_stratonovich_is_ito_with_a_drift():
     assert constant.mean() == pytest.approx(1, abs=0.005)
     lessons[-1].state.set(calculus="ito")
     assert cdf_distance(lessons[-1].result.at(2), constant) < 1e-9
+
+
+def test_resetting_makes_a_mean_search_time_finite_and_has_a_best_rate():
+    start, never, often, sweep = labs("resetting")
+
+    def mean_time(rate):
+        return np.expm1(np.sqrt(2 * rate)) / rate
+
+    for lab, rate, said in ((start, 1, 3.11), (often, 10, 8.65)):
+        assert lab.result.converged
+        assert lab.scene.extras["passage"].mean == pytest.approx(mean_time(rate), rel=2e-3)
+        assert round(mean_time(rate), 2) == said
+    assert never.result.survival([2.2, 10]) == pytest.approx([0.5, 0.25], abs=0.005)
+    assert never.scene.extras["passage"].mean == np.inf
+    assert start.result.survival(10) == pytest.approx(0.04, abs=0.005)
+    table = sweep.result.table
+    np.testing.assert_allclose(table["value"], mean_time(table["parameter"]), rtol=2e-3)
+    best = table.loc[table["value"].idxmin()]
+    assert (best["parameter"], best["value"]) == pytest.approx((1.27, 3.09), abs=0.015)
+
+
+def test_the_gap_is_twice_kramers_rate():
+    start, weak, second, single = labs("gap")
+    for lab, gap, kramers in ((start, 0.057, 0.061), (weak, 0.0069, 0.0076)):
+        twice = np.sqrt(2) / np.pi * np.exp(-0.5 / lab.state.sigma**2)
+        assert (lab.result.gap, twice) == pytest.approx((gap, kramers), rel=0.01)
+        assert lab.result.rates[2] == pytest.approx(1, abs=0.2)
+    assert np.prod(start.result.density(1, [-1, 1])) < 0
+    assert second.result.density(2, -1.2) == pytest.approx(second.result.density(2, 1.2), rel=0.02)
+    assert second.result.rates[2] / second.result.gap == pytest.approx(18, abs=0.5)
+    assert single.result.gap == pytest.approx(1.3, abs=0.05)
+    assert single.result.rates[2] == pytest.approx(3, abs=0.15)
+
+
+def test_a_traps_spectrum_is_a_lorentzian_whose_corner_gives_its_stiffness():
+    for lab, k, sigma, corner in zip(labs("trap"), (10, 30, 10), (1, 1, 2), (1.6, 4.8, 1.6), strict=True):
+        for label, tolerance in (("Spectrum", 0.01), ("Simulated", 0.8)):
+            f, power = layer(lab, "Spectrum of", label).data.values()
+            ratios = power * (k**2 + (2 * np.pi * f) ** 2) / (2 * sigma**2)
+            np.testing.assert_allclose(ratios, 1, atol=tolerance)
+            assert ratios.mean() == pytest.approx(1, abs=0.1)
+        found = layer(lab, "Spectrum of", "Corner").data["x"].item()
+        assert (2 * np.pi * found, round(found, 1)) == pytest.approx((k, corner), rel=0.01)
+
+
+def test_a_rare_crossing_happens_fast():
+    waits, crossings = [], []
+    for lab in labs("crossing"):
+        paths = lab.result.simulate(400, rng=0)
+        x, t = paths.values[..., 0], paths.times
+        arrivals = (x > 0.7).argmax(axis=0)
+        departures = [np.flatnonzero(x[:end, path] < -0.7)[-1] for path, end in enumerate(arrivals)]
+        crossings.append(np.median(t[arrivals] - t[departures]))
+        well = SDE("x - x^3", Brownian(lab.state.sigma), Point(-1), walls=[Absorbing(high=0.7)])
+        waits.append(first_passage(well).mean)
+    assert waits == pytest.approx([300, 14_000, 300], rel=0.03)
+    assert crossings[::2] == pytest.approx([3, 3], abs=0.45)
+    assert crossings[1] < 4
 
 
 def test_a_chain_escapes_the_curse_unless_it_is_numbered_badly():

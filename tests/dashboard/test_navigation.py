@@ -1,5 +1,7 @@
 """Moving about the real labs: Back and Forward, links with a zoom, and the keyboard."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -133,3 +135,56 @@ def test_backspace_deletes_the_selected_spike_wherever_the_pointer_is(app):
     with app.updating():
         app.page.keyboard.press("Backspace")
     assert app.series("Spikes", "True")["x"] == pytest.approx([0.7])
+
+
+@pytest.mark.parametrize(
+    ("query", "preset"),
+    [
+        ("preset=decision&view=exit", "Double well"),
+        ("lab=many&preset=own&view=stationary&drifts=-x1;-x2;-x3;-2*x4", "Coupled oscillators"),
+    ],
+)
+def test_a_preset_that_forces_another_view_leaves_the_step_before_it_whole(app, query, preset):
+    address = app.open(query).page.url
+    app.enter("preset", preset)
+    app.page.wait_for_url(lambda url: "view=" not in url)
+    go(app, -1)
+    assert app.page.url == address
+    expect(app.control("view").locator("label:has(:checked)")).to_have_text(re.compile("Exit|Stationary"))
+
+
+def test_a_try_resets_the_zoom_and_is_a_step(app):
+    app.open("lab=lessons&lesson=escape").drag("Probability of", (2, 0.05), (6, 0.2))
+    app.page.wait_for_url("**zoom=*")
+    with app.updating():
+        app.page.get_by_role("button", name="Stronger noise").click()
+    assert app.page.url.endswith("lesson=escape&sigma=1")
+    assert app.ends("Probability of")[1] == pytest.approx(20)
+    go(app, -1)
+    assert "lesson=escape&zoom=" in app.page.url
+
+
+def test_views_stand_in_groups_that_remember_where_they_were_left(app):
+    app.open("view=quantities&t_end=0.5")
+    assert app.control("group").get_by_role("radio").count() <= 5
+    app.set("group", "Method")
+    assert "view=residual" in app.page.url
+    app.set("group", "Law")
+    assert "view=quantities" in app.page.url
+
+
+def test_a_link_names_a_parameter_that_the_equation_lacks_and_keeps_the_others():
+    page = Page({"lab": "many", "dim": "4", "parameters": "F:3"})
+    page.close()
+    assert "F is not a parameter" in page.lab._notice
+    assert page.lab._sidebar.items["parameter:k"].spec["value"] == 0.5
+    assert page.link() == "lab=many&dim=4"
+
+
+def test_a_parameter_keeps_its_value_while_its_name_is_out_of_the_formula(app):
+    app.open("drift=-k*x&t_end=0.5").set("parameter:k", 0.5)
+    app.set("drift", "-c*x")
+    app.set("parameter:c", 2)
+    assert "parameters=c:2&" in app.page.url
+    app.set("drift", "-k*x")
+    expect(box(app, "parameter:k")).to_have_value("0.5")

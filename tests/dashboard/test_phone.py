@@ -1,10 +1,11 @@
 """The real labs at 390 × 844, worked with a finger."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from psdviz.dashboard.lessons import LESSONS
-from tests.driver import PATIENCE, PHONE
+from tests.driver import FIND_PLOT, PATIENCE, PHONE
 
 expect.set_options(timeout=PATIENCE)
 WIDTH, HEIGHT = PHONE["size"]
@@ -45,7 +46,7 @@ def test_a_lesson_puts_the_plot_that_it_is_about_first(phone):
 def test_held_sideways_every_plot_can_be_seen_whole_beside_the_controls(visit, server):
     page = visit(server, **PHONE | {"size": (HEIGHT, WIDTH)}).open().page
     cards = page.locator(".card").all()
-    assert len(cards) == 4
+    assert len(cards) == 2
     for card in cards:
         card.evaluate("(card) => card.scrollIntoView({block: 'end'})")
         expect(card).to_be_in_viewport(ratio=0.99)
@@ -101,3 +102,17 @@ def test_the_drawer_folds_and_the_menus_fit(phone):
         menu.tap()
     page.get_by_role("button", name="Controls").tap()
     expect(phone.control("drift")).to_be_in_viewport()
+
+
+def test_the_table_of_runs_is_whole_and_a_corner_plots_names_are_clear_of_its_curves(visit, server):
+    app = visit(server, **PHONE).open("lab=many&view=cost&dim=4&t_end=0.2&tol=0.02")
+    assert app.page.locator(".table .scroll").evaluate("(table) => table.scrollWidth <= table.clientWidth")
+    app.open("lab=many&view=stationary&dim=5&axes=1,2,3,4,5")
+    curves = app.series("Corner plot", "PSD model")
+    names = app.page.evaluate(
+        f"({FIND_PLOT})('Corner').model.renderers.filter((r) => r.glyph.type === 'Text')"
+        ".map((r) => [r.glyph.text_baseline.value, ...r.data_source.data.y])[0]"
+    )
+    assert names[0] == "bottom"
+    for column, height in enumerate(names[1:]):
+        assert np.nanmax(curves["y"][np.floor(curves["x"]) == column]) < height

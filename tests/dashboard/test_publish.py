@@ -44,7 +44,7 @@ def test_a_saved_page_shows_the_result_on_screen_and_plays_offline(app, visit, t
     assert saved.status.startswith("Converged")
     assert f"Kept: {MARKUP}" in saved.page.locator(".legend").first.inner_text()
     assert_is_normal(saved.series("Density", "PSD model"), 1 + 1.5)
-    saved.page.wait_for_function("Bokeh.documents.length === 4")
+    saved.page.wait_for_function("Bokeh.documents.length === 2")
     assert saved.ends("Density") == pytest.approx([-3, 3, 0, 0.5])
     saved.page.get_by_role("button", name="Play").click()
     saved.page.locator(".player output", has_text=re.compile("^t = 3$")).wait_for()

@@ -117,14 +117,17 @@ def test_after_an_error_the_samples_are_those_of_the_result_on_screen():
 def test_a_stopped_study_goes_on_from_its_finished_cases(monkeypatch):
     lab, ran, case = SpikeLab(view="limit", trials=2, seed=77), [], studies._row
 
-    def counted(trial, settings, report):
-        ran.append(settings)
-        if len(ran) == 5:
-            started.wait()
-            lab._stop_work()
-        return case(trial, settings, report)
+    class Counted:
+        """As a closure over what has run, it would be another task each time, and could not be resumed."""
 
-    monkeypatch.setattr(studies, "_row", counted)
+        def __call__(self, trial, settings, report):
+            ran.append(settings)
+            if len(ran) == 5:
+                started.wait()
+                lab._stop_work()
+            return case(trial, settings, report)
+
+    monkeypatch.setattr(studies, "_row", Counted())
     started = threading.Event()
     lab.start()
     job = lab._channel.job

@@ -141,3 +141,15 @@ def test_bad_requests_are_refused(laws):
     ]:
         with pytest.raises(ValueError, match=cause):
             psdviz.plot(result, **options)
+
+
+def test_matplotlibs_line_options_style_the_result_and_a_wrong_option_lists_the_right_ones():
+    law = psdviz.stationary(psdviz.SDE("-x", psdviz.Brownian(1), psdviz.Point(0)))
+    ax = psdviz.plot(law, ax=Figure().subplots(), color="red", ls="--", linewidth=4, samples=100)
+    (line,) = ax.get_lines()
+    assert (line.get_color(), line.get_linestyle(), line.get_linewidth()) == ("red", "--", 4)
+    with pytest.raises(ValueError, match=r"colour is not an option for a Law\. It takes samples, tails"):
+        psdviz.plot(law, ax=ax, colour="red")
+    with pytest.raises(ValueError, match="color is not one that Matplotlib takes"):
+        psdviz.plot(law, ax=ax, color="reddish")
+    assert len(ax.get_lines()) == 1

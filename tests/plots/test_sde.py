@@ -100,7 +100,7 @@ def test_a_density_ends_at_its_walls_and_the_exits_are_drawn():
 
 def test_a_first_passage_has_a_bar_for_the_paths_that_never_leave():
     passage = first_passage(SDE("1", Brownian(1), Point(1), walls=[Absorbing(low=0)]))
-    (bars,) = drawn(psdviz.plot(passage), hv.Rectangles)
+    bars, *_ = drawn(psdviz.plot(passage), hv.Rectangles)
     np.testing.assert_allclose(bars.dimension_values(3), [np.exp(-2), -np.expm1(-2)], atol=1e-3)
 
 

@@ -41,11 +41,17 @@ def test_the_best_bandwidth_is_neither_end():
     assert errors[1] < min(errors[0], errors[2]) / 5
 
 
-def test_a_smooth_problem_converges_faster_than_a_rough_one():
-    table = studies.convergence_rates([9, 12, 15, 18]).table
-    smooth, rough = (table[table["problem"] == name] for name in ("smooth", "rough"))
-    assert slope(smooth, "m", "residual") < -3 < slope(rough, "m", "residual") < 0
-    assert smooth["wasserstein"].is_monotonic_decreasing
+def test_the_residual_falls_at_the_rate_that_beta_and_s_give():
+    slopes = {}
+    for beta, alpha, sizes in ((2.5, 2, [12, 18, 24]), (5, 2, [12, 18, 24]), (2.5, 1.4, [15, 21, 33])):
+        table = studies.convergence_rates(sizes, alpha=alpha, beta=beta).table
+        smooth, rough = (table[table["problem"] == name] for name in ("smooth", "rough"))
+        slopes[beta, alpha] = slope(rough, "m", "residual")
+        assert slopes[beta, alpha] == pytest.approx(-(beta - alpha) / 2, abs=0.4)
+        assert slope(smooth, "m", "residual") < slopes[beta, alpha]
+    assert slopes[5, 2] < slopes[2.5, 1.4] < slopes[2.5, 2]
+    with pytest.raises(ValueError, match="beta must be at least"):
+        studies.convergence_rates(beta=1.5)
 
 
 def test_the_sampler_costs_a_level_per_halving_and_keeps_its_bound(solution):

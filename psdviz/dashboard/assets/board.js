@@ -1,10 +1,12 @@
 // Lays the cards out, and keeps those that the next scene can use.
 
 import {createCard} from "./card.js"
-import {connect} from "./connection.js"
+import {connect, decode} from "./connection.js"
 import {h} from "./dom.js"
 import {figureKey} from "./figure.js"
 import {seekKernel} from "./kernel.js"
+import {arrange} from "./layout.js"
+import {createLive, hearHolds} from "./live.js"
 import {createPlayer} from "./player.js"
 import {reuseByKey} from "./reuse.js"
 import {showSilence} from "./silence.js"
@@ -25,23 +27,11 @@ function unpack(content) {
   return {scene: JSON.parse(new TextDecoder().decode(content.slice(0, end))), numbers: content.slice(end + 1)}
 }
 
-/**
- * Whether each card fills its row. One that would stand alone does too.
- * @param {Card[]} specs
- */
-function fullWidth(specs) {
-  let column = 0
-  return specs.map((spec, index) => {
-    const wide = spec.wide || (column === 0 && (specs[index + 1]?.wide ?? true))
-    column = wide ? 0 : 1 - column
-    return wide
-  })
-}
-
 /** @param {RenderContext<BoardParameters>} context */
 export function render({model, view, el}) {
-  const {post, answered, signal} = connect(model, view)
-  createBoard(model, el, post)
+  const {post, answered, signal} = connect(model, view, {preview: ({content}) => live.answered(decode(content))})
+  const live = createBoard(model, el, post)
+  hearHolds(view, live.hold, signal)
   showSilence(view, el, signal)
   seekKernel(view, answered, signal)
   askWhileBusy(model, post, signal)
@@ -56,7 +46,7 @@ export function render({model, view, el}) {
 async function askWhileBusy(model, post, signal) {
   while (!signal.aborted) {
     await new Promise((resolve) => setTimeout(resolve, ASK_EVERY))
-    if (model.busy && !signal.aborted) await post({collect: true})
+    if ((model.busy || model.previewing) && !signal.aborted) await post({collect: true})
   }
 }
 
@@ -69,20 +59,36 @@ export function createBoard(model, el, toPython) {
   /** @type {Map<string, ReturnType<typeof createCard>>} */
   let cards = new Map()
   let fadeTimer = 0
-  let draggable = false
+  let {content} = model
+  /** @type {Scene | undefined} */
+  let drawn
+  let previews = 0 // since the scene was drawn
   const post = toPython ?? (() => {})
   const grid = h("div", {class: "cards"})
   const player = createPlayer(model, post, (frame) => {
-    for (const {figure} of cards.values()) figure?.showFrame(frame)
+    for (const card of cards.values()) card.showFrame(frame)
   })
   const zooms = linkZooms(model, post, () => [...cards.values()])
+  const live = createLive(post, {
+    begin() {
+      if (drawn?.live) player.pause()
+      return Boolean(drawn?.live)
+    },
+    paint(content) {
+      const {scene, numbers} = unpack(content)
+      for (const card of cards.values()) card.preview(scene.cards, numbers)
+      grid.dataset.previews = String(++previews)
+    },
+    released: () => drawIfDue(),
+  })
   const board = {
     theme: model.esm_constants,
     post,
     connected: Boolean(toPython),
     frameLabel: player.label,
     onZoom: zooms.report,
-    draggable: () => draggable,
+    draggable: () => Boolean(drawn?.draggable),
+    hold: live.hold,
   }
 
   /** @param {typeof cards} next */
@@ -90,10 +96,27 @@ export function createBoard(model, el, toPython) {
     for (const [key, {figure}] of cards) if (!next.has(key)) figure?.remove()
     cards = next
   }
+  const beside = h("aside", {class: "card"}, model.get_child?.("beside"))
+  const layOut = () => {
+    if (!drawn) return
+    const elements = [...cards.values()].map(({element}) => element)
+    const {layout, spans} = arrange(drawn, model.has_beside)
+    Object.assign(grid.dataset, {layout, cards: elements.length})
+    for (const [index, element] of elements.entries()) element.style.setProperty("--span", String(spans[index]))
+    if (model.has_beside) elements.splice(1, 0, beside)
+    // Only those that differ are moved, since an element that leaves the page loses the focus.
+    for (const child of [...grid.children]) if (!elements.some((element) => element === child)) child.remove()
+    for (const [index, element] of elements.entries()) {
+      if (grid.children[index] !== element) grid.insertBefore(element, grid.children[index] ?? null)
+    }
+  }
+
   const draw = async () => {
-    const {content} = model
+    content = model.content
     const {scene, numbers} = unpack(content)
-    draggable = Boolean(scene.draggable)
+    drawn = scene
+    previews = 0
+    delete grid.dataset.previews
     /** @param {Card} spec */
     const editableLayer = (spec) =>
       "layers" in spec ? spec.layers.find(({name}) => name && name === scene.editable)?.name : undefined
@@ -102,17 +125,19 @@ export function createBoard(model, el, toPython) {
     replaceCards(reuseByKey(cards, scene.cards, keyOf, (spec) => createCard(spec, editableLayer(spec), board)))
 
     const shown = [...cards.values()]
-    const wide = fullWidth(scene.cards)
-    grid.dataset.cards = scene.cards.some((spec) => spec.wide) ? "" : String(shown.length)
-    for (const [index, card] of shown.entries()) card.update(scene.cards[index], index, wide[index])
-    if (shown.length !== grid.children.length || shown.some(({element}, index) => element !== grid.children[index])) {
-      grid.replaceChildren(...shown.map(({element}) => element))
-    }
+    for (const [index, card] of shown.entries()) card.update(scene.cards[index], index)
+    layOut()
     const frame = player.update(scene)
     await Promise.all(shown.map((card, index) => card.plot(scene.cards[index], numbers, frame)))
-    if (content === model.content) zooms.drawn(scene.finished)
+    if (scene === drawn) zooms.drawn(scene.finished)
     grid.dataset.scene = String(Math.max(scene.count, Number(grid.dataset.scene ?? 0)))
   }
+  /** A scene waits while something is held, and the last preview stays until its own result has come. */
+  const drawIfDue = () => {
+    if (live.holding() || (previews && model.previewing)) return
+    if (previews || content !== model.content) draw()
+  }
+
   const showActivity = () => {
     grid.classList.toggle("busy", model.busy)
     if (grid.classList.contains("dimmed") === model.dimmed) return
@@ -123,9 +148,11 @@ export function createBoard(model, el, toPython) {
     else grid.classList.remove("faded")
   }
   model.on(["dimmed", "busy"], showActivity)
-  model.on("content", draw)
+  model.on(["content", "previewing"], drawIfDue)
+  model.on("has_beside", layOut)
   model.on("remove", () => replaceCards(new Map()))
   el.append(player.element, grid)
   showActivity()
   draw()
+  return live
 }

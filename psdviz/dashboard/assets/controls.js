@@ -1,87 +1,17 @@
 // One builder for each kind of item in form.py.
 
 import {followHistory} from "./address.js"
+import {labelled, shortNumber, textBox} from "./boxes.js"
 import {copyToClipboard, dropDown, fillTrack, h, ignoreScrolls, newId, svg} from "./dom.js"
+import {rows} from "./rows.js"
 import {pieces} from "./upload.js"
 
-/** @import {Attributes} from "./dom.js" */
-/** @import {BoxValue, Builder, Builders, Control, Labelled} from "./types/items.ts" */
+/** @import {Builder, Builders} from "./types/items.ts" */
 
 const SLIDER_STEPS = 200
 
-/** @param {number | null} value */
-function shortNumber(value) {
-  if (value == null) return ""
-  const size = Math.abs(value)
-  if (Number.isInteger(value) && size < 1e7) return String(value)
-  const rounded = Number(value.toPrecision(5))
-  return size < 1e-3 || size >= 1e7 ? rounded.toExponential().replace("e+", "e") : String(rounded)
-}
-
-/**
- * A label, the inputs, the help text and a place for an error. The label names the last input that has no name.
- * @template {Labelled} Item
- * @param {Item} item
- * @param {HTMLElement[]} inputs
- * @param {(item: Item) => void} update
- * @returns {Control<Item>}
- */
-function labelled(item, inputs, update) {
-  const id = newId()
-  const error = h("div", {class: "error", role: "alert"})
-  const main = inputs.findLast((input) => input.matches("input, select, textarea") && !input.ariaLabel)
-  if (main) Object.assign(main, {id}).setAttribute("aria-describedby", `${id}-help`)
-  const label =
-    item.label &&
-    !item.bare &&
-    item.style !== "tabs" &&
-    h(main ? "label" : "span", {class: item.help ? "label helped" : "label", for: main && id}, item.label)
-  const help = item.help && h("div", {class: "help", role: "tooltip", id: `${id}-help`}, item.help)
-  const attributes = {class: `control ${item.kind}`, "data-key": item.key, title: !label && item.help}
-  const element = h("div", attributes, label, ...inputs, help, error)
-  return {
-    element,
-    update(item) {
-      if (item.error && error.textContent !== item.error) {
-        element.closest("details")?.setAttribute("open", "")
-        requestAnimationFrame(() => error.scrollIntoView({block: "nearest"}))
-      }
-      error.textContent = item.error
-      element.querySelector("[type=text], textarea")?.setAttribute("aria-invalid", item.error ? "true" : "false")
-      update(item)
-    },
-  }
-}
-
-/**
- * A box that never loses what the user is typing, or what was just refused.
- * @param {Attributes} attributes
- * @param {(text: string) => void} send
- * @param {"input" | "textarea"} tag
- */
-function textBox(attributes, send, tag = "input") {
-  let typing = false
-  const verbatim = {spellcheck: "false", autocomplete: "off", autocapitalize: "off"}
-  const input = h(tag, {type: tag === "input" && "text", ...verbatim, ...attributes})
-  input.oninput = () => {
-    typing = true
-  }
-  input.onblur = () => {
-    typing = false
-  }
-  input.onchange = () => {
-    typing = false
-    send(input.value)
-  }
-  /** @type {(value: BoxValue, refused: boolean) => void} */
-  const show = (value, refused) => {
-    if (!typing && !refused) input.value = typeof value === "string" ? value : shortNumber(value)
-  }
-  return {input, show}
-}
-
 /** @type {Builder<"slider">} */
-function slider(item, send) {
+function slider(item, send, {hold, signal}) {
   const {low, high, log, step, twin} = item
   const steps = step && !log ? Math.round((high - low) / step) : SLIDER_STEPS
   const range = h("input", {type: "range", min: 0, max: steps})
@@ -114,18 +44,34 @@ function slider(item, send) {
     show(value, refused)
   }
   ignoreScrolls(range, follow)
-  let dragging = false
-  range.onpointerdown = () => {
-    dragging = true
+  // While a pointer or a key is down, the plots preview the value. It is sent when that lifts.
+  /** @type {{moved: boolean, listening: AbortController} | null} */
+  let grip = null
+  /** @param {Event} event */
+  const letGo = ({type}) => {
+    if (!grip) return
+    const {moved, listening} = grip
+    grip = null
+    listening.abort()
+    if (moved && type !== "pointercancel") send(valueAtHandle())
+    hold(null)
   }
-  range.onpointerup =
-    range.onpointercancel =
-    range.onblur =
-      () => {
-        dragging = false
-      }
-  range.oninput = () => show(valueAtHandle())
-  range.onchange = () => send(valueAtHandle())
+  /** @param {string[]} endings On the window, which hears them even if the slider is built anew meanwhile. */
+  const take = (...endings) => {
+    grip ??= {moved: false, listening: new AbortController()}
+    const until = {signal: AbortSignal.any([grip.listening.signal, signal]), capture: true}
+    for (const type of endings) window.addEventListener(type, letGo, until)
+    window.addEventListener("blur", letGo, {...until, capture: false})
+  }
+  range.onpointerdown = () => take("pointerup", "pointercancel")
+  range.onkeydown = () => take("keyup")
+  range.oninput = () => {
+    const value = valueAtHandle()
+    show(value)
+    if (!grip) return send(value) // as from a screen reader
+    grip.moved = true
+    hold({key: item.key, value})
+  }
 
   const marks = Object.entries(item.marks ?? {}).filter(([, value]) => value >= low && value <= high)
   const ticks = marks.flatMap(([name, value]) => {
@@ -139,7 +85,7 @@ function slider(item, send) {
   if (ticks.length) inputs.push(h("div", {class: "marks"}, ...ticks))
   return labelled(item, inputs, (item) => {
     latest = item
-    if (!dragging) follow()
+    if (!grip?.moved) follow()
   })
 }
 
@@ -164,40 +110,6 @@ function choice(item, send) {
   const group = h("div", {class: item.style, role: "radiogroup", "aria-label": item.label}, ...labels)
   return labelled(item, [group], ({value}) => {
     for (const [index, radio] of radios.entries()) radio.checked = index === value
-  })
-}
-
-/** @type {Builder<"rows">} */
-function rows(item, send) {
-  const body = h("tbody")
-  /** @type {BoxValue[][]} */
-  let values = []
-  /** @type {ReturnType<typeof textBox>[][]} */
-  const boxes = []
-  const addRow = () => {
-    const row = boxes.length
-    boxes[row] = item.columns.map((name, column) =>
-      textBox({"aria-label": `${name} ${row + 1}`}, (text) => send(values.with(row, values[row].with(column, text)))),
-    )
-    const cells = boxes[row].map(({input}) => h("td", {}, input))
-    const remove = h(
-      "button",
-      {"aria-label": `Delete row ${row + 1}`, onclick: () => send(values.toSpliced(row, 1))},
-      "×",
-    )
-    body.append(h("tr", {}, ...cells, !item.fixed && h("td", {}, remove)))
-  }
-  const head = h("thead", {}, h("tr", {}, ...item.columns.map((name) => h("th", {}, name)), !item.fixed && h("td")))
-  return labelled(item, [h("table", {}, head, body)], ({value, refused}) => {
-    values = value
-    while (boxes.length > values.length) {
-      boxes.pop()
-      body.deleteRow(-1)
-    }
-    while (boxes.length < values.length) addRow()
-    for (const [row, cells] of values.entries()) {
-      for (const [column, box] of boxes[row].entries()) box.show(cells[column], refused)
-    }
   })
 }
 
@@ -240,23 +152,33 @@ function upload(item, _, {post}) {
 function status(_, send) {
   const headline = h("b")
   const detail = h("span")
-  const facts = h("span", {class: "facts"})
-  facts.onclick = () => facts.classList.toggle("whole") // a phone shows only their first line
+  const facts = h("p", {class: "facts", hidden: true})
+  const unfold = h("button", {class: "quiet", "aria-expanded": "false"}, "Details")
+  const showFacts = () => {
+    unfold.hidden = !facts.textContent
+    facts.hidden = unfold.hidden || unfold.ariaExpanded === "false"
+  }
+  unfold.onclick = () => {
+    unfold.ariaExpanded = String(facts.hidden)
+    element.style.minHeight = ""
+    showFacts()
+  }
   const bar = h("div", {class: "bar"})
-  const stop = h("button", {onclick: () => send()})
-  const element = h("div", {class: "status"}, h("p", {role: "status"}, headline, detail, " ", facts), stop, bar)
+  const stop = h("button", {class: "stop", onclick: () => send()})
+  const element = h("div", {class: "status"}, h("p", {role: "status"}, headline, detail), stop, unfold, facts, bar)
   return {
     element,
     update(item) {
       const busy = item.progress != null
       const stopped = item.headline === "Stopped"
       // A long verdict that gives way to "Working" would move the plots up, and down again.
-      if (busy) element.style.minHeight ||= `${element.getBoundingClientRect().height}px`
+      if (busy || item.level === "info") element.style.minHeight ||= `${element.getBoundingClientRect().height}px`
       else element.style.minHeight = ""
       Object.assign(element.dataset, {level: item.level, busy})
       headline.textContent = `${item.headline}. `
       detail.textContent = item.detail
       facts.textContent = item.facts
+      showFacts()
       stop.disabled = !busy && !stopped
       stop.textContent = stopped ? "Resume" : "Stop"
       bar.hidden = !busy

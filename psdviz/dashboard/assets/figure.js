@@ -51,6 +51,9 @@ const quantityOn = (chart, axis) => chart.title + chart[axis].label
 const frameCount = (layer) =>
   Math.max(...Object.values(layer.columns).map((column) => ("words" in column ? column.words.length : column.shape[0])))
 
+/** @param {Layer} layer */
+const layerKey = ({glyph, style, scale}) => [glyph, style, scale?.name]
+
 const nextPaint = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))
 
 /**
@@ -123,14 +126,19 @@ export class Figure {
   /** @type {GlyphRenderer[]} One for each of the chart's layers. */
   renderers = []
   zoomed = false
+  /** @type {GlyphRenderer | undefined} Its points are in the user's hand, so a preview leaves them alone. */
+  inHand
 
   #appearance
   #axes
+  #corners
   #document = new (Bokeh.require("document").Document)()
   #removal = new AbortController()
   #views
   /** @type {Map<string, GlyphRenderer>} */
   #renderersByKey = new Map()
+  /** @type {Map<string, GlyphRenderer> | undefined} While a preview is on show: the chart's own, and any more. */
+  #borrowed
   /** @type {{[name in AxisName]?: {quantity: string, range: Range}}} The ranges without any zoom. */
   #ranges = {}
 
@@ -142,10 +150,15 @@ export class Figure {
    * @param {Partial<Plot.Attrs>} options
    */
   constructor(element, chart, theme, appearance, options) {
-    const {DataRange1d, Grid, LinearScale, LogScale, Plot, Range1d} = Bokeh.Models
-    // Bokeh matches aspects only on ranges that follow the data.
+    const {ColumnDataSource, DataRange1d, GlyphRenderer, Grid, LinearScale, LogScale, Plot, Range1d, Scatter} =
+      Bokeh.Models
+    // Bokeh matches aspects only on ranges that follow some data: here, two unseen corners of the chart.
+    const glyph = new Scatter({x: {field: "x"}, y: {field: "y"}, size: 0, line_color: null})
+    const data_source = new ColumnDataSource({data: {x: [], y: []}})
+    this.#corners = chart.equal ? [new GlyphRenderer({glyph, data_source, name: ""})] : []
     /** @param {Axis} axis */
-    const range = ({flipped}) => (chart.equal ? new DataRange1d({range_padding: 0, flipped}) : new Range1d())
+    const range = ({flipped}) =>
+      chart.equal ? new DataRange1d({range_padding: 0, flipped, renderers: this.#corners}) : new Range1d()
     /** @param {Axis} axis */
     const scale = ({log}) => (log ? new LogScale() : new LinearScale())
     const [x, y] = AXES.map((name) => createAxis(chart[name], theme, appearance))
@@ -206,9 +219,7 @@ export class Figure {
       (name) =>
         this.#ranges[name]?.quantity === quantityOn(chart, name) && this.canShow(name, this.plot[`${name}_range`]),
     )
-    /** @param {Layer} layer */
-    const keyOf = ({glyph, style, scale}) => [glyph, style, scale?.name]
-    this.#renderersByKey = reuseByKey(this.#renderersByKey, chart.layers, keyOf, (layer) => this.#createRenderer(layer))
+    this.#renderersByKey = this.#renderersFor(chart.layers, this.#renderersByKey)
     const renderers = [...this.#renderersByKey.values()]
     this.renderers = renderers
     this.numbers = numbers
@@ -218,15 +229,75 @@ export class Figure {
       if (layer.scale) colorMapperOf(renderers[index])?.setv({low: layer.scale.limits[0], high: layer.scale.limits[1]})
       this.#writeData(layer, renderers[index])
     }
-    const old = this.plot.renderers
-    if (old.length !== renderers.length || old.some((renderer, index) => renderer !== renderers[index])) {
-      this.plot.renderers = renderers
-    }
+    this.#setRenderers(renderers)
+    for (const {data_source} of this.#corners) data_source.setv({data: {x: chart.x.range, y: chart.y.range}})
     this.plot.name = chart.title
     const hasImage = chart.layers.some((layer) => layer.scale)
     for (const grid of this.plot.center) grid.setv({visible: !hasImage})
     for (const name of AXES) this.#setAxis(chart, name, hasImage)
     if (this.zoomed && !keepsZoom) this.plot.reset.emit()
+  }
+
+  /**
+   * Whether this chart shows what the one on show does.
+   * @param {Chart} chart
+   */
+  suits(chart) {
+    const shown = this.chart
+    return shown !== undefined && AXES.every((name) => quantityOn(chart, name) === quantityOn(shown, name))
+  }
+
+  /**
+   * Draws these layers in place of the chart's, but for those of kept results. The axes hold still.
+   * @param {Chart} chart
+   * @param {ArrayBuffer} numbers
+   */
+  preview({layers}, numbers) {
+    const before = this.#borrowed ?? this.#renderersByKey
+    const byKey = this.#renderersFor(layers, before)
+    const used = [...byKey.values()]
+    this.#borrowed = new Map([...before, ...byKey])
+    for (const [index, layer] of layers.entries()) {
+      used[index].name ||= layer.name
+      if (used[index] !== this.inHand) this.#writeData(layer, used[index], numbers)
+    }
+    const all = [...this.#borrowed.values()]
+    for (const [index, renderer] of all.entries()) {
+      renderer.visible = used.includes(renderer) || Boolean(this.chart?.layers[index]?.kept)
+    }
+    this.#setRenderers(all)
+  }
+
+  endPreview() {
+    if (this.#borrowed) this.restore()
+  }
+
+  /** Draws the chart on show again, over whatever has been written to its renderers. */
+  restore() {
+    if (!this.chart) return
+    this.#borrowed = undefined
+    for (const [index, layer] of this.chart.layers.entries()) {
+      this.renderers[index].visible = true
+      this.#writeData(layer, this.renderers[index])
+    }
+    this.#setRenderers(this.renderers)
+  }
+
+  /**
+   * @param {Layer[]} layers
+   * @param {Map<string, GlyphRenderer>} before
+   */
+  #renderersFor(layers, before) {
+    return reuseByKey(before, layers, layerKey, (layer) => this.#createRenderer(layer))
+  }
+
+  /** @param {GlyphRenderer[]} drawn */
+  #setRenderers(drawn) {
+    const renderers = [...drawn, ...this.#corners]
+    const old = this.plot.renderers
+    if (old.length !== renderers.length || old.some((renderer, index) => renderer !== renderers[index])) {
+      this.plot.renderers = renderers
+    }
   }
 
   /**
@@ -246,7 +317,7 @@ export class Figure {
 
   /** @param {number} frame */
   showFrame(frame) {
-    if (!this.chart || frame === this.frame) return
+    if (!this.chart || frame === this.frame || this.#borrowed) return
     this.frame = frame
     for (const [index, layer] of this.chart.layers.entries()) {
       if (frameCount(layer) > 1) this.#writeData(layer, this.renderers[index])
@@ -283,9 +354,9 @@ export class Figure {
    * @param {Layer} layer
    * @param {GlyphRenderer} renderer
    */
-  #writeData(layer, renderer) {
+  #writeData(layer, renderer, numbers = this.numbers) {
     const frame = Math.min(this.frame, frameCount(layer) - 1)
-    const columns = Object.entries(layer.columns).map(([name, column]) => [name, columnAt(column, this.numbers, frame)])
+    const columns = Object.entries(layer.columns).map(([name, column]) => [name, columnAt(column, numbers, frame)])
     renderer.data_source.setv({data: Object.fromEntries(columns)}, {check_eq: false})
   }
 

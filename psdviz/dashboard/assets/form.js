@@ -3,6 +3,8 @@
 import {connect} from "./connection.js"
 import {BUILDERS} from "./controls.js"
 import {copyToClipboard, h, saveFile} from "./dom.js"
+import {announceHold} from "./live.js"
+import {hearSilence} from "./silence.js"
 import {inheritingFocus, keepingFocus, keepingPlace} from "./steady.js"
 
 /** @import {RenderContext} from "./types/host.ts" */
@@ -102,9 +104,12 @@ function drawerHandle(drawer) {
 /** @param {RenderContext<{spec: string}>} context */
 export function render({model, view, el}) {
   const root = h("div", {class: "items root"})
-  const form = connect(model, view, {script: ({text}) => showScript(el, text)})
+  const connection = connect(model, view, {script: ({text}) => showScript(el, text)})
+  /** @type {Form} */
+  const form = {...connection, hold: (held) => announceHold(view, held)}
   const update = () => reconcile(root, JSON.parse(model.spec), form)
   model.on("spec", () => keepingPlace(root, () => keepingFocus(root, update)))
+  hearSilence(view, (silent) => root.classList.toggle("silent", silent), form.signal)
   model.on("after_render", inheritingFocus(root))
   update()
   if (view.model.css_classes.includes("sidebar")) el.append(drawerHandle(el))

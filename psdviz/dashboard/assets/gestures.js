@@ -99,11 +99,11 @@ export function coordinateReadout(body, figure) {
  * @param {HTMLElement} body
  * @param {Chart} chart
  * @param {Theme} theme
- * @param {BoxZoomTool} [tool]
+ * @param {BoxZoomTool} tool
  */
-export function createFigure(body, chart, theme, tool) {
+function createFigure(body, chart, theme, tool) {
   const figure = new Figure(body, chart, theme, theme.screen, {
-    toolbar: new Bokeh.Models.Toolbar(tool && {tools: [tool], active_drag: tool}),
+    toolbar: new Bokeh.Models.Toolbar({tools: [tool], active_drag: tool}),
     sizing_mode: "stretch_both",
     min_width: 0,
     min_height: 0,

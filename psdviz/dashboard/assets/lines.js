@@ -1,5 +1,5 @@
-// Upright and level lines that can be dragged, such as walls. Only a ghost follows the pointer: the line itself
-// belongs to the result on screen, and moves when the next one comes.
+// Upright and level lines that can be dragged, such as walls. A ghost follows the pointer at once, and the line
+// itself with each preview.
 
 import {h} from "./dom.js"
 import {coordinateAt, coordinateText, frameAt, REACH, STILL} from "./gestures.js"
@@ -16,8 +16,9 @@ const THICKNESS = 3 // pixels
  * @param {Figure} figure
  * @param {() => boolean} enabled
  * @param {(move: LineMove) => void} onMove
+ * @param {(move: LineMove | null) => void} hold
  */
-export function draggableLines(body, figure, enabled, onMove) {
+export function draggableLines(body, figure, enabled, onMove, hold) {
   const label = h("output")
   const ghost = h("div", {class: "ghost", "aria-hidden": "true"}, label)
   /** @type {{line: Line, event: PointerEvent, end?: number} | null} */
@@ -34,7 +35,7 @@ export function draggableLines(body, figure, enabled, onMove) {
     let nearest
     let reach = event.pointerType === "mouse" ? REACH.mouse : REACH.finger
     for (const [index, {handle, glyph}] of (figure.chart?.layers ?? []).entries()) {
-      if (!handle) continue
+      if (!handle || glyph === "scatter") continue
       /** @type {AxisName} */
       const axis = glyph === "vspan" ? "x" : "y"
       const value = Number(figure.renderers[index].data_source.get_column(axis)?.[0])
@@ -71,15 +72,19 @@ export function draggableLines(body, figure, enabled, onMove) {
     label.textContent = coordinateText(scale, pixel)
     press.end = coordinateAt(scale, pixel)
     body.append(ghost)
+    hold({handle: press.line.handle, start: press.line.value, end: press.end})
   }
   /** @param {PointerEvent} event */
   const release = (event) => {
     if (press?.event.pointerId !== event.pointerId) return
     const {line, end} = press
     press = null
-    if (event.type === "pointercancel" || end === undefined) return settle()
-    timer = setTimeout(settle, LINGER)
-    onMove({handle: line.handle, start: line.value, end})
+    if (event.type === "pointercancel" || end === undefined) settle()
+    else {
+      timer = setTimeout(settle, LINGER)
+      onMove({handle: line.handle, start: line.value, end})
+    }
+    hold(null)
   }
   /** @param {PointerEvent} event */
   const hover = (event) => {
@@ -93,7 +98,7 @@ export function draggableLines(body, figure, enabled, onMove) {
   body.addEventListener("pointerup", release)
   body.addEventListener("pointercancel", release)
   /** @param {Event} event A finger scrolls the page and a mouse selects its text, unless they hold a line. */
-  const hold = (event) => press && event.cancelable && event.preventDefault()
-  for (const type of ["touchstart", "touchmove", "mousedown"]) body.addEventListener(type, hold, {passive: false})
+  const keepStill = (event) => press && event.cancelable && event.preventDefault()
+  for (const type of ["touchstart", "touchmove", "mousedown"]) body.addEventListener(type, keepStill, {passive: false})
   return {settle}
 }

@@ -17,6 +17,8 @@ const ICONS = {play: "M4 2l8 5-8 5z", pause: "M3 2h3v10H3zM8 2h3v10H8z"}
 export function createPlayer(model, post, showFrame) {
   /** @type {string[]} */
   let labels = []
+  /** @type {number[]} */
+  let stops = []
   let timer = 0
   let justStarted = false
   // From 0 to 1, and not a frame's number, since a coarse result has fewer frames than the one that follows it.
@@ -38,12 +40,13 @@ export function createPlayer(model, post, showFrame) {
     fillTrack(range)
   }
   const followHandle = () => {
-    position = range.valueAsNumber / (labels.length - 1 || 1)
+    position = stops[range.valueAsNumber] ?? 1
     updateReading()
     showFrame(frame())
   }
   const moveHandle = () => {
-    if (!range.matches(":active")) range.value = String(Math.round(position * Number(range.max)))
+    const gaps = stops.map((stop) => Math.abs(stop - position))
+    if (!range.matches(":active")) range.value = String(gaps.lastIndexOf(Math.min(...gaps)))
     updateReading()
   }
   const report = () => post({position})
@@ -79,11 +82,14 @@ export function createPlayer(model, post, showFrame) {
     range.value = beforePress
     followHandle()
   })
-  /** @param {Event} event */
-  const pauseFor = (event) => {
-    if (!timer || !event.composedPath().some((part) => part instanceof Element && part.matches("[data-pauses]"))) return
+  const pause = () => {
+    if (!timer) return
     setPlaying(false)
     report()
+  }
+  /** @param {Event} event */
+  const pauseFor = (event) => {
+    if (event.composedPath().some((part) => part instanceof Element && part.matches("[data-pauses]"))) pause()
   }
   document.addEventListener("click", pauseFor, {capture: true})
   range.oninput = () => {
@@ -105,6 +111,7 @@ export function createPlayer(model, post, showFrame) {
   return {
     element,
     label,
+    pause,
     /**
      * @param {Scene} scene
      * @returns {number} The frame to show.
@@ -112,6 +119,7 @@ export function createPlayer(model, post, showFrame) {
     update(scene) {
       const countChanged = labels.length !== scene.frames.length
       labels = scene.frames
+      stops = scene.stops
       if (timer && countChanged) setPlaying(labels.length > 1)
       element.hidden = !labels.length
       setChildren(name, scene.player)

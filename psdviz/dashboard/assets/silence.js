@@ -23,15 +23,24 @@ export function reportSilence(view, silent) {
 
 /**
  * @param {View} view
+ * @param {(silent: boolean) => void} listener
+ * @param {AbortSignal} signal
+ */
+export function hearSilence(view, listener, signal) {
+  view.root.el.addEventListener(EVENT, (event) => listener(/** @type {CustomEvent} */ (event).detail), {signal})
+}
+
+/**
+ * @param {View} view
  * @param {HTMLElement} el Gets the notice at its top.
  * @param {AbortSignal} signal
  */
 export function showSilence(view, el, signal) {
   const notice = h("p", {class: "unanswered", role: "alert"}, expectsKernel(view) ? WAITING.kernel : WAITING.server)
-  /** @param {Event} event */
-  const show = (event) => {
-    if (!(/** @type {CustomEvent} */ (event).detail)) notice.remove()
+  /** @param {boolean} silent */
+  const show = (silent) => {
+    if (!silent) notice.remove()
     else if (!notice.parentNode) el.prepend(notice)
   }
-  view.root.el.addEventListener(EVENT, show, {signal})
+  hearSilence(view, show, signal)
 }

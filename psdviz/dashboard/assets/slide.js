@@ -5,11 +5,36 @@ import {h, saveFile} from "./dom.js"
 import {colorMapperOf, Figure, plainText} from "./figure.js"
 
 /** @import {SVGRenderingContext2D} from "@bokehjs/core/util/svg" */
-/** @import {Plot} from "@bokehjs/models/index" */
-/** @import {Axis, AxisName, Chart} from "./types/scene.ts" */
+/** @import {GlyphRenderer, Plot} from "@bokehjs/models/index" */
+/** @import {Appearance, Axis, AxisName, Chart} from "./types/scene.ts" */
+/** @typedef {[string, GlyphRenderer]} Entry Of a legend. */
 
 const SLIDE = {width: 1280, height: 720}
 const PNG_SCALE = 2
+const [SWATCH, LEGEND_WIDTH] = [40, 1020] // pixels; the second leaves room for the axis and a colour bar
+
+/**
+ * @param {Entry[]} entries
+ * @param {Appearance["Legend"]} style
+ * @param {string} font
+ */
+function inLines(entries, {label_text_font_size, spacing = 0}, font) {
+  const ruler = h("canvas").getContext("2d")
+  if (ruler) ruler.font = `${label_text_font_size} ${font}`
+  /** @type {Entry[][]} */
+  const lines = []
+  let room = 0
+  for (const entry of entries) {
+    const width = SWATCH + spacing + (ruler?.measureText(entry[0]).width ?? 0)
+    if (width > room) {
+      lines.push([])
+      room = LEGEND_WIDTH
+    }
+    lines.at(-1)?.push(entry)
+    room -= width
+  }
+  return lines
+}
 
 /**
  * The chart with the ranges that the plot shows now.
@@ -43,14 +68,19 @@ function createSlide(container, chart, {numbers, frame, theme}, heading) {
     min_border: 30,
   })
   slide.show(chart, numbers, frame)
+  /** @type {Entry[]} */
   const items = []
   for (const [label, renderer] of new Map(chart.layers.map((layer, index) => [layer.label, slide.renderers[index]]))) {
     const color_mapper = colorMapperOf(renderer)
     if (color_mapper) slide.plot.add_layout(new ColorBar({...appearance.ColorBar, color_mapper, title: label}), "right")
-    else if (label) items.push(new LegendItem({label: {value: label}, renderers: [renderer]}))
+    else if (label) items.push([label, renderer])
   }
-  const legend = new Legend({...appearance.Legend, items, orientation: "horizontal", glyph_width: 40, location: "left"})
-  slide.plot.add_layout(legend, "above")
+  // Bokeh does not wrap a legend, so each line is one of its own. They stack upwards.
+  for (const line of inLines(items, appearance.Legend, theme.font).reverse()) {
+    const entries = line.map(([value, renderer]) => new LegendItem({label: {value}, renderers: [renderer]}))
+    const place = /** @type {const} */ ({orientation: "horizontal", location: "left", glyph_width: SWATCH})
+    slide.plot.add_layout(new Legend({...appearance.Legend, ...place, items: entries}), "above")
+  }
   return slide
 }
 

@@ -12,7 +12,8 @@ import {h} from "./dom.js"
  */
 export function render(host, {content, position, zoom, theme, styles}) {
   const ignore = () => {}
-  const parameters = {content: decode(content), position, zoom, dimmed: false, busy: false, esm_constants: theme}
+  const activity = {dimmed: false, busy: false, previewing: false, has_beside: false}
+  const parameters = {content: decode(content), position, zoom, ...activity, esm_constants: theme}
   const board = h("div", {class: "board"})
   host.attachShadow({mode: "open"}).append(h("style", {}, styles), board)
   createBoard({...parameters, on: ignore, off: ignore, send_msg: ignore}, board)

@@ -5,7 +5,7 @@ from typing import Any
 import param
 
 from psdviz.dashboard.data.sources import EXAMPLE_FIELDS, source_of
-from psdviz.dashboard.fields import Log, Rows
+from psdviz.dashboard.fields import Log, NamePairs, Names, Rows
 from psdviz.dashboard.state import State, needs_file
 from psdviz.spikes.data.mixtures.sample import MAX_COLUMNS
 
@@ -51,8 +51,8 @@ class DataState(State):
     )
     encoding = param.Parameter(None, label="Encoding", doc="Change it if letters such as µ or ä look wrong.")
     matrix = param.Parameter(None, label="Read as", doc="Columns of a signal, or a matrix of pixels.")
-    roles = param.Parameter((), doc="The chosen (role, column) pairs for a signal.")
-    columns = param.Parameter(None, doc="The columns of a point cloud.")
+    roles = NamePairs((), label="Roles", doc="The chosen (role, column) pairs for a signal.")
+    columns = Names(None, label="Columns", doc="The columns of a point cloud.")
 
     # Which part of the file is used: a link's receiver needs these to get the same result from it.
     dates: Any = param.Selector(

@@ -50,7 +50,11 @@ LESSONS = {lesson.key: lesson for lesson in map(_read, sorted(_names, key=_place
 
 
 def sidebar(
-    lesson: Lesson, state: State, on_choose: Callable[[str], object], controls: list[form.Item]
+    lesson: Lesson,
+    state: State,
+    on_choose: Callable[[str], object],
+    on_try: Callable[[Mapping[str, Any]], object],
+    controls: list[form.Item],
 ) -> list[form.Item]:
     """The lesson and the controls that it is about, above the rest of its lab's, which start folded."""
     items = [item for section in controls for item in section.walk()]
@@ -65,7 +69,7 @@ def sidebar(
         settings = {**lesson.settings, **experiment.settings, **kept}
         # Moving the time slider does not leave an experiment, unless the experiment is about the slider.
         chosen = not state.link(settings).keys() - ({"position"} - experiment.settings.keys())
-        apply = partial(state.reset, settings)
+        apply = partial(on_try, settings)
         button = form.button(experiment.label, apply, style="try chosen" if chosen else "try")
         tries.append(form.pausing(button))
         if chosen:
@@ -78,9 +82,7 @@ def sidebar(
             form.note(" ".join(lesson.text.split()), "prose"),
             form.note(lesson.formula, "formula"),
             *tries,
-            form.pausing(
-                form.button("Back to the start", partial(state.reset, lesson.settings), style="quiet")
-            ),
+            form.pausing(form.button("Back to the start", partial(on_try, lesson.settings), style="quiet")),
             *featured,
         ),
         *(section for section in controls if section.children),

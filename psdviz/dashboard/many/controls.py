@@ -1,14 +1,15 @@
 """The sidebar of the lab for many dimensions."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache
 from typing import Any
 
 from psdviz.dashboard import form
+from psdviz.dashboard.calls import Call
 from psdviz.dashboard.form import Item
-from psdviz.dashboard.inputs import PARAMETER_SPAN, file_chooser, scaled_field, span_for
-from psdviz.dashboard.many import problem
-from psdviz.dashboard.many.state import OWN, SAVED
+from psdviz.dashboard.inputs import file_chooser, parameter_sliders, scaled_field
+from psdviz.dashboard.many import recipes
+from psdviz.dashboard.many.state import LEAST_DIM, MOST_DIM, OWN, SAVED
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde import described
 from psdviz.plots.typeset import typeset
@@ -35,8 +36,8 @@ def _system(lab: Any) -> list[Item]:
     return [
         form.note(system.formula, "formula"),
         form.note(system.remark),
-        lab.field("dim", step=system.stride),
-        *_sliders(lab, system.parameter_span, system.parameter_label),
+        lab.field("dim", step=system.stride, span=(LEAST_DIM + -LEAST_DIM % system.stride, MOST_DIM)),
+        *parameter_sliders(lab, system.parameter_span, system.parameter_label),
         scaled_field(lab, "sigma"),
         form.button(
             "Edit as formulas", lab.write_out, "Writes this system out, a line for each axis.", "quiet"
@@ -44,30 +45,18 @@ def _system(lab: Any) -> list[Item]:
     ]
 
 
-def _own(lab: Any) -> list[Item]:
-    return [replace(lab.field("drifts"), kind="lines"), *_sliders(lab, PARAMETER_SPAN), lab.field("sigmas")]
-
-
-def _sliders(lab: Any, span: tuple[float, float], label: str = "") -> list[Item]:
+def _own(lab: Any) -> list[Item | None]:
     try:
-        values = problem.parameters(lab.state)
+        understood = form.note(typeset(_described(recipes.equation(lab.settings()))), "formula")
     except ValueError:
-        return []  # the worker meets the same error, and it is shown beside its field
+        understood = None  # the worker meets the same error, and it is shown beside its field
+    drifts = replace(lab.field("drifts"), kind="lines")
+    return [drifts, understood, *parameter_sliders(lab), lab.field("sigmas")]
 
-    def assign(name: str, value: Any) -> None:
-        lab.state.set(parameters=values | {name: value})
 
-    return [
-        form.slider(
-            f"parameter:{name}",
-            label or f"Parameter {name}",
-            value,
-            span_for(span, value),
-            partial(assign, name),
-            help=f"The value of {name} in the formulas.",
-        )
-        for name, value in values.items()
-    ]
+@lru_cache(64)  # the sidebar asks at each redraw, on the event loop
+def _described(sde: Call) -> str:
+    return str(sde.run())
 
 
 def _start(lab: Any) -> list[Item]:

@@ -1,6 +1,7 @@
-"""The lab for 4 to 20 dimensions: a system in, its corner plot, marginals and ranks out."""
+"""The lab for 3 to 20 dimensions: a system in, its corner plot, marginals and ranks out."""
 
 import io
+from contextlib import suppress
 from typing import Any
 
 from psdviz.dashboard.form import Item
@@ -14,13 +15,13 @@ from psdviz.dashboard.sde.recipes import SHOWN_TIME
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
 from psdviz.sde import Law, Solution
-from psdviz.sde.equation.formula import axis_names
+from psdviz.sde.equation.formula import GRID_AXES, axis_names
 
 MOST_EXPORTED = 2_000_000  # numbers in a CSV file, which is then about 40 MB
 
 
 class ManyDimLab(Lab):
-    """The lab for SDEs in 4 to 20 dimensions, for a notebook or a Panel app.
+    """The lab for SDEs in 3 to 20 dimensions, for a notebook or a Panel app.
 
     Parameters
     ----------
@@ -62,7 +63,15 @@ class ManyDimLab(Lab):
     def offered(self) -> list[str]:
         system = SYSTEMS.get(self.state.preset)
         applies = {"stationary": system.is_gradient if system else self.state.preset == OWN, "cost": system}
+        applies["ranks"] = self._dim() > GRID_AXES
         return [key for key in VIEWS if applies.get(key, True)]
+
+    def _dim(self) -> int:
+        """Where it is not known yet, one that every view takes."""
+        with suppress(ValueError):
+            if self.state.preset != SAVED:
+                return len(problem.drifts(self.state))
+        return GRID_AXES + 1
 
     def field_of(self, error: ValueError) -> str | None:
         argument = super().field_of(error)

@@ -42,6 +42,8 @@ def parameters(settings: Any) -> dict[str, float]:
     for axis, line in enumerate(lines, 1):
         try:
             names = _free_parameters(line, len(lines))
+            # In three dimensions the library would allow these names for constants.
+            names = [name for name in names if not re.fullmatch(rf"x_?[1-{min(len(lines), 3)}]", name)]
         except InputError as error:
             raise InputError(str(error).replace("drift", f"the drift of x{axis}", 1), "drifts") from None
         for name in names:

@@ -34,8 +34,8 @@ def stationary(settings: Settings) -> Call:
     return call("psdviz.stationary", equation(settings), tol=settings.tol).named("law", slow=True)
 
 
-def simulation(solve: Solve, times: Sequence[float], paths: int, steps: int, seed: int) -> Call:
-    options = {"paths": paths, "steps": steps, "times": list(times), "rng": seed}
+def simulation(solve: Solve, times: Sequence[float], paths: int, seed: int, **steps: int) -> Call:
+    options = {"paths": paths, **steps, "times": list(times), "rng": seed}
     return call("psdviz.sde.simulate", solve.sde, solve.t_end, **options).named("paths", slow=True)
 
 

@@ -8,12 +8,11 @@ import param
 from psdviz.dashboard.fields import Log, Named, Text, number
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde.state import ANY, NOT_NEGATIVE, POSITIVE
-from psdviz.dashboard.state import Preset, State, needs_file
+from psdviz.dashboard.state import Preset, Settings, State, needs_file
 from psdviz.plots.sde.many import FEWEST_AXES, MOST_AXES
 from psdviz.sde.budget import TRAIN_BUDGET
-from psdviz.sde.equation.formula import GRID_AXES
 
-LEAST_DIM, MOST_DIM = GRID_AXES + 1, 20
+LEAST_DIM, MOST_DIM = 3, 20
 OWN, SAVED = "own", "saved"
 PRESETS = {key: Preset(system.title, system.values) for key, system in SYSTEMS.items()} | {
     OWN: Preset("Your own formulas", {}),
@@ -90,6 +89,12 @@ class ManyState(State):
     seed = param.Integer(
         0, bounds=(0, 2**32), label="Seed", doc="The same seed gives the same draws and paths."
     )
+
+    @classmethod
+    def named_values(cls, settings: Settings) -> dict[str, float]:
+        from psdviz.dashboard.many.problem import parameters  # which reads this module's limits
+
+        return {} if settings.preset == SAVED else parameters(settings)
 
     def uses_upload(self) -> bool:
         return bool(self.preset == SAVED and self.saved)

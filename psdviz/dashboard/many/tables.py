@@ -26,15 +26,14 @@ def costs(study: Study) -> Table:
             row["dim"],
             _rounded(row["seconds"], 2),
             _rounded(row["numbers"]),
-            "measured" if row["measured"] else "extrapolated",
-            _note(row),
+            "Extrapolated. " * (not row["measured"]) + _note(row),
         ]
         for row in sorted(study.rows, key=lambda row: (-row["dim"], row["method"] != TRAIN))
     ]
     caption = (
         "The grid is run in up to three dimensions. Beyond, its time is taken as in proportion to cells × d."
     )
-    return Table("Runs", ["Method", "d", "Seconds", "Numbers", "Figures", "Note"], rows, caption, wide=True)
+    return Table("Runs", ["Method", "d", "Seconds", "Numbers", "Note"], rows, caption, wide=True)
 
 
 def _note(row: Row) -> str:

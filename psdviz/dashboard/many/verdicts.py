@@ -8,12 +8,13 @@ from psdviz._core.study import Study
 from psdviz._core.text import counted
 from psdviz.dashboard.many.glossary import GLOSSARY
 from psdviz.dashboard.scene import Verdict
-from psdviz.dashboard.sde.simulated import TOO_LONG
-from psdviz.dashboard.sde.verdicts import missed, rough, with_agreement
+from psdviz.dashboard.sde.verdicts import converged, facts_of, missed, rough, with_agreement, with_paths
+from psdviz.dashboard.sde.verdicts import of_stationary as on_a_grid
 from psdviz.dashboard.words import reworded
 from psdviz.plots.sde.agreement import Agreement
-from psdviz.sde import Law, Solution
+from psdviz.sde import Law, Paths, Solution
 from psdviz.sde.budget import TRAIN_BUDGET
+from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.results.accuracy import PER_TOL
 from psdviz.sde.studies.dimension import SIMULATION, TRAIN
 
@@ -26,31 +27,42 @@ def of_coarse(fit: Solution) -> Verdict:
     return Verdict("info", "Coarse result, still refining", guess)
 
 
-def of_solution(fit: Solution, laws: Sequence[Law], agreement: Agreement | None) -> Verdict:
+def of_solution(fit: Solution, laws: Sequence[Law], check: tuple[Paths, Agreement] | None) -> Verdict:
     """Each of the `laws` has a square root of its own, which may be worse than those that `fit` measured."""
     detail = reworded(fit.message, GLOSSARY)
-    verdict = Verdict("good", "Converged", detail) if fit.converged else missed(fit.error_estimate, detail)
+    remedy = reworded(fit.remedy, GLOSSARY)
+    verdict = (
+        converged(fit.error_estimate, fit.tol, detail)
+        if fit.converged
+        else missed(fit.error_estimate, detail, remedy)
+    )
     worst = max(law.error_estimate for law in laws)
     if worst > max(fit.tol, 1.2 * fit.error_estimate * (not fit.converged)):
-        verdict = missed(worst, f"{detail} At some times on the slider, the model’s error is {rough(worst)}.")
-    if agreement:
-        verdict = with_agreement(verdict, fit, agreement)
+        worse = f"At some times on the slider, the model’s error is {rough(worst)}."
+        verdict = missed(worst, f"{detail} {worse}", "" if fit.converged else remedy)
+    if check:
+        verdict = with_agreement(with_paths(verdict, check[0]), fit, check[1])
     else:
-        verdict = replace(verdict, detail=f"{verdict.detail} {TOO_LONG}")
+        verdict = verdict.adding("Simulated paths are left out: they diverge.")
+    if fit.sde.dim <= GRID_AXES:
+        return replace(verdict, facts=facts_of(fit))
     solved = f"Solved in {fit.seconds:.1f} s and {counted(len(fit.windows), 'step')}."
     return replace(verdict, facts=f"{solved} At the end, the {_size(laws[-1])}")
 
 
 def of_stationary(law: Law, tol: float) -> Verdict:
+    if law.dim <= GRID_AXES:
+        return on_a_grid(law, tol)
     detail = f"The equation settles into this law. Its error is about {rough(law.error_estimate)}"
     if law.converged:
-        verdict = Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
+        verdict = converged(law.error_estimate, tol, f"{detail}, within the tolerance of {tol:g}.")
     else:
         full = max(law.model.ranks) >= TRAIN_BUDGET.rank
         remedy = (
             "The rank is at its budget: put coupled axes next to each other, or" if full else "Add noise, or"
         )
-        verdict = missed(law.error_estimate, f"{detail}, above {tol:g}. {remedy} raise the tolerance.")
+        remedy += " raise the tolerance."
+        verdict = missed(law.error_estimate, f"{detail}, above {tol:g}. {remedy}", remedy)
     return replace(verdict, facts=f"The {_size(law)} {JOINT}")
 
 

@@ -9,12 +9,11 @@ import numpy as np
 from psdviz._core.study import Study
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.many import problem, recipes, tables, verdicts
-from psdviz.dashboard.many.state import SAVED
+from psdviz.dashboard.many.state import LEAST_DIM, SAVED
 from psdviz.dashboard.record import Record, cached_value
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.sde.scenes import charts_of, samples_of, shown_law
-from psdviz.dashboard.sde.simulated import MAX_STEPS
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Axis, Chart, Table
@@ -22,6 +21,7 @@ from psdviz.plots.registry import charts
 from psdviz.plots.sde.agreement import Agreement, agreement_chart
 from psdviz.plots.sde.film import Film
 from psdviz.plots.sde.many import SAMPLES, state_charts
+from psdviz.plots.sde.many_corner import corner_chart
 from psdviz.plots.sde.many_frames import AxesAgreement, Frames, Moment, step_times
 from psdviz.plots.sde.many_ranks import density_ranks, rank_history_chart, ranks_chart
 from psdviz.plots.sde.solutions import with_cursor
@@ -29,9 +29,9 @@ from psdviz.sde import InputError, Paths, Solution
 from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.trains.products import Products
 
-FIRST_PATHS, FIRST_STEPS, FIRST_FRAMES = 1000, 60, 6
+FIRST_PATHS, FIRST_STEPS, FIRST_FRAMES = 1000, 60, 6  # of a first look, which is left out if it is unstable
 COARSE_FRAMES = 3
-CROWD, CROWD_STEPS, STEPS_PER_STEP = 4000, 100, 10
+CROWD = 4000
 
 Cards = Sequence[Chart | Table]
 
@@ -56,16 +56,18 @@ def solution_view(settings: Settings, record: Record) -> Scene:
             record.job.progress(len(moments) / len(film.laws), "Drawing samples")
             draws = law.rvs(_drawn(settings), rng=settings.seed)
             moments.append(Moment(law, draws, check.paths.at(t) if check else None))
-        return [*_state_charts(Frames(moments, film.dim), settings), _ranks(fit, film)]
+        return [*_state_charts(Frames(moments, film.dim), settings), *_ranks(fit, film)]
 
     return _refined(solve, settings, record, cards)
 
 
 def ranks_view(settings: Settings, record: Record) -> Scene:
     def cards(fit: Solution, film: Film, check: _Check | None) -> Cards:
+        if fit.sde.dim <= GRID_AXES:
+            raise InputError("In three dimensions the model is no tensor train, so it has no ranks.", "saved")
         history = rank_history_chart(fit, film.times.tolist(), film.laws)
         distances = [with_cursor(agreement_chart(check.agreement), film)] if check else []
-        return [_ranks(fit, film), with_cursor(history, film), tables.sizes(film), *distances]
+        return [*_ranks(fit, film), with_cursor(history, film), tables.sizes(film), *distances]
 
     return _refined(recipes.solve(settings), settings, record, cards)
 
@@ -88,8 +90,28 @@ def cost_view(settings: Settings, record: Record) -> Scene:
     return scene_of(record.study(study, lambda so_far: record.show(scene_of(so_far))))
 
 
+def preview(settings: Settings, record: Record, shown: Scene) -> list[Chart]:
+    """Simulated paths, in the panels of the corner plot on screen."""
+    solve, corner = recipes.solve(settings), shown.cards[0]
+    times, dim = shown.extras["times"], record.run(solve.sde).dim
+    t = times[shown.frame_at(settings.position)] / times[-1] * record.run(solve.t_end)
+    paths = record.run(recipes.simulation(solve, [t], FIRST_PATHS, settings.seed, steps=FIRST_STEPS))
+    if not paths.converged:
+        raise ValueError("The equation is too stiff for a quick simulation.")
+    moments, axes = [Moment(None, simulated=paths.at(t))], problem.shown_axes(settings, dim)
+    views = Frames(moments, dim).views
+    assert isinstance(corner, Chart)
+    if [name for name, *_ in corner.x.panels] != [f"x{axis + 1}" for axis in axes]:
+        raise ValueError("With this dimension, the corner plot has other axes.")
+    for axis, (*_, low, high) in zip(axes, corner.x.panels, strict=True):
+        views[axis] = low, high
+    return [corner_chart(Frames(moments, dim, views), axes)]
+
+
 VIEWS = {
-    "solution": View("Solution", solution_view, "A corner plot, each axis's marginal, and the ranks."),
+    "solution": View(
+        "Solution", solution_view, "A corner plot, each axis's marginal, and the ranks.", preview=preview
+    ),
     "ranks": View("Ranks", ranks_view, "How the ranks and the size grow, and a check by simulated paths."),
     "stationary": View(
         "Stationary", stationary_view, "The law after a very long time, for a gradient drift."
@@ -114,28 +136,30 @@ def _refined(
         )
         record.show(replace(scene, extras={**scene.extras, "coarse": True}))
 
-    fit = _as_train(record.run(solve.solution, on_update=coarse))
+    fit = _with_many_axes(record.run(solve.solution, on_update=coarse))
     film = record.job.once(_film, fit)
-    check = _check(solve, fit, film, settings.seed, record)
+    check = _check(solve, film, settings.seed, record)
     _script(solve, settings, record, film.dim, **{"paths": check.call} if check else {})
-    verdict = verdicts.of_solution(fit, film.laws, check.agreement if check else None)
+    verdict = verdicts.of_solution(fit, film.laws, check and (check.paths, check.agreement))
     return _timed(fit, cards(fit, film, check), verdict, film.times.tolist())
 
 
 def _show_paths(solve: Solve, settings: Settings, record: Record) -> None:
     """They take a moment in any dimension, where even a coarse model can take many seconds."""
     sde = record.run(solve.sde)
-    Products.of(sde)  # a drift that the solver will refuse must not cost the last result
+    if trains := sde.dim > GRID_AXES:
+        Products.of(sde)  # a drift that the solver will refuse must not cost the last result
     times = np.linspace(0, settings.t_end, FIRST_FRAMES).tolist()
-    paths = record.attempt(recipes.simulation(solve, times, FIRST_PATHS, FIRST_STEPS, settings.seed))
-    if isinstance(paths, Paths):
+    paths = record.attempt(recipes.simulation(solve, times, FIRST_PATHS, settings.seed, steps=FIRST_STEPS))
+    if isinstance(paths, Paths) and paths.converged:
         frames = Frames([Moment(None, simulated=paths.at(t)) for t in times], sde.dim)
-        cards = [*_state_charts(frames, settings), Chart("Ranks", Axis("Cut after axis"), Axis("Rank"), [])]
+        ranks = [Chart("Ranks", Axis("Cut after axis"), Axis("Rank"), [])] * trains
+        cards = [*_state_charts(frames, settings), *ranks]
         record.show(_timed(paths, cards, verdicts.SIMULATED, times))
 
 
-def _as_train(fit: Solution) -> Solution:
-    if fit.sde.dim <= GRID_AXES:
+def _with_many_axes(fit: Solution) -> Solution:
+    if fit.sde.dim < LEAST_DIM:
         raise InputError(
             f"This solution is in {fit.sde.dim}-D. Open it in the SDE lab, under Saved.", "saved"
         )
@@ -150,10 +174,9 @@ def _film(fit: Solution, job: Job) -> Film:
     return Film(laws, times)
 
 
-def _check(solve: Solve, fit: Solution, film: Film, seed: int, record: Record) -> _Check | None:
+def _check(solve: Solve, film: Film, seed: int, record: Record) -> _Check | None:
     """None if the paths diverge."""
-    steps = int(np.clip(STEPS_PER_STEP * len(fit.windows), CROWD_STEPS, MAX_STEPS))
-    crowd = record.attempt(step := recipes.simulation(solve, film.times.tolist(), CROWD, steps, seed))
+    crowd = record.attempt(step := recipes.simulation(solve, film.times.tolist(), CROWD, seed))
     return _Check(step, crowd, record.job.once(_agreement, film, crowd)) if isinstance(crowd, Paths) else None
 
 
@@ -183,8 +206,10 @@ def _with_left_out(corner: Chart, settings: Settings, dim: int) -> Chart:
     return replace(corner, caption=f"{corner.caption} {problem.left_out(settings, dim)}".strip())
 
 
-def _ranks(fit: Solution, film: Film) -> Chart:
-    return ranks_chart(film.laws, [density_ranks(fit, t) for t in film.times])
+def _ranks(fit: Solution, film: Film) -> list[Chart]:
+    if fit.sde.dim <= GRID_AXES:
+        return []
+    return [ranks_chart(film.laws, [density_ranks(fit, t) for t in film.times])]
 
 
 def _timed(result: object, cards: Cards, verdict: Verdict, times: Sequence[float]) -> Scene:

@@ -18,13 +18,16 @@ SAMPLES_HELP = (
 
 def compare_section(lab: Any) -> Item | None:
     state, overlays = lab.state, lab.views[lab.state.view].overlays
-    items = [
-        *compare.rows(lab),
-        _times(lab) if with_times in overlays else None,
-        *(_own_samples(lab) if own_samples.with_own_samples in overlays else ()),
-    ]
-    in_use = state.ghosts or state.times or state.data or state.data_name
-    return form.section("Compare", *items, folded=not in_use) if any(items) else None
+    items = [*compare.rows(lab), _times(lab) if with_times in overlays else None]
+    return form.section("Compare", *items, folded=not (state.ghosts or state.times)) if any(items) else None
+
+
+def own_samples_section(lab: Any) -> Item | None:
+    if own_samples.with_own_samples not in lab.views[lab.state.view].overlays:
+        return None
+    return form.section(
+        "Your own samples", *_own_samples(lab), folded=not (lab.state.data or lab.state.data_name)
+    )
 
 
 def _times(lab: Any) -> Item:
@@ -115,9 +118,20 @@ def sweep_section(lab: Any) -> Item:
         interval(lab, state.sweep_axis if problem.dimension(state) == 2 else "x")
         if measured == "probability"
         else None,
-        lab.field("sweep_law", bare=True, style="segments") if law else None,
+        _swept_law(lab) if law else None,
         form.note("Each point is fitted automatically, to the tolerance.") if state.mode == "hand" else None,
         leading=True,
+    )
+
+
+def _swept_law(lab: Any) -> Item:
+    """It shows the law that was chosen for the user."""
+    state, details = lab.state, getattr(lab.scene and lab.scene.result, "details", {})
+    found = "stationary" if details.get("t") is None else "end"
+    options = {label: key for label, key in state.param.sweep_law.get_range().items() if key != "auto"}
+    value, spec = found if state.sweep_law == "auto" else state.sweep_law, {"bare": True, "style": "segments"}
+    return form.control(
+        state.param.sweep_law, value, lambda key: state.set(sweep_law=key), options=options, **spec
     )
 
 

@@ -7,39 +7,43 @@ from typing import Any
 
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
-from psdviz.dashboard.inputs import PARAMETER_SPAN, file_chooser, scaled_field, sheet_field, span_for
+from psdviz.dashboard.inputs import file_chooser, parameter_sliders, scaled_field, sheet_field, span_for
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.record import cached_value
-from psdviz.dashboard.sde import by_hand, comparing, described, drift_table, problem, products, recipes, walls
+from psdviz.dashboard.sde import (
+    by_hand,
+    comparing,
+    described,
+    drift_table,
+    jumps,
+    problem,
+    products,
+    recipes,
+    walls,
+)
 from psdviz.plots.typeset import typeset
 from psdviz.sde import Solution
 from psdviz.tables.sources import TABLE_ENDINGS
 
+RATES = (0.05, 20)
 TOO_LARGE = "With this many centres the residual is not minimised: a grid solution is projected instead."
 BETWEEN_WALLS = "With walls, the model has coordinates that end there, so η and the span are chosen for you."
 
 
 def sidebar(lab: Any) -> list[Item | None]:
     state = lab.state
-    own = state.source != "saved"
+    own, of_the_view = state.source != "saved", lab.views[state.view].controls
     return [
-        _for_view(lab),
+        of_the_view(lab) if of_the_view else None,
         form.section("Equation", _preset(lab), *_equation(lab)),
-        form.section("Noise", *_noise(lab)) if own else None,
+        form.section("Noise", *_noise(lab), *_jumps(lab)) if own else None,
         form.section("Walls", *_walls(lab), folded=not problem.has_walls(state)) if own else None,
         form.section("Start and horizon", *_start(lab)) if own else None,
-        form.section("Fit", *_fit(lab)) if own else None,
+        form.section("Fit", *_fit(lab), folded=state.mode == "auto") if own else None,
+        comparing.own_samples_section(lab),
         form.section("Samples", lab.field("samples", log=True), lab.field("seed"), folded=True),
         comparing.compare_section(lab),
     ]
-
-
-def _for_view(lab: Lab) -> Item | None:
-    if lab.state.view == "quantities":
-        return form.section("Interval", comparing.interval(lab))
-    if lab.state.view == "sweep":
-        return comparing.sweep_section(lab)
-    return form.section("Theory", lab.field("beta")) if lab.state.view == "rates" else None
 
 
 def _preset(lab: Lab) -> Item:
@@ -98,25 +102,11 @@ def _doubts(lab: Lab, name: str) -> list[Item]:
 def _understood(lab: Lab) -> list[Item | None]:
     """The equation as it was read, and a slider for each of its free names."""
     try:
-        values, text = problem.parameters(lab.state), recipes.as_understood(lab.state.settings())
+        text = recipes.as_understood(lab.state.settings())
     except ValueError:
-        return []  # the worker meets the same error, and it is shown beside its field
-
-    def assign(name: str, value: Any) -> None:
-        lab.state.set(parameters=values | {name: value})
-
-    sliders = [
-        form.slider(
-            f"parameter:{name}",
-            f"Parameter {name}",
-            value,
-            span_for(PARAMETER_SPAN, value),
-            partial(assign, name),
-            help=f"The value of {name} in the formula.",
-        )
-        for name, value in values.items()
-    ]
-    return [form.note(typeset(text), "formula"), *sliders]
+        # The worker meets the same error, and one of the sliders may be what puts it right.
+        return [*parameter_sliders(lab)]
+    return [form.note(typeset(text), "formula"), *parameter_sliders(lab)]
 
 
 def _table(lab: Lab) -> list[Item | None]:
@@ -161,6 +151,41 @@ def _noise(lab: Lab) -> list[Item | None]:
     alpha = lab.field("alpha", marks={"Cauchy": 1, "Brownian": 2}, twin={"label": "s = α/2 =", "factor": 0.5})
     stable = [alpha, scaled_field(lab, "scale")]
     return [kind, *{"brownian": brownian, "stable": stable, "both": brownian + stable}[state.noise]]
+
+
+def _jumps(lab: Lab) -> list[Item | None]:
+    state, planar = lab.state, problem.dimension(lab.state) == 2
+    kind = lab.field("jumps", bare=True, style="segments")
+    if state.jumps == "none":
+        return [kind]
+    if state.jumps == "resetting":
+        to = form.row(scaled_field(lab, "reset_to"), scaled_field(lab, "reset_to_y") if planar else None)
+        return [kind, *_rate(lab), to]
+    law = form.row(
+        lab.field("jump_law", style="menu"),
+        lab.field("jump_axis") if planar else None,
+        widths="2fr 1fr" * planar,
+    )
+    spread = scaled_field(lab, "jump_std") if state.jump_law != "exponential" else None
+    return [kind, *_rate(lab), law, form.row(scaled_field(lab, "jump_mean"), spread)]
+
+
+def _rate(lab: Lab) -> list[Item | None]:
+    value, declared = jumps.rate(lab.state), lab.state.param.rate
+    if isinstance(value, str):
+        return _formula(lab, "rate")
+    span = span_for(RATES, value)
+    return [
+        form.slider(
+            "rate",
+            "Rate",
+            value,
+            span,
+            lambda rate: lab.state.set(rate=rate),
+            log=value > 0,
+            help=declared.doc,
+        )
+    ]
 
 
 def _matrix(lab: Lab) -> list[Item | None]:

@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from psdviz.dashboard.sde.state import OWN_SAMPLES, SWEEP, SDEState
+from psdviz.dashboard.sde.state import DYNAMICS, OWN_SAMPLES, SWEEP, SDEState
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError
 
@@ -15,7 +15,7 @@ def continuing(shown: Settings, position: float) -> dict[str, Any]:
     """The fields that start from the result of the settings `shown`, at this position of its time slider."""
     state = SDEState()
     # What is laid over the result, or swept, is no part of it.
-    state.param.update(**shown.without("ghosts", "times", *OWN_SAMPLES, *SWEEP))
+    state.param.update(**shown.without("ghosts", "times", *OWN_SAMPLES, *SWEEP, *DYNAMICS))
     state.set(view="stationary" if shown.view == "stationary" else "solution", position=position)
     link = urlencode(state.link())
     if _solves(link) >= MAX_SOLVES:

@@ -1,12 +1,13 @@
 """The Exit view: when paths leave, and by which wall."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene
-from psdviz.dashboard.sde import recipes, scenes, simulated, verdicts
+from psdviz.dashboard.sde import exit_samples, recipes, scenes, simulated, verdicts
 from psdviz.dashboard.sde.exit_table import exit_table
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.state import Settings
@@ -35,6 +36,7 @@ class Findings:
     reference: Reference | ValueError | None = None
     paths: Chart | None = None
     time_inside: float | None = None
+    from_starts: Sequence[Chart] = ()
 
 
 def exit_view(settings: Settings, record: Record) -> Scene:
@@ -51,12 +53,14 @@ def exit_view(settings: Settings, record: Record) -> Scene:
     scenes.shown_law(solve, settings, record)
     if not record.run(solve.sde).absorbs:
         raise InputError("Nothing leaves: this equation has no absorbing wall.", "saved")
-    fit = scenes.with_preview(solve, settings, record, lambda fit, film: _scene(fit, film, Findings()))
+    fit = scenes.with_coarse_look(solve, settings, record, lambda fit, film: _scene(fit, film, Findings()))
     film, found.time_inside = scenes.film_of(fit, record), _up_to_the_end(solve, fit, settings, record)
     if fit.sde.dim > 1:  # on a line the next step is too quick to wait for
         show()
     passage = call("psdviz.first_passage", solve.sde, tol=fit.tol).named("passage", slow=True)
     found.passage = _over_all_time(passage, fit, record)
+    if isinstance(found.passage, FirstPassage):
+        found.from_starts = scenes.charts_of(passage, record)[1:]
     show(**{"passage": passage} if isinstance(found.passage, FirstPassage) else {})
     if isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
         found.crowd = crowd
@@ -64,7 +68,7 @@ def exit_view(settings: Settings, record: Record) -> Scene:
         drawn["paths"], found.crowd = crowd
     show()
     if fit.sde.dim == 1 and isinstance(found.crowd, Paths):
-        (found.paths,) = scenes.charts_of(simulated.few(solve, fit, settings.seed), record)
+        (found.paths,) = scenes.charts_of(simulated.few(solve, settings.seed), record)
         show()
     if truth := record.run(reference := solve.reference(fit)):
         record.plot(solve.solution, **drawn, reference=reference)
@@ -75,9 +79,7 @@ def exit_view(settings: Settings, record: Record) -> Scene:
 def _up_to_the_end(solve: Solve, fit: Solution, settings: Settings, record: Record) -> float:
     """The mean time inside. The script also gets each wall's share, and the times that Export gives."""
     solution = solve.solution
-    record.add(
-        solution.method("exit_time").method("rvs", settings.samples, rng=settings.seed).named("exit_times")
-    )
+    record.add(exit_samples.draws(solution, fit.sde, settings.samples, settings.seed)[1])
     for side in exits.exits_of(fit.sde):
         law = solution.method("exit_time", SIDES[side[1]], **{"axis": side[0]} if side[0] else {})
         record.print(
@@ -110,16 +112,19 @@ def _scene(fit: Solution, film: Film, found: Findings) -> Scene:
     crowd = found.crowd if isinstance(found.crowd, Paths) else None
     reference = found.reference if isinstance(found.reference, Reference) else None
     density = laws.film_charts(film, sde=fit.sde)[0]
+    if found.crowd is not None:
+        density = laws.with_readings(density, film)
     survival, *walls = (with_cursor(one, film) for one in exits.exit_charts(fit, reference, crowd, passage))
     cards: list[Chart | Table] = [
         density,
-        survival,
         exit_table(fit, found.passage, found.time_inside, found.crowd),
+        survival,
         *walls,
     ]
+    cards += found.from_starts
     if fit.sde.dim == 1 and not isinstance(found.crowd, ValueError):
         waiting = Chart("Paths of x", Axis(TIME), Axis("State x"), [])
         cards.append(with_cursor(found.paths, film) if found.paths else waiting)
     scene = scenes.scene_of(fit, cards, film)
     verdict = verdicts.of_exit(fit, found.passage, found.reference, found.crowd)
-    return replace(scene, verdict=verdict, extras={"passage": passage, "crowd": crowd})
+    return replace(scene, verdict=verdict, extras={**scene.extras, "passage": passage, "crowd": crowd})

@@ -6,6 +6,7 @@ GLOSSARY = {
     "t_end": "the end time",
     "tol": "the tolerance",
     "eta": "η",
+    "f is undefined": "the payoff is undefined",
     "domain": "the centres’ span",
     "sigma": "σ",
     "The sigma": "σ",
@@ -19,6 +20,7 @@ GLOSSARY = {
     "Use more steps; if that does not help, the": "The",
     # By hand, the lab chooses the solver itself.
     'windows, use solver="auto"': "windows",
+    "Shorten t_end, or give more steps by hand": "Shorten the end time",
     "Give one drift per axis": "Choose 2-D for y",
     "leave them to be chosen": "choose Automatic",
     "Add walls=[Absorbing(…)]": "Add one under Walls",

@@ -49,7 +49,7 @@ def _solution(settings: Settings, record: Record) -> Call:
 def _in_time(draw: Draw, settings: Settings, scene: Scene, record: Record) -> Found:
     """A kept solution plays along with the slider. Outside its own times it stands still, and says so."""
     fit, present = record.run(step := _solution(settings, record)), scene.result
-    times = tuple(np.linspace(present.t_min, present.t_end, len(scene.frames)).tolist())
+    times = tuple([problem.time_at(present, stop) for stop in scene.positions])
     interval = problem.interval(settings) if draw is _quantities else None
     drawn = record.job.once(_charts, draw, fit, times, interval, own=film_of(fit, record))
     starts, stops = fit.t_min > times[0], fit.t_end < times[-1]
@@ -90,11 +90,19 @@ def _stationary(settings: Settings, scene: Scene, record: Record) -> Found:
 
 def _swept(settings: Settings, scene: Scene, record: Record) -> Found:
     """The kept equation goes through the sweep that is on screen."""
-    options = sweep_view.plan(scene.settings)
+    options = sweep_view.plan(scene.settings, record)
     if options["parameter"] not in sweep_view.knobs(_with_equation(settings)):
         raise ValueError(f"Its equation has no {scene.result.details['parameter']} to vary.")
+    if _but_for_the_sweep(settings, scene.settings) == _but_for_the_sweep(scene.settings, scene.settings):
+        same = f"is this same curve, since a sweep goes through every {scene.result.details['parameter']}."
+        return Found(sweep_view.study(settings, record, options), [], same=same)
     study = record.study(step := sweep_view.study(settings, record, options), lambda _: None)
     return Found(step, charts(study), sweep_view.doubts_of(study))
+
+
+def _but_for_the_sweep(settings: Settings, shown: Settings) -> dict[str, str]:
+    """The traits of an equation, without the number that is swept on screen."""
+    return SDEState.traits(Settings({**settings, "sweep": sweep_view.chosen(shown)[0]}))
 
 
 def _with_equation(settings: Settings) -> Settings:

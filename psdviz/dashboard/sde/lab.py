@@ -2,22 +2,36 @@
 
 import io
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from psdviz._core.checks import Array
 from psdviz._core.study import Study
 from psdviz.dashboard import form
+from psdviz.dashboard.calls import constant
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import TIME
-from psdviz.dashboard.sde import by_hand, controls, earlier, problem, recipes, sweep_view, walls
+from psdviz.dashboard.sde import (
+    by_hand,
+    controls,
+    earlier,
+    exit_samples,
+    peaks,
+    problem,
+    recipes,
+    sweep_view,
+    walls,
+)
+from psdviz.dashboard.sde.catalogue import VIEWS
+from psdviz.dashboard.sde.dynamics import bridge
 from psdviz.dashboard.sde.glossary import GLOSSARY, without_code
 from psdviz.dashboard.sde.state import OWN_SAMPLES, SDEState
-from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
-from psdviz.sde import Solution
+from psdviz.sde import Law, Solution
 from psdviz.sde.equation.formula import AXES
+from psdviz.sde.equation.sde import has_drift
 
 SKETCH_SAMPLES = 20_000  # at least this many go to the Data lab, so that it sees states of small weight
 
@@ -34,7 +48,8 @@ class SDELab(Lab):
     Attributes
     ----------
     result : Solution, Law or Study
-        The solution on screen, the law in the Stationary view, or the study in the Sweep view.
+        The solution on screen, the law in the Stationary view, or the study in the Sweep view. In Modes and
+        spectrum, Bridge and Expectation, it is what the library's call of that name gives.
     studies : mapping of str to Study
         The current view's studies, by kind.
     state
@@ -56,6 +71,8 @@ class SDELab(Lab):
     state_type = SDEState
     views = VIEWS
     glossary = GLOSSARY
+    editable = bridge.ENDS
+    invitation = "Drag an end."
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)
@@ -75,17 +92,8 @@ class SDELab(Lab):
         if state.source == "saved":
             sde = getattr(self.scene and self.scene.result, "sde", None)
             exits = ["exit"] if state.view == "exit" or (sde and sde.absorbs) else []
-            return ["solution", *exits, "paths", "quantities"]
-        line = problem.dimension(state) == 1
-        by_hand_on_a_line = line and state.mode == "hand" and not problem.has_walls(state)
-        applies = {
-            "exit": problem.absorbs(state),
-            "laplacian": line and problem.has_jumps(state),
-            "table": line
-            and (state.source == "table" or not (state.circle or problem.depends_on_time(state))),
-            "linear": by_hand_on_a_line and state.noise == "brownian" and state.start != "point",
-        }
-        return [key for key in VIEWS if applies.get(key, True)]
+            return ["solution", "quantities", "paths", *exits, *["residual"] * (not sde or has_drift(sde))]
+        return super().offered()
 
     def field_of(self, error: ValueError) -> str | None:
         state, argument = self.state, super().field_of(error)
@@ -94,10 +102,15 @@ class SDELab(Lab):
         if argument == "sigma" and state.noise == "state" and problem.dimension(state) == 1:
             return "sigma_formula"
         others = {"initial": "start", "parameters": "drift", "domain": "low", "interval": "above"}
+        others |= {"size": "jump_mean", "to": "reset_to", "end": "bridge_end", "f": "payoff"}
         return others.get(argument or "", argument)
 
     def explain(self, error: ValueError) -> str:
         return super().explain(ValueError(without_code(str(error))))
+
+    def edited(self, x: Array, y: Array) -> None:
+        if self.scene and self.scene.settings.view == "bridge":
+            self.state.set(**bridge.dragged(self.scene, x, y))
 
     def choose_wall(self, wall: walls.Wall, kind: str) -> None:
         """A wall that has no place yet is put where the law on screen will feel it."""
@@ -139,7 +152,8 @@ class SDELab(Lab):
     def slider_values(self) -> dict[str, float]:
         fit = self.scene and self.scene.result
         if not isinstance(fit, Solution):
-            return {}
+            times = self.scene and self.scene.extras.get("times")
+            return {recipes.SHOWN_TIME.name: times[self._board.frame]} if times else {}
         return {recipes.SHOWN_TIME.name: problem.time_at(fit, self._position())}
 
     def exports(self) -> list[Item | None]:
@@ -148,6 +162,8 @@ class SDELab(Lab):
             label = "Every point" if study.complete else f"The {study.done} of {study.total} points so far"
             name = "sweep.csv" if study.complete else "sweep-unfinished.csv"
             return [self.download(f"{label}, as CSV", name, lambda job: sweep_view.csv_of(study))]
+        if not self._law_or_solution():
+            return []
         result, (draw, when), count = scene.result, self._sampler(), scene.settings.samples
 
         def samples_csv(job: Job) -> str:
@@ -158,7 +174,9 @@ class SDELab(Lab):
         def exit_times_csv(job: Job) -> str:
             from psdviz.tables import csv_text
 
-            return csv_text({"exit_time": result.exit_time().rvs(count, rng=scene.settings.seed)})
+            calls = exit_samples.draws(constant("solution", result), result.sde, count, scene.settings.seed)
+            value: Any = cache(lambda step: step.run(value))
+            return csv_text(dict(zip(("exit_time", "wall"), map(value, calls), strict=True)))
 
         def saved(job: Job) -> bytes:
             result.save(file := io.BytesIO())
@@ -169,13 +187,15 @@ class SDELab(Lab):
         samples = self.download(f"{count:,} samples {when}, as CSV", "samples.csv", samples_csv)
         if not isinstance(result, Solution):
             return [samples]
-        label, help = f"{count:,} exit times, as CSV", "A path that is still inside at the end has inf."
+        label, help = f"{count:,} exit times, as CSV", "With their walls. One that is still inside has inf."
         exits = self.download(label, "exit_times.csv", exit_times_csv, help) if result.sde.absorbs else None
         return [samples, exits, solution]
 
     def actions(self) -> list[Item]:
         scene: Any = self.scene
         if (receive := self.send_samples) is None or not self._law_or_solution():
+            return []
+        if not scene.cards or not peaks.has_several(scene.cards[0], self._board.frame):
             return []
         (draw, when), count = self._sampler(), max(scene.settings.samples, SKETCH_SAMPLES)
 
@@ -190,7 +210,7 @@ class SDELab(Lab):
 
     def _law_or_solution(self) -> Any:
         """That on screen, if there is one."""
-        return None if self.scene is None or isinstance(self.scene.result, Study) else self.scene.result
+        return self.scene.result if self.scene and isinstance(self.scene.result, Solution | Law) else None
 
     def _sampler(self) -> tuple[Callable[[int], Array], str]:
         """A function that draws from the law on screen, and words for its time."""
@@ -208,4 +228,4 @@ class SDELab(Lab):
         scene = self.scene
         if scene is None or not scene.frames or scene.player != TIME:
             return 1.0
-        return self._board.frame / (len(scene.frames) - 1)
+        return scene.positions[self._board.frame]

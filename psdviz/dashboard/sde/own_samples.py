@@ -111,7 +111,7 @@ def _laid_over(scene: Scene, record: Record) -> Scene:
     finding, warning = _finding(study)
     return replace(
         scene,
-        verdict=scene.verdict.adding(f"Your samples{when} {finding}.", warning),
+        verdict=scene.verdict.adding(f"Your samples{when} {finding}.", warning, leads=True),
         extras={**scene.extras, study.kind: study},
         calls=(*scene.calls, printed(measure.attribute("table").method("to_string"))),
         figures=(*scene.figures, call("psdviz.plot", step, samples=columns)),

@@ -113,6 +113,31 @@ _JUMPS = {
         "Cauchy jumps, drift −x³",
         _STABLE | {"drift": "-x^3", "parameters": {}, "alpha": 1, "mean": 0, "std": 0.5, "t_end": 4},
     ),
+    "merton": Preset(
+        "Merton: a log price that may crash",
+        _POINT
+        | {"drift": "m", "parameters": {"m": 0.1}, "sigma": 0.2, "mean": 0, "t_end": 1}
+        | {"jumps": "poisson", "rate": 0.5, "jump_mean": -0.6, "jump_std": 0.15},
+    ),
+    "bursts": Preset(
+        "Gene expression in bursts",
+        {"drift": "-g*x", "parameters": {"g": 1}, "sigma": 0, "mean": 2, "std": 0.3, "t_end": 4, "above": 2}
+        | {"jumps": "poisson", "rate": 3, "jump_law": "exponential", "jump_mean": 0.5},
+    ),
+    "ruin": Preset(
+        "An insurer’s ruin",
+        _POINT
+        | _walls("absorbing", "0", "none", "")
+        | {"drift": "c", "parameters": {"c": 1.5}, "sigma": 0.3, "mean": 2, "t_end": 5, "above": 5}
+        | {"tol": 5e-3, "quantity": "exit_low"}
+        | {"jumps": "poisson", "jump_law": "exponential", "jump_mean": -1},
+    ),
+    "search": Preset(
+        "A search with resetting",
+        _POINT
+        | _walls("none", "", "absorbing", "1")
+        | {"drift": "0", "mean": 0, "t_end": 10, "jumps": "resetting"},
+    ),
 }
 _TWO_AXES = {
     "duffing": Preset(
@@ -168,4 +193,9 @@ PRESETS = {
     key: replace(preset, group=group) for group, presets in _GROUPS.items() for key, preset in presets.items()
 }
 # Where a sweep of a preset's parameter finds something happening, by the drift and the parameter.
-RANGES = {("a*x - x^3", "a"): (-1.0, 2.0), ("F - sin(x)", "F"): (0.0, 2.0), ("1/2 - x", "s"): (1.0, 3.5)}
+RANGES = {
+    ("v", "v"): (-3.0, 3.0),
+    ("a*x - x^3", "a"): (-1.0, 2.0),
+    ("F - sin(x)", "F"): (0.0, 2.0),
+    ("1/2 - x", "s"): (1.0, 3.5),
+}

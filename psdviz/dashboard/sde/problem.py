@@ -5,13 +5,14 @@ from typing import Any
 
 from psdviz.dashboard.sde import products, walls
 from psdviz.dashboard.state import Settings
+from psdviz.plots.sde.film import round_times
 from psdviz.sde import InputError, Solution, free_parameters
 from psdviz.sde.equation.formula.compiled import names_in
 from psdviz.sde.methods.options import fits_solver
 
 NEW_PARAMETER = 1.0  # the value of a name when it first appears in a formula
 SIGMA_MATRIX = (("sigma_formula", "sigma_xy"), ("sigma_yx", "sigma_formula_y"))
-FORMULA_NAMES = {"drift": "the drift", "drift_y": "the drift of y"}
+FORMULA_NAMES = {"drift": "the drift", "drift_y": "the drift of y", "rate": "the rate"}
 FORMULA_NAMES |= {name: "σ" for row in SIGMA_MATRIX for name in row}
 CONE = "interior-point"
 
@@ -27,6 +28,7 @@ def formulas(settings: Any) -> dict[str, str]:
     names = ["drift", "drift_y"][: settings.dim] if settings.source == "formula" else []
     dim = dimension(settings)
     names += [name for row in SIGMA_MATRIX[:dim] for name in row[:dim] if settings.noise == "state"]
+    names += ["rate"] * (settings.jumps != "none")
     names += [wall.place for wall in walls.in_use(settings, dim) if getattr(settings, wall.place).strip()]
     return {name: getattr(settings, name) for name in names}
 
@@ -73,7 +75,11 @@ def absorbs(settings: Any) -> bool:
     return any(wall.kind(settings) == "absorbing" for wall in walls.in_use(settings, dimension(settings)))
 
 
-def has_jumps(settings: Any) -> bool:
+def on_a_line(settings: Any) -> bool:
+    return dimension(settings) == 1
+
+
+def is_stable(settings: Any) -> bool:
     return settings.noise in ("stable", "both")
 
 
@@ -121,4 +127,7 @@ def reference_options(fit: Solution) -> dict[str, float]:
 
 
 def time_at(fit: Solution, position: float) -> float:
-    return float(min(fit.t_min + position * (fit.t_end - fit.t_min), fit.t_end))
+    """A link rounds the slider's position, which must still give the round time that it stopped on."""
+    t, stops = fit.t_min + position * (fit.t_end - fit.t_min), round_times(fit)
+    nearest = stops[abs(stops - t).argmin()]
+    return float(nearest if abs(nearest - t) < 1e-4 * fit.t_end else min(t, fit.t_end))

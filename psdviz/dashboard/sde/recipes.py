@@ -6,7 +6,7 @@ from typing import Any
 
 from psdviz.dashboard.calls import Call, call, constant, upload
 from psdviz.dashboard.record import Record
-from psdviz.dashboard.sde import drift_table, earlier, problem, walls
+from psdviz.dashboard.sde import drift_table, earlier, jumps, problem, walls
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError, Solution
 from psdviz.sde.equation.formula import GRID_AXES
@@ -98,6 +98,14 @@ def _formula(settings: Settings) -> Call:
 
 
 def _noise(settings: Settings) -> Call:
+    if settings.jumps == "none":
+        return _continual(settings)
+    dim = problem.dimension(settings)
+    silent = settings.noise == "brownian" and not any([settings.sigma, settings.sigma_y][:dim])
+    return jumps.noise(settings, dim) if silent else _continual(settings).plus(jumps.noise(settings, dim))
+
+
+def _continual(settings: Settings) -> Call:
     line = problem.dimension(settings) == 1
     if settings.noise == "state":
         reading = {"stratonovich": True} if settings.calculus == "stratonovich" else {}

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from psdviz._core.checks import Array
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
@@ -18,8 +19,8 @@ from psdviz.plots.sde.film import Film
 from psdviz.sde import Solution
 
 COARSE_FRAMES = {1: 11, 2: 6, 3: 6}  # by dimension
-WORTH_A_PREVIEW = 0.02  # seconds; if the coarse solve is quicker, the result follows too soon to show it
-QUICK = 0.2  # seconds; a solve that takes less is on screen in time without a preview
+WORTH_A_LOOK = 0.02  # seconds; if the coarse solve is quicker, the result follows too soon to show it
+QUICK = 0.5  # seconds; for less, a coarse result would delay the true one more than it helps
 
 
 def solved(settings: Settings, record: Record) -> tuple[Solve, Solution, Call]:
@@ -28,7 +29,7 @@ def solved(settings: Settings, record: Record) -> tuple[Solve, Solution, Call]:
     return solve, record.run(solve.solution), shown_law(solve, settings, record)
 
 
-def with_preview(
+def with_coarse_look(
     solve: Solve, settings: Settings, record: Record, first_look: Callable[[Solution, Film], Scene]
 ) -> Solution:
     """The solution. While it is refined, the first look at a coarse one is on show.
@@ -37,14 +38,14 @@ def with_preview(
     """
 
     def coarse(fit: Solution) -> None:
-        if fit.seconds > WORTH_A_PREVIEW:
+        if fit.seconds > WORTH_A_LOOK:
             detail = f"Its CDF error is roughly {fit.error_estimate:.0e}."
             scene = first_look(fit, Film.of(fit, COARSE_FRAMES[fit.sde.dim]))
             verdict = Verdict("info", "Coarse result, still refining", detail)
             record.show(replace(scene, verdict=verdict, extras={"coarse": True}))
 
     words = (value for value in settings.values() if isinstance(value, str))
-    family, observers = (with_preview, settings.dim, settings.tol, *words), {"on_update": coarse}
+    family, observers = (with_coarse_look, settings.dim, settings.tol, *words), {"on_update": coarse}
     with suppress(KeyError):
         observers = {} if WORKER.cache[family] < QUICK else observers
     fit: Solution = record.run(solve.solution, **observers)
@@ -83,8 +84,20 @@ def _new_film(fit: Solution, job: Job) -> Film:
 
 def stationary_cards(drawn: Sequence[Chart]) -> list[Chart]:
     density, *others = drawn
-    return [replace(density, title="Stationary density", wide=density.y.label != "State y"), *others]
+    return [replace(density, title="Stationary density"), *others]
 
 
 def scene_of(fit: Solution, cards: Sequence[Chart | Table], film: Film | None = None) -> Scene:
-    return Scene(fit, cards, verdicts.of_solution(fit), [f"t = {t:.3g}" for t in film.times] if film else [])
+    scene = Scene(fit, cards, verdicts.of_solution(fit))
+    return timed(scene, film.times) if film else scene
+
+
+def timed(scene: Scene, times: Array) -> Scene:
+    """With a frame for each of these times."""
+    stops = (times - times[0]) / (times[-1] - times[0])
+    return replace(
+        scene,
+        frames=[f"t = {t:.4g}" for t in times],
+        stops=stops.tolist(),
+        extras={**scene.extras, "times": times.tolist()},
+    )

@@ -5,6 +5,7 @@ from typing import Any
 import param
 
 from psdviz.dashboard.fields import Log, Named, NumberOrFormula, Numbers, Rows, Text
+from psdviz.dashboard.sde import problem
 from psdviz.dashboard.sde.presets import PRESETS
 from psdviz.dashboard.sde.traits import traits
 from psdviz.dashboard.state import Settings, State, ghosts, needs_file, sheet_number
@@ -14,8 +15,12 @@ ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
 VIEW_KEYS = [
     "solution",
     "exit",
+    "residual",
     "errors",
     "paths",
+    "modes",
+    "bridge",
+    "expectation",
     "quantities",
     "stationary",
     "sweep",
@@ -36,6 +41,8 @@ SWEEP = (
     "sweep_law",
     "sweep_axis",
 )
+DYNAMICS = ("mode_number", "record_axis", "bridge_end", "bridge_end_y", "payoff", "discount")
+MODES = 6
 FORMULA_HELP = "Type it as you would write it: x^3, 2x, sin(t), exp(-x). Any other name becomes a slider."
 SIGMA_HELP = "A formula in the state and t, such as 0.3*sqrt(x). Any other name becomes a slider."
 MIXING_HELP = "If x and y feel the same Brownian motion, their noises are correlated. " + SIGMA_HELP
@@ -59,10 +66,15 @@ def _circle(axis: str) -> param.Boolean:
     return param.Boolean(False, label=f"{axis} lives on a circle", doc=doc)
 
 
+def _end(axis: str) -> param.Number:
+    doc = f"Where {axis} is at T. Clear the box for a place in the upper tail of its law."
+    return param.Number(None, allow_None=True, bounds=ANY, softbounds=(-3, 3), label=f"End {axis}", doc=doc)
+
+
 class SDEState(State):
     presets = PRESETS
     kept = ("view", "samples", "seed", "ghosts", *OWN_SAMPLES)
-    outlook = (*kept, "position", "above", "below", "beta", "times", *SWEEP)
+    outlook = (*kept, "position", "above", "below", "beta", "times", *SWEEP, *DYNAMICS)
 
     preset: Any = param.Selector(
         objects={preset.title: key for key, preset in PRESETS.items()},
@@ -124,6 +136,37 @@ class SDEState(State):
         softbounds=(0.05, 2),
         label="Jump scale",
         doc="At α = 2 this is Brownian noise of σ = √2 × scale.",
+    )
+
+    jumps: Any = param.Selector(
+        objects={"No jumps": "none", "Jumps": "poisson", "Resetting": "resetting"},
+        label="Jumps",
+        doc="At random times, the state jumps by a random size, or is put back at a point.",
+    )
+    rate = NumberOrFormula(
+        "1", label="Rate", doc="How many come in unit time. The box also takes a formula, such as 1 + x^2."
+    )
+    jump_law: Any = param.Selector(
+        objects={"Normal": "normal", "Exponential": "exponential", "Uniform": "uniform"},
+        label="Law of the sizes",
+        doc="Exponential jumps all go the way of their mean.",
+    )
+    jump_mean = param.Number(
+        0.5, bounds=ANY, softbounds=(-2, 2), label="Mean size", doc="Below 0, jumps tend to go down."
+    )
+    jump_std = param.Number(
+        0.3,
+        bounds=POSITIVE,
+        softbounds=(0.02, 2),
+        label="Their s.d.",
+        doc="The standard deviation of the sizes.",
+    )
+    jump_axis: Any = param.Selector(objects={"x": "x", "y": "y"}, label="Along", doc="The axis that jumps.")
+    reset_to = param.Number(
+        0.0, bounds=ANY, softbounds=(-3, 3), label="Reset x to", doc="Where x starts again."
+    )
+    reset_to_y = param.Number(
+        0.0, bounds=ANY, softbounds=(-3, 3), label="Reset y to", doc="Where y starts again."
     )
 
     low_wall, low_at = _wall("Low wall"), _place("Low wall’s place")
@@ -238,12 +281,30 @@ class SDEState(State):
         doc="The interval's upper end. Leave it empty for none.",
     )
     beta = param.Number(
-        6.0,
+        4.0,
         bounds=(2, 40),
-        softbounds=(2, 20),
+        softbounds=(2, 7),
         step=0.5,
         label="Smoothness β",
-        doc="How many derivatives the density is assumed to have. It sets the dotted slope.",
+        doc="How many derivatives the rough test problem’s density has. More make its error fall faster.",
+    )
+
+    mode_number = param.Integer(
+        1,
+        bounds=(0, MODES - 1),
+        softbounds=(0, MODES - 1),
+        label="Mode k",
+        doc="The one whose shape is drawn. Mode 0 is the law that is left in the end.",
+    )
+    record_axis: Any = param.Selector(
+        objects={"x": "x", "y": "y"}, label="Spectrum of", doc="The axis whose fluctuations are recorded."
+    )
+    bridge_end, bridge_end_y = _end("x"), _end("y")
+    payoff = Text(
+        "max(x, 0)", label="Payoff f(x)", doc="What a path is worth at T. An absorbed one is worth 0."
+    )
+    discount = NumberOrFormula(
+        "0", label="Discount rate", doc="A number, or a formula in the state, t and the parameters."
     )
 
     ghosts = ghosts()
@@ -289,12 +350,14 @@ class SDEState(State):
             "Mean exit time": "exit_time",
             "Chance to leave by the low wall": "exit_low",
             "Chance to leave by the high wall": "exit_high",
+            "Spectral gap": "gap",
+            "Correlation time": "correlation_time",
         },
         label="Measure",
         doc="What to draw against the parameter.",
     )
     sweep_law: Any = param.Selector(
-        objects={"Stationary": "stationary", "At the end time": "end"},
+        objects={"Automatic": "auto", "Stationary": "stationary", "At the end time": "end"},
         label="Law",
         doc="Measure the law after a very long time, or that at T.",
     )
@@ -303,6 +366,10 @@ class SDEState(State):
     @classmethod
     def traits(cls, settings: Settings) -> dict[str, str]:
         return traits(settings)
+
+    @classmethod
+    def named_values(cls, settings: Settings) -> dict[str, float]:
+        return problem.parameters(settings)
 
     def holds_files(self) -> bool:
         return super().holds_files() or self.data is not None

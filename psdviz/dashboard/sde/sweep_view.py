@@ -9,7 +9,7 @@ from psdviz._core.study import Study
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
-from psdviz.dashboard.sde import problem, recipes, verdicts, walls
+from psdviz.dashboard.sde import jumps, problem, recipes, verdicts, walls
 from psdviz.dashboard.sde.presets import RANGES
 from psdviz.dashboard.state import Settings
 from psdviz.plots.registry import charts
@@ -17,7 +17,7 @@ from psdviz.sde import InputError
 from psdviz.sde.studies.parameters import doubts
 from psdviz.sde.studies.varying import OF_THE_NOISE
 
-PARAMETER_RANGE, NOISE_RANGE = (0.25, 2), (0.5, 2)  # times the present value
+PARAMETER_RANGE, NOISE_RANGE, RATE_RANGE = (0.25, 2), (0.5, 2), (0.2, 4)  # times the present value
 OF_A_LAW = ("density", "mean", "std", "variance", "probability", "velocity")
 USE_SOLVE = "Use solve for the law at a given time"  # the library's advice where nothing is stationary
 REDRAWS = 25  # how often a long sweep is drawn as it fills in
@@ -42,13 +42,25 @@ def knobs(settings: Any) -> dict[str, Knob]:
     if settings.noise in ("brownian", "both"):
         planar = {"sigma_x": ("σ on x", settings.sigma), "sigma_y": ("σ on y", settings.sigma_y)}
         sizes = planar if problem.dimension(settings) == 2 else {"sigma": ("Noise size σ", settings.sigma)}
-    if problem.has_jumps(settings):
+    if problem.is_stable(settings):
         sizes |= {"alpha": ("Index α", settings.alpha), "scale": ("Jump scale", settings.scale)}
+    if settings.jumps != "none" and not isinstance(rate := jumps.rate(settings), str):
+        sizes = {
+            "rate": ("Rate of resetting" if settings.jumps == "resetting" else "Rate of jumps", rate)
+        } | sizes
     for name, (label, value) in sizes.items():
-        usual = (1, 2) if name == "alpha" else _times(value or 1, NOISE_RANGE)
+        usual = (
+            (1, 2) if name == "alpha" else _times(value or 1, RATE_RANGE if name == "rate" else NOISE_RANGE)
+        )
         of_noise[OF_THE_NOISE * (name in of_formulas) + name] = Knob(label, value, *usual)
-    # An exit is usually studied against the noise.
-    return of_noise | of_formulas if problem.absorbs(settings) else of_formulas | of_noise
+    # Jumps and escapes are usually studied against the noise, and a choice against its drift.
+    escapes = (problem.absorbs(settings) and not _is_a_choice(settings)) or settings.jumps != "none"
+    return of_noise | of_formulas if escapes else of_formulas | of_noise
+
+
+def _is_a_choice(settings: Any) -> bool:
+    pair = walls.WALLS[axis(settings)]
+    return all(wall.kind(settings) == "absorbing" for wall in pair)
 
 
 def chosen(settings: Any) -> tuple[str, Knob]:
@@ -69,9 +81,14 @@ def quantities(settings: Any) -> list[str]:
         wall for wall in walls.in_use(settings, problem.dimension(settings)) if wall.axis == axis(settings)
     ]
     exits = ["exit_time", *(f"exit_{wall.side}" for wall in own if wall.kind(settings) == "absorbing")]
+    exits = exits[::-1] if _is_a_choice(settings) else exits
     turning = ["velocity"] * any(wall.kind(settings) == "periodic" for wall in own)
     leaves = problem.absorbs(settings) and not problem.depends_on_time(settings)
-    return [*(exits if leaves else ()), *turning, *(name for name in OF_A_LAW if name != "velocity")]
+    of_laws = [name for name in OF_A_LAW if name != "velocity"]
+    forgetting = ["gap"] * (not problem.depends_on_time(settings)) + ["correlation_time"] * may_settle(
+        settings
+    )
+    return [*(exits if leaves else ()), *turning, *of_laws, *forgetting]
 
 
 def quantity(settings: Any) -> str:
@@ -86,7 +103,15 @@ def may_settle(settings: Any) -> bool:
     return not problem.absorbs(settings) and not problem.depends_on_time(settings)
 
 
-def plan(settings: Settings) -> dict[str, Any]:
+def _settles(settings: Settings, record: Record) -> bool:
+    """Unless the user says which law to measure, it is the stationary one if this equation has one."""
+    if not may_settle(settings) or settings.sweep_law != "auto":
+        return may_settle(settings) and settings.sweep_law == "stationary"
+    aside = Record(record.job, settings)  # it is no part of the script
+    return not isinstance(aside.attempt(recipes.stationary(settings, aside)), ValueError)
+
+
+def plan(settings: Settings, record: Record) -> dict[str, Any]:
     """The arguments of the study, but for the equation and its tolerance."""
     name, knob = chosen(settings)
     if knob.low >= knob.high:
@@ -103,7 +128,7 @@ def plan(settings: Settings) -> dict[str, Any]:
     }
     if measured in ("exit_low", "exit_high"):
         options |= {"quantity": "exit_probability", "side": measured.removeprefix("exit_")}
-    if measured in OF_A_LAW and (settings.sweep_law == "end" or not may_settle(settings)):
+    if measured in OF_A_LAW and not _settles(settings, record):
         options["t"] = settings.t_end
     if measured == "probability":
         options["interval"] = problem.interval(settings)
@@ -111,7 +136,7 @@ def plan(settings: Settings) -> dict[str, Any]:
 
 
 def study(settings: Settings, record: Record, options: dict[str, Any] | None = None) -> Call:
-    sde, options = recipes.equation(settings, record), options or plan(settings)
+    sde, options = recipes.equation(settings, record), options or plan(settings, record)
     return call("psdviz.sde.studies.parameter_sweep", sde, **options, tol=settings.tol).named(
         "sweep", slow=True
     )
@@ -169,7 +194,7 @@ def _verdict(study: Study) -> Verdict:
 def _accuracy(quantity: str, rows: list[Any]) -> str:
     if quantity == "density":
         return ""
-    relative = quantity == "exit_time"
+    relative = quantity in ("exit_time", "gap", "correlation_time")
     worst = max(row["error"] / ((relative and row["value"]) or 1) for row in rows)
     return f", with {'relative ' * relative}errors up to about {worst:.0e}"
 

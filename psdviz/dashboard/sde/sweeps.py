@@ -1,32 +1,25 @@
 """The studies that each view of the SDE lab shows."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from psdviz.dashboard.calls import Call, call
-from psdviz.dashboard.sde.problem import has_jumps, has_walls, solve_options
+from psdviz.dashboard.sde.problem import has_walls, is_stable, solve_options
 from psdviz.dashboard.sde.recipes import Solve
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError
 
 
-class Sweep(NamedTuple):
-    """A call of `psdviz.sde.studies`, named after its kind of study, and the options of its plot."""
-
-    study: Call
-    style: Mapping[str, Any]
-
-
-def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Sweep]:
+def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Call]:
+    """Calls of `psdviz.sde.studies`, each named after its kind of study."""
     given = {} if settings.source == "saved" else solve_options(settings)
     problem, seed, law = (solve.sde, solve.t_end), settings.seed, solve.final_law()
-    alpha = settings.alpha if has_jumps(settings) else 2.0
+    alpha = settings.alpha if is_stable(settings) else 2.0
 
     def by_hand(*names: str) -> dict[str, Any]:
         return {name: given[name] for name in names if name in given}
 
     match settings.view:
-        case "solution":
+        case "solution" | "residual":
             return [_sweep("error_over_time", solve.solution, reference=truth)]
         case "errors":
             # By hand, both sweeps keep all else as the user set it, and so pass through the user's model.
@@ -44,7 +37,7 @@ def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Sweep]:
             return [_sweep("sampling_precision", law, rng=seed)]
         case "rates":
             return [
-                _sweep("convergence_rates", alpha=alpha, style={"beta": settings.beta}),
+                _sweep("convergence_rates", alpha=alpha, beta=settings.beta),
                 _sweep("error_against_work", *problem, rng=seed),
             ]
         case "laplacian":
@@ -58,5 +51,5 @@ def sweeps(settings: Settings, solve: Solve, truth: Call) -> list[Sweep]:
     return []
 
 
-def _sweep(kind: str, *args: Any, style: Mapping[str, Any] | None = None, **options: Any) -> Sweep:
-    return Sweep(call(f"psdviz.sde.studies.{kind}", *args, **options).named(kind, slow=True), style or {})
+def _sweep(kind: str, *args: Any, **options: Any) -> Call:
+    return call(f"psdviz.sde.studies.{kind}", *args, **options).named(kind, slow=True)

@@ -19,7 +19,9 @@ def with_times(scene: Scene, record: Record) -> Scene:
     if left_out := ", ".join(f"{t:g}" for t in asked if t not in times):
         problem = f"t = {left_out} is not drawn: the solution runs from {fit.t_min:.3g} to {fit.t_end:g}."
         scene = replace(
-            scene, problems={**scene.problems, "times": problem}, verdict=scene.verdict.adding(problem)
+            scene,
+            problems={**scene.problems, "times": problem},
+            verdict=scene.verdict.adding(problem, "A time is missing"),
         )
     if not times:
         return scene

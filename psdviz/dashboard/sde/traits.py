@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from psdviz.dashboard.sde import problem, sweep_view, walls
+from psdviz.dashboard.sde import jumps, problem, sweep_view, walls
 from psdviz.dashboard.state import Settings
 
 
@@ -14,7 +14,8 @@ def traits(settings: Settings) -> dict[str, str]:
         found |= {
             f"parameter {name}": f"{name} = {value:g}" for name, value in problem.parameters(settings).items()
         }
-    found |= _noise(settings) | {"walls": _walls(settings), "start": _start(settings)}
+    found |= _noise(settings) | jumps.traits(settings, problem.dimension(settings))
+    found |= {"walls": _walls(settings), "start": _start(settings)}
     found |= {"t_end": f"T = {settings.t_end:g}", "tol": f"tolerance {settings.tol:g}"} | _fit(settings)
     return found | _swept(settings)
 
@@ -25,6 +26,8 @@ def _swept(settings: Settings) -> dict[str, str]:
         name = sweep_view.chosen(settings)[0] if settings.view == "sweep" else ""
         if name in problem.parameters(settings):
             return {f"parameter {name}": ""}
+        if name.endswith("rate"):
+            return {"rate": ""}
         if name.endswith(("sigma", "alpha")) and settings.noise != "both":
             return {"noise": ""}
     return {}
@@ -53,7 +56,7 @@ def _noise(settings: Settings) -> dict[str, str]:
     sigma, alpha = f"σ = {_numbers(settings, 'sigma', 'sigma_y')}", f"α = {settings.alpha:g}"
     noise = {"brownian": sigma, "stable": alpha, "both": f"{sigma} and {alpha}"}[settings.noise]
     return {"noise": noise} | (
-        {"scale": f"jump scale {settings.scale:g}"} if problem.has_jumps(settings) else {}
+        {"scale": f"jump scale {settings.scale:g}"} if problem.is_stable(settings) else {}
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from psdviz._core.study import Study
 from psdviz._core.text import percent
 from psdviz.dashboard.scene import Verdict
+from psdviz.dashboard.sde.by_hand import advice
 from psdviz.dashboard.sde.glossary import GLOSSARY, without_code
 from psdviz.dashboard.words import reworded
 from psdviz.plots.sde.agreement import Agreement
@@ -40,7 +41,7 @@ def of_solution(fit: Solution, errors: Study | None = None) -> Verdict:
     # Only a model held to a box can lose mass. Any other's total means nothing, as each law is normalised.
     lost = 1 - fit.mass(fit.t_end) if {"eta", "domain"} & fit.options.keys() else 0
     loss = f" The model has lost {lost:.1%} of its mass by the end." if lost > NOTABLE_LOSS else ""
-    return replace(verdict, detail=verdict.detail + loss, facts=_facts(fit))
+    return replace(verdict, detail=verdict.detail + loss, facts=facts_of(fit))
 
 
 def of_exit(
@@ -51,13 +52,14 @@ def of_exit(
 ) -> Verdict:
     """Covers the exit over all time too. What is None is still to come, and an error says why it will not."""
     measured = _measured_exits(fit, reference) if isinstance(reference, Reference) else None
-    verdict = _with_late_doubt(replace(_trust(fit, measured), facts=_facts(fit)), fit)
+    verdict = _with_late_doubt(replace(_trust(fit, measured), facts=facts_of(fit)), fit)
     if isinstance(passage, FirstPassage):
         verdict = _with_passage(verdict, passage)
     for missing in (passage, reference, crowd):
         verdict = verdict.adding(in_words(missing)) if isinstance(missing, ValueError) else verdict
     if not isinstance(crowd, Paths) or reference is None:
         return verdict
+    verdict = with_paths(verdict, crowd)
     agreement = Agreement.of_exits(fit, crowd)
     if not measured:
         return with_agreement(verdict, fit, agreement)
@@ -76,11 +78,10 @@ def against_paths(verdict: Verdict, fit: Solution, agreement: Agreement | ValueE
 def of_stationary(law: Law, tol: float) -> Verdict:
     detail = f"The equation settles into this law. Its CDF error is about {rough(law.error_estimate)}"
     if law.converged:
-        verdict = Verdict("good", "Converged", f"{detail}, within the tolerance of {tol:g}.")
+        verdict = converged(law.error_estimate, tol, f"{detail}, within the tolerance of {tol:g}.")
     else:
-        verdict = missed(
-            law.error_estimate, f"{detail}, above {tol:g}. Raise the tolerance, or use more noise."
-        )
+        remedy = "Raise the tolerance, or use more noise."
+        verdict = missed(law.error_estimate, f"{detail}, above {tol:g}. {remedy}", remedy)
     return replace(verdict, facts="The model is a projection of a grid solution.")
 
 
@@ -93,11 +94,12 @@ def _trust(fit: Solution, measured: Measured | None) -> Verdict:
         estimate += f" ({rough(measured.error)}{measured.where} against the {name})"
         if fit.converged and measured.error > fit.tol + 3 * measured.reference_error:
             doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
-            return Verdict("warning", "The reference disagrees", doubt)
+            gist = f"The two differ by {rough(measured.error)}, so one of them misses the tolerance."
+            return Verdict("warning", "The reference disagrees", doubt, gist=gist)
     if fit.converged:
-        return Verdict("good", "Converged", f"{estimate}, within the tolerance of {fit.tol:g}.")
-    remedy = reworded(fit.remedy, GLOSSARY)
-    return missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}")
+        return converged(fit.error_estimate, fit.tol, f"{estimate}, within the tolerance of {fit.tol:g}.")
+    remedy = reworded(advice(fit), GLOSSARY)
+    return missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}", remedy)
 
 
 def _measured(fit: Solution, errors: Study) -> Measured | None:
@@ -132,11 +134,20 @@ def _with_passage(verdict: Verdict, passage: FirstPassage) -> Verdict:
     if not passage.converged:
         verdict = verdict.adding(f"{error}: raise the tolerance, or use more noise.", "Tolerance missed")
     if (never := 1 - passage.probability()) > passage.tol:
-        return verdict.adding(f"Exit is not certain: {percent(never)} never leave, so the mean is infinite.")
+        uncertain = f"Exit is not certain: {percent(never)} never leave, so the mean is infinite."
+        return verdict.adding(uncertain, leads=True)
     if np.isinf(passage.std):
         lacking = "mean" if np.isinf(passage.mean) else "variance"
-        return verdict.adding(f"Some paths wander so far that the exit time has no finite {lacking}.")
+        return verdict.adding(
+            f"Some paths wander so far that the exit time has no finite {lacking}.", leads=True
+        )
     return verdict
+
+
+def with_paths(verdict: Verdict, paths: Paths) -> Verdict:
+    """Covers simulated paths that are drawn."""
+    said = f"The simulation: {reworded(paths.message[:1].lower() + paths.message[1:], GLOSSARY)}"
+    return verdict.adding(said, "" if paths.converged else "The paths are in doubt")
 
 
 def with_agreement(verdict: Verdict, fit: Solution, agreement: Agreement) -> Verdict:
@@ -154,17 +165,23 @@ def in_words(error: ValueError) -> str:
     return reworded(without_code(str(error)), GLOSSARY)
 
 
-def missed(error: float, detail: str) -> Verdict:
+def converged(error: float, tol: float, detail: str) -> Verdict:
+    gist = f"Probabilities are right to about {error:.1g}, within the tolerance of {tol:g}."
+    return Verdict("good", "Converged", detail, gist=gist)
+
+
+def missed(error: float, detail: str, remedy: str) -> Verdict:
+    gist = f"Probabilities may be off by {rough(error)}. {remedy}".strip()
     if error < USELESS:
-        return Verdict("warning", "Tolerance missed", detail)
-    return Verdict("bad", "Poor fit", detail)
+        return Verdict("warning", "Tolerance missed", detail, gist=gist)
+    return Verdict("bad", "Poor fit", detail, gist=gist)
 
 
 def rough(error: float) -> str:
     return f"{error:.1e}" if error < 0.01 else f"{error:.2g}"
 
 
-def _facts(fit: Solution) -> str:
+def facts_of(fit: Solution) -> str:
     size = " × ".join(map(str, largest_shape(fit.windows)))
     count = len(fit.windows)
     model = f"{count} windows of up to {size} centres" if count > 1 else f"{size} centres"

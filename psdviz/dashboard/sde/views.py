@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from psdviz._core.study import Study
 from psdviz.dashboard.calls import constant
 from psdviz.dashboard.record import Record
-from psdviz.dashboard.scene import Scene, View
-from psdviz.dashboard.sde import drift_table, kept, problem, recipes, simulated, verdicts
-from psdviz.dashboard.sde.exit_view import exit_view
-from psdviz.dashboard.sde.own_samples import with_own_samples
+from psdviz.dashboard.scene import Scene
+from psdviz.dashboard.sde import drift_table, problem, recipes, simulated, verdicts
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.sde.scenes import (
     charts_of,
@@ -20,11 +19,9 @@ from psdviz.dashboard.sde.scenes import (
     shown_law,
     solved,
     stationary_cards,
-    with_preview,
+    with_coarse_look,
 )
-from psdviz.dashboard.sde.sweep_view import sweep_view
 from psdviz.dashboard.sde.sweeps import sweeps
-from psdviz.dashboard.sde.times import with_times
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Axis, Chart, Table
 from psdviz.plots.registry import charts
@@ -40,47 +37,60 @@ LEVEL, DRAWS = "Level", "Draws"  # the players that do not run through time
 
 
 def solution_view(settings: Settings, record: Record) -> Scene:
-    """The density comes first, then samples and the residual, then the reference and the errors."""
-
-    solve = recipes.solve(settings, record)
+    """The density comes first, then samples, then the reference. A fit by hand is shown with its errors."""
+    solve, by_hand = recipes.solve(settings, record), settings.mode == "hand" and settings.source != "saved"
     drawn = {"t": SHOWN_TIME, "samples": settings.samples, "rng": settings.seed}
     record.plot(solve.solution, **drawn)
     shown_law(solve, settings, record)
-    fit = with_preview(solve, settings, record, _first_look)
+    fit = with_coarse_look(solve, settings, record, partial(_first_look, by_hand))
     film = film_of(fit, record)
-    record.show(first := _first_look(fit, film))
+    record.show(first := _first_look(by_hand, fit, film))
+
     count = settings.samples if film.dim == 1 else min(settings.samples, PLANE_SAMPLES)
     samples = []
     for frame in range(len(film.laws)):
         record.job.progress(frame / len(film.laws), "Drawing samples")
         samples.append(laws.Sampled.of(film, frame, count, settings.seed))
     cards = {card.title: card for card in first.cards}
-    errors = cards.pop(first.cards[-1].title)
-    if solutions.has_residual_chart(fit):
+    errors = [cards.pop(first.cards[-1].title)] if by_hand else []
+    if by_hand and solutions.has_residual_chart(fit):
         cards["Residual"] = solutions.residual_chart(fit, film)
     cards |= {chart.title: chart for chart in solutions.velocity_charts(fit, film)}
 
-    def with_references(references: Sequence[Any], *more: Chart | Table) -> Scene:
-        cards.update({chart.title: chart for chart in laws.film_charts(film, references, samples, fit.sde)})
+    def with_references(references: Sequence[Any], *more: Chart | Table, read: bool = True) -> Scene:
+        for chart in laws.film_charts(film, references, samples, fit.sde):
+            cards[chart.title] = laws.with_readings(chart, film) if read else chart
         return replace(first, cards=[*cards.values(), *more])
 
-    record.show(with_references([None] * len(film.laws), errors))
+    record.show(with_references([None] * len(film.laws), *errors, read=False))
     truth = record.run(reference := solve.reference(fit))
-    if truth is None:
-        if isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
-            return replace(with_references([]), verdict=verdicts.against_paths(first.verdict, fit, crowd))
+    if truth:
+        record.plot(solve.solution, **drawn, reference=reference)
+        scene = with_references([truth.at(t) for t in film.times])
+        checked = _add_studies(scene, solve, settings, record, stepwise=False)
+    elif isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
+        return replace(with_references([]), verdict=verdicts.against_paths(first.verdict, fit, crowd))
+    else:
         record.plot(solve.solution, **drawn, paths=crowd[0])
-        return _add_agreement(with_references([crowd[1].at(t) for t in film.times]), film, crowd[1])
-    record.plot(solve.solution, **drawn, reference=reference)
-    scene = with_references([truth.at(t) for t in film.times])
-    return _add_studies(scene, solve, settings, record, stepwise=False)
+        scene = with_references([crowd[1].at(t) for t in film.times])
+        checked = _add_agreement(scene, film, crowd[1])
+    return checked if by_hand else replace(checked, cards=scene.cards)
+
+
+def residual_view(settings: Settings, record: Record) -> Scene:
+    solve, fit, _ = solved(settings, record)
+    film = film_of(fit, record)
+    residual = [solutions.residual_chart(fit, film)] if solutions.has_residual_chart(fit) else []
+    record.plot(solve.solution, t=SHOWN_TIME)
+    return _with_errors(scene_of(fit, residual, film if film.dim == 2 else None), solve, settings, record)
 
 
 def paths_view(settings: Settings, record: Record) -> Scene:
     solve, fit, law = solved(settings, record)
-    film, cards = film_of(fit, record), []
+    film, cards, verdict = film_of(fit, record), [], verdicts.of_solution(fit)
     if has_drift(fit.sde):
-        paths = simulated.few(solve, fit, settings.seed)
+        paths = simulated.few(solve, settings.seed)
+        verdict = verdicts.with_paths(verdict, record.run(paths))
         cards = [solutions.with_cursor(chart, film) for chart in charts_of(paths, record)]
     if laws.has_tails(film):
         truth = record.run(solve.reference(fit))
@@ -89,7 +99,9 @@ def paths_view(settings: Settings, record: Record) -> Scene:
     else:
         cards += laws.film_charts(film, sde=fit.sde)[:1]
     record.plot(law, tails=True, **{"sde": solve.sde} if fit.sde.walls else {})
-    return scene_of(fit, [replace(card, wide=film.dim == 1) for card in cards], film)
+    return replace(
+        scene_of(fit, [replace(card, wide=film.dim == 1) for card in cards], film), verdict=verdict
+    )
 
 
 def quantities_view(settings: Settings, record: Record) -> Scene:
@@ -115,7 +127,10 @@ def stationary_view(settings: Settings, record: Record) -> Scene:
     record.print(stationary)
     walls = {"sde": recipes.equation(settings, record)} if problem.has_walls(settings) else {}
     drawn = {"samples": settings.samples, "tails": True, **walls, "rng": settings.seed}
-    cards = stationary_cards(charts_of(stationary, record, **drawn))
+    film = Film([law])
+    cards = stationary_cards(
+        [laws.with_readings(one, film) for one in charts_of(stationary, record, **drawn)]
+    )
     return Scene(law, cards, verdicts.of_stationary(law, settings.tol))
 
 
@@ -160,81 +175,40 @@ def sweeps_view(settings: Settings, record: Record) -> Scene:
 
 
 def errors_view(settings: Settings, record: Record) -> Scene:
-    """Without a reference, simulated paths are all that there is to measure against."""
     solve, fit, _ = solved(settings, record)
-    record.show(_add_blanks(scene := scene_of(fit, []), solve, settings))
+    return _with_errors(scene_of(fit, []), solve, settings, record)
+
+
+def _with_errors(scene: Scene, solve: Solve, settings: Settings, record: Record) -> Scene:
+    """Without a reference, simulated paths are all that there is to measure against."""
+    fit = scene.result
+    record.show(_add_blanks(scene, solve, settings))
     if record.run(solve.reference(fit)):
         return _add_studies(scene, solve, settings, record)
-    if isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
+    if not isinstance(crowd := simulated.crowd(solve, fit, settings.seed, record), ValueError):
+        record.plot(solve.solution, paths=crowd[0])
+        return _add_agreement(scene, film_of(fit, record), crowd[1])
+    if not scene.cards:
         raise ValueError(f"{verdicts.NO_REFERENCE} {crowd}")
-    record.plot(solve.solution, paths=crowd[0])
-    return _add_agreement(scene, film_of(fit, record), crowd[1])
+    return replace(scene, verdict=verdicts.against_paths(scene.verdict, fit, crowd))
 
 
-VIEWS = {
-    "solution": View(
-        "Solution",
-        solution_view,
-        "The density, its samples and its residual.",
-        overlays=(with_times, kept.LAWS, with_own_samples),
-    ),
-    "exit": View(
-        "Exit",
-        exit_view,
-        "When paths meet an absorbing wall, and which one.",
-        overlays=(with_times, kept.LAWS),
-    ),
-    "errors": View("Errors", errors_view, "The error against time, samples, model size and bandwidth."),
-    "paths": View(
-        "Paths and tails",
-        paths_view,
-        "Single runs of the equation, and the chance of rare events.",
-        overlays=(kept.TAILS,),
-    ),
-    "quantities": View(
-        "Moments",
-        quantities_view,
-        "Moments, the probability of an interval, and the current.",
-        overlays=(kept.QUANTITIES,),
-    ),
-    "stationary": View(
-        "Stationary",
-        stationary_view,
-        "The law after a very long time.",
-        overlays=(kept.STATIONARY, with_own_samples),
-    ),
-    "sweep": View(
-        "Sweep",
-        sweep_view,
-        "How a quantity, or the whole law, depends on a parameter.",
-        overlays=(kept.SWEPT,),
-    ),
-    "sampler": View("Sampler", sampler_view, "The bisection sampler level by level, and its cost.", LEVEL),
-    "rates": View("Rates", sweeps_view, "The paper's rates, and a race against other methods."),
-    "laplacian": View(
-        "Jump operator", laplacian_view, "Three ways to compute the fractional Laplacian.", DRAWS
-    ),
-    "table": View("Drift table", table_view, "A drift that is known only at some points."),
-    "linear": View("Linear fit", sweeps_view, "The same fit without the sum of squares."),
-}
-
-
-def _first_look(fit: Solution, film: Film) -> Scene:
+def _first_look(by_hand: bool, fit: Solution, film: Film) -> Scene:
     """The Solution view, with only what is quick to compute filled in."""
     frames = len(film.laws)
     cards = laws.film_charts(film, [None] * frames, [laws.Sampled.none(film.dim)] * frames, fit.sde)
     cards += [solutions.space_time_chart(film, fit.sde)] if film.dim == 1 else []
-    if solutions.has_residual_chart(fit):
+    if by_hand and solutions.has_residual_chart(fit):
         cards.append(replace(cards[-1 if film.dim == 1 else 0], title="Residual", layers=[], caption=""))
     cards += [solutions.with_cursor(exits.survival_chart(fit), film)] if fit.sde.absorbs else []
     if solutions.has_velocity_chart(fit):
         cards.append(Chart("Mean velocity", solutions.time_axis(film), Axis("Velocity"), []))
-    return scene_of(fit, [*cards, *charts(Study("error_over_time", (), 0, 1))], film)
+    return scene_of(fit, [*cards, *(charts(Study("error_over_time", (), 0, 1)) if by_hand else ())], film)
 
 
 def _add_agreement(scene: Scene, film: Film, paths: Paths) -> Scene:
     agreement = Agreement.of_laws(film, paths)
-    verdict = verdicts.against_paths(scene.verdict, scene.result, agreement)
+    verdict = verdicts.against_paths(verdicts.with_paths(scene.verdict, paths), scene.result, agreement)
     cards = [*scene.cards, agreement_chart(agreement)]
     return replace(scene, cards=cards, verdict=verdict, extras={"agreement": agreement})
 
@@ -242,7 +216,7 @@ def _add_agreement(scene: Scene, film: Film, paths: Paths) -> Scene:
 def _add_blanks(scene: Scene, solve: Solve, settings: Settings) -> Scene:
     """The empty charts of the view's studies."""
     planned = sweeps(settings, solve, solve.reference(scene.result))
-    blanks = [chart for study, style in planned for chart in charts(Study(study.name, (), 0, 1), **style)]
+    blanks = [chart for study in planned for chart in charts(Study(study.name, (), 0, 1))]
     return replace(scene, cards=[*scene.cards, *blanks])
 
 
@@ -252,10 +226,10 @@ def _add_studies(
     """Add the view's studies to the scene, one after another. If `stepwise`, show each as it grows."""
     truth = solve.reference(scene.result)
     planned = sweeps(settings, solve, truth)
-    found = {study.name: Study(study.name, (), 0, 1) for study, _ in planned}
+    found = {study.name: Study(study.name, (), 0, 1) for study in planned}
 
     def so_far() -> Scene:
-        cards = [chart for study, style in planned for chart in charts(found[study.name], **style)]
+        cards = [chart for study in planned for chart in charts(found[study.name])]
         verdict = verdicts.of_solution(scene.result, found.get("error_over_time"))
         return replace(scene, cards=[*scene.cards, *cards], verdict=verdict, extras={**scene.extras, **found})
 
@@ -266,9 +240,9 @@ def _add_studies(
 
     if stepwise:
         record.show(so_far())
-    for study, style in planned:
+    for study in planned:
         if "reference" in study.options and record.run(truth) is None:
             raise ValueError(f"{verdicts.NO_REFERENCE} This view needs one to measure errors against.")
-        record.plot(study, **style)
+        record.plot(study)
         grown(record.study(study, grown))
     return so_far()

@@ -77,7 +77,11 @@ class Dragging:
         self._state = state
 
     def hint(self, scene: Scene) -> str:
-        return "" if scene.settings.source == "saved" else "Drag a wall to move it."
+        return (
+            ""
+            if scene.settings.source == "saved" or scene.settings.view == "bridge"
+            else "Drag a wall to move it."
+        )
 
     def moved(self, scene: Scene, handle: str, start: float, end: float) -> None:
         wall = next(wall for pair in WALLS for wall in pair if handle_of(wall.key) == handle)

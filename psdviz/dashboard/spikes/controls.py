@@ -10,6 +10,8 @@ from psdviz.dashboard.spikes import recipes, rows
 from psdviz.dashboard.spikes.state import preset_for
 from psdviz.dashboard.spikes.views import OWN_LAYOUT, SINGLE
 
+TABLE = "Positions and amplitudes"
+
 
 def sidebar(lab: Lab) -> list[Item | None]:
     kept = compare.rows(lab)
@@ -22,7 +24,7 @@ def sidebar(lab: Lab) -> list[Item | None]:
         ),
         form.section("True spikes", *_layout_controls(lab)),
         form.section("Recovery" if lab.state.view in SINGLE else "Study", *_for_view(lab)),
-        _table(lab),
+        None if lab.state.view in SINGLE + OWN_LAYOUT else form.section(TABLE, *table(lab)),
         form.section("Compare", *kept, folded=not lab.state.ghosts) if any(kept) else None,
     ]
 
@@ -91,9 +93,7 @@ def _squeezed(lab: Lab) -> Item | None:
     return form.note(f"Lowered to {used:g}, so that the spikes fit.") if used < lab.state.separation else None
 
 
-def _table(lab: Lab) -> Item | None:
-    if lab.state.view in OWN_LAYOUT:
-        return None
+def table(lab: Lab) -> list[Item]:
     dim, shown = lab.state.dim, _rows(lab)
     phased = len(shown[0]) > dim + 1 if shown else False
     columns = [*axis_names(dim), "Amplitude", *["Phase °"] * phased]
@@ -101,12 +101,11 @@ def _table(lab: Lab) -> Item | None:
     def add() -> None:
         _own(lab, rows.with_another(shown, recipes.operator(lab.settings()).run()))
 
-    return form.section(
-        "Positions and amplitudes",
+    return [
         form.control(lab.state.param["spikes"], shown, partial(_own, lab), columns=columns, bare=True),
         form.button("Add a spike", add, "Adds a spike of amplitude 1 where there is most room."),
         *map(form.note, _remarks(lab)),
-    )
+    ]
 
 
 def _rows(lab: Lab) -> list[rows.Row]:

@@ -12,6 +12,7 @@ from psdviz.plots.spikes.summaries import crossing, summarised
 
 FLAT = 1.5  # Values within this factor of each other show no trend.
 POWER_LAW = 2.0  # Values within this factor of a fitted power follow it.
+BEND = 0.5  # The slopes of the two halves of a power law differ by less than this share of the steeper.
 NO_THEOREM = "The precertificate is degenerate, so Theorem 1 does not apply."
 
 
@@ -103,10 +104,13 @@ def _trend(study: Study, column: str, setting: str, symbol: str) -> str:
     medians, levels = summarised(study, column, setting, summary=np.median), study.details[setting]
     if medians.max() <= FLAT * medians.min():
         return f"stays near {np.median(medians):.2g} for every {symbol} tried"
-    if (medians > 0).all():
+    if (medians > 0).all() and len(medians) > 2:
         x, y = np.log(levels), np.log(medians)
         line = np.polyfit(x, y, 1)
-        if np.abs(y - np.polyval(line, x)).max() <= np.log(POWER_LAW):
+        half = len(x) // 2
+        early, late = (np.polyfit(x[part], y[part], 1)[0] for part in (slice(half + 1), slice(half, None)))
+        straight = abs(early - late) <= BEND * max(abs(early), abs(late))
+        if straight and np.abs(y - np.polyval(line, x)).max() <= np.log(POWER_LAW):
             return f"goes as {symbol} to the power {line[0]:.2f}"
     first, last = (f"{medians[end]:.2g} at {symbol} = {levels[end]:g}" for end in (0, -1))
     return f"goes from {first} to {last}, and not as a power"

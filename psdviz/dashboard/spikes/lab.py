@@ -6,11 +6,12 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.study import Study
+from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.spikes import controls, recipes, rows, sheets
 from psdviz.dashboard.spikes.state import SpikeState
-from psdviz.dashboard.spikes.views import SHOWN_ITERATION, VIEWS
+from psdviz.dashboard.spikes.views import SHOWN_ITERATION, SINGLE, VIEWS
 from psdviz.plots.spikes.canvas import Canvas
 from psdviz.plots.spikes.recoveries import TRUTH, replayed
 
@@ -63,11 +64,14 @@ class SpikeLab(Lab):
     state_type = SpikeState
     views = VIEWS
     editable = TRUTH
-    invitation = "Drag a square. Click or tap to add one, or select one to delete it."
+    invitation = "Drag a square, or elsewhere to zoom. Click to add one, or select one to delete it."
     glossary = GLOSSARY
 
     def controls(self) -> list[Item | None]:
         return controls.sidebar(self)
+
+    def beside(self) -> list[Item]:
+        return [form.note("True spikes", "title"), *controls.table(self)] if self.state.view in SINGLE else []
 
     def field_of(self, error: ValueError) -> str | None:
         state, argument = self.state, super().field_of(error)

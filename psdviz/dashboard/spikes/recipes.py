@@ -75,9 +75,16 @@ def truth(settings: Settings) -> Call:
 def truth_rows(settings: Settings) -> list[rows.Row]:
     """The true spikes as the table has them: the user's own, or those of the layout."""
     if settings.layout != "custom":
-        return rows.of_spikes(truth(settings).run(), settings.signs == "phase" or settings.kind == "complex")
+        return rows.of_spikes(
+            _placed(truth(settings)), settings.signs == "phase" or settings.kind == "complex"
+        )
     periodic = settings.operator == "fejer"
     return rows.on_torus(settings.spikes, settings.dim) if periodic else list(settings.spikes)
+
+
+@lru_cache(maxsize=16)  # each move of a held spike asks, on the event loop
+def _placed(layout: Call) -> spikes.Spikes:
+    return layout.run()
 
 
 def separation(settings: Settings) -> float:

@@ -60,6 +60,12 @@ def recovery(settings: Settings, record: Record) -> Scene:
     return Scene(result, [spikes, measurements, certificate, both], _verdict(result, **extras), extras=extras)
 
 
+def preview(settings: Settings, record: Record, shown: Scene) -> list[Chart]:
+    """The experiment is quick enough as it is, but the browser has time for only two plots."""
+    _, result, extras = _experiment(settings, record)
+    return experiment_charts(result, **extras, **style(settings))[:2]
+
+
 def iterations(settings: Settings, record: Record) -> Scene:
     trial, result, extras = _experiment(settings, record)
     shown = trial.attribute("recovery").attribute("iterations").item(SHOWN_ITERATION).named("step")
@@ -99,6 +105,7 @@ VIEWS = {
         recovery,
         "The true and recovered spikes, with the certificate that explains the outcome.",
         overlays=(kept.EXPERIMENTS,),
+        preview=preview,
     ),
     "iterations": View("Iterations", iterations, "Step through the solver."),
     "path": View("λ path", study, "The solution for every λ."),
@@ -113,6 +120,13 @@ VIEWS = {
         overlays=(kept.STUDIES,),
     ),
 }
+GROUPS = {
+    "Solve": SINGLE,
+    "Penalty": ("path", "region"),
+    "Success": ("measurements", "separation"),
+    "Theory": ("noise", "limit"),
+}
+VIEWS |= {key: replace(VIEWS[key], group=group) for group, keys in GROUPS.items() for key in keys}
 
 
 def _experiment(settings: Settings, record: Record) -> tuple[Call, Experiment, dict[str, Any]]:
@@ -130,7 +144,7 @@ def _verdict(result: Experiment, truth: Spikes) -> Verdict:
     if len(truth) != len(result.truth):
         detail += f" Added up, the table is {counted(len(result.truth), 'spike')}, not {len(truth)}."
     if result.certified:
-        return Verdict("good", result.outcome, detail)
+        return Verdict("good", result.outcome, detail, gist=f"{detail.partition('. ')[0].removesuffix('.')}.")
     return Verdict("warning" if result.score.exact else "bad", result.outcome, detail)
 
 

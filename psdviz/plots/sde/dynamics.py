@@ -8,14 +8,15 @@ import scipy
 from numpy.typing import ArrayLike
 
 from psdviz._core import checks
-from psdviz._core.checks import Array
+from psdviz._core.checks import Array, Seed
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
 from psdviz.plots.sde.paths import paths_charts
+from psdviz.plots.sde.spectra import corner, periodogram
 from psdviz.plots.sde.states import POINTS, state_chart, state_grid
 from psdviz.plots.sde.walls import TIME, circles, with_walls
-from psdviz.sde import Point
+from psdviz.sde import Paths, Point
 from psdviz.sde.dynamics import Autocorrelation, Bridge, Expectation, Modes
 from psdviz.sde.equation.formula import AXES
 
@@ -81,8 +82,13 @@ def _shape_chart(
 
 
 @draws(Autocorrelation)
-def correlation_charts(found: Autocorrelation) -> list[Chart]:
-    return [autocorrelation_chart(found), spectrum_chart(found)]
+def correlation_charts(found: Autocorrelation, *, paths: Paths | None = None, axis: int = 0) -> list[Chart]:
+    """`paths`, kept at even times, add the periodogram of their `axis`."""
+    spectrum = spectrum_chart(found)
+    if paths:
+        measured = marks.points(*periodogram(paths, axis), "samples", "Simulated", size=5)
+        spectrum = replace(spectrum, layers=[measured, *spectrum.layers])
+    return [autocorrelation_chart(found), spectrum]
 
 
 def autocorrelation_chart(found: Autocorrelation) -> Chart:
@@ -103,8 +109,10 @@ def spectrum_chart(found: Autocorrelation) -> Chart:
     shown = (power > power.max() / 10**DECADES) | (frequencies * power > (frequencies * power).max() / 300)
     last = np.flatnonzero(shown)[-1] + 1
     layers = [marks.line(frequencies[:last], power[:last], "model", "Spectrum")]
+    layers.append(marks.verticals(halved := corner(found), "guide", "Corner", line_width=2))
+    caption = f"One-sided, so its area is the variance. At the corner, {halved:.3g}, it is half of its peak."
     x, y = Axis("Frequency, in cycles per unit time", log=True), Axis("Power per unit frequency", log=True)
-    return Chart(f"Spectrum of {found.name}", x, y, layers, "One-sided, so its area is the variance.")
+    return Chart(f"Spectrum of {found.name}", x, y, layers, caption)
 
 
 @draws(Expectation)
@@ -136,11 +144,11 @@ def _payoff(value: Expectation) -> Layer:
 
 
 @draws(Bridge)
-def bridge_charts(tied: Bridge, *, shown: int = 8) -> list[Chart]:
+def bridge_charts(tied: Bridge, *, shown: int = 8, rng: Seed = 0) -> list[Chart]:
     """For each axis, its quantiles over time under `shown` paths; and in the plane, the paths themselves."""
     sde = tied.sde
     drawn = sde.dim == 1 or not sde.noise_terms.jumps
-    charts = paths_charts(tied.simulate(shown, rng=0), shown=shown) if drawn else []
+    charts = paths_charts(tied.simulate(shown, rng=rng), shown=shown) if drawn else []
     caption = "Where the paths are that end at the marked point, and some of them."
     over_time = [
         Chart(

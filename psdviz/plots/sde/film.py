@@ -8,9 +8,11 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.plots.chart import Range
+from psdviz.plots.sde.spread import centre_and_spread
 from psdviz.sde import Solution
 
-FRAMES = {1: 51, 2: 21, 3: 11}  # by dimension
+FRAMES = {1: 51, 2: 21, 3: 11}  # about, by dimension
+ROUND_STEPS = (1, 2, 4, 5, 10)
 FAINT = 0.006  # of a law's peak: a lower density cannot be told from zero on screen
 PROBES = 1 / (1 + np.exp(-np.linspace(-7.5, 7.5, 41)))  # quantiles, closer together in the tails
 SCOUTS = 9  # frames whose quantiles set the view; the frames between them differ little
@@ -29,7 +31,8 @@ class Film:
 
     @classmethod
     def of(cls, solution: Solution, frames: int | None = None) -> "Film":
-        times = np.linspace(solution.t_min, solution.t_end, frames or FRAMES[solution.sde.dim])
+        """At so many even times, or by default at those of `round_times`."""
+        times = np.linspace(solution.t_min, solution.t_end, frames) if frames else round_times(solution)
         return cls([solution.at(t) for t in times], times)
 
     @cached_property
@@ -71,9 +74,27 @@ class Film:
         return np.array([law.pdf(x) for law, x in zip(self.laws, self.grids, strict=True)])
 
     @cached_property
+    def readings(self) -> list[str]:
+        """The centre and the spread of each law of a 1-D film."""
+        return [*map(centre_and_spread, self.laws)]
+
+    @cached_property
     def peaks(self) -> Array:
         """The height that each law of a 1-D film needs."""
         return np.array([*map(peak, self.grids, self.densities)])
+
+
+def round_times(solution: Solution) -> Array:
+    """Both ends of the solution, and between them the multiples of a round step."""
+    return round_steps(solution.t_min, solution.t_end, FRAMES[solution.sde.dim])
+
+
+def round_steps(first: float, last: float, about: int) -> Array:
+    wanted = (last - first) / (about - 1)
+    steps = 10 ** np.floor(np.log10(wanted)) * np.array(ROUND_STEPS)
+    step = steps[np.abs(np.log(steps / wanted)).argmin()]
+    multiples = np.arange(np.floor(first / step + 1.25), np.ceil(last / step - 0.25))
+    return np.array([first, *(float(f"{t:.12g}") for t in step * multiples), last])
 
 
 def visible(law: Any) -> Range:

@@ -24,6 +24,7 @@ from psdviz.sde.equation.sde import has_drift
 
 PIXELS = 90  # on each side of a 2-D map
 ARROWS = 13  # on each side of the drift field
+ALIKE = 2.5  # the largest ratio of two axes' lengths at which they share a scale
 DOTS = 400  # samples on a 2-D map; more would hide the density
 OUTLIERS = 0.01  # of the user's samples, on each side, may fall outside the view
 YOURS = "Your samples"
@@ -70,12 +71,22 @@ class Sampled:
 
 @draws(Law)
 def law_charts(
-    law: Law, *, samples: int | ArrayLike = 0, tails: bool = False, sde: SDE | None = None, rng: Seed = 0
+    law: Law,
+    *,
+    samples: int | ArrayLike = 0,
+    tails: bool = False,
+    sde: SDE | None = None,
+    axes: Sequence[int] | None = None,
+    rng: Seed = 0,
 ) -> list[Chart]:
     """The density, and the marginals above one dimension. `samples` adds that many draws, or an array.
 
-    `sde` adds its walls and, in the plane, its drift.
+    `sde` adds its walls and, in the plane, its drift. `axes` asks for a corner plot of these instead.
     """
+    if axes is not None:
+        from psdviz.plots.sde.many import corner_charts  # which builds on this module
+
+        return corner_charts(law, axes, samples, None, rng)
     film = Film([law])
     charts = film_charts(film, samples=Sampled.asked_for(film, samples, rng), sde=sde)
     if sde and circles(sde):
@@ -105,6 +116,12 @@ def film_charts(
         charts = with_room_for(charts, samples[-1])
     charts = [with_walls(chart, sde, film.times) for chart in charts]
     return [of_survivors(charts[0], sde), *charts[1:]]
+
+
+def with_readings(chart: Chart, film: Film) -> Chart:
+    """A chart of one axis's density gets its centre and spread. They take longer than the chart itself."""
+    parts = {f"Density p({name})": part for name, part in zip(AXES, film.marginals, strict=False)}
+    return replace(chart, readings=parts[chart.y.label].readings) if chart.y.label in parts else chart
 
 
 def with_room_for(charts: Sequence[Chart], sampled: Sampled) -> list[Chart]:
@@ -197,7 +214,13 @@ def plane_chart(film: Film, samples: Sequence[Sampled] = (), sde: SDE | None = N
         caption += " Arrows show where the drift pushes; longer is stronger."
     if samples:
         layers.append(marks.frames([*map(dots, samples)]))
-    return Chart("Density", Axis("State x", x), Axis("State y", y), layers, caption)
+    return plane_of("Density", x, y, layers, caption)
+
+
+def plane_of(title: str, x: Range, y: Range, layers: Sequence[Layer], caption: str) -> Chart:
+    """Axes of like lengths are taken to have one unit, and get one scale."""
+    alike = 1 / ALIKE <= np.ptp(x) / np.ptp(y) <= ALIKE
+    return Chart(title, Axis("State x", x), Axis("State y", y), layers, caption, equal=bool(alike))
 
 
 def dots(sampled: Sampled) -> Layer:

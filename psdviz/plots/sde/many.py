@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from psdviz._core import checks
-from psdviz._core.checks import InputError, Seed
+from psdviz._core.checks import Array, InputError, Seed
 from psdviz.plots.chart import Chart
-from psdviz.plots.registry import draws
+from psdviz.plots.registry import draws, require_options
 from psdviz.plots.sde.laws import law_charts
 from psdviz.plots.sde.many_corner import corner_chart
 from psdviz.plots.sde.many_frames import Frames, Moment, step_times
 from psdviz.plots.sde.many_marginals import marginals_chart
 from psdviz.plots.sde.many_ranks import density_ranks, rank_history_chart, ranks_chart
 from psdviz.plots.sde.solutions import solution_charts
-from psdviz.sde import Paths, Solution
+from psdviz.psd.base import MAX_SAMPLES
+from psdviz.sde import Law, Paths, Solution
 from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.trains.law import TrainLaw
 
@@ -25,7 +26,9 @@ SAMPLES = 2000
 
 @draws(Solution)
 def any_solution_charts(solution: Solution, **options: Any) -> list[Chart]:
-    return (solution_charts if solution.sde.dim <= GRID_AXES else train_solution_charts)(solution, **options)
+    draw = solution_charts if solution.sde.dim <= GRID_AXES else train_solution_charts
+    require_options(draw, solution, options)
+    return draw(solution, **options)
 
 
 def train_solution_charts(
@@ -39,13 +42,12 @@ def train_solution_charts(
 ) -> list[Chart]:
     """The law at time `t` (by default the end), and the ranks. `paths` must have been kept at `t`."""
     t = solution.t_end if t is None else t
-    law, chosen = solution.at(t), _checked(axes, solution.sde.dim)
+    law = solution.at(t)
     if paths and paths.values.shape[2] != law.dim:
         raise InputError(f"paths must have the solution's {law.dim} dimensions.", "paths")
-    moment = Moment(law, law.rvs(samples, rng=rng) if samples else None, paths.at(t) if paths else None)
     times = step_times(solution)
     return [
-        *state_charts(Frames([moment], law.dim), chosen),
+        *corner_charts(law, axes, samples, paths.at(t) if paths else None, rng),
         ranks_chart([law], [density_ranks(solution, t)]),
         rank_history_chart(solution, times, [solution.at(time) for time in times]),
     ]
@@ -54,15 +56,24 @@ def train_solution_charts(
 @draws(TrainLaw)
 def train_law_charts(law: TrainLaw, **options: Any) -> list[Chart]:
     """A marginal of up to three axes is drawn as any such law is."""
-    return (law_charts if law.dim <= GRID_AXES else _wide_law_charts)(law, **options)
+    draw = law_charts if law.dim <= GRID_AXES else _wide_law_charts
+    require_options(draw, law, options)
+    return draw(law, **options)
+
+
+def corner_charts(
+    law: Law, axes: Sequence[int] | None, samples: Any, simulated: Array | None, rng: Seed
+) -> list[Chart]:
+    chosen = _checked(axes, law.dim)
+    drawn = law.rvs(checks.count("samples", samples, most=MAX_SAMPLES), rng=rng) if np.any(samples) else None
+    return state_charts(Frames([Moment(law, drawn, simulated)], law.dim), chosen)
 
 
 def _wide_law_charts(
     law: TrainLaw, *, axes: Sequence[int] | None = None, samples: int = SAMPLES, rng: Seed = 0
 ) -> list[Chart]:
-    chosen, moment = _checked(axes, law.dim), Moment(law, law.rvs(samples, rng=rng) if samples else None)
     # A marginal keeps the whole train, whose cuts are not between its own axes.
-    return [*state_charts(Frames([moment], law.dim), chosen), *([ranks_chart([law])] * law.model.is_whole)]
+    return [*corner_charts(law, axes, samples, None, rng), *([ranks_chart([law])] * law.model.is_whole)]
 
 
 def state_charts(frames: Frames, axes: Sequence[int]) -> list[Chart]:

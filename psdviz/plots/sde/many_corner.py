@@ -20,6 +20,7 @@ NODES = 44  # on each side of the lattice that contours are read from
 DOTS = 500  # in one panel; more would hide the contours
 MASSES = (0.9, 0.5)  # inside the contours
 TALLEST = 0.8  # of a panel, the height of a marginal's peak
+HEADING = 0.07  # of the chart: the room above it, for the name of the first axis
 DOT_STYLE: dict[str, Any] = {"marker": "circle", "size": 2.6, "line_color": None, "fill_alpha": 0.7}
 
 
@@ -52,10 +53,11 @@ def corner_chart(frames: Frames, axes: Sequence[int]) -> Arranged:
     own = [marks.frames([*map(_in_own_units, same)]) for same in zip(*pieces, strict=True)]
     caption = "On the diagonal, each axis alone. Below it, each pair of axes"
     caption += ", with contours round 50% and 90% of the model’s law." if frames.has_laws else "."
+    downwards = ", ".join(row.name for row in rows[1:]) + ", from the top" * (count > 2)
     return Arranged(
         "Corner plot",
         panel_axis(f"{', '.join(column.name for column in columns)}, from the left", columns, count),
-        panel_axis(", ".join(row.name for row in rows[1:]) + ", from the top" * (count > 2), rows[1:], count),
+        replace(panel_axis(downwards, rows[1:], count), range=(0, count * (1 + HEADING))),
         [*_furniture(columns, rows), *layers],
         caption,
         own=own,
@@ -130,20 +132,20 @@ def _in_own_units(piece: _Piece) -> Layer:
 
 
 def _furniture(columns: list[Panel], rows: list[Panel]) -> list[Layer]:
-    """White paper over the chart's grid, a frame for each panel, and the names of the axes."""
+    """White paper over the chart's grid, a frame for each panel, and each axis's name above its marginal."""
     count, pairs = len(columns), [*itertools.combinations_with_replacement(range(len(columns)), 2)]
     left, right = np.array([columns[first].ends for first, _ in pairs]).T
     bottom, top = np.array([rows[second].ends for _, second in pairs]).T
-    corners = [column.ends[0] + 0.04 for column in columns], [row.ends[1] - 0.03 for row in rows]
+    corners = [column.ends[0] + 0.04 for column in columns], [row.ends[1] for row in rows]
     return [
-        marks.boxes(0, count, 0, count, "region", fill_color="white", fill_alpha=1),
+        marks.boxes(0, count, 0, count * (1 + HEADING), "region", fill_color="white", fill_alpha=1),
         marks.boxes(left, right, bottom, top, "region", fill_alpha=0, line_color=GUIDE, line_width=0.7),
         marks.text(
             *corners,
             [column.name for column in columns],
             "reference",
             text_align="left",
-            text_baseline="top",
+            text_baseline="bottom",
             text_font_size="14px",
         ),
     ]

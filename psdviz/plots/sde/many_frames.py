@@ -11,9 +11,9 @@ from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Layer, Range
 from psdviz.plots.sde.agreement import USUAL, Agreement
-from psdviz.plots.sde.film import visible
+from psdviz.plots.sde.film import round_steps, visible
 from psdviz.sde import Law, Solution
-from psdviz.sde.equation.formula import axis_names
+from psdviz.sde.equation.formula import GRID_AXES, axis_names
 
 MOST_FRAMES = 12  # each costs a square root of the density
 MOST_TICKS = 12
@@ -48,6 +48,7 @@ class Moment:
 class Frames:
     moments: Sequence[Moment]
     dim: int
+    held: Sequence[Range] = ()  # views to keep, in place of those that would fit
 
     @property
     def has_laws(self) -> bool:
@@ -60,6 +61,8 @@ class Frames:
     @cached_property
     def views(self) -> list[Range]:
         """For each axis, the range that holds every frame."""
+        if self.held:
+            return list(self.held)
         spans = np.array([[moment.span(axis) for moment in self.moments] for axis in range(self.dim)])
         return [(float(ends.min()), float(ends.max())) for ends in spans]
 
@@ -77,6 +80,8 @@ class AxesAgreement(Agreement):
 
 def step_times(solution: Solution, most: int = MOST_FRAMES) -> list[float]:
     """The start, and ends of steps, where a law is cheapest. Of many, those nearest to even times."""
+    if solution.sde.dim <= GRID_AXES:  # where any time is as cheap
+        return list(round_steps(solution.t_min, solution.t_end, most - 1).tolist())
     times = np.array([solution.t_min, *(window.end for window in solution.windows)])
     if len(times) > most:
         even = np.linspace(times[0], times[-1], most)

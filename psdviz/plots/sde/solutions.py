@@ -14,7 +14,7 @@ from psdviz.plots import marks, overlay
 from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
 from psdviz.plots.sde.exits import decimals, exit_charts
 from psdviz.plots.sde.film import Film, ceiling
-from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane
+from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane, plane_of
 from psdviz.plots.sde.velocity import Velocity
 from psdviz.plots.sde.walls import TIME, circles, with_walls
 from psdviz.plots.theme import MUTED, shades
@@ -44,6 +44,7 @@ def solution_charts(
     paths: Paths | None = None,
     passage: FirstPassage | None = None,
     interval: Interval | None = None,
+    axes: Sequence[int] | None = None,
     rng: Seed = 0,
 ) -> list[Chart]:
     """The law at time `t` (by default the end), the residual, and with walls the exits or the velocity.
@@ -52,29 +53,34 @@ def solution_charts(
     result of `psdviz.sde.reference`. `paths` from `simulate` add their exit times and, in place of a
     reference, their states if they were kept at `t`. `passage` from `first_passage` marks the mean exit time.
     With an `interval` (low, high), the charts are instead its probability, the moments and the current.
+    With `axes`, they are a corner plot of these and the marginals.
     """
     if np.ndim(t := solution.t_end if t is None else t):
         extras = {"samples": np.ndim(samples) or samples, "reference": reference, "paths": paths}
-        for name, given in (extras | {"passage": passage, "interval": interval}).items():
+        for name, given in (extras | {"passage": passage, "interval": interval, "axes": axes}).items():
             if given:
                 raise InputError(f"{name} needs one time t, but there are several.", name)
         times = np.unique(checks.finite_array("t", t))
         checks.count("The number of times", len(times), most=MAX_TIMES)
         return overlay.overlaid(at_times(solution, times.tolist()), shades(len(times)))
     t = checks.number("t", t)
+    if axes is not None:
+        from psdviz.plots.sde.many import corner_charts  # which builds on this module
+
+        return corner_charts(solution.at(t), axes, samples, paths.at(t) if paths else None, rng)
     still, film = Film([solution.at(t)], [t]), Film.of(solution)
     if interval is not None:
-        return [*map(_without_cursor, quantity_charts(solution, film, interval, still))]
+        return [*map(without_cursor, quantity_charts(solution, film, interval, still))]
     drawn = Sampled.asked_for(still, samples, rng)
     truth = reference or (paths if paths and np.isclose(paths.times, t, 1e-10, 0).any() else None)
     charts = film_charts(still, [truth.at(t)] if truth else [], drawn, solution.sde)
     if film.dim == 1:
-        charts.append(_without_cursor(space_time_chart(film, solution.sde)))
+        charts.append(without_cursor(space_time_chart(film, solution.sde)))
     if has_residual_chart(solution):
         charts.append(residual_chart(solution, film if film.dim == 1 else still))
     if solution.sde.absorbs:
         charts += exit_charts(solution, reference, paths, passage)
-    return [*charts, *map(_without_cursor, velocity_charts(solution, film))]
+    return [*charts, *map(without_cursor, velocity_charts(solution, film))]
 
 
 def at_times(solution: Solution, times: Sequence[float]) -> list[tuple[str, list[Chart]]]:
@@ -100,7 +106,7 @@ def quantity_charts(
     return [of_survivors(chart, solution.sde) for chart in charts] + velocity_charts(solution, film)
 
 
-def _without_cursor(chart: Chart) -> Chart:
+def without_cursor(chart: Chart) -> Chart:
     return replace(chart, layers=[layer for layer in chart.layers if not layer.framed])
 
 
@@ -138,7 +144,10 @@ def space_time_chart(film: Film, sde: SDE | None = None) -> Chart:
 
 def residual_chart(solution: Solution, film: Film) -> Chart:
     if film.dim == 1:
-        values = _off_the_walls(solution.residual, solution.sde, film, cell_centres(*film.view, ROWS))
+        even = Film(
+            film.laws, np.linspace(film.times[0], film.times[-1], len(film.times))
+        )  # as a map's columns
+        values = _off_the_walls(solution.residual, solution.sde, even, cell_centres(*film.view, ROWS))
         centres = np.vstack([window.centres for window in solution.windows])
         edges = [window.start for window in solution.windows[1:]]
         layers = [
@@ -155,9 +164,7 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
     limits = _symmetric(values)
     images = marks.frames([marks.image(frame, x, y, "signed", limits, "Residual") for frame in values])
     caption = f"Misfit to the equation; white is exact. {_largest(values)}"
-    return _between_walls(
-        Chart("Residual", Axis("State x", x), Axis("State y", y), [images], caption), solution, film
-    )
+    return _between_walls(plane_of("Residual", x, y, [images], caption), solution, film)
 
 
 def moments_chart(solution: Solution, film: Film) -> Chart:
@@ -256,7 +263,7 @@ def current_chart(solution: Solution, film: Film) -> Chart:
     flow = arrows(film, solution.current, "Direction")
     caption = "J is the flow of probability: darker is stronger, and arrows show its direction."
     layers = [marks.frames(images), flow]
-    chart = Chart("Probability current", Axis("State x", x), Axis("State y", y), layers, caption)
+    chart = plane_of("Probability current", x, y, layers, caption)
     return _between_walls(chart, solution, film)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart
+from psdviz.plots.sde.laws import plane_of
 from psdviz.plots.sde.walls import with_walls
 from psdviz.sde import SDE
 
@@ -27,10 +28,10 @@ def state_chart(title: str, label: str, sde: SDE, box: Array, frames: Array, cap
     if sde.dim == 1:
         curves = marks.frames([marks.line(state_grid(box), values, "model") for values in frames])
         return with_walls(Chart(title, x, Axis(label), [curves], caption), sde)
-    y, low, high = Axis("State y", up), frames.min(), frames.max()
+    low, high = frames.min(), frames.max()
     is_signed, size = low < -0.02 * high and high > -0.02 * low, max(high, -low)
     scale, limits = (
         ("signed", (-size, size)) if is_signed else ("model", (low, high if high > low else low + 1))
     )
     maps = marks.frames([marks.image(values, across, up, scale, limits, label) for values in frames])
-    return with_walls(Chart(title, x, y, [maps], caption), sde)
+    return with_walls(plane_of(title, across, up, [maps], caption), sde)

@@ -13,6 +13,7 @@ from psdviz.plots.registry import draws
 
 WORK_ROLES = {"PSD": "model", "grid": "reference", "Heun": "samples", "Euler–Maruyama": "other"}
 ESTIMATOR_ROLES = {"Gaussian": "model", "Bochner": "other"}
+MASKED = 3  # times the smooth problem's residual, below which roughness is not what limits a model
 W1 = "W₁: misplaced probability, in units of x. CDF distance: the worst error in P(x < a)."
 
 
@@ -98,39 +99,35 @@ def samples_chart(study: Study) -> Chart:
 
 
 @draws("convergence_rates")
-def rate_charts(study: Study, *, beta: float = 6.0) -> list[Chart]:
-    """`beta` is the smoothness β of the slope m^(−(β − 2s)/(d + 1)) that is drawn beside the curves."""
-    power = -(beta - 2 * study.details.get("s", 1)) / (study.details.get("dim", 1) + 1)
+def rate_charts(study: Study) -> list[Chart]:
+    beta, s = study.details.get("beta", np.nan), study.details.get("s", 1)
+    power = -(beta - 2 * s) / (study.details.get("dim", 1) + 1) + 0.0
     distance, error, _ = _distance(study)
-    charts = []
-    for title, column, y, caption in (
-        (
-            "Residual",
-            "residual",
-            Axis("L² residual", log=True),
-            "Two fixed test wells: one drift is smooth, and the other has a kink.",
-        ),
-        (
-            "Error",
-            distance,
-            error,
-            f"Dotted: the paper's rate −(β − 2s)/(d + 1), for β = {beta:g} derivatives.",
-        ),
-    ):
-        smooth = _curve(study, "m", column, "model", "Smooth", problem="smooth")
-        rough = _curve(study, "m", column, "other", "Rough", problem="rough")
-        m, first = np.unique(_column(study, "m")), _column(study, column)[:1]
-        slope = marks.line(m, first * (m / m[:1]) ** power, "guide", f"Slope {power:.3g}", line_width=2)
-        charts.append(
-            Chart(
-                f"{title} against m",
-                Axis("Centres in all, m", log=True),
-                y,
-                [slope, *smooth, *rough],
-                caption,
-            )
+    m, rough = (_column(study, name, problem="rough") for name in ("m", "residual"))
+
+    def chart(title: str, column: str, y: Axis, caption: str, *guides: Layer) -> Chart:
+        curves = [
+            *_curve(study, "m", column, "other", "Smooth", problem="smooth"),
+            *_curve(study, "m", column, "model", f"β = {beta:g}", problem="rough"),
+        ]
+        return Chart(
+            f"{title} against m", Axis("Centres in all, m", log=True), y, [*guides, *curves], caption
         )
-    return charts
+
+    guides, caption = [], ""
+    if len(set(m)) > 1:
+        slope = np.polyfit(np.log(m), np.log(rough), 1)[0]
+        line = np.exp(np.mean(np.log(rough) - power * np.log(m))) * m**power
+        guides = [marks.line(m, line, "guide", f"Theorem: slope {power:.3g}", line_width=2)]
+        caption = f"For β = {beta:g} and s = {s:g}, the slope is {slope:.2f}; the paper’s is −(β − 2s)/2."
+        smooth = _column(study, "residual", problem="smooth")[: len(m)]
+        if (rough[: len(smooth)] < MASKED * smooth).any():
+            caption += " Where it nears the smooth problem’s residual, β does not set it."
+    wells = "Two test wells: one is smooth, and the other’s ripples leave its density β derivatives."
+    return [
+        chart("Residual", "residual", Axis("L² residual", log=True), caption, *guides),
+        chart("Error", distance, error, wells),
+    ]
 
 
 @draws("sampling_precision")

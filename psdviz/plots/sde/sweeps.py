@@ -17,6 +17,7 @@ from psdviz.plots.sde.laws import Sampled, film_charts
 ROWS, COLUMNS = 220, 400  # of the bifurcation picture
 ERRORS_IN_VIEW = 20  # an axis spans at least so many errors, or it would magnify them into a trend
 DECADES = 1.5  # exit times that span more get a log axis
+BARRIER = 1.2  # growth of σ² × the exit time, as σ falls, that is well beyond any error
 DOUBT: dict[str, Any] = {"size": 12, "line_width": 1.8, "fill_color": "white"}
 
 
@@ -30,7 +31,11 @@ def sweep_charts(study: Study, *, chosen: float | None = None) -> list[Chart]:
     if chosen is not None and min(study.details["values"]) <= chosen <= max(study.details["values"]):
         layers.append(marks.verticals(chosen, "guide", f"{chart.x.label} = {chosen:.4g}", line_width=2))
     charts = [replace(chart, layers=layers)]
-    if study.details["quantity"] == "exit_time" and study.details["parameter"].startswith("σ"):
+    if (
+        study.details["quantity"] == "exit_time"
+        and study.details["parameter"].startswith("σ")
+        and _has_barrier(rows)
+    ):
         charts.append(_arrhenius(rows))
     return charts
 
@@ -94,6 +99,15 @@ def _curve(study: Study, rows: list[Row]) -> Chart:
     axes = Axis(symbol, across.range("x"), across.x.log), Axis(label, view, log)
     caption = f"{_whose(study)} Each point is a solve of its own."
     return Chart(f"{label} against {symbol}", *axes, _trace(x, y, rows, label), caption)
+
+
+def _has_barrier(rows: list[Row]) -> bool:
+    """Over one, the time grows with 1/σ² faster than the time of free diffusion, which is in proportion."""
+    sound = [row for row in rows if row["parameter"] > 0 and 0 < row["value"] < np.inf]
+    if np.isfinite(_column(sound, "kramers")).any():
+        return True
+    scaled = _column(sound, "value") * _column(sound, "parameter") ** 2
+    return len(sound) > 1 and bool(scaled[0] > BARRIER * scaled.min())
 
 
 def _arrhenius(rows: list[Row]) -> Chart:

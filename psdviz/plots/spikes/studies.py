@@ -179,10 +179,18 @@ def path_charts(study: Study, *, flat: bool = False) -> list[Chart]:
             x,
             _count_axis("Spikes", [*counts, len(truth)]),
             counted,
-            "A large λ loses spikes. A λ below the noise invents them.",
+            _count_caption(counts, len(truth)),
             wide=canvas.op.dim == 1,
         ),
     ]
+
+
+def _count_caption(counts: Array, true: int) -> str:
+    """Only what this path shows."""
+    if not true:
+        return "Spikes enter as λ falls."
+    lost = "A large λ loses spikes. " * bool((counts < true).any())
+    return lost + ("Some λ invent spikes." if (counts > true).any() else "No λ here gives too many.")
 
 
 def _count_axis(label: str, counts: Sequence[float]) -> Axis:

@@ -29,10 +29,10 @@ from psdviz.sde.studies.held import USUAL_TOL, Held
 # The times at which a sweep looks for a fit's largest error, as shares of the horizon.
 SHARES = np.array([0.1, 0.3, 0.55, 0.8, 1.0])
 TIME_CENTRES = 6
-# The same well, with and without a kink in the drift. The kink leaves the density just under 2.5 derivatives.
-RATE_PROBLEMS = {"smooth": "0.8*sqrt(1 + x^2) - 0.8 - 1.5x", "rough": "0.8*abs(x) - 1.5x"}
-
-
+SMOOTH_WELL = "0.8*sqrt(1 + x^2) - 0.8 - 1.5x"
+# The ripples of a rough well, from the longest that a small model follows to beyond those of a large one.
+RIPPLES = 2 * np.sqrt(2) ** np.arange(7)
+GOLDEN_ANGLE = 2.4  # between their phases, so that they never line up
 # Wide enough that the tails beyond it do not limit the largest model.
 RATE_DOMAIN = [(-4.6, 5.4)]
 
@@ -236,18 +236,21 @@ def _varied(
 
 
 def convergence_rates(
-    sizes: ArrayLike | None = None, *, alpha: float = 2.0, **running: Unpack[Running]
+    sizes: ArrayLike | None = None, *, alpha: float = 2.0, beta: float = 4.0, **running: Unpack[Running]
 ) -> Study:
     """One residual fit over the whole horizon, on a smooth and a rough problem, against its size.
 
-    Space and time are refined together. The paper's rate is m^(−(β − 2s)/(d + 1)).
+    Space and time are refined together. The paper's rate for the residual is m^(−(β − 2s)/(d + 1)).
 
     Parameters
     ----------
     sizes : array_like, optional
         The centres in space.
     alpha : float, optional
-        Of the noise; 2 is Brownian.
+        Of the noise, which is 2s; 2 is Brownian.
+    beta : float, optional
+        The number of derivatives that the rough problem's density has in L², on all the scales that the
+        models reach. At least `alpha`.
     **running
         `executor`, `progress` and `on_update`, as for every study.
 
@@ -257,16 +260,34 @@ def convergence_rates(
         The columns of `error_against_size`, and problem.
     """
     noise = Brownian(np.sqrt(2)) if alpha == 2 else Stable(alpha)
-    counts = sweep("sizes", sizes, (6, 9, 12, 15, 18, 21, 24) if alpha == 2 else (9, 12, 16, 20, 26, 32))
+    if checks.number("beta", beta) < alpha:
+        raise checks.InputError(
+            f"beta must be at least alpha = {alpha:g}, or the residual is not in L².", "beta"
+        )
+    counts = sweep("sizes", sizes, (12, 15, 18, 21, 24, 27) if alpha == 2 else (15, 18, 21, 27, 33))
     domain = RATE_DOMAIN if alpha == 2 else None
     options = [Options.checked(1, (n, max(round(n / 3), 2)), None, domain, 1, "auto") for n in counts]
     cases = []
-    for name, drift in RATE_PROBLEMS.items():
+    for name, drift in {"smooth": SMOOTH_WELL, "rough": _rough_well(beta - alpha)}.items():
         sde = SDE(drift, noise, Normal(0.5, 0.8))
         truth = reference_for(sde, 0.5, None, running)
         cases += [(name, sde, truth, one) for one in options]
     cases.sort(key=lambda case: case[3].counts or ())
-    return run_study("convergence_rates", _rate_case, cases, details={"dim": 1, "s": alpha / 2}, **running)
+    details = {"dim": 1, "s": alpha / 2, "beta": beta}
+    return run_study("convergence_rates", _rate_case, cases, details=details, **running)
+
+
+def _rough_well(excess: float) -> str:
+    """A drift, after Weierstrass's function, whose density has `excess` derivatives more than 2s.
+
+    A ripple of size a and wavenumber k in the drift leaves one of size a k^(1 − 2s) in the density.
+    """
+    sizes = 0.8 * (RIPPLES / RIPPLES[0]) ** -(excess + 1)
+    ripples = enumerate(zip(sizes, RIPPLES, strict=True))
+    waves = " + ".join(f"{a:.5g}*sin({k:.4g}x + {j * GOLDEN_ANGLE:.3g})" for j, (a, k) in ripples)
+    return (
+        f"-1.5x + ({waves})*exp(-(x/3)^2)"  # They fade, since no grid resolves them far out in heavy tails.
+    )
 
 
 def _rate_case(case: tuple[str, SDE, Reference, Options], report: Report) -> list[Row]:

@@ -63,6 +63,7 @@ def test_finding_metastable_states_keeps_the_upload(app):
     with app.open("lab=data").updating():
         choose_file(app, "t,y\n0,8\n2,4\n4,2\n6,1\n")
     app.set("lab", "SDE lab")
+    app.set("mean", 0)
     with app.updating():
         app.page.get_by_role("button", name="Find metastable states").click()
     app.set("view", "Decay")

@@ -91,7 +91,7 @@ def test_the_verdict_covers_a_worse_law_on_the_slider():
 @pytest.mark.parametrize(
     ("values", "field", "words"),
     [
-        ({"drifts": "-x1;-x2;-x3"}, "drifts", "4 to 20 formulas"),
+        ({"drifts": "-x1;-x2"}, "drifts", "3 to 20 formulas"),
         ({"drifts": "-x1;-x2;-x3 +;-x4"}, "drifts", "the drift of x3"),
         ({"drifts": "-x0;-x1;-x2;-x3"}, "drifts", "x0"),
         ({"drifts": "-x1;-x2;-x3;x1x2"}, "drifts", "Write * between"),
@@ -133,3 +133,14 @@ def test_a_saved_solution_opens_in_the_lab_for_its_dimension():
         _ = lab.result
     with pytest.raises(ValueError, match="in the Many-D lab"):
         _ = SDELab(source="saved", saved=("a.npz", wide.getvalue())).result
+
+
+def test_three_formulas_are_shown_as_understood_and_solved():
+    lab = ManyDimLab(preset="own", drifts="-x1;-2x2;x1 - x3", centres="1,1,0", t_end=0.5, tol=0.02)
+    assert lab.result.at(0.5).mean() == pytest.approx([np.exp(-0.5), np.exp(-1), np.exp(-0.5) / 2], abs=0.02)
+    assert [card.title for card in lab.scene.cards] == ["Corner plot", "Marginals"]
+    assert "ranks" not in lab.offered()
+    assert "2·x2" in lab._sidebar.spec
+    namespace = {}
+    exec(lab.script().rpartition("hv.save")[0], namespace)
+    assert len(namespace["figures"][0]) == 2

@@ -125,6 +125,10 @@ def test_a_planar_preset_rotates_as_it_should(app):
     assert app.series("Density", "Density")["image"].max() == pytest.approx(
         1 / (2 * np.pi * std**2), rel=0.05
     )
+    x_low, x_high, y_low, y_high = app.ends("Density")
+    (left, top), (right, bottom) = app.pixel("Density", x_low, y_high), app.pixel("Density", x_high, y_low)
+    assert (right - left) / (x_high - x_low) == pytest.approx((bottom - top) / (y_high - y_low), rel=0.01)
+    app.set("view", "Residual")
     assert np.nanmax(app.series("Error over time", "Sliced W₁")["y"]) < 0.02
 
 
@@ -170,6 +174,7 @@ def test_a_table_goes_in_and_results_come_out(app, tmp_path):
 
 
 def test_one_click_finds_the_metastable_states(app):
+    assert not app.open().page.get_by_role("button", name="Find metastable states").count()
     app.open("sigma=0.5&mean=0&t_end=5")
     with app.updating():
         app.page.get_by_role("button", name="Find metastable states").click()

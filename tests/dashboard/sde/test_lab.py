@@ -15,8 +15,8 @@ from psdviz import SDE, Brownian, Normal, solve
 from psdviz.dashboard import SDELab
 from psdviz.dashboard.record import run_view
 from psdviz.dashboard.sde import verdicts
+from psdviz.dashboard.sde.catalogue import VIEWS
 from psdviz.dashboard.sde.presets import PRESETS
-from psdviz.dashboard.sde.views import VIEWS
 from psdviz.dashboard.shell import Page
 from psdviz.plots.chart import Chart
 from psdviz.sde import reference, studies
@@ -48,7 +48,7 @@ def test_a_preset_converges_and_agrees_with_its_reference(preset):
     assert lab.result.converged
     assert lab.scene.verdict.level == "good"
     assert lab.state.link() == ({} if preset == "double-well" else {"preset": preset})
-    if lab.state.dim == 2 and lab.state.noise == "state":
+    if (lab.state.dim == 2 and lab.state.noise == "state") or lab.state.jumps != "none":
         assert "Simulated paths agree" in lab.scene.verdict.detail
         return
     assert lab.studies["error_over_time"].table["cdf_distance"].max() < 1.5 * lab.state.tol
@@ -184,14 +184,14 @@ def test_every_control_has_help():
 
 
 def test_an_infinite_wasserstein_distance_is_named_and_replaced():
-    lab = SDELab(preset="stable-ou", alpha=1)
+    lab = SDELab(preset="stable-ou", alpha=1, view="residual")
     chart = (lab.result and lab.scene.cards)[-1]
     assert "W₁ is infinite" in chart.caption
     assert "W₁" not in [layer.label for layer in chart.layers]
 
 
 def test_a_slow_solve_shows_a_coarse_result_first(monkeypatch):
-    monkeypatch.setattr("psdviz.dashboard.sde.scenes.WORTH_A_PREVIEW", 0)  # slow on any machine
+    monkeypatch.setattr("psdviz.dashboard.sde.scenes.WORTH_A_LOOK", 0)  # slow on any machine
     monkeypatch.setattr("psdviz.dashboard.sde.scenes.QUICK", 0)
     lab, seen = SDELab(preset="duffing", t_end=0.7), []
 

@@ -132,7 +132,6 @@ def test_brownian_and_stable_noise_add_up():
     [
         ({"mean": 2}, "start", "beyond the absorbing wall at 1"),
         ({"low_at": 2}, "walls", "must be below the high one"),
-        ({"low_at": "t - 1", "high_at": "1 - t"}, "walls", "meet at t = 1"),
         ({"high_at": ""}, "high_at", "Say where"),
         ({"high_at": "1 +"}, "high_at", "Cannot read the wall’s place"),
         ({"high_at": "__import__('os')"}, "high_at", "Cannot read"),
@@ -180,7 +179,8 @@ def test_the_verdict_covers_the_paths_the_mean_and_the_last_survivors():
     assert verdicts.of_exit(fit, None, none, wrong).headline == "Simulated paths disagree"
     rough = replace(first_passage(one), error_estimate=0.02)
     assert verdicts.of_exit(fit, rough, None, None).headline == "Tolerance missed"
-    doubtful = replace(fit, exits=replace(fit.exits, late_errors=0.05 + fit.exits.late_errors))
+    exits = replace(fit.exits, late_errors=0.05 + fit.exits.late_errors)
+    doubtful = replace(fit, _laws=replace(fit.laws, exits=exits), exits=exits)
     assert verdicts.of_solution(doubtful).headline == "Few paths are left"
 
 

@@ -128,3 +128,45 @@ def test_a_stopped_study_says_so_in_its_exports_and_resumes_where_it_was(app):
     expect(page.locator(".status")).to_contain_text("Filling in", timeout=PATIENCE)
     page.get_by_role("button", name="Stop").click()
     assert len(pd.read_csv(io.BytesIO(app.export("cases so far")))) > len(first)
+
+
+def table(app):
+    cells = app.control("spikes").locator("td input").evaluate_all("(cells) => cells.map((c) => c.value)")
+    return np.reshape(cells, (-1, 2)).tolist()
+
+
+def test_the_table_follows_the_plot_again_after_a_refused_cell(app):
+    app.open("lab=spikes&layout=custom&spikes=0.2,1;0.5,1;0.8,-1")
+    app.page.get_by_label("x 2").fill("0,25")
+    app.page.keyboard.press("Enter")
+    assert "0,25" in app.error("spikes")
+    with app.updating():
+        app.drag("Spikes", (0.2, 1), (0.3, 0.5))
+    assert np.array(table(app), float) == pytest.approx(np.array([[0.3, 0.5], [0.5, 1], [0.8, -1]]), abs=0.02)
+    expect(app.control("spikes").locator(".error")).to_be_empty()
+
+
+def test_no_edit_of_the_table_is_lost_on_a_slow_network(app):
+    app.delay_messages()
+    page = app.open("lab=spikes&layout=custom&spikes=0.1,1;0.2,1;0.5,1;0.8,-1").page
+    page.evaluate("hold()")
+    page.get_by_label("Delete row 1").click()
+    page.get_by_label("x 2").focus()
+    for text in ("0.25", "2", None, "0.55", "-3"):
+        page.keyboard.press("Control+a")
+        page.keyboard.type(text or "")
+        page.keyboard.press("Tab")
+    page.evaluate("release()")
+    page.wait_for_url("**spikes=0.25,2;0.55,-3;0.8,-1")
+    assert table(app) == [["0.25", "2"], ["0.55", "-3"], ["0.8", "-1"]]
+
+
+def test_a_close_pair_is_set_in_a_zoomed_plot_beside_its_table(app):
+    app.open("lab=spikes&layout=custom&spikes=0.5,1;0.51,-1").drag("Spikes", (0.47, -1.2), (0.54, 1.2))
+    app.page.wait_for_url("**zoom=*")
+    with app.updating():
+        app.drag("Spikes", (0.51, -1), (0.503, -1))
+    assert float(table(app)[1][0]) == pytest.approx(0.503, abs=3e-4)
+    plot, beside = (app.page.locator(".card").nth(index).bounding_box() for index in (0, 1))
+    assert beside["y"] == plot["y"]
+    expect(app.page.locator(".card").nth(1)).to_contain_text("True spikes")

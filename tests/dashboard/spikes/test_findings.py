@@ -69,6 +69,16 @@ def check(view, words, table, count):
         check_trend(words, table.groupby(setting)[column].median())
 
 
+def test_no_power_is_quoted_for_a_bent_curve_and_no_invented_spikes_where_there_are_none():
+    bent = SpikeLab(preset="too-close", view="noise", trials=3)
+    assert "not as a power" in finding(bent.result)
+    assert "to the power 1.0" in finding(SpikeLab(view="noise", trials=3).result).replace("0.9", "1.0")
+    for preset in ("blur", "gaussian"):
+        lab = SpikeLab(preset=preset, view="path")
+        invented = (lab.result.table["spikes"] > lab.state.count).any()
+        assert ("invent" in lab.scene.cards[-1].caption) == invented
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_study_says_what_its_table_holds(preset, monkeypatch):
     whole_path = studies.path_lambdas

@@ -96,7 +96,7 @@ def test_an_error_goes_beside_its_cause(values, field):
         _ = lab.result
     assert lab.field_of(caught.value) == field
     assert not re.search(r"\b(op|truth|kind|lam)\b", lab.explain(caught.value))
-    assert field in {item.key for root in lab.controls() if root for item in root.walk()}
+    assert field in {item.key for root in (*lab.controls(), *lab.beside()) if root for item in root.walk()}
 
 
 @pytest.mark.parametrize(

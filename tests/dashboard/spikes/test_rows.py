@@ -18,7 +18,7 @@ def squares(lab):
 
 
 def use(lab, key, value=None):
-    lab._sidebar.receive({"key": key, "value": value})
+    lab._beside.receive({"key": key, "value": value})
 
 
 def drag(lab, index, *to):
@@ -28,7 +28,7 @@ def drag(lab, index, *to):
 
 
 def notes(lab):
-    return " ".join(item.spec["text"] for item in lab._sidebar.items.values() if item.kind == "note")
+    return " ".join(item.spec["text"] for item in lab._beside.items.values() if item.kind == "note")
 
 
 @pytest.mark.parametrize("preset", ["gaussian", "fejer-2d", "laplace", "phases"])
@@ -36,7 +36,7 @@ def test_an_added_spike_gets_a_place_of_its_own(preset):
     lab = SpikeLab(preset=preset)
     count = len(lab.result.truth)
     use(lab, "button:Add a spike")
-    use(lab, "spikes", lab.state.spikes[1:])
+    use(lab, "spikes", {"row": 0})
     use(lab, "button:Add a spike")
     assert len(lab.result.truth) == len(lab.state.spikes) == len(squares(lab)) == count + 1
 
@@ -54,7 +54,7 @@ def test_spikes_that_meet_or_are_zero_keep_their_squares_through_a_drag(view):
 
 def test_a_gesture_keeps_what_was_typed_since_an_error():
     lab = custom("0.1,1;0.3,2;0.5,3;0.7,4")
-    use(lab, "spikes", [[0.3, 2], [5, 3], [0.7, 4], [0.9, -1]])
+    lab.state.set(spikes=[[0.3, 2], [5, 3], [0.7, 4], [0.9, -1]])
     with pytest.raises(ValueError, match="Row 2 is at 5, but positions run from 0 to 1"):
         _ = lab.result
     drag(lab, 3, 0.75, 4)
@@ -75,7 +75,7 @@ def test_a_point_that_is_reported_twice_is_added_once():
 def test_positions_go_round_the_torus(flat):
     lab = custom("1.3,1;0.6,-1", operator="fejer", flat=flat)
     unit = lab.result.op.to_flat([1]).item() if flat else 1
-    assert lab._sidebar.items["spikes"].spec["value"] == [(0.3, 1), (0.6, -1)]
+    assert lab._beside.items["spikes"].spec["value"] == [(0.3, 1), (0.6, -1)]
     assert squares(lab)[:, 0] == pytest.approx([0.3 * unit, 0.6 * unit])
     drag(lab, 1, 1.02 * unit, -1)
     assert lab.state.spikes == ((0.3, 1), (0.02, -1))

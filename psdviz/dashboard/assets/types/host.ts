@@ -20,6 +20,7 @@ export type Model<Parameters = unknown> = Parameters & {
   on(event: keyof Parameters | (keyof Parameters)[] | "remove" | "after_render", listener: () => void): void
   on(event: "msg:custom", listener: Listener): void
   off(event: "msg:custom", listener: Listener): void
+  get_child?(name: string): HTMLElement | undefined
   send_msg(text: string): void
 }
 
@@ -34,6 +35,8 @@ export interface CommManager {
 export interface View {
   el: HTMLElement
   root: {el: HTMLElement}
+  /** The layout of the lab that the component is part of. */
+  parent: {el: HTMLElement}
   model: {
     document: Document | null
     css_classes: string[]

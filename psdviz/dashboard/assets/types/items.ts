@@ -33,7 +33,7 @@ export interface Items {
     twin?: {label: string; factor: number}
   }
   choice: Labelled<"choice"> & {value: number; options: string[]; hints?: string[]; groups?: string[]}
-  rows: Labelled<"rows"> & {value: BoxValue[][]; columns: string[]; fixed?: boolean}
+  rows: Labelled<"rows"> & {value: BoxValue[][]; columns: string[]}
   upload: Labelled<"upload"> & {value?: string; accept: string; max_bytes: number}
   text: Labelled<"text"> & {value: BoxValue; placeholder?: string}
   lines: Labelled<"lines"> & {value: string}
@@ -65,6 +65,8 @@ export type FormMessage = {key: string; value: unknown} | ({key: string} & Piece
 /** `post` sends Python a whole message. `signal` aborts when the form leaves the page. */
 export interface Form {
   post: (message: FormMessage) => Promise<void>
+  /** Tells the board where a slider is held, or with null that it was let go. */
+  hold: (held: {key: string; value: number} | null) => void
   signal: AbortSignal
 }
 

@@ -43,6 +43,8 @@ export interface Layer {
   scale?: {name: string; limits: Range; ends: [string, string]}
   /** What a vspan or an hspan stands for, if it is one that a lab may let be dragged. */
   handle?: string
+  /** It shows a kept result, and so stays under a preview. */
+  kept?: boolean
   columns: Record<string, Column>
 }
 
@@ -63,6 +65,8 @@ export interface Chart extends CardBase {
   y: Axis
   /** Both axes have one scale. */
   equal: boolean
+  /** A few numbers in words, for each frame. */
+  readings: string[]
   layers: Layer[]
 }
 
@@ -77,12 +81,18 @@ export interface Scene {
   cards: Card[]
   /** A label for each frame. */
   frames: string[]
+  /** Each frame's place on the slider, from 0 to 1. */
+  stops: number[]
+  /** The first card gets the most room. */
+  main?: boolean
   /** The label of the player's slider. */
   player?: string
   /** The name of the layer whose points can be dragged. */
   editable?: string
   /** The lines that have a handle can be dragged. */
   draggable?: boolean
+  /** Its view has previews. */
+  live?: boolean
   count: number
   /** No later scene will complete this one. */
   finished: boolean
@@ -126,6 +136,8 @@ export interface BoardParameters {
   zoom: string
   dimmed: boolean
   busy: boolean
+  previewing: boolean
+  has_beside: boolean
   esm_constants: Theme
 }
 
@@ -136,7 +148,13 @@ export interface LineMove {
   end: number
 }
 
+/** What is in the user's hand, as the message that letting go would send. */
+export type Held = {key: string; value: number} | {edited: number[][]} | LineMove
+
 export type BoardMessage =
+  | {held: Held}
+  | {resting: true}
+  | {released: true}
   | {position: number}
   | {zoom: string}
   | {collect: true}

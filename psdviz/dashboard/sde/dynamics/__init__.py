@@ -1,0 +1,1 @@
+"""The views of an equation's generator: its modes, its bridges and its backward equation."""
