@@ -22,15 +22,18 @@ from psdviz.spikes.layouts import layout
 from psdviz.spikes.measure import Spikes
 from psdviz.spikes.operators.base import Operator
 from psdviz.spikes.operators.blur import Blur
+from psdviz.spikes.operators.damped_tones import DampedTones
 from psdviz.spikes.operators.fourier import Fejer, GaussianFourier, MixtureSketch
 from psdviz.spikes.operators.laplace import Laplace
 from psdviz.spikes.operators.tones import Tones
+from psdviz.spikes.operators.variable_blur import VariableBlur
 from psdviz.spikes.scoring import score
 from psdviz.spikes.solver import Recovery, blasso, blasso_path, largest_lambda
 
 __all__ = [
     "Blur",
     "Certificate",
+    "DampedTones",
     "DecayFit",
     "Experiment",
     "Fejer",
@@ -44,6 +47,7 @@ __all__ = [
     "Spikes",
     "ToneFit",
     "Tones",
+    "VariableBlur",
     "admissibility",
     "blasso",
     "blasso_path",

@@ -10,9 +10,10 @@ from psdviz._core.checks import Array, positive
 from psdviz._core.text import counted, place
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.fields import Field, height_jet
-from psdviz.spikes.kernel_constants import admissibility, directions
+from psdviz.spikes.kernel_constants import admissibility
 from psdviz.spikes.measure import Spikes, height, sign
 from psdviz.spikes.operators.base import Operator
+from psdviz.spikes.operators.kernels import directions
 from psdviz.spikes.search import bound_height, climb, grid_peaks
 
 HEIGHT_TOLERANCE = {"solution": 1e-6, "empirical": 1e-9, "limit": 1e-9}  # η_λ is only as exact as the solver.
@@ -191,7 +192,7 @@ class Certificate:
     def _margins(self, radius: float) -> Margins:
         op = self.op
         rings = np.linspace(0, radius, NEAR_RINGS + 1)[1:, None, None] * directions(op.dim, NEAR_RAYS)
-        near = op.confine((self._u[:, None] + rings.reshape(-1, op.dim) @ op.unshear).reshape(-1, op.dim))
+        near = op.confine(op.travel(self._u[:, None], rings.reshape(-1, op.dim)).reshape(-1, op.dim))
         peaks = grid_peaks(self.field, self.kind, -np.inf)[0]
         peaks = peaks[self._to_nearest(peaks) > radius][:FAR_PEAKS]
         points = np.concatenate([near, peaks, climb(self.field, self.kind, peaks)[0]])
@@ -255,8 +256,8 @@ class Certificate:
         _, slope, bend = height_jet(self.field.jet(u), self.kind)
         falling = op.leaving(u, slope) & (np.abs(slope) > np.sqrt(self._tolerance))
         bend = bend - STEEP * falling[:, :, None] * np.eye(op.dim)
-        to_flat = op.unshear
-        return -np.linalg.eigvalsh(to_flat @ bend @ to_flat.T)[:, -1]
+        frames = op.unshear * op.stretch(u)[:, None]
+        return -np.linalg.eigvalsh(frames @ bend @ frames.mT)[:, -1]
 
     def _interpolation_defect(self) -> Defect | None:
         values = self.field.values(self._u)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -10,8 +9,8 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz._core.lattice import lattice_points
 from psdviz.spikes.measure import sign
-from psdviz.spikes.operators.base import Jet, Operator, in_blocks, shifted
-from psdviz.spikes.operators.separable import assemble_jet, pick
+from psdviz.spikes.operators.base import Operator, in_blocks, shifted
+from psdviz.spikes.operators.jets import Jet
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,42 +66,19 @@ class KernelField:
     def on_grid(self, axes: Sequence[Array], order: int) -> Jet:
         return self._evaluate(lattice_points(axes), order)
 
-    def remainder(self, centres: Array, half: Array, hessians: Array) -> float:
-        reach = np.sqrt(half @ np.abs(self.op.shear @ self.op.shear.T) @ half)
-        return self.norm * np.sqrt(self.op.require_limit().sixth_moment) * reach**3 / 6
+    def remainder(self, centres: Array, half: Array, hessians: Array) -> Array | float:
+        return self.norm * self.op.require_limit().third_derivative(self.op, centres, half) / 6
 
     def _evaluate(self, u: Array, order: int) -> Jet:
-        shear, dim = self.op.shear, self.op.dim
-        terms = np.c_[self.coefficients[:, 0], -self.coefficients[:, 1:] @ shear]
-        raised = np.eye(dim + 1, dim, -1, dtype=int)
-
         def block(points: Array) -> Jet:
-            factors = kernel_factors(self.op, points, self.centres)
-
-            def derivative(orders: tuple[int, ...]) -> Array:
-                products = (reduce(np.multiply, pick(factors, orders + extra)) for extra in raised)
-                return reduce(
-                    np.add, (product @ term for product, term in zip(products, terms.T, strict=True))
-                )
-
-            if not order:
-                return (derivative((0,) * dim),)
-            value, first, second = assemble_jet(derivative, dim)
-            return value, first @ shear.T, shear @ second @ shear.T
+            return self.op.require_limit().combination(
+                self.op, points, self.centres, self.coefficients, order
+            )
 
         return in_blocks(block, u, 4 * len(self.centres) + 1)
 
 
 Field: TypeAlias = FeatureField | KernelField
-
-
-def kernel_factors(op: Operator, u: Array, centres: Array) -> list[Array]:
-    """The limit kernel's profile along each flat axis, each of shape (4, n, s)."""
-    factors = []
-    for coordinates, origins in zip((u @ op.shear).T, (centres @ op.shear).T, strict=True):
-        distinct, where = np.unique(coordinates, return_inverse=True)  # A grid repeats its coordinates.
-        factors.append(op.require_limit().profile(distinct[:, None] - origins).take(where, axis=1))
-    return factors
 
 
 def height_jet(jet: Jet, kind: str) -> Jet:

@@ -6,10 +6,9 @@ from scipy.linalg import lstsq
 from psdviz._core.checks import Array, choice, count
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.certificate import Certificate
-from psdviz.spikes.fields import FeatureField, Field, KernelField, height_jet, kernel_factors
+from psdviz.spikes.fields import FeatureField, Field, KernelField, height_jet
 from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, require_kind, sign
 from psdviz.spikes.operators.base import Operator, require_operator
-from psdviz.spikes.operators.separable import assemble_jet, pick
 from psdviz.spikes.search import require_budget
 from psdviz.spikes.slide import as_real
 
@@ -82,8 +81,8 @@ def _interpolate(op: Operator, u: Array, signs: Array, imposed: Array, limit: bo
     turns = signs[spike] * 1j**imaginary if imaginary.any() else signs[spike]
     targets = ((imaginary == 0) & (derivative == 0)).astype(float)
     if limit:
-        gram = _kernel_gram(op, u)[spike[:, None], derivative[:, None], spike, derivative]
-        system = (turns.conj()[:, None] * turns).real * gram
+        gram = op.require_limit().gram(op, u)[spike[:, None], derivative[:, None], spike, derivative]
+        system = (turns.conj()[:, None] * turns * gram).real
     else:
         values, first, _ = op.jet(u)
         rows = turns[:, None] * np.concatenate([values[:, None], first], axis=1)[spike, derivative]
@@ -95,15 +94,3 @@ def _interpolate(op: Operator, u: Array, signs: Array, imposed: Array, limit: bo
     coefficients = np.zeros(imposed.shape[1:], turns.dtype)
     np.add.at(coefficients, (spike, derivative), turns * solution)
     return KernelField(op, u, coefficients, np.sqrt(abs(solution @ system @ solution))), misfit
-
-
-def _kernel_gram(op: Operator, u: Array) -> Array:
-    """K between the spikes, with up to one chart derivative on each side: shape (s, 1 + d, s, 1 + d)."""
-    factors = kernel_factors(op, u, u)
-    value, first, second = assemble_jet(lambda orders: np.prod(pick(factors, orders), axis=0), op.dim)
-    gram = np.empty((len(u), 1 + op.dim, len(u), 1 + op.dim))
-    gram[:, 0, :, 0] = value
-    gram[:, 1:, :, 0] = op.shear @ first
-    gram[:, 0, :, 1:] = -(op.shear @ first).transpose(0, 2, 1)
-    gram[:, 1:, :, 1:] = -np.einsum("ai,nijs,bj->nasb", op.shear, second, op.shear)
-    return gram

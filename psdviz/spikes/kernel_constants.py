@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from psdviz._core.checks import Array, InputError, count, positive
 from psdviz.spikes.measure import MAX_SPIKES
 from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.operators.kernels import LimitKernel
-from psdviz.spikes.operators.separable import series_product
 
 # The kernel is sampled on rays from the origin, of this length and step. Past their end, every built-in
 # kernel is below 1e-5 and falling.
@@ -93,8 +92,7 @@ def admissibility(op: Operator, *, radius: float | None = None, spikes: int = 2)
     decay, threshold = norms.max(axis=0), float(h / spikes)
     last_large = np.flatnonzero(decay > threshold)[-1]
     separation = 4 * lengths[last_large + 1] if last_large + 1 < len(lengths) else np.inf
-    fourth = kernel.profile(np.array([1e-5]))[3, 0] / 1e-5
-    b22 = fourth if op.dim == 1 else max(fourth, fourth / op.dim + 3 - 3 / op.dim)
+    b22 = kernel.fourth_derivative(op.dim)
     bounds = {(0, 0): b0, (1, 0): b1, (1, 1): b2, (0, 2): b2, (1, 2): b3, (2, 2): b22}
     floats = {orders: float(bound) for orders, bound in bounds.items()}
     return Admissibility(
@@ -102,35 +100,9 @@ def admissibility(op: Operator, *, radius: float | None = None, spikes: int = 2)
     )
 
 
-def directions(dim: int, number: int) -> Array:
-    """Unit vectors: both in 1-D, `number` evenly spread in 2-D, and beyond that axes, diagonals and draws."""
-    if dim == 1:
-        return np.array([[1.0], [-1.0]])
-    if dim == 2:
-        angles = np.linspace(0, 2 * np.pi, number, endpoint=False)
-        return np.c_[np.cos(angles), np.sin(angles)]
-    vectors = np.r_[
-        np.tri(dim), -np.eye(dim), np.random.default_rng(0).standard_normal((number * (dim - 1), dim))
-    ]
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
 @lru_cache(maxsize=64)
 def _along_rays(kernel: LimitKernel, dim: int, radius: float) -> tuple[Array, Array, Array]:
-    """Distances (n,), and at each the largest norms of K, ∇K, ∇²K, ∇³K (4, n) and the least curvature (n,).
-
-    A symmetric tensor's norm is its largest value on one repeated direction: a directional derivative.
-    """
+    """Distances (n,), and what the kernel's `along_rays` gives at them."""
     reach = min(REACH, kernel.period / 2)
     lengths = np.r_[np.linspace(0, radius, NEAR_SAMPLES), np.arange(radius + STEP, reach, STEP)]
-    rays = np.unique(np.sort(np.abs(directions(dim, 16))).round(12), axis=0)[:: max(dim - 1, 1)]
-    profiles = kernel.profile(lengths[:, None, None] * rays)
-    factorials = np.array([1, 1, 2, 6])[:, None, None]
-    norms, curvatures = np.zeros((4, len(lengths))), np.full(len(lengths), np.inf)
-    for probe in np.r_[rays, directions(dim, 16)]:
-        powers = probe ** np.arange(4)[:, None, None, None]
-        series = np.moveaxis(profiles * powers, -1, 0) / factorials
-        derivatives = factorials * np.array(reduce(series_product, series))
-        norms = np.maximum(norms, np.abs(derivatives).max(axis=2))
-        curvatures = np.minimum(curvatures, -derivatives[2].max(axis=1))
-    return lengths, norms, curvatures
+    return lengths, *kernel.along_rays(dim, lengths)

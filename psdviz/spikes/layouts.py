@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.optimize import brentq
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError, Seed, choice, generator, positive
@@ -77,7 +78,8 @@ def layout(
     u = place(op, count, separation, random) if count else np.zeros((0, op.dim))
     apart = op.distances(u, u)[np.triu_indices(len(u), 1)]
     if len(u) < count or not _inside(op.box, u).all() or (apart < separation * (1 - ROUNDING)).any():
-        widths = " × ".join(f"{width:.3g}" for width in np.diff(op.box).ravel())
+        sides = op.distances(op.box[None, :, 0], op.box[:, 0] + np.diag(np.ptp(op.box, axis=1)))[0]
+        widths = " × ".join(f"{width:.3g}" for width in (sides if op.curved else np.ptp(op.box, axis=1)))
         raise InputError(
             f"{count} spikes with a separation of {separation:g} do not fit as {name!r} in a domain that is "
             f"{widths} wide in Fisher–Rao distance. Use fewer spikes or a smaller separation.",
@@ -92,17 +94,33 @@ def kind_for(signs: str) -> str:
 
 
 def _even(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
+    if op.curved:
+        return _row(op, count, separation)
     sides = np.ones(op.dim, int)
     while sides.prod() < count:
         sides[(np.diff(op.box).ravel() / sides).argmax()] += 1
     cells = lattice_points([np.arange(side) for side in sides[::-1]])[:count, ::-1].copy()
     if op.dim > 1:  # Every other row runs backwards, so that alternating signs make a chequerboard.
         cells[:, 0] = np.where(cells[:, 1] % 2, sides[0] - 1 - cells[:, 0], cells[:, 0])
-    return _centred(op, separation * cells @ op.unshear)
+    return _centred(op, separation * cells)
+
+
+def _row(op: Operator, count: int, separation: float) -> Array:
+    """Along the first axis. A curved space has no lattice."""
+    along, room = np.eye(op.dim)[0], np.ptp(op.box[0])
+
+    def placed(middle: Array) -> Array:
+        def excess(step: float) -> float:
+            return np.linalg.norm(op.offsets(middle + step * along, middle)).item() - separation
+
+        step = brentq(excess, 0, room, xtol=1e-14, rtol=1e-14) if excess(room) > 0 else 2 * room
+        return middle + step * np.outer(np.arange(count) - (count - 1) / 2, along)
+
+    return _where_it_fits(op, placed)
 
 
 def _pair(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
-    u = _centred(op, separation * np.eye(2, op.dim, -1)[:count] @ op.unshear)
+    u = _centred(op, separation * np.eye(2, op.dim, -1)[:count])
     proposals = scatter(_room(op), TRIES * op.dim, rng)
     clearance = op.distances(proposals, u).min(axis=1)
     while len(u) < count:
@@ -124,7 +142,7 @@ def _cluster(op: Operator, count: int, separation: float, rng: np.random.Generat
             1 - ROUNDING / 2
         )
         flat = np.r_[flat, min(proposals[clear][:8], key=np.linalg.norm)[None]]
-    return _centred(op, flat[np.argsort(flat[:, 0])] @ op.unshear)
+    return _centred(op, flat[np.argsort(flat[:, 0])])
 
 
 def _random(op: Operator, count: int, separation: float, rng: np.random.Generator) -> Array:
@@ -144,8 +162,19 @@ def _room(op: Operator) -> Array:
     return op.box if op.periodic else op.box + EDGE_MARGIN * np.diff(op.box) * [1, -1]
 
 
-def _centred(op: Operator, u: Array) -> Array:
+def _centred(op: Operator, flat: Array) -> Array:
+    """A pattern about the domain's middle. On the half-plane its points can only move apart."""
+    if op.curved:
+        return _where_it_fits(op, lambda middle: op.travel(middle, flat - (flat.min(0) + flat.max(0)) / 2))
+    u = flat @ op.unshear
     return u - (u.min(axis=0) + u.max(axis=0)) / 2 + op.box.mean(axis=1)
+
+
+def _where_it_fits(op: Operator, placed: Callable[[Array], Array]) -> Array:
+    """About the point nearest to the middle, along the last axis, that leaves all the spikes inside."""
+    shifts = np.linspace(-0.5, 0.5, 21)[:, None] * np.eye(op.dim)[-1] * np.ptp(op.box[-1])
+    trials = [placed(op.box.mean(axis=1) + shift) for shift in sorted(shifts, key=np.linalg.norm)]
+    return next((u for u in trials if _inside(op.box, u).all()), trials[0])
 
 
 def _inside(box: Array, u: Array) -> Array:

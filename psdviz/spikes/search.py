@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from psdviz._core.checks import Array, InputError
 from psdviz._core.lattice import lattice_points
 from psdviz._core.progress import Report, silent
 from psdviz.spikes.fields import Field, height_jet
 from psdviz.spikes.measure import height
-from psdviz.spikes.operators.base import Jet, Operator, shifted
+from psdviz.spikes.operators.base import Operator, shifted
+from psdviz.spikes.operators.jets import Jet
 
 GRID_STEPS = (0.1, 0.25, 0.5)  # In 1-D, in 2-D and beyond. A peak is about 1 wide in the chart.
 MAX_GRID_POINTS = 2_000_000
@@ -21,6 +24,7 @@ MAX_GRID_WORK = 4e9  # Grid points × measurements: about two seconds for each p
 MAX_CELLS = 300_000
 MAX_CELL_WORK = 2e8
 MAX_LEVELS = 30
+SAME_PEAK = 0.75  # The distance within which the maxima of two strips are one.
 CLIMB_STEPS = 6
 ARRIVED = 1e-8  # So short a step changes the height by less than its rounding.
 
@@ -34,26 +38,33 @@ class Bound:
     point: Array
 
 
-def grid_shape(op: Operator, coarsening: float = 1) -> Array:
-    return np.ceil((op.box[:, 1] - op.box[:, 0]) / (coarsening * GRID_STEPS[min(op.dim, 3) - 1]))
+def grid_shape(op: Operator, box: Array, coarsening: float = 1) -> Array:
+    """The cells along each axis of one of the operator's `strips`."""
+    steps = coarsening * GRID_STEPS[min(op.dim, 3) - 1] * op.stretch(box[:, 0])
+    return np.ceil((box[:, 1] - box[:, 0]) / steps)
 
 
-def grid_axes(op: Operator) -> list[Array]:
+def grid_size(op: Operator) -> float:
+    return sum((grid_shape(op, strip) + 1).prod() for strip in op.strips)
+
+
+def grid_axes(op: Operator, box: Array | None = None) -> list[Array]:
+    """One grid over the whole chart, or over one of its strips."""
+    box = op.box if box is None else box
     return [
         np.linspace(low, high, int(cells) + (not op.periodic), endpoint=not op.periodic)
-        for (low, high), cells in zip(op.box, grid_shape(op), strict=True)
+        for (low, high), cells in zip(box, grid_shape(op, box), strict=True)
     ]
 
 
 def within_budget(op: Operator) -> bool:
-    size = (grid_shape(op) + 1).prod()
-    return size <= MAX_GRID_POINTS and size * op.m <= MAX_GRID_WORK
+    return grid_size(op) <= min(MAX_GRID_POINTS, MAX_GRID_WORK / op.m)
 
 
 def require_budget(op: Operator) -> None:
     if not within_budget(op):
         raise InputError(
-            f"op needs a search grid of {(grid_shape(op) + 1).prod():.3g} points, for {op.m:,} measurements. "
+            f"op needs a search grid of {grid_size(op):.3g} points, for {op.m:,} measurements. "
             f"The limits are {MAX_GRID_POINTS:,} points and {MAX_GRID_WORK:.0e} points × measurements. "
             "Use a smaller domain, a wider kernel, fewer dimensions or fewer measurements.",
             "op",
@@ -62,7 +73,24 @@ def require_budget(op: Operator) -> None:
 
 def grid_peaks(field: Field, kind: str, above: float) -> tuple[Array, Array]:
     """The grid's local maxima of height over `above`, highest first: points (n, d) and heights (n,)."""
-    op, axes = field.op, grid_axes(field.op)
+    op, found = field.op, [_strip_peaks(field, kind, above, strip) for strip in field.op.strips]
+    if len(found) == 1:
+        return found[0]
+    # A slope that rises through a strip has a maximum on its edge, which the next strip overtops.
+    kept = [np.ones(len(heights), bool) for _, heights in found]
+    for index, ((lower, low), (upper, high)) in enumerate(pairwise(found)):
+        pairs = KDTree(lower / (unit := op.stretch(op.strips[index + 1][:, 0]))).sparse_distance_matrix(
+            KDTree(upper / unit), SAME_PEAK, output_type="ndarray"
+        )
+        below = low[pairs["i"]] < high[pairs["j"]]
+        kept[index][pairs["i"][below]] = kept[index + 1][pairs["j"][~below]] = False
+    points, heights = (np.concatenate(parts)[np.concatenate(kept)] for parts in zip(*found, strict=True))
+    order = np.argsort(-heights, kind="stable")
+    return points[order], heights[order]
+
+
+def _strip_peaks(field: Field, kind: str, above: float, strip: Array) -> tuple[Array, Array]:
+    op, axes = field.op, grid_axes(field.op, strip)
     heights = height(field.on_grid(axes, 0)[0], kind).reshape([len(axis) for axis in axes])
     peaks = heights > above
     if peaks.any():
@@ -76,12 +104,12 @@ def climb(field: Field, kind: str, u: Array) -> tuple[Array, Array]:
     """Each point moved uphill to the peak beside it, and the height there."""
     jet, reach = height_jet(field.jet(u), kind), np.full((len(u), 1), GRID_STEPS[-1])
     for _ in range(CLIMB_STEPS):
-        free = ~field.op.leaving(u, jet[1])
+        free = ~field.op.leaving(u, jet[1]) * (stretch := field.op.stretch(u))
         curvatures, axes = np.linalg.eigh(jet[2] * free[:, None] * free[:, :, None])
         along = np.einsum("nij,ni->nj", axes, jet[1] * free) / (np.abs(curvatures) + 1e-12)
         if np.abs(along).max(initial=0) < ARRIVED:
             break
-        moved = field.op.confine(u + np.einsum("nij,nj->ni", axes, along.clip(-reach, reach)))
+        moved = field.op.confine(u + stretch * np.einsum("nij,nj->ni", axes, along.clip(-reach, reach)))
         trial = height_jet(field.jet(moved), kind)
         better = trial[0] > jet[0]
         u = np.where(better[:, None], moved, u)
@@ -103,11 +131,24 @@ def bound_height(
 
     `handicap(u)` is added to the height. If the budget runs out first, `upper` is loose, but still a bound.
     """
-    op, shape = field.op, grid_shape(field.op, coarsening=2)
-    half = (op.box[:, 1] - op.box[:, 0]) / (2 * shape)
+    bounds = [_strip_bound(field, kind, level, handicap, report, strip) for strip in field.op.strips]
+    highest = max(bounds, key=lambda bound: bound.lower)
+    return Bound(highest.lower, max(bound.upper for bound in bounds), highest.point)
+
+
+def _strip_bound(
+    field: Field,
+    kind: str,
+    level: float,
+    handicap: Callable[[Array], Array] | None,
+    report: Report,
+    strip: Array,
+) -> Bound:
+    op, shape = field.op, grid_shape(field.op, strip, coarsening=2)
+    half = (strip[:, 1] - strip[:, 0]) / (2 * shape)
     axes = [
         low + width * np.arange(1, 2 * cells, 2)
-        for low, width, cells in zip(op.box[:, 0], half, shape, strict=True)
+        for low, width, cells in zip(strip[:, 0], half, shape, strict=True)
     ]
     centres, jet = lattice_points(axes), field.on_grid(axes, 2)
     parts = 8 if op.dim == 1 else 2  # In 1-D cells are cheap, so split finely and use fewer levels.

@@ -167,7 +167,9 @@ def _damped_steps(gradient: Array, hessian: Array, scale: Array, free: Array) ->
 def _first_descent(problem: Problem, state: State, steps: Array, radius: float) -> tuple[State, float]:
     """The least damped step within the trust `radius` that does not raise the objective, and a new radius."""
     dim = problem.op.dim
-    for step, move in zip(steps, np.abs(steps[:, :, 1:]).max(axis=(1, 2)), strict=True):
+    moves = np.abs(steps[:, :, 1:])
+    moves[:, :, :dim] /= problem.op.stretch(state.u)
+    for step, move in zip(steps, moves.max(axis=(1, 2)), strict=True):
         if move > radius:
             continue
         u, sizes = problem.op.confine(state.u + step[:, 1 : dim + 1]), state.sizes + step[:, 0]

@@ -30,6 +30,7 @@ __all__ = [
     "error_against_noise",
     "lambda_path",
     "recovery_region",
+    "separation_threshold",
     "success_against_separation",
     "success_over_measurements",
 ]
@@ -37,6 +38,8 @@ __all__ = [
 COUNTS = (1, 2, 3, 4, 6, 8)
 SEPARATIONS = tuple(step / 5 for step in range(1, 16))
 REGION_LEVELS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+DIRECTIONS = (0, 15, 30, 45, 60, 75, 90)
+FARTHEST, HALVINGS = 4.0, 8  # Of the bisection for a pair's threshold.
 NOISES = (1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3)
 
 
@@ -151,6 +154,57 @@ def success_against_separation(
     task = partial(_success, op, "even", signs, lam, spikes=count, with_limit=op.limit is not None)
     details = {"lam": lam, "signs": signs, "random": _is_random(op, None)}
     return _sweep("success_against_separation", task, settings, trials, rng, details, running)
+
+
+def separation_threshold(
+    op: Operator,
+    directions: ArrayLike = DIRECTIONS,
+    *,
+    signs: str = "alternating",
+    limit: bool = True,
+    **running: Unpack[Running],
+) -> Study:
+    """Study how close two spikes can be, in each direction, before their precertificate degenerates.
+
+    The pair lies on a geodesic through the middle of the domain, and its distance is found by bisection.
+
+    Parameters
+    ----------
+    op : Operator
+        In one or two dimensions.
+    directions : array_like, optional
+        The geodesic's angles to the first axis, in degrees. For spikes with a width, 0 is side by side and
+        90 is one on the other. By default 0, 15, …, 90. A line has only the direction 0.
+    signs : {"alternating", "positive"}, default "alternating"
+        The pair's amplitudes.
+    limit : bool, default True
+        Use the limit kernel, and not the operator's own features.
+    **running
+        ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
+        study so far after each case.
+
+    Returns
+    -------
+    Study
+        Rows of ``direction``, the Fisher–Rao ``threshold``, and the ``euclidean`` distance of that pair.
+        Both are 0 if every pair tried is nondegenerate, and NaN if none is that fits in the domain.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import VariableBlur, studies
+    >>> op = VariableBlur([(0, 1), (0.004, 0.2)], m=600)
+    >>> studies.separation_threshold(op, [0, 90]).table.threshold.round(0).tolist()
+    [2.0, 2.0]
+    """
+    require_operator(op)
+    checks.count("The number of axes of op", op.dim, most=2)
+    checks.choice("signs", signs, ("alternating", "positive"))
+    if limit:
+        op.require_limit()
+    angles = np.unique(finite_array("directions", directions)).tolist() if op.dim == 2 else [0.0]
+    details = {"direction": angles, "signs": signs, "limit": limit, "curved": op.curved}
+    task = partial(_threshold, op, [1, -1 if signs == "alternating" else 1], limit)
+    return run_study("separation_threshold", task, angles, details=details, **running)
 
 
 def lambda_path(
@@ -386,6 +440,29 @@ def _success(
     if not with_limit:
         return row
     return {**row, "limit_success": precertificate(op, truth, kind=kind, limit=True).nondegenerate}
+
+
+def _threshold(op: Operator, amplitudes: list[int], limit: bool, angle: float, report: Report) -> list[Row]:
+    halves = np.outer([-0.5, 0.5], [np.cos(np.radians(angle)), np.sin(np.radians(angle))][: op.dim])
+
+    def pair(distance: float) -> Array:
+        return op.travel(op.box.mean(axis=1), distance * halves)
+
+    def holds(distance: float) -> bool:
+        report(0.0, f"Trying a distance of {distance:.2g}")
+        return precertificate(op, Spikes(op.positions(pair(distance)), amplitudes), limit=limit).nondegenerate
+
+    low, high = 0.0, FARTHEST
+    while (np.abs(pair(high) - op.box.mean(axis=1)) >= np.ptp(op.box, axis=1) / 2).any():
+        high *= 0.95
+    if not holds(high):
+        return [{"direction": angle, "threshold": np.nan, "euclidean": np.nan}]
+    for _ in range(HALVINGS):
+        if high < 0.2 and not low:  # Any nearer, and rounding would decide.
+            return [{"direction": angle, "threshold": 0.0, "euclidean": 0.0}]
+        low, high = (low, middle) if holds(middle := (low + high) / 2) else (middle, high)
+    gap = np.linalg.norm(np.diff(op.positions(pair(high)), axis=0))
+    return [{"direction": angle, "threshold": high, "euclidean": float(gap)}]
 
 
 def path_row(result: Recovery) -> Row:

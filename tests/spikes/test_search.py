@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from psdviz.spikes import Fejer, GaussianFourier, Laplace, layout, precertificate
+from psdviz.spikes import DampedTones, Fejer, GaussianFourier, Laplace, VariableBlur, layout, precertificate
 from psdviz.spikes.data.decays.exponentials import Exponentials
 from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.measure import KINDS, height
@@ -16,6 +16,9 @@ OPERATORS = {
     "gaussian in 3-D": GaussianFourier(0.1, [(0, 1)] * 3, m=40, rng=0),
     "laplace": Laplace(1, [(0, 1e4)], m=30),
     "laplace in 2-D": Laplace(1, [(0, 100)] * 2, m=40, rng=0, sampling="random"),
+    "widths": VariableBlur([(0, 1), (0.03, 0.3)], m=80),
+    "lorentzian widths": VariableBlur([(0, 1), (0.03, 0.3)], samples=TIMES[::-1] ** 2, shape="lorentzian"),
+    "damped tones": DampedTones(10 * TIMES**2, [(-0.2, 0.5), (0.1, 2)]),
     "user's": Cubed(),
     "decay": Exponentials(TIMES, TIMES, np.ones(30), False, lambda *_: None),
 }

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +12,15 @@ from psdviz._core.lattice import lattice_points
 from psdviz._core.text import place
 from psdviz.spikes.measure import Spikes
 from psdviz.spikes.operators.consistency import fault_of
+from psdviz.spikes.operators.jets import Jet
 from psdviz.spikes.operators.kernels import GaussianKernel, LimitKernel
 
 MAX_MEASUREMENTS = 100_000
 BLOCK = 2**18  # Entries of a feature matrix that are held at once: they stay in the processor's cache.
 COINCIDENT = 1e-12  # A Fisher–Rao distance that is only rounding, as between x and x + 1 on a torus.
+OUTLINE = 65  # Points of a ball's edge, or of a geodesic.
 CURVATURE_SAMPLES = 2000
 CURVATURE_SAFETY = 2.0  # Covers what lies between the samples when a curvature bound has to be estimated.
-
-Jet: TypeAlias = tuple[Array, ...]
-"""Values, first and second derivatives at n points: shapes (n, …), (n, d, …) and (n, d, d, …)."""
 
 
 class Operator(ABC):
@@ -31,6 +29,9 @@ class Operator(ABC):
     A subclass supplies a chart, which is a change of coordinates that makes the features' Fisher–Rao metric
     constant. It writes `to_chart`, `from_chart` and `jet`, and may add `curvature_bound`, `redraw` and
     `limit`. The chart changes each axis separately, so that the domain stays a box.
+
+    No chart makes a curved metric constant. A subclass with one sets `curved`, and also writes `stretch`,
+    `offsets` and `travel`, which are all that the solver and the certificates know of the geometry.
 
     Parameters
     ----------
@@ -49,6 +50,8 @@ class Operator(ABC):
         The number of measurements.
     periodic : bool
         Whether the domain is a torus.
+    curved : bool
+        Whether the metric is curved, so that there are no flat coordinates.
     limit : LimitKernel or None
         The kernel that infinitely many features would give, if it is known.
     radius : float
@@ -56,6 +59,7 @@ class Operator(ABC):
     """
 
     periodic = False
+    curved = False
     limit: LimitKernel | None = None
 
     def __init__(self, domain: ArrayLike, *, shear: ArrayLike | None = None) -> None:
@@ -183,8 +187,7 @@ class Operator(ABC):
         """
         if not limit:
             return self.features(x).conj().T @ self.features(x2)
-        offsets = self.offsets(self.chart("x", x)[:, None], self.chart("x2", x2))
-        return self.require_limit().profile(offsets)[0].prod(axis=-1)
+        return self.require_limit().values(self, self.chart("x", x), self.chart("x2", x2))
 
     # Geometry
 
@@ -200,6 +203,7 @@ class Operator(ABC):
         -------
         ndarray, shape (n, d)
         """
+        self.require_flat()
         return self.chart("x", x) @ self.shear
 
     def from_flat(self, u: ArrayLike) -> Array:
@@ -214,6 +218,7 @@ class Operator(ABC):
         -------
         ndarray, shape (n, d)
         """
+        self.require_flat()
         return self.from_chart(points("u", u, self.dim) @ self.unshear)
 
     def distance(self, x: ArrayLike, x2: ArrayLike) -> Array:
@@ -261,7 +266,7 @@ class Operator(ABC):
         ndarray, shape (n, d, d)
         """
         u, step = self.chart("x", x), 1e-4
-        stretch = 2 * step / (self.from_chart(u + step) - self.from_chart(u - step))
+        stretch = 2 * step / (self.from_chart(u + step) - self.from_chart(u - step)) / self.stretch(u)
         return stretch[:, :, None] * (self.shear @ self.shear.T) * stretch[:, None, :]
 
     @property
@@ -272,7 +277,8 @@ class Operator(ABC):
     def ball(self, centre: ArrayLike, radius: float | None = None) -> Array:
         """Trace the edge of a Fisher–Rao ball, in one or two dimensions.
 
-        It is cut off at the domain's edge. On a torus it is not wrapped, so it may reach past the seam.
+        It is cut off at the domain's edge, unless the metric is curved. On a torus it is not wrapped, so it
+        may reach past the seam.
 
         Parameters
         ----------
@@ -290,11 +296,31 @@ class Operator(ABC):
             raise ValueError(
                 f"A ball has an outline only in 1 or 2 dimensions, not {self.dim}. Use distance."
             )
-        angles = np.linspace(0, 2 * np.pi, 65)
+        angles = np.linspace(0, 2 * np.pi, OUTLINE)
         unit = np.c_[np.cos(angles), np.sin(angles)] if self.dim == 2 else np.array([[-1.0], [1.0]])
         reach = self.radius if radius is None else positive("radius", radius)
-        edge = self.chart("centre", centre)[:1] + reach * unit @ self.unshear
-        return self.from_chart(edge if self.periodic else self.confine(edge))
+        edge = self.travel(self.chart("centre", centre)[:1], reach * unit)
+        return self.from_chart(edge if self.periodic or self.curved else self.confine(edge))
+
+    def geodesic(self, x: ArrayLike, x2: ArrayLike) -> Array:
+        """Trace the shortest path between two positions. It may leave the domain, or cross a torus's seam.
+
+        Parameters
+        ----------
+        x, x2 : float or array_like of shape (d,)
+            Its ends.
+
+        Returns
+        -------
+        ndarray, shape (n, d)
+            Points at equal Fisher–Rao distances, from `x` to `x2`.
+        """
+        start, end = self.chart("x", x), self.chart("x2", x2)
+        if len(start) != 1 or len(end) != 1:
+            raise ValueError(f"x and x2 must be one point each, not {len(start)} and {len(end)}.")
+        return self.from_chart(
+            self.travel(start, np.linspace(0, 1, OUTLINE)[:, None] * self.offsets(end, start))
+        )
 
     # The rest serves the solver and the certificates, and may change. Points in the chart are not checked.
 
@@ -406,7 +432,7 @@ class Operator(ABC):
         return offsets - period * np.round(offsets / period) if self.periodic else offsets
 
     def offsets(self, u: Array, origins: Array) -> Array:
-        """Compute `chart_offsets` in flat coordinates, where their norm is the Fisher–Rao distance.
+        """Compute the geodesics from `origins` to `u`, as vectors whose norm is the Fisher–Rao distance.
 
         Parameters
         ----------
@@ -414,6 +440,31 @@ class Operator(ABC):
             Points in the chart. They broadcast against each other.
         """
         return self.chart_offsets(u, origins) @ self.shear
+
+    def travel(self, u: Array, offsets: Array) -> Array:
+        """Follow geodesics, and return their ends in the chart: the inverse of `offsets`.
+
+        Parameters
+        ----------
+        u, offsets : ndarray, shape (..., d)
+            Their starts in the chart, and their vectors. They broadcast against each other.
+        """
+        return u + offsets @ self.unshear
+
+    def stretch(self, u: Array) -> Array:
+        """Evaluate the step along each axis of the chart that is a Fisher–Rao distance of 1, shape (..., d).
+
+        Parameters
+        ----------
+        u : ndarray, shape (..., d)
+            Points in the chart.
+        """
+        return np.ones(u.shape)
+
+    @property
+    def strips(self) -> list[Array]:
+        """Boxes (d, 2) that make up the chart. In each, `stretch` is near its value at the low corner."""
+        return [self.box]
 
     def distances(self, u: Array, others: Array) -> Array:
         """Compute the Fisher–Rao distance from every point to every other, shape (n, k).
@@ -429,6 +480,14 @@ class Operator(ABC):
     def more_data(self) -> str:
         """In words, what would tell more about the spikes."""
         return "more measurements"
+
+    def require_flat(self) -> None:
+        if self.curved:
+            raise InputError(
+                f"{type(self).__name__} has a curved metric, so no coordinates are flat. Use distance, ball "
+                "and geodesic, and draw it in its own coordinates.",
+                "flat",
+            )
 
     def require_limit(self) -> LimitKernel:
         if self.limit is None:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, InputError, Seed, box, count, finite_array
-from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Jet, Operator, in_blocks, shifted
+from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Operator, in_blocks, shifted
+from psdviz.spikes.operators.jets import Jet, assemble_jet
 from psdviz.spikes.operators.kernels import GaussianKernel
 from psdviz.spikes.operators.profiles import Analytic, Measured, Profile
-from psdviz.spikes.operators.separable import assemble_jet
 
 BORDER = 3.0  # Widths by which an even grid of samples reaches past the domain, to see a spike at its edge.
 NODE_STEP = 0.5  # In the chart, between the nodes at which η's third derivative is bounded.
@@ -81,7 +81,7 @@ class Blur(Operator):
             steps = (highs - lows) / side
             axes = list((lows + steps * (np.arange(side)[:, None] + 0.5)).T)
         else:
-            axes = _checked_samples(samples, dim)
+            axes = checked_samples(samples, dim)
             steps = mean_steps(axes)
         profile = (
             Analytic(shape, widths, steps if binned else None)
@@ -246,7 +246,7 @@ def checked_widths(width: ArrayLike | None, dim: int, named: bool) -> Array:
     return np.full(dim, widths)
 
 
-def _checked_samples(samples: ArrayLike | Sequence[ArrayLike], dim: int) -> list[Array]:
+def checked_samples(samples: ArrayLike | Sequence[ArrayLike], dim: int) -> list[Array]:
     given = list(samples) if dim == 2 and isinstance(samples, Sequence | np.ndarray) else [samples]
     axes = [finite_array("samples", axis).squeeze().copy() for axis in given[: dim + 1]]  # type: ignore[arg-type]
     if len(axes) != dim or any(axis.ndim != 1 or not axis.size or not np.ptp(axis) for axis in axes):

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, Seed, box, count, generator
 from psdviz._core.lattice import lattice_points
-from psdviz.spikes.operators.base import BLOCK, MAX_MEASUREMENTS, Jet
+from psdviz.spikes.operators.base import BLOCK, MAX_MEASUREMENTS
 from psdviz.spikes.operators.inputs import chunks, covariance
+from psdviz.spikes.operators.jets import Jet
 from psdviz.spikes.operators.kernels import FejerKernel, GaussianKernel
 from psdviz.spikes.operators.separable import SeparableOperator
 

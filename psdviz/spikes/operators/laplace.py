@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, Seed, choice, count, finite_array, generator
 from psdviz._core.lattice import lattice_points
-from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Jet, in_blocks
+from psdviz.spikes.operators.base import MAX_MEASUREMENTS, in_blocks
+from psdviz.spikes.operators.jets import Jet, series_product
 from psdviz.spikes.operators.kernels import SechKernel
-from psdviz.spikes.operators.separable import SeparableOperator, series_product
+from psdviz.spikes.operators.separable import SeparableOperator
 
 # A factor is √z exp(−z) with z = ω(x + α). Its derivatives in u = ½ log(x + α) multiply it by these.
 POLYNOMIALS = ([1], [1, -2], [1, -8, 4], [1, -26, 36, -8])

@@ -1,13 +1,14 @@
 """Features that are products over the axes, so that η on a grid is a matrix product."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.spikes.operators.base import Jet, Operator, in_blocks
+from psdviz.spikes.operators.base import Operator, in_blocks
+from psdviz.spikes.operators.jets import Jet, assemble_jet, pick
 
 
 class SeparableOperator(Operator):
@@ -58,24 +59,3 @@ class SeparableOperator(Operator):
             return assemble_jet(derivative, self.dim) if order else (derivative((0,) * self.dim),)
 
         return in_blocks(slab, axes[0], self.m * int(np.prod([len(axis) for axis in axes[1:-1]])))
-
-
-def pick(factors: Sequence[Sequence[Array] | Array], orders: Sequence[int] | Array) -> list[Array]:
-    return [factor[order] for factor, order in zip(factors, orders, strict=True)]
-
-
-def assemble_jet(derivative: Callable[[tuple[int, ...]], Array], dim: int) -> Jet:
-    """A jet from `derivative(orders)`, which differentiates `orders[i]` times along axis i."""
-
-    @cache
-    def along(*axes: int) -> Array:
-        return derivative(tuple(axes.count(axis) for axis in range(dim)))
-
-    first = np.stack([along(i) for i in range(dim)], axis=1)
-    second = np.stack([along(*sorted((i, j))) for i in range(dim) for j in range(dim)], axis=1)
-    return along(), first, second.reshape(len(first), dim, *first.shape[1:])
-
-
-def series_product(first: Sequence[Array], second: Sequence[Array]) -> Sequence[Array]:
-    """The product of two Taylor series, to the same order."""
-    return [reduce(np.add, (first[j] * second[k - j] for j in range(k + 1))) for k in range(len(first))]

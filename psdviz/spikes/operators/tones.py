@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from psdviz._core.checks import Array, InputError, box, count, finite_array
-from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Jet
+from psdviz.spikes.operators.base import MAX_MEASUREMENTS
 from psdviz.spikes.operators.fourier import FourierOperator
+from psdviz.spikes.operators.jets import Jet
 
 TAPS = 14  # On each side of a time, when it is spread onto an even grid. The error is then about 1e-13.
 
@@ -41,11 +42,8 @@ class Tones(FourierOperator):
     """
 
     def __init__(self, t: ArrayLike, domain: ArrayLike) -> None:
-        times = finite_array("t", t)
-        if times.ndim != 1 or not times.size or not np.ptp(times):
-            raise InputError("t must be a list of two or more different times.", "t")
-        self.m = count("The length of t", len(times), most=MAX_MEASUREMENTS)
-        self.t, self.origin = times.copy(), float(times.mean())
+        self.t = times = checked_times(t)
+        self.m, self.origin = len(times), float(times.mean())
         turns = 2 * np.pi * (times - self.origin)
         super().__init__(
             box("domain", domain, 1), np.array([[np.mean(turns**2)]]), turns[:, None], self.m**-0.5
@@ -56,7 +54,7 @@ class Tones(FourierOperator):
         step, middle = (u[-1] - u[0]) / max(len(u) - 1, 1), len(u) // 2
         centred = self.values(u[middle : middle + 1, None])
         coefficients = (centred * self._multipliers[: order + 1]).conj() * dual
-        sums = _uneven_transform(coefficients, step * self._rates[0], np.arange(len(u)) - middle)
+        sums = uneven_transform(coefficients, step * self._rates[0], np.arange(len(u)) - middle)
         return (sums[0], sums[1, :, None], sums[2, :, None, None]) if order else (sums[0],)
 
     @property
@@ -68,7 +66,15 @@ class Tones(FourierOperator):
         return f"Tones({self.m:,} times, {self.domain[0].tolist()})"
 
 
-def _uneven_transform(rows: Array, angles: Array, modes: Array) -> Array:
+def checked_times(t: ArrayLike) -> Array:
+    times = finite_array("t", t)
+    if times.ndim != 1 or not times.size or not np.ptp(times):
+        raise InputError("t must be a list of two or more different times.", "t")
+    count("The length of t", len(times), most=MAX_MEASUREMENTS)
+    return times.copy()
+
+
+def uneven_transform(rows: Array, angles: Array, modes: Array) -> Array:
     """Σₖ rowₖ exp(−i j angleₖ) for each row and each whole j of `modes`, which are centred on 0.
 
     Each angle is spread onto an even grid by a Gaussian, which is divided out after an FFT.

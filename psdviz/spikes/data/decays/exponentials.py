@@ -13,7 +13,8 @@ from scipy.linalg import qr
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
-from psdviz.spikes.operators.base import Jet, Operator
+from psdviz.spikes.operators.base import Operator
+from psdviz.spikes.operators.jets import Jet
 
 SLOWEST = 1e-3  # Rate × the record's length. Anything slower is a constant, or a straight line.
 FASTEST = 8.0  # Rate × the first gap between samples. Anything faster shows in the first sample alone.

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz.spikes.operators.base import Jet, Operator
+from psdviz.spikes.operators.base import Operator
+from psdviz.spikes.operators.jets import Jet
 
 
 class Weighted(Operator):

@@ -21,7 +21,7 @@ from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.operators.base import Operator
 from psdviz.spikes.operators.fourier import MixtureSketch
 from psdviz.spikes.operators.inputs import chunks, covariance
-from psdviz.spikes.search import climb, grid_shape, within_budget
+from psdviz.spikes.search import climb, grid_size, within_budget
 from psdviz.spikes.solver import recover, walk
 
 MAX_COMPONENTS = 40
@@ -171,4 +171,4 @@ def _walk(op: Operator, y: Array, places: Array, rows: int, report: Report) -> t
 
 
 def _searchable(op: Operator, axes: int, points: int) -> bool:
-    return op.dim <= axes and within_budget(op) and grid_shape(op).prod() <= points
+    return op.dim <= axes and within_budget(op) and grid_size(op) <= points

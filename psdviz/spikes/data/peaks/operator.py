@@ -9,8 +9,8 @@ from psdviz._core.checks import Array
 from psdviz.spikes.data.fitting.weighted import Weighted
 from psdviz.spikes.data.peaks.frame import Frame
 from psdviz.spikes.measure import Spikes
-from psdviz.spikes.operators.base import Jet
 from psdviz.spikes.operators.blur import Blur
+from psdviz.spikes.operators.jets import Jet
 from psdviz.spikes.operators.profiles import Profile
 
 JITTER = 1e-13  # Lets the Gram matrix of two spikes at nearly one place be factored.
