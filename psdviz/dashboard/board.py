@@ -86,6 +86,7 @@ class Board(Component):
             "cards": cards,
             "frames": list(map(typeset, scene.frames)),
             "player": scene.player,
+            "layout": scene.layout,
             "editable": self._editable,
             "draggable": bool(hint),
             "count": self._count,

@@ -46,6 +46,8 @@ class Scene:
     frames: Sequence[str] = ()
     player: str = TIME
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
+    # Makes the first two cards the largest: "stacked", the second under the first, or "beside" each other.
+    layout: str = ""
     # What was wrong with something laid over the result, which stands all the same, by the control's key.
     problems: Mapping[str, str] = field(default_factory=dict)
     # The view's Record fills these in. After an error or a stop the controls differ from `settings`, so

@@ -103,7 +103,8 @@ export function createBoard(model, el, toPython) {
 
     const shown = [...cards.values()]
     const wide = fullWidth(scene.cards)
-    grid.dataset.cards = scene.cards.some((spec) => spec.wide) ? "" : String(shown.length)
+    grid.dataset.layout = scene.layout ?? ""
+    grid.dataset.cards = scene.layout || scene.cards.some((spec) => spec.wide) ? "" : String(shown.length)
     for (const [index, card] of shown.entries()) card.update(scene.cards[index], index, wide[index])
     if (shown.length !== grid.children.length || shown.some(({element}, index) => element !== grid.children[index])) {
       grid.replaceChildren(...shown.map(({element}) => element))

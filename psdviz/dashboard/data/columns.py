@@ -34,7 +34,11 @@ SIGMA = Role(
     "Error σ",
     "Each value’s standard error, up to a common factor. Samples are weighted by 1/σ.",
     "(none)",
-    r"σ|sigma|err(or)?\b|std|sd\b|uncertainty",
+    r".*(σ|err(or)?s?(?![a-z])|(?<![a-z])(sigma|std(ev)?|sd|unc(ert(ainty)?)?)(?![a-z]))|e_|d(y|mag|flux)$",
+)
+# What is left of such a name is that of its values.
+ERROR_WORDS = re.compile(
+    r"σ|err(or)?s?|sigma|std(ev)?|sd|unc(ert(ainty)?)?|^e_|^d(?=y|mag|flux)|\(.*\)|[\W_]", re.IGNORECASE
 )
 
 
@@ -43,19 +47,33 @@ def assigned(roles: Mapping[str, Role], chosen: Mapping[str, str], sheet: Sheet)
     free = list(sheet.numeric[_is_numbered(sheet) :])
     if sheet.dates:  # Of a date and then a time of day, the second is read with the first.
         free = [sheet.dates[:2][-1], *(name for name in free if not _is_index(sheet, name))]
-    guesses = dict.fromkeys(roles, "")
+    guesses, errors = dict.fromkeys(roles, ""), list[str]()
     for key, role in roles.items():
         named = [name for name in free[1:] if role.names and re.match(role.names, name, re.IGNORECASE)]
-        if named and len(free) > 2:
+        if role is SIGMA and len(free) - len(named) > 1:
+            errors, free = named, [name for name in free if name not in named]
+        elif named and len(free) > 2:
             guesses[key] = named[0]
             free.remove(named[0])
     if len(free) == 2 and not sheet.dates and AXIS_NAME.match(free[1]) and not AXIS_NAME.match(free[0]):
         free.reverse()
     placed = [key for key, role in roles.items() if not role.names]
     guesses |= dict(zip(placed[-len(free) :], free, strict=False))  # A lone column holds the values.
-    return guesses | {
-        key: name for key, name in chosen.items() if key in roles and name in (*suiting(key, sheet), "")
-    }
+    own = {key: name for key, name in chosen.items() if key in roles and name in (*suiting(key, sheet), "")}
+    if errors:
+        guesses["sigma"] = _errors_of((guesses | own)["y"], errors, free)
+    return guesses | own
+
+
+def _errors_of(values: str, errors: list[str], others: list[str]) -> str:
+    """The column named for these values, as `mag_err` is for `mag`; or else one that is for no others."""
+
+    def stem(name: str) -> str:
+        return ERROR_WORDS.sub("", name).lower()
+
+    named = [name for name in errors if stem(name) == stem(values) and name != values]
+    unclaimed = [name for name in errors if stem(name) not in map(stem, others) and name != values]
+    return next(iter(named or unclaimed), "")
 
 
 def suiting(role: str, sheet: Sheet) -> tuple[str, ...]:

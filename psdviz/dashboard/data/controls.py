@@ -31,9 +31,14 @@ def sidebar(lab: Lab) -> list[Item | None]:
     fit, sheet, shown = FITS[lab.state.view], _sheet(lab), shown_fit(lab)
     return [
         form.section("Data", *_source(lab), *_reading(lab, sheet)),
-        form.section("Columns", *fit.column_controls(lab, sheet)) if sheet else None,
+        form.section("Columns", *fit.column_controls(lab, sheet), _unused(lab)) if sheet else None,
         form.section("Fit", *fit.controls(lab, shown), *_penalty(lab, shown)),
     ]
+
+
+def _unused(lab: Lab) -> Item | None:
+    names = lab.scene.extras.get("unused") if shown_fit(lab) is not None and lab.scene else None
+    return form.note(f"Left out: {', '.join(names)}.") if names else None
 
 
 def shown_fit(lab: Lab) -> Any:
@@ -117,14 +122,15 @@ def _reading(lab: Lab, sheet: Sheet | None) -> list[Item | None]:
     return [layout if state.view == sources.IMAGE_VIEW else None, block, spelling, dates]
 
 
-def _penalty(lab: Lab, fit: Any) -> list[Item | None]:
-    state = lab.state
-    if fit is None:
+def _penalty(lab: Any, fit: Any) -> list[Item | None]:
+    state, key = lab.state, (lab.state.view, sources.source_of(lab.settings()))
+    # Asking an unfinished scene's fit for its λ would solve the BLASSO on the event loop.
+    if fit is not None and lab.scene.finished and lab.scene.extras["data"].source == key[1]:
+        lab.last_path = key, fit.lam, fit.path[-1].lam, fit.path[0].lam
+    if fit is None or lab.last_path[0] != key:
         return [None if state.lam is None else lab.field("lam", placeholder="auto")]
-    span, shown = (
-        (min(fit.path[-1].lam, fit.lam), max(fit.path[0].lam, fit.lam)),
-        state.lam or float(f"{fit.lam:.3g}"),
-    )
+    _, lam, least, most = lab.last_path
+    span, shown = (min(least, lam), max(most, lam)), state.lam or float(f"{lam:.3g}")
     if span[1] < 3 * span[0]:
         span = (span[0] / 3, span[1])
     automatic = form.switch(

@@ -27,9 +27,10 @@ GLOSSARY = {
     "Choose one with block, from 0": "Type a block’s number, from 0",
 }
 # These suit one set of data and one fit, and mean nothing for another.
-TUNING = ("lam", "count", "noise", "width", "max_frequency", "cov", "columns", "roles")
-# An example also sets these. An upload leaves them as they are.
-MODEL = ("offset", "shape", "background")
+TUNING = (
+    *("lam", "count", "noise", "gain", "dark", "offset", "cov", "columns", "roles"),
+    *("shape", "width", "widths", "sign", "background", "trend", "fading", "max_frequency"),
+)
 READING = ("decimal", "encoding", "dates", "matrix", "block", "plane")
 
 
@@ -66,6 +67,9 @@ class DataLab(Lab):
 
     def __init__(self, **values: Any) -> None:
         self._tunings: dict[tuple[str, Source], dict[str, Any]] = {}
+        self.last_path: tuple[Any, ...] = (
+            None,
+        )  # Its view and data, its λ, and the path's least and largest.
         super().__init__(**values)
 
     def receive(self, samples: Array, label: str) -> None:
@@ -98,7 +102,7 @@ class DataLab(Lab):
         """Go to other data or another fit. Each keeps its own tuning, for when the user comes back."""
         old = self.settings()
         new = Settings({**old, **changes})
-        self._tunings[old.view, source_of(old)] = {name: old[name] for name in (*TUNING, *MODEL)}
+        self._tunings[old.view, source_of(old)] = {name: old[name] for name in TUNING}
         self._tunings = {
             (view, source): tuning
             for (view, source), tuning in self._tunings.items()
@@ -106,9 +110,6 @@ class DataLab(Lab):
         }
         source = source_of(new)
         start = {name: self.state.param[name].default for name in TUNING}
-        if isinstance(source, str):
-            start |= {name: self.state.param[name].default for name in MODEL}
-            start |= FITS[new.view].examples.get(source, {})
         self.state.set(**{"needs_file": False} | self._tunings.get((new.view, source), start) | changes)
 
     def controls(self) -> list[Item | None]:

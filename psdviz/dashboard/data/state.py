@@ -10,6 +10,8 @@ from psdviz.dashboard.state import State, needs_file
 from psdviz.spikes.data.mixtures.sample import MAX_COLUMNS
 
 EXAMPLE = "A simulated example, or your file once you have chosen one."
+SHAPES = ("gaussian", "lorentzian", "voigt", "pseudo-voigt", "tailed", "fronting", "moffat", "flexible")
+DEGREES = ("constant", "linear", "quadratic", "cubic", "quartic")
 
 
 class DataState(State):
@@ -25,12 +27,20 @@ class DataState(State):
         doc=EXAMPLE,
     )
     signal: Any = param.Selector(
-        objects={"Simulated: a spectrum": "spectrum", "Simulated: a microscope frame": "emitters"},
+        objects={
+            "Simulated: a spectrum": "spectrum",
+            "Simulated: a microscope frame": "emitters",
+            "Simulated: unequal tailing peaks": "chromatogram",
+        },
         label="Data",
         doc=EXAMPLE,
     )
     series: Any = param.Selector(
-        objects={"Simulated: beats": "beats", "Simulated: a star at uneven times": "star"},
+        objects={
+            "Simulated: beats": "beats",
+            "Simulated: a ringing signal": "ringing",
+            "Simulated: a star at uneven times": "star",
+        },
         label="Data",
         doc=EXAMPLE,
     )
@@ -90,32 +100,68 @@ class DataState(State):
         doc="Fit this many terms. Empty: as many as explain more than noise.",
     )
     noise: Any = param.Selector(
-        objects={"Gaussian": "gaussian", "Poisson (counts)": "poisson"},
+        objects={
+            "Automatic": "auto",
+            "White": "gaussian",
+            "Poisson (counts)": "poisson",
+            "Camera": "camera",
+            "Red": "red",
+        },
         label="Noise",
-        doc="Poisson is for raw counts, with no background taken off and no gain.",
+        doc="Poisson is for raw counts. A camera’s variance is a + b × mean. Red noise is correlated.",
     )
+    gain = Log(
+        None, allow_None=True, bounds=(1e-300, 1e300), label="Gain", doc="The camera’s units for each photon."
+    )
+    dark = param.Number(None, allow_None=True, label="Offset", doc="What the camera reads in the dark.")
     shape: Any = param.Selector(
-        objects={"Gaussian": "gaussian", "Lorentzian": "lorentzian"}, label="Shape", doc="That of every peak."
+        objects={"Automatic": "auto"} | {name.title(): name for name in SHAPES},
+        label="Shape",
+        doc="That of every peak. Tailed is a Gaussian with an exponential tail; fronting is its mirror.",
+    )
+    widths: Any = param.Selector(
+        objects={"Automatic": "auto", "One for all": "one", "One each": "many"},
+        label="Widths",
+        doc="Whether the peaks share one width.",
+    )
+    sign: Any = param.Selector(
+        objects={"Automatic": "auto", "Peaks": "positive", "Dips": "negative", "Both": "both"},
+        label="Sign",
+        doc="Which way the peaks point.",
     )
     width = Log(
         None,
         allow_None=True,
         bounds=(1e-300, 1e300),
-        label="Width",
-        doc="A Gaussian’s standard deviation or a Lorentzian’s half-width, in units of x. Empty: estimated.",
+        label="Given width",
+        doc="A Lorentzian’s half-width, or else the σ of the Gaussian core, in units of x. Empty: estimated.",
     )
-    background = param.Boolean(
-        True, label="Smooth background", doc="Fit a smooth background under the peaks."
+    background: Any = param.Selector(
+        objects={"Automatic": True, "None": False} | {name.title(): name for name in DEGREES[:4]},
+        label="Background",
+        doc="What the peaks stand on. Automatic may also choose a spline, or steps.",
+    )
+    trend: Any = param.Selector(
+        objects={"Automatic": "auto"} | {name.title(): name for name in DEGREES},
+        label="Trend",
+        doc="The polynomial that the tones lie on.",
+    )
+    fading: Any = param.Selector(
+        objects={"Automatic": "auto", "All fade": True, "None": False},
+        label="Fading",
+        doc="Whether the tones have rates of decay. Automatic decides for each.",
     )
     max_frequency = Log(
         None,
         allow_None=True,
         bounds=(1e-300, 1e300),
         label="Highest frequency",
-        doc="In cycles per unit of time. Empty: half a cycle between samples, or more if they show more.",
+        doc="In cycles per unit of time. Empty: as high as the times can show.",
     )
-    offset = param.Boolean(
-        False, label="Constant offset", doc="Fit a constant too, such as a background that does not decay."
+    offset: Any = param.Selector(
+        objects={"Automatic": "auto", "A constant": True, "None": False},
+        label="Offset",
+        doc="A background that does not decay.",
     )
     positive = param.Boolean(False, label="Only positive amplitudes", doc="Rule out rising terms.")
     cov = Rows(

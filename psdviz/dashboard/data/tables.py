@@ -14,7 +14,7 @@ from psdviz.tables import csv_text
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_LETTERS = 20, 30, 13
 PLAIN_POWERS = range(-3, 6)  # Numbers of these powers of ten are written out.
-MAX_DIGITS = 12
+MAX_DIGITS, MAX_ROWS = 12, 500
 
 
 def preview(file: File, sheet: Sheet) -> Table:
@@ -31,21 +31,33 @@ def _shortened(cell: str) -> str:
     return f"{cell[: PREVIEW_LETTERS - 5]}…\N{WORD JOINER}{cell[-4:]}"
 
 
-def with_error(value: float, error: float, compact: bool = False) -> str:
-    """Value ± error, both rounded to the error's first digit, or its second if the first is a 1 or a 2.
-
-    A `compact` one has no spaces, and a second digit only after a 1.
-    """
+def with_error(value: float, error: float) -> str:
+    """Value ± error, both rounded to the error's first digit, or its second if the first is a 1 or a 2."""
     if not (math.isfinite(value) and 0 < error < math.inf):
         return typeset(f"{value:.4g}").replace("inf", "∞")
-    leading, last = (
-        math.floor(math.log10(size)) for size in (max(abs(value), error), error / (2 if compact else 3))
-    )
+    leading, last = (math.floor(math.log10(size)) for size in (max(abs(value), error), error / 3))
     power = 0 if leading in PLAIN_POWERS else leading
     decimals, unit = min(max(power - last, 0), MAX_DIGITS), 10.0**power
     both = typeset(f"{value / unit:.{decimals}f} ±\xa0{error / unit:.{decimals}f}")
-    both = "".join(both.split()) if compact else both
     return f"({both})×{typeset(f'1e{power:+}')}" if power else both
+
+
+def parameter_table(title: str, fit: SignalFit, formula: str) -> Table:
+    """The fit's report: a row for each term, and what the terms share in the caption."""
+    report = fit.report()
+    columns = [map(with_error, value[:MAX_ROWS], error) for value, error in report.of_terms.values()]
+    common = [
+        f"{name} {with_error(value, error) if error else typeset(f'{value:.10g}')}"
+        for name, (value, error) in report.common.items()
+    ]
+    caption = f"{formula} ± one standard error." + f" In common: {'; '.join(common)}." * bool(common)
+    caption += f" These are the first {MAX_ROWS}; Export has all." * (report.terms > MAX_ROWS)
+    names = [name if len(name) == 1 else name[0].upper() + name[1:] for name in report.of_terms]
+    return Table(title, names, list(zip(*columns, strict=True)), caption.strip(), wide=True)
+
+
+def parameter_csv(fit: SignalFit) -> str:
+    return csv_text(fit.report().columns())
 
 
 def curve_csv(name: str, places: Array, fit: SignalFit, **more: Array) -> str:

@@ -12,10 +12,10 @@ from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict, View
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Chart, Table
-from psdviz.plots.registry import charts
 
 # A refusal of these leaves the last result on screen, since the columns are not at fault.
-TUNED = ("cov", "lam", "count", "width", "max_frequency")
+TUNED = ("cov", "lam", "count", "width", "max_frequency", "shape", "noise", "gain")
+LISTED = 8  # Of the columns that were left out. The sidebar names all.
 
 
 def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
@@ -35,20 +35,39 @@ def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
             )
         raise
     labels = [_with_unit(labels[0], result), *labels[1:]]
-    record.print(step)
-    for name in (*fit.printed, "cautions"):
-        record.print(f"{name}:", step.attribute(name))
+    record.print(step.method("report"))
     record.plot(step, labels=tuple(labels))
-    first, *others = charts(result, labels=labels)
-    cards: list[Chart | Table] = [first, fit.table(result, labels), *previews, *others]
-    penalty = f"λ = {result.lam:.3g} was {'chosen automatically' if settings.lam is None else 'set by hand'}."
-    detail = " ".join(
-        [*result.cautions, *_origin(data), *_gaps(data, result), *fit.remarks(result, labels, data), penalty]
-    )
-    verdict = Verdict("good", fit.headline(result), detail)
-    if result.cautions:
-        verdict = Verdict("warning", f"{verdict.headline}, with doubts", detail)
-    return Scene(result, cards, verdict, extras={"data": data, "labels": labels})
+    used = fit.used(settings, data.sheet) if data.sheet else []
+    unused = [f"“{name}”" for name in data.sheet.cells if name not in used] if data.sheet else []
+    extras, verdict = {"data": data, "labels": labels, "unused": unused}, _verdict(fit, result, data, unused)
+
+    def scene(cards: list[Chart | Table]) -> Scene:
+        return Scene(
+            result,
+            [*cards, *previews],
+            verdict,
+            extras=extras,
+            layout="stacked" if cards[0].wide else "beside",
+        )
+
+    cards = fit.cards(step, labels, record, lambda first: record.show(scene(first)))
+    if settings.lam is not None:
+        verdict = verdict.adding(f"λ = {result.lam:.3g} was set by hand.")
+    elif not result.recovery.converged:
+        verdict = verdict.adding("The certificate is not proven.")
+    return scene(cards)
+
+
+def _verdict(fit: Fit, result: Any, data: Data, unused: list[str]) -> Verdict:
+    report = result.report()
+    more = f" and {len(unused) - LISTED} more" * (len(unused) > LISTED)
+    left_out = [f"Columns left out: {', '.join(unused[:LISTED])}{more}."] * bool(unused)
+    notes = [note for note in report.notes if not note.startswith(("Times count", "Left out as missing"))]
+    detail = " ".join([*report.cautions, *_origin(data), *_gaps(data, result), *notes, *left_out])
+    model = " · ".join(f"{name}: {words}" for name, words in report.choices.items())
+    if report.cautions:
+        return Verdict("warning", f"{fit.headline(result)}, with doubts", detail, model)
+    return Verdict("good", fit.headline(result), detail, model)
 
 
 def _with_unit(label: str, result: Any) -> str:
@@ -60,7 +79,8 @@ def _with_unit(label: str, result: Any) -> str:
 def _gaps(data: Data, result: Any) -> list[str]:
     if data.sheet is None:
         return [f"{counted(result.missing, 'blank pixel')} left out."] * bool(result.missing)
-    gaps = len(data.sheet.cells) - (result.rows if hasattr(result, "rows") else len(result.y))
+    dead = result.left_out if isinstance(getattr(result, "left_out", None), int) else 0
+    gaps = len(data.sheet.cells) - dead - (result.rows if hasattr(result, "rows") else len(result.y))
     return [f"{counted(gaps, 'row')} with a gap left out."] * bool(gaps)
 
 

@@ -38,6 +38,24 @@ def _separation(study: Study) -> str:
     return f"With these measurements, {ours}. With infinitely many, {limit}."
 
 
+def _threshold(study: Study) -> str:
+    ours, ruler = (summarised(study, column, "direction") for column in ("threshold", "euclidean"))
+    if np.isnan(ours).all():
+        return "No pair that fits in the domain is nondegenerate."
+    beside, stacked = (
+        "more room than the domain has"
+        if np.isnan(end)
+        else f"a distance of {end:.2g}"
+        if end
+        else "no distance at all"
+        for end in ours[[0, -1]]
+    )
+    both = f" By a ruler, those pairs are {ruler[0]:.2g} and {ruler[-1]:.2g} apart." * bool(
+        ours[[0, -1]].min() > 0
+    )
+    return f"Side by side a pair needs {beside}, and one on the other {stacked}.{both}"
+
+
 def _success(levels: Sequence[float], rates: Array, name: str, digits: str) -> str:
     def level(value: float, about: str = "") -> str:
         return f"{about}m = {value:{digits}}" if name == "m" else f"a {name} of {about}{value:{digits}}"
@@ -115,6 +133,7 @@ def _trend(study: Study, column: str, setting: str, symbol: str) -> str:
 FINDINGS: dict[str, Callable[[Study], str]] = {
     "success_over_measurements": _measurements,
     "success_against_separation": _separation,
+    "separation_threshold": _threshold,
     "lambda_path": _path,
     "recovery_region": _region,
     "error_against_noise": _noise,

@@ -9,7 +9,7 @@ from psdviz._core.study import Study
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.spikes import controls, recipes, rows, sheets
-from psdviz.dashboard.spikes.state import SpikeState
+from psdviz.dashboard.spikes.state import HALF_PLANES, SpikeState, axis_names
 from psdviz.dashboard.spikes.views import SHOWN_ITERATION, VIEWS
 from psdviz.plots.spikes.canvas import Canvas
 from psdviz.plots.spikes.recoveries import TRUTH, replayed
@@ -72,7 +72,9 @@ class SpikeLab(Lab):
     def field_of(self, error: ValueError) -> str | None:
         state, argument = self.state, super().field_of(error)
         return {
-            "op": {"fejer": "cutoff", "laplace": "extent"}.get(state.operator, "width"),
+            "op": {"fejer": "cutoff", "laplace": "extent", "widths": "m", "damped": "m"}.get(
+                state.operator, "width"
+            ),
             "truth": "spikes",
             # The Separation view sweeps the separation, so only fewer spikes can make room.
             "separation": "count" if state.view == "separation" else "separation",
@@ -90,7 +92,7 @@ class SpikeLab(Lab):
             recipes.truth_rows(shown),
             np.c_[squares["x"], squares["y"]],
             np.c_[x, y],
-            Canvas(scene.result.op, shown.flat),
+            Canvas(scene.result.op, shown.flat and shown.operator not in HALF_PLANES),
             moduli=scene.result.recovery.kind == "complex",
         )
         if changed != table:
@@ -116,12 +118,12 @@ class SpikeLab(Lab):
             self.download(
                 f"True and recovered spikes{when}, as CSV",
                 f"spikes{suffix}.csv",
-                lambda job: sheets.of_spikes(scene.extras["truth"], step),
+                lambda job: sheets.of_spikes(scene.extras["truth"], step, axis_names(scene.settings)),
             ),
             self.download(
                 f"Measurements and residual{when}, as CSV",
                 f"measurements{suffix}.csv",
-                lambda job: sheets.of_measurements(step),
+                lambda job: sheets.of_measurements(step, axis_names(scene.settings)),
             ),
         ]
 

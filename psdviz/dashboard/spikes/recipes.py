@@ -11,6 +11,7 @@ from psdviz import spikes
 from psdviz._core.checks import InputError
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.spikes import rows
+from psdviz.dashboard.spikes.state import HALF_PLANES, axis_names
 from psdviz.dashboard.state import Settings
 from psdviz.spikes import studies
 from psdviz.spikes.layouts import kind_for
@@ -21,6 +22,7 @@ STUDIES_OF_THE_TRUTH = {
     "noise": "error_against_noise",
     "limit": "certificate_convergence",
 }
+RECORD = 300  # The length of the record of fading tones: three lifetimes of the slowest.
 SQUEEZE = 0.9  # A separation that does not fit is multiplied by this until it does.
 # A study's random layouts must fit at this multiple of their separation. One that barely fits is evenly
 # spaced on a line, so no longer random, and in the plane it may not be found at all.
@@ -33,6 +35,13 @@ def operator(settings: Settings) -> Call:
 
 def _operator(settings: Settings) -> Call:
     dim, drawn = settings.dim, {"m": settings.m, "rng": settings.seed}
+    if settings.operator == "widths":
+        return call(
+            "psdviz.spikes.VariableBlur", HALF_PLANES["widths"][0], m=settings.m, shape=settings.shape
+        )
+    if settings.operator == "damped":
+        times = call("numpy.linspace", 0, RECORD, settings.m)
+        return call("psdviz.spikes.DampedTones", times, HALF_PLANES["damped"][0])
     if settings.operator == "fejer":
         return call("psdviz.spikes.Fejer", settings.cutoff, dim=dim, **{} if settings.complete else drawn)
     if settings.operator == "laplace":
@@ -55,17 +64,20 @@ def truth(settings: Settings) -> Call:
             "psdviz.spikes.layout", operator(settings), settings.layout, **options, rng=settings.seed + 1
         )
         return placed.named("truth")
-    dim, table = settings.dim, truth_rows(settings)
+    dim, table = len(names := axis_names(settings)), truth_rows(settings)
     if table and len(table[0]) not in (dim + 1, dim + 2):
         raise InputError(
             f"The table must have rows of {dim + 1} numbers (position and amplitude), and may add a phase.",
             "spikes",
         )
-    top = settings.extent if settings.operator == "laplace" else 1
+    curved, top = settings.operator in HALF_PLANES, settings.extent if settings.operator == "laplace" else 1
     for place, row in enumerate(table, 1):
-        for x in row[:dim]:
-            if not 0 <= x <= top:
-                raise InputError(f"Row {place} is at {x:g}, but positions run from 0 to {top:g}.", "spikes")
+        for x, name, (low, high) in zip(
+            row, names, HALF_PLANES[settings.operator][0] if curved else [(0, top)] * dim, strict=False
+        ):
+            if not low <= x <= high:
+                which = f"{name} runs" if curved else "positions run"
+                raise InputError(f"Row {place} is at {x:g}, but {which} from {low:g} to {high:g}.", "spikes")
     amplitudes = [
         row[dim] * (complex(np.exp(1j * np.radians(row[-1]))) if _phased(settings) else 1) for row in table
     ]
@@ -120,6 +132,10 @@ def study(settings: Settings) -> Call:
         counts = _fitting(studies.COUNTS, lambda count: _fits(built, "random", count, ROOM_TO_SPARE * apart))
         options = {"counts": counts, "separation": apart, "signs": settings.signs}
         return _study("success_over_measurements", op, **options, **repeats)
+    if settings.view == "separation" and settings.operator in HALF_PLANES:
+        return _study(
+            "separation_threshold", op, signs="positive" if settings.signs == "positive" else "alternating"
+        )
     if settings.view == "separation":
         built, count = op.run(), max(settings.count, 2)
         levels = _fitting(studies.SEPARATIONS, lambda level: _fits(built, "even", count, level))
@@ -138,7 +154,8 @@ def style(settings: Settings) -> dict[str, Any]:
         "iterations": ("flat", "radius"),
         "path": ("flat",),
     }
-    return {name: settings[name] for name in names.get(settings.view, ())}
+    unused = "flat" if settings.operator in HALF_PLANES else ""
+    return {name: settings[name] for name in names.get(settings.view, ()) if name != unused}
 
 
 def _study(function: str, /, *args: Any, **options: Any) -> Call:
@@ -146,7 +163,7 @@ def _study(function: str, /, *args: Any, **options: Any) -> Call:
 
 
 def _phased(settings: Settings) -> bool:
-    return any(any(row[settings.dim + 1 :]) for row in settings.spikes)
+    return any(any(row[len(axis_names(settings)) + 1 :]) for row in settings.spikes)
 
 
 def _fits(op: spikes.Operator, name: str, count: int, separation: float, seed: int = 0) -> bool:

@@ -6,25 +6,26 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.study import Study
-from psdviz.dashboard.spikes.controls import axis_names
-from psdviz.spikes import Blur, Spikes
+from psdviz.spikes import Blur, DampedTones, Spikes, VariableBlur
 from psdviz.spikes.solver import Iterate
 
 
-def of_spikes(true: Spikes, step: Iterate) -> str:
+def of_spikes(true: Spikes, step: Iterate, names: list[str]) -> str:
     found, dim = step.spikes, step.op.dim
     places = np.r_[true.positions.reshape(-1, dim), found.positions].T
     return _csv(
         {"spike": ["true"] * len(true) + ["recovered"] * len(found)}
-        | dict(zip(axis_names(dim), places, strict=True))
+        | dict(zip(names, places, strict=True))
         | _parts("amplitude", np.r_[true.amplitudes, found.amplitudes])
     )
 
 
-def of_measurements(step: Iterate) -> str:
+def of_measurements(step: Iterate, names: list[str]) -> str:
     op: Any = step.op
-    if isinstance(op, Blur):
-        where = dict(zip(axis_names(op.dim), map(np.ravel, np.meshgrid(*op.samples)), strict=True))
+    if isinstance(op, DampedTones):
+        where = {"t": op.t}
+    elif isinstance(op, Blur | VariableBlur):
+        where = dict(zip(names, map(np.ravel, np.meshgrid(*op.samples)), strict=False))
     else:
         where = {f"frequency {axis}": column for axis, column in enumerate(op.frequencies.T, 1)}
     return _csv(where | _parts("y", step.y) | _parts("residual", step.residual))

@@ -15,12 +15,17 @@ OPERATORS = {
     "Laplace": "laplace",
     "Mixture sketch": "mixture",
     "Sampled blur": "blur",
+    "Blur with widths": "widths",
+    "Fading tones": "damped",
 }
+# The operators whose spikes lie on a half-plane: its domain, and the symbols of its axes.
+HALF_PLANES = {"widths": ([(0, 1), (0.004, 0.2)], ["x", "w"]), "damped": ([(0, 1), (0.01, 0.6)], ["f", "γ"])}
 
 _PAIR = {"width": 0.05, "layout": "pair", "count": 2, "separation": 1.1, "lam": 0.001, "noise": 0.0001}
 _PLANE = {"dim": 2, "m": 200, "count": 6, "layout": "random", "separation": 4}
 _LAPLACE = {"operator": "laplace", "m": 40, "count": 2, "separation": 1.5, "lam": 0.001, "noise": 0.0005}
 _BLUR = _PAIR | {"operator": "blur", "signs": "positive", "count": 3, "noise": 0.0005}
+_WIDTHS = {"dim": 2, "m": 600, "layout": "custom", "count": 3, "separation": 3, "lam": 0.003, "noise": 0.001}
 _MIXTURE = {
     "operator": "mixture",
     "signs": "positive",
@@ -48,11 +53,25 @@ PRESETS = {
     ),
     "mixture-2d": Preset("Mixture sketch in 2-D", _PLANE | _MIXTURE | {"width": 0.035}),
     "blur-2d": Preset("Blur in 2-D", _BLUR | {"dim": 2, "m": 900, "width": 0.07, "separation": 1.2}),
+    "widths": Preset(
+        "Widths: a narrow line on a broad one",
+        _WIDTHS | {"operator": "widths", "spikes": "0.4,0.008,1;0.4,0.1,1;0.85,0.02,0.7"},
+    ),
+    "damped": Preset(
+        "Fading tones", _WIDTHS | {"operator": "damped", "spikes": "0.15,0.02,1;0.45,0.1,1;0.8,0.03,-1"}
+    ),
 }
 
 
 def preset_for(operator: str, dim: int) -> str:
-    return operator if dim == 1 else f"{operator}-2d"
+    return operator if dim == 1 or operator in HALF_PLANES else f"{operator}-2d"
+
+
+def axis_names(settings: Settings) -> list[str]:
+    """One for each coordinate of a spike."""
+    if settings.operator in HALF_PLANES:
+        return HALF_PLANES[settings.operator][1]
+    return ["x"] if settings.dim == 1 else ["x₁", "x₂"]
 
 
 class SpikeState(State):
@@ -97,7 +116,8 @@ class SpikeState(State):
         objects=OPERATORS,
         label="Operator Φ",
         doc="What is measured of the spikes: random Fourier frequencies, a Fourier series, a Laplace "
-        "transform, the sketch of a Gaussian mixture, or the pixels of a blurred picture.",
+        "transform, the sketch of a Gaussian mixture, the pixels of a blurred picture, or samples of lines "
+        "or tones that each have a width.",
     )
     dim: Any = param.Selector(
         objects={"1-D": 1, "2-D": 2}, label="Dimension", doc="Spikes on a line or in a plane."
@@ -127,6 +147,11 @@ class SpikeState(State):
         softbounds=(0.01, 0.2),
         label="Width σ",
         doc="The Gaussian’s standard deviation: the kernel’s, the blur’s, or that of a mixture’s components.",
+    )
+    shape: Any = param.Selector(
+        objects={"Gaussian": "gaussian", "Lorentzian": "lorentzian"},
+        label="Shape",
+        doc="A line’s width is a Gaussian’s standard deviation, or a Lorentzian’s half-width.",
     )
     aspect = Log(
         1.0,
@@ -236,4 +261,5 @@ class SpikeState(State):
 
     @classmethod
     def traits(cls, settings: Settings) -> dict[str, str]:
-        return traits(settings, next(name for name, key in OPERATORS.items() if key == settings.operator))
+        operator = next(name for name, key in OPERATORS.items() if key == settings.operator)
+        return traits(settings, operator, len(axis_names(settings)))

@@ -44,19 +44,18 @@ def recovery(settings: Settings, record: Record) -> Scene:
 
         def scene(margins: Table) -> Scene:
             cards: list[Chart | Table] = [spikes, certificate, measurements, margins, errors]
-            return Scene(result, cards, _verdict(result, **extras), extras=extras)
+            if result.op.curved:  # The signal stands beside the half-plane.
+                cards = [spikes, measurements, certificate, _joined(margins, errors)]
+            return Scene(
+                result, cards, _verdict(result, **extras), extras=extras, layout="beside" * result.op.curved
+            )
 
         # In 2-D the limit precertificate's margins take as long as all the rest, so show the plots first.
         record.show(scene(_margins([result.precertificate], settings.radius)))
         return scene(_margins([result.precertificate, result.limit_precertificate], settings.radius))
     margins = _margins([result.precertificate, result.limit_precertificate], settings.radius)
     # The certificate goes under the spikes, so that their positions align.
-    both = replace(
-        margins,
-        title="Margins and errors",
-        columns=[*margins.columns, *errors.columns],
-        rows=[[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)],
-    )
+    both = _joined(margins, errors)
     return Scene(result, [spikes, measurements, certificate, both], _verdict(result, **extras), extras=extras)
 
 
@@ -172,6 +171,13 @@ def _errors(result: Experiment) -> Table:
         ["Duality gap", f"≤ {_short(result.recovery.gap)}"],
     ]
     return Table("Errors", ["Recovery", ""], rows, "The gap bounds how far the solver is from the minimum.")
+
+
+def _joined(margins: Table, errors: Table) -> Table:
+    rows = [[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)]
+    return replace(
+        margins, title="Margins and errors", columns=[*margins.columns, *errors.columns], rows=rows
+    )
 
 
 def _short(value: float | None) -> str:

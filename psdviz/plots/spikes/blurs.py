@@ -1,4 +1,4 @@
-"""The samples of a blur, drawn as the signal or the picture that they are."""
+"""The samples of a blur or of fading tones, drawn as the signal or the picture that they are."""
 
 from collections.abc import Sequence
 
@@ -7,20 +7,21 @@ import numpy as np
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.spikes.signals import drawn
-from psdviz.spikes import Blur
+from psdviz.spikes import Blur, DampedTones, VariableBlur
 from psdviz.spikes.solver import Iterate
 
 
-def samples_chart(op: Blur, steps: Sequence[Iterate]) -> Chart:
+def samples_chart(op: Blur | VariableBlur | DampedTones, steps: Sequence[Iterate]) -> Chart:
     """Several iterates become frames. Of complex samples, the real part is drawn."""
     y = steps[0].y.real
     caption = "The samples y are all that the solver sees." + " Real parts are drawn." * bool(
         steps[0].y.imag.any()
     )
-    if op.dim == 2:
+    if isinstance(op, Blur) and op.dim == 2:
         return _picture_chart(op, steps, caption)
-    kept = drawn(op.samples[0], y)
-    x = op.samples[0][kept]
+    places, label = (op.t, "Time t") if isinstance(op, DampedTones) else (op.samples[0], "Position x")
+    kept = drawn(places, y)
+    x = places[kept]
 
     def blurs(step: Iterate) -> Layer:
         each = (op.features(step.spikes.positions) * step.spikes.amplitudes).real.T
@@ -28,13 +29,13 @@ def samples_chart(op: Blur, steps: Sequence[Iterate]) -> Chart:
         return marks.lines((np.c_[x, own[kept]] for own in each), "model", "Each recovered spike", **style)
 
     layers = [
-        marks.points(x, y[kept], "samples", "y", size=7),
+        marks.points(x, y[kept], "samples", "y", size=7 if len(x) < 200 else 4),
         marks.frames([blurs(step) for step in steps]),
         marks.frames(
             [marks.line(x, (y - step.residual.real)[kept], "model", "Φμ", line_width=1.4) for step in steps]
         ),
     ]
-    return Chart("Measurements", Axis("Position x"), Axis("Sample"), layers, caption)
+    return Chart("Measurements", Axis(label), Axis("Sample"), layers, caption)
 
 
 def _picture_chart(op: Blur, steps: Sequence[Iterate], caption: str) -> Chart:

@@ -11,12 +11,14 @@ from psdviz._core.checks import Array
 from psdviz._core.lattice import cell_centres, lattice_points
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer, Range
-from psdviz.plots.theme import BLUE, SKY
-from psdviz.spikes import Certificate, Operator
+from psdviz.plots.theme import BLUE, INK, SKY
+from psdviz.spikes import Certificate, DampedTones, Operator
 from psdviz.spikes.measure import height
+from psdviz.spikes.operators.half_plane import HalfPlaneOperator
 
 # Points for each unit of Fisher–Rao distance, and the fewest and most along an axis: for a curve, and a map.
 CURVE_POINTS, MAP_POINTS = (12, 500, 3000), (5, 120, 240)
+HALF_PLANE_POINTS = ((3, 120, 600), (12, 24, 60))  # Narrow spikes need many positions, and few widths.
 HEIGHTS = {"real": "Re η", "positive": "Re η", "complex": "|η|"}
 MAP_TOP = 1.5  # The end of a map's colour scale: an overshoot is darker than a spike, and marks stay legible.
 PADDING = 0.025  # Keeps a marker on the domain's edge whole, and within reach of the mouse.
@@ -33,6 +35,8 @@ class Canvas:
             raise ValueError(
                 f"result has {self.op.dim} dimensions, but only 1 or 2 can be drawn. Print it instead."
             )
+        if self.flat:
+            self.op.require_flat()
 
     def show(self, x: Array) -> Array:
         """Where positions (n, d) are drawn."""
@@ -53,6 +57,10 @@ class Canvas:
     def axes(self) -> list[Axis]:
         name = "Fisher-flat position u" if self.flat else "Position x"
         labels = [name] if self.op.dim == 1 else [f"{name}₁", f"{name}₂"]
+        if isinstance(self.op, HalfPlaneOperator):
+            labels = (
+                ["Frequency f", "Rate of decay γ"] if isinstance(self.op, DampedTones) else [name, "Width w"]
+            )
         padded = np.array(self.ranges) + PADDING * np.diff(self.ranges) * [-1, 1]
         return [Axis(label, tuple(span)) for label, span in zip(labels, padded.tolist(), strict=True)]
 
@@ -60,7 +68,7 @@ class Canvas:
     def square(self) -> bool:
         """Whether the axes have like units, so that they should share one scale."""
         widths = np.diff(self.ranges).ravel()
-        return self.flat or bool(np.isclose(widths.min(), widths.max()))
+        return self.flat or (not self.op.curved and bool(np.isclose(widths.min(), widths.max())))
 
     def curve(self, *extra: Array) -> Array:
         """Rising positions (n, 1) that resolve any certificate, and include the `extra` ones."""
@@ -70,7 +78,8 @@ class Canvas:
 
     def heat_map(self, certificate: Certificate, shrunk: bool = False) -> Layer:
         """Re η for real amplitudes, and the height otherwise. `shrunk` divides it by its peak, if above 1."""
-        op, axes = self.op, self._grid(MAP_POINTS)
+        op = self.op
+        axes = [self._grid(HALF_PLANE_POINTS[axis] if op.curved else MAP_POINTS)[axis] for axis in range(2)]
         values = certificate.field.on_grid(axes, 0)[0].reshape([len(axis) for axis in axes])
         values = values.real if certificate.kind == "real" else height(values, certificate.kind)
         values, label = (
@@ -78,10 +87,13 @@ class Canvas:
             if shrunk
             else (values, HEIGHTS[certificate.kind])
         )
-        pixels = [cell_centres(*span, len(axis)) for span, axis in zip(self.ranges, axes, strict=True)]
+        pixels = [
+            cell_centres(*span, max(len(axis), MAP_POINTS[1]))
+            for span, axis in zip(self.ranges, axes, strict=True)
+        ]
         u = lattice_points(pixels) @ op.unshear if self.flat else op.to_chart(lattice_points(pixels))
         indices = (u - op.box[:, 0]) / np.diff(op.box).ravel() * (np.array(values.shape) - 1)
-        image = ndimage.map_coordinates(values, indices.T, order=1, cval=np.nan).reshape(values.shape).T
+        image = ndimage.map_coordinates(values, indices.T, order=1, cval=np.nan).reshape(len(pixels[0]), -1).T
         scale, limits = (
             ("signed", (-MAP_TOP, MAP_TOP)) if certificate.kind == "real" else ("certificate", (0, MAP_TOP))
         )
@@ -100,11 +112,44 @@ class Canvas:
             edges = [
                 edge for edge in (copy.clip(*op.domain.T) for copy in copies) if np.ptp(edge, axis=0).all()
             ]
-        shown = [self.show(edge) for edge in edges]
+        shown = [self.show(edge.clip(*op.domain.T) if op.curved else edge) for edge in edges]
         if op.dim == 2:
             return marks.polygons(shown, "region", "Near", line_color=BLUE, line_width=1.5, fill_alpha=0.12)
         left, right = np.reshape(shown, (-1, 2)).T
         return bands(left, right, span)
+
+    def geodesic(self, positions: Array) -> list[Layer]:
+        """Between the closest two of these positions, with its length."""
+        positions, path, words = np.unique(positions.reshape(-1, 2), axis=0), np.zeros((0, 2)), []
+        if len(positions) > 1:
+            pairs = np.transpose(np.triu_indices(len(positions), 1))
+            apart = self.op.distance(positions[pairs[:, 0]], positions[pairs[:, 1]])
+            path, words = (
+                self.op.geodesic(*positions[pairs[apart.argmin()]]),
+                [f"\u2002d = {apart.min():.2f}"],
+            )
+        path = path.clip(*self.op.domain.T)
+        middle = path[len(path) // 2 :][:1]
+        return [
+            marks.line(
+                path[:, 0],
+                path[:, 1],
+                "other",
+                "Geodesic" * len(words),
+                line_color=INK,
+                line_dash="solid",
+                line_width=1.6,
+            ),
+            marks.text(
+                middle[:, 0],
+                middle[:, 1],
+                words,
+                "other",
+                text_color=INK,
+                text_align="left",
+                text_font_style="bold",
+            ),
+        ]
 
     def chart(self, title: str, layers: Sequence[Layer], caption: str) -> Chart:
         """A chart of the plane, with the domain's border."""

@@ -6,7 +6,7 @@ from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart
 from psdviz.plots.registry import draws
 from psdviz.plots.spikes.paths import path_chart
-from psdviz.plots.spikes.signals import data_points, drawn, residual_chart, thinning
+from psdviz.plots.spikes.signals import data_points, drawn, residual_chart, thinning, unproven
 from psdviz.plots.theme import SKY
 from psdviz.spikes import DecayFit
 
@@ -17,14 +17,16 @@ BUNCHED = 0.15  # Times whose median lies this early in the record get a log axi
 
 
 @draws(DecayFit)
-def decay_charts(fit: DecayFit, *, labels: tuple[str, str] = ("Time t", "Value y")) -> list[Chart]:
-    """`labels` name the axes of t and y."""
+def decay_charts(
+    fit: DecayFit, *, labels: tuple[str, str] = ("Time t", "Value y"), certificate: bool = True
+) -> list[Chart]:
+    """`labels` name the axes of t and y. The `certificate` and the λ path take a solve of their own."""
     kept = drawn(fit.t, fit.residuals)
     t, y, start, end = fit.t[kept], fit.y[kept], fit.t.min(), fit.t.max()
     time = Axis(labels[0], log=bool(not fit.response and start > 0 and np.median(t) < BUNCHED * end))
     value = Axis(labels[1])
     least = y[y > 0].min(initial=np.inf) if fit.noise == "poisson" else y.min()
-    if not time.log and y.max() > LOG_DECAY * least > 0:
+    if not time.log and 0 < least < np.inf and y.max() > LOG_DECAY * least > 0:
         value = Axis(labels[1], (least / 1.5, 1.5 * y.max()), log=True)
     curve = (np.geomspace if time.log else np.linspace)(start, end, CURVE_POINTS * (4 if fit.response else 1))
     layers = [
@@ -47,12 +49,11 @@ def decay_charts(fit: DecayFit, *, labels: tuple[str, str] = ("Time t", "Value y
         caption += " The response is shifted, and scaled to the data."
     if value.log and y.min() <= 0:
         caption += " Zeros are below the axis."
-    rate = Axis("Rate r", tuple(fit.recovery.op.domain[0] * [0.6, 1.6]), log=True)
+    rate = Axis("Rate r", tuple(fit.op.domain[0] * [0.6, 1.6]), log=True)
     return [
         Chart("Decay", time, value, layers, caption + thinning(kept, fit)),
-        residual_chart(fit, time, fit.t, kept),
-        _certificate_chart(fit, rate),
-        path_chart(fit, rate),
+        residual_chart(fit, time, fit.t),
+        *([_certificate_chart(fit, rate), path_chart(fit, rate)] if certificate else []),
     ]
 
 
@@ -79,4 +80,4 @@ def _certificate_chart(fit: DecayFit, rate: Axis) -> Chart:
         marks.points(fit.rates, level, "model", "Rates"),
     ]
     caption = "It dips to 0 at each rate that λ lets in. Dots: the refitted rates, in their Fisher–Rao balls."
-    return Chart("Certificate", rate, Axis("1 − |η|", ROOM, log=True), layers, caption)
+    return Chart("Certificate", rate, Axis("1 − |η|", ROOM, log=True), layers, caption + unproven(fit))

@@ -14,12 +14,13 @@ REACH = 8.0
 @draws(Operator)
 def kernel_chart(op: Operator) -> Chart:
     """K(x₀, x) from the middle of the domain, along its first axis."""
-    middle = op.box.mean(axis=1)[None]
-    offsets = np.linspace(-1, 1, 401) * min(REACH, middle[0, 0] - op.box[0, 0])
-    centre, x = op.positions(middle), op.positions(middle + np.outer(offsets, np.eye(op.dim)[0]))
+    middle, along = op.box.mean(axis=1)[None], np.eye(op.dim)[0]
+    steps = np.linspace(-1, 1, 401) * min(REACH * op.stretch(middle)[0, 0], middle[0, 0] - op.box[0, 0])
+    centre, x = op.positions(middle), op.positions(middle + np.outer(steps, along))
+    offsets = np.sign(steps) * op.distance(centre, x) if op.curved else steps
     layers = [marks.line(offsets, op.kernel(centre, x).real, "model", f"m = {op.m:,}")]
     if op.limit:
-        layers.append(marks.line(offsets, op.kernel(centre, x, limit=True), "reference", "Limit"))
+        layers.append(marks.line(offsets, op.kernel(centre, x, limit=True).real, "reference", "Limit"))
     caption = "How alike the measurements of two spikes are. Its limit is for infinitely many measurements."
     return Chart("Kernel", Axis("Fisher–Rao offset from the middle"), Axis("Re K"), layers, caption)
 

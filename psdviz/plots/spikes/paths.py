@@ -4,10 +4,11 @@ import numpy as np
 
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart
-from psdviz.spikes.data.path import PathFit
+from psdviz.spikes import MixtureFit
+from psdviz.spikes.data.fitting.result import SignalFit
 
 
-def path_chart(fit: PathFit, y: Axis) -> Chart:
+def path_chart(fit: MixtureFit | SignalFit, y: Axis) -> Chart:
     """The first coordinate of every spike along the path, with the λ that was used."""
     solutions = [point.recovery for point in fit.path]
     lams = np.repeat(

@@ -22,7 +22,7 @@ from psdviz.plots.spikes.certificates import (
     replay_chart,
 )
 from psdviz.plots.typeset import typeset
-from psdviz.spikes import Blur, Certificate, Experiment, Laplace, Spikes
+from psdviz.spikes import Blur, Certificate, DampedTones, Experiment, Laplace, Spikes, VariableBlur
 from psdviz.spikes.solver import Iterate, Recovery
 
 TRUTH = "True"
@@ -94,7 +94,7 @@ def replayed(result: Recovery) -> dict[int, Iterate]:
 
 
 def replay_charts(
-    result: Experiment, *, flat: bool, radius: float | None, truth: Spikes | None = None
+    result: Experiment, *, flat: bool = False, radius: float | None, truth: Spikes | None = None
 ) -> list[Chart]:
     """The solver's iterations as frames. In the plane, the spikes are drawn on the certificate."""
     canvas, steps = Canvas(result.op, flat, radius), list(replayed(result.recovery).values())
@@ -124,6 +124,7 @@ def spike_chart(canvas: Canvas, steps: Sequence[Iterate], truth: Spikes | None) 
         words = [f"\u2003{_amplitude_text(amplitude)}" for amplitude in true.amplitudes]
         layers = [
             canvas.neighbourhoods(centres),
+            *(canvas.geodesic(centres) if canvas.op.curved else []),
             marks.text(x, y, words, "reference", text_align="left"),
             _animated(
                 steps,
@@ -162,7 +163,7 @@ def spike_chart(canvas: Canvas, steps: Sequence[Iterate], truth: Spikes | None) 
 
 def measurement_chart(steps: Sequence[Iterate]) -> Chart:
     op, y = steps[0].op, steps[0].y
-    if isinstance(op, Blur):
+    if isinstance(op, Blur | VariableBlur | DampedTones):
         return samples_chart(op, steps)
     kept = slice(None, None, -(-len(y) // MAX_MEASUREMENTS_DRAWN))
     frequencies = getattr(op, "frequencies", None)

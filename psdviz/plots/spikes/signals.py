@@ -27,18 +27,26 @@ def thinning(kept: Array, fit: SignalFit) -> str:
 
 
 def data_points(x: Array, y: Array, label: str = "Data") -> Layer:
-    return marks.points(x, y, "samples", label, size=9 if len(x) < 500 else 6, fill_alpha=0.7, line_alpha=0)
+    return marks.points(x, y, "samples", label, size=8 if len(x) < 500 else 5, fill_alpha=0.7, line_alpha=0)
 
 
 def residual_label(fit: SignalFit) -> str:
     return "Residual" if (fit.sigma == 1).all() else "Residual / σ"
 
 
-def residual_chart(fit: SignalFit, axis: Axis, x: Array, kept: Array) -> Chart:
+def unproven(fit: SignalFit) -> str:
+    """What a certificate's caption must add."""
+    return "" if fit.recovery.converged else f" {fit.recovery.message}"
+
+
+def residual_chart(fit: SignalFit, axis: Axis, x: Array) -> Chart:
+    """Of the samples that were fitted."""
+    kept = fit.judged[drawn(x[fit.judged], fit.residuals.real[fit.judged])]
+    caption = "The noise was taken for red, so they may wander." if fit.quality.memory else NO_PATTERN
     residuals, layers = fit.residuals[kept], [marks.horizontals(0, "guide")]
     if np.iscomplexobj(residuals):
         layers.append(marks.points(x[kept], residuals.real, "error", "Real part", size=4))
         layers.append(marks.points(x[kept], residuals.imag, "other", "Imaginary part", size=4))
     else:
         layers.append(marks.points(x[kept], residuals, "error", size=4))
-    return Chart("Residuals", axis, Axis(residual_label(fit)), layers, NO_PATTERN)
+    return Chart("Residuals", axis, Axis(residual_label(fit)), layers, caption)

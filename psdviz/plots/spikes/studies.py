@@ -55,6 +55,41 @@ def separation_chart(study: Study) -> Chart:
     return Chart("Success against separation", *axes, layers, _criterion(study), wide=True)
 
 
+@draws("separation_threshold")
+def threshold_charts(study: Study) -> list[Chart]:
+    angles = study.details["direction"]
+    ends = {0.0: "0°: side by side", 90.0: "90°: stacked"} if study.details["curved"] else {}
+    ticks = {angle: ends.get(angle, f"{angle:g}°") for angle in angles[:: len(angles) // 4 + 1]}
+    x = Axis("Direction of the pair", (angles[0] - 14, angles[-1] + 14), ticks=ticks)
+
+    def chart(title: str, column: str, label: str, role: str, caption: str) -> Chart:
+        values = summarised(study, column, "direction")
+        span = (0.0, 1.25 * np.nanmax([*values, 1e-300]))
+        return Chart(
+            title,
+            x,
+            Axis(label, span if span[1] > 1e-200 else (0, 1)),
+            _curve(angles, values, role, ""),
+            caption,
+            subject=(role,),
+        )
+
+    pair = f"two {'opposite' if study.details['signs'] == 'alternating' else 'positive'} spikes"
+    caption = (
+        f"Any nearer, and the {'limit ' * study.details['limit']}precertificate of {pair} is degenerate."
+    )
+    return [
+        chart("Fisher–Rao threshold", "threshold", "Fisher–Rao distance", "model", caption),
+        chart(
+            "Euclidean threshold",
+            "euclidean",
+            "Euclidean distance",
+            "other",
+            "The same pairs, as a ruler measures them.",
+        ),
+    ]
+
+
 @draws("recovery_region")
 def region_chart(study: Study) -> Chart:
     caption = (

@@ -18,10 +18,12 @@ def simulated_data(name: str, *, rng: Seed = 0) -> Columns:
         0.25 and 1.6 over a background of 20; "close rates", 1 and 1.4; and "lifetimes", counts with rates
         0.4 and 2.5 and the instrument's response.
 
-        For `fit_peaks`: "spectrum", with Gaussian lines of width 3 at 452, 520, 525, 583 and 641; and
+        For `fit_peaks`: "spectrum", with Gaussian lines of width 3 at 452, 520, 525, 583 and 641;
+        "chromatogram", with five tailing peaks of unequal width, on a drift; and
         "emitters", an image of the photon counts from 14 emitters, of which six are in close pairs.
 
-        For `fit_tones`: "beats", at 7.3, 20 and 20.35 Hz; and "star", at uneven times, with 0.31, 0.62
+        For `fit_tones`: "beats", at 7.3, 20 and 20.35 Hz; "ringing", at 20, 22.5 and 61 Hz, which fade
+        at 1, 4 and 0.5 a second; and "star", at uneven times, with 0.31, 0.62
         and 0.83 cycles a day.
 
         For `fit_mixture`: "clusters", four in 2-D, and "peaks", three in 1-D.
@@ -76,6 +78,12 @@ def _spectrum(rng: np.random.Generator) -> Columns:
     return {"wavelength (nm)": x, "intensity": rng.normal(lines + 3 + 0.004 * (x - 400), 0.08)}
 
 
+def _chromatogram(rng: np.random.Generator) -> Columns:
+    t, widths = np.linspace(0, 12, 900), np.array([0.04, 0.06, 0.07, 0.11, 0.17])
+    peaks = stats.exponnorm.pdf(t[:, None], 1.6, [1.6, 3.5, 3.95, 6.4, 9.1], widths) @ [6, 20, 9, 4, 14]
+    return {"time (min)": t, "absorbance (mAU)": rng.normal(peaks + 2 + 0.3 * t, 0.2)}
+
+
 def _emitters(rng: np.random.Generator) -> Columns:
     y = [6.3, 19.6, 33.2, 9.1, 11.2, 23.4, 23.9, 34.5, 5.8, 16.7, 27.6, 29.3, 41.4, 42.1]
     x = [6.8, 5.2, 8.9, 17.5, 18.6, 15.1, 17.4, 21.3, 31.4, 28.2, 32.8, 31.1, 14.6, 33.5]
@@ -94,6 +102,12 @@ def _beats(rng: np.random.Generator) -> Columns:
     t = np.arange(256) / 128
     mean = _tones(t, [7.3, 20, 20.35], [0.5, 1, 0.8], [1, 0.3, -2])
     return {"time (s)": t, "voltage": rng.normal(mean, 0.05)}
+
+
+def _ringing(rng: np.random.Generator) -> Columns:
+    t = np.arange(768) / 256
+    waves = np.exp(-np.outer(t, [1, 4, 0.5])) * np.cos(2 * np.pi * np.outer(t, [20, 22.5, 61]) + [0.4, -1, 2])
+    return {"time (s)": t, "acceleration": rng.normal(waves @ [1, 1.8, 0.3], 0.04)}
 
 
 def _star(rng: np.random.Generator) -> Columns:
@@ -119,8 +133,10 @@ EXAMPLES = {
     "close rates": _close_rates,
     "lifetimes": _lifetimes,
     "spectrum": _spectrum,
+    "chromatogram": _chromatogram,
     "emitters": _emitters,
     "beats": _beats,
+    "ringing": _ringing,
     "star": _star,
     "clusters": _clusters,
     "peaks": _peaks,

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array
+from psdviz.spikes.operators.base import Operator, in_blocks
 from psdviz.spikes.operators.half_plane import DampedWidths, HalfPlaneOperator, Orders
 from psdviz.spikes.operators.jets import Jet, assemble_jet
 from psdviz.spikes.operators.tones import checked_times, uneven_transform
@@ -54,6 +55,28 @@ class DampedTones(HalfPlaneOperator):
     def jet(self, u: Array) -> Jet:
         waves, envelopes = self._waves(u[:, 0]), self._envelopes(u[:, 1])
         return assemble_jet(lambda orders: waves * envelopes(orders), 2)
+
+    def adjoint(self, dual: Array, u: Array, shifts: Array) -> Jet:
+        # Cells repeat their few heights, and a shift multiplies each wave by a phase.
+        along, where = np.unique(u[:, 0], return_inverse=True)
+        heights, row = np.unique(u[:, 1, None] + shifts[:, 1], return_inverse=True)
+        if len(heights) > len(u) / 4:
+            return in_blocks(
+                lambda block: Operator.adjoint(self, dual, block, shifts), u, self.m * len(shifts)
+            )
+        steps, column = np.unique(shifts[:, 0], return_inverse=True)
+        waves, envelopes = self._waves(along), self._envelopes(heights)
+        turned = np.exp(1j * np.outer(steps, self._rates)) * dual.conj()
+
+        def derivative(orders: Orders) -> Array:
+            sums = waves @ (envelopes(orders)[:, None] * turned).reshape(-1, self.m).T
+            return sums[where[:, None], row.reshape(len(u), -1) * len(steps) + column].conj().ravel()
+
+        return assemble_jet(derivative, 2)
+
+    @property
+    def footprint(self) -> int:
+        return self.m // 16 + 1  # Most of the work is shared by the points of one block.
 
     def adjoint_on_grid(self, dual: Array, axes: Sequence[Array], order: int) -> Jet:
         along, envelopes = axes[0], self._envelopes(axes[1])

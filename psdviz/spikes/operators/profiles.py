@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property, reduce
+from math import factorial, perm
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,7 @@ FINE = 64  # Points for each width, in the tables from which integrals and bound
 TABLE_REACH = 40.0  # In widths. Beyond it every profile only falls.
 BETWEEN = 1.02  # Covers what a derivative can do between two points of a table.
 MAX_RANK, RANK_TOLERANCE = 12, 1e-5
+DEGREE = 5  # Of a measured response's spline.
 MAX_RESPONSE = 100_000
 OFF_CENTRE = 2.0  # A response that peaks more than this many widths from its middle is centred on its peak.
 HALF_MAXIMUM = 2.355  # A Gaussian's full width at half its maximum, in standard deviations.
@@ -29,9 +31,6 @@ class Profile(ABC):
     @abstractmethod
     def factors(self, axis: int, offsets: Array, order: int) -> Array:
         """fᵣᵢ and its derivatives up to `order`, which is at most 3: shape (order + 1, r, *offsets.shape)."""
-
-    def widened(self, factor: float) -> "Profile":
-        raise ValueError("A measured shape has its own width, which cannot be changed.")
 
     def envelopes(self, axis: int, offsets: Array, slack: float) -> Array:
         """Bounds on the size of `factors` to order 3, anywhere within `slack` of each offset."""
@@ -114,9 +113,6 @@ class Analytic(Profile):
                 values = (derivatives(z + step / 2, orders) - derivatives(z - step / 2, orders)) / step
         return (values.T / width ** np.arange(1.0, order + 2)).T[:, None]
 
-    def widened(self, factor: float) -> Profile:
-        return Analytic(self.shape, factor * self.widths, self.pixel)
-
     def _table_grid(self, axis: int) -> Array:
         width = self.widths[axis]
         reach = min(self.reach[axis], TABLE_REACH * width)
@@ -138,31 +134,43 @@ class Measured(Profile):
         centre = np.array(top) if (np.abs(top - middle) > OFF_CENTRE * samples + 0.5).any() else middle
         self.widths, self._steps = samples * steps, steps
         self.reach = (np.maximum(centre, 2 * middle - centre) + self.PADDING) * steps
-        self._splines = [
-            make_interp_spline(
-                step * (np.arange(-self.PADDING, len(factor) + self.PADDING) - origin),
-                np.pad(factor, [(self.PADDING,) * 2, (0, 0)]),
-                k=5,
-                bc_type=([(1, np.zeros(factor.shape[1])), (2, np.zeros(factor.shape[1]))],) * 2,
-            )
-            for factor, step, origin in zip(_separated(values), steps, centre, strict=True)
+        self._starts = -(centre + self.PADDING) * steps
+        self._pieces = [
+            _pieces(np.pad(factor, [(self.PADDING,) * 2, (0, 0)])) for factor in _separated(values)
         ]
 
     def factors(self, axis: int, offsets: Array, order: int) -> Array:
-        spline = self._splines[axis]
-        inside = offsets.clip(spline.t[0], spline.t[-1])
-        return np.array([np.moveaxis(spline(inside, nu), -1, 0) for nu in range(order + 1)])
+        pieces, step = self._pieces[axis], self._steps[axis]
+        places = ((offsets - self._starts[axis]) / step).clip(0, pieces.shape[2] - 1e-9)
+        cells = places.astype(np.intp)
+        within, powers = places - cells, pieces.take(cells, axis=2)
+        values = np.zeros((order + 1, *powers.shape[1:]))
+        for nu, value in enumerate(values):
+            for power in range(DEGREE, nu - 1, -1):
+                value *= within
+                value += powers[power] * (perm(power, nu) / step**nu) if nu else powers[power]
+        return values
 
     def _table_grid(self, axis: int) -> Array:
         reach = self.reach[axis]
         return np.linspace(-reach, reach, int(FINE / 2 * reach / self._steps[axis]) + 1)
 
 
+def _pieces(samples: Array) -> Array:
+    """The spline through these samples (n, r), as a polynomial after each: shape (DEGREE + 1, r, n − 1).
+
+    At even steps no search is needed, which makes that several times faster than the spline itself.
+    """
+    flat = [(1, np.zeros(samples.shape[1])), (2, np.zeros(samples.shape[1]))]
+    spline = make_interp_spline(np.arange(len(samples)), samples, k=DEGREE, bc_type=(flat, flat))
+    return np.array([spline(np.arange(len(samples) - 1), nu).T / factorial(nu) for nu in range(DEGREE + 1)])
+
+
 def _checked_response(response: ArrayLike, dim: int) -> Array:
     values = finite_array("shape", response)
     if values.ndim != dim or min(values.shape) < 3 or values.size > MAX_RESPONSE:
         raise InputError(
-            f"shape must be 'gaussian', 'lorentzian', or a {dim}-D response of 3 or more samples an axis and "
+            f"shape must be a name like 'gaussian', or a {dim}-D response of 3 or more samples an axis and "
             f"at most {MAX_RESPONSE:,} in all, but has shape {values.shape}.",
             "shape",
         )

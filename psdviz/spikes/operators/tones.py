@@ -74,14 +74,14 @@ def checked_times(t: ArrayLike) -> Array:
     return times.copy()
 
 
-def uneven_transform(rows: Array, angles: Array, modes: Array) -> Array:
+def uneven_transform(rows: Array, angles: Array, modes: Array, taps: int = TAPS) -> Array:
     """Σₖ rowₖ exp(−i j angleₖ) for each row and each whole j of `modes`, which are centred on 0.
 
     Each angle is spread onto an even grid by a Gaussian, which is divided out after an FFT.
     """
-    size = fft.next_fast_len(2 * len(modes) + 4 * TAPS)
-    variance, places = 2 * TAPS / (3 * np.pi), angles * size / (2 * np.pi)  # In steps of the grid.
-    nodes = np.floor(places).astype(int)[:, None] + np.arange(1 - TAPS, TAPS + 1)
+    size = fft.next_fast_len(2 * len(modes) + 4 * taps)
+    variance, places = 2 * taps / (3 * np.pi), angles * size / (2 * np.pi)  # In steps of the grid.
+    nodes = np.floor(places).astype(int)[:, None] + np.arange(1 - taps, taps + 1)
     bells = np.exp(-((nodes - places[:, None]) ** 2) / (2 * variance))
     spread = np.zeros((len(rows), size), complex)
     for grid, row in zip(spread, rows, strict=True):

@@ -63,10 +63,17 @@ class VariableBlur(HalfPlaneOperator):
         if samples is None:
             number = count("m", m, least=2, most=MAX_MEASUREMENTS)
             samples = np.linspace(ends[0, 0] - BORDER * ends[1, 1], ends[0, 1] + BORDER * ends[1, 1], number)
-        self._arrange(Analytic(shape, np.ones(1)), checked_samples(samples, 1)[0])
+        self.arrange(Analytic(shape, np.ones(1)), checked_samples(samples, 1)[0])
 
-    def _arrange(self, profile: Profile, samples: Array) -> None:
-        """`profile` is the blur of width 1."""
+    def arrange(self, profile: Profile, samples: Array) -> None:
+        """Set the blur and the samples, before any use. It serves the fits, and may change.
+
+        Parameters
+        ----------
+        profile : Profile
+            The blur of width 1.
+        samples : ndarray, shape (m,)
+        """
         self.profile, self.samples, self.m = profile, [samples], len(samples)
         self.gain, self._order = np.sqrt(mean_steps([samples])[0]) / profile.norm, np.argsort(samples)
         self._rising = samples[self._order] - self.domain[0, 0]

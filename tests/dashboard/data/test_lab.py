@@ -29,6 +29,8 @@ def upload(content, name="it's.csv", **values):
         ({"decay": "fluorescence", "offset": True}, "good", "2 rates"),
         ({"decay": "close rates"}, "warning", "2 rates, with doubts"),
         ({"view": "peaks", "signal": "emitters", "noise": "poisson", "width": 1.4}, "good", "14 peaks"),
+        ({"view": "peaks", "signal": "chromatogram"}, "good", "5 peaks"),
+        ({"view": "tones", "series": "ringing"}, "good", "3 tones"),
         ({"view": "tones", "series": "star"}, "good", "3 tones"),
         ({"view": "mixture"}, "good", "4 components"),
         ({"view": "mixture", "cloud": "peaks", "cov": "0.2", "lam": 0.05}, "good", "3 components"),
@@ -175,6 +177,47 @@ def test_a_mixture_takes_every_measured_column_and_names_the_others():
     assert "left out: “sample”, “sex”." in lab.scene.verdict.detail
 
 
+def test_errors_are_those_named_for_the_values_and_every_other_column_is_named():
+    t, mag, error = simulated_data("star").values()
+    columns = {
+        "hjd": t,
+        "mag": mag,
+        "flux": -mag,
+        "flux_err": 2 * error,
+        "mag_err": error,
+        "band": ["V"] * len(t),
+    }
+    lab = upload(csv_text(columns).encode(), view="tones")
+    assert lab.result.sigma == pytest.approx(error)
+    assert "left out: “flux”, “flux_err”, “band”." in lab.scene.verdict.detail
+    control(lab, "y").handle(2)
+    assert lab.result.sigma == pytest.approx(2 * error)
+
+
+def test_each_menu_says_what_was_chosen_and_overrides_it():
+    lab = DataLab(view="peaks")
+    assert lab.result.shape == "gaussian"
+    shown = [
+        control(lab, key).spec["options"][0] for key in ("shape", "widths", "sign", "background", "noise")
+    ]
+    assert shown == ["Auto: Gaussian", "Auto: one for all", "Auto: peaks", "Auto: linear", "Auto: White"]
+    menu = control(lab, "background")
+    menu.handle(menu.spec["options"].index("Cubic"))
+    assert lab.result.choices["background"] == "cubic"
+    assert "background=3" in lab.script()
+    other = DataLab()
+    assert other.state.follow({"view": "peaks", "background": "false", "offset": "true"}) == []
+    assert other.state.link() == {"view": "peaks", "background": "false", "offset": "true"}
+
+
+def test_a_cameras_gain_and_offset_reach_the_fit():
+    frame = 100 + 4 * simulated_data("emitters")["counts"][:28, :24]
+    lab = upload(matrix_csv(frame).encode(), view="peaks", gain=4, dark=100)
+    table = read_table(exported(lab, "peaks"))
+    assert table.column("photons") == pytest.approx(table.column("total") / 4)
+    assert "variance = 4 × mean" in lab.scene.verdict.facts
+
+
 def test_a_response_is_known_by_its_name():
     t, counts, response = simulated_data("lifetimes").values()
     lab = upload(csv_text({"t": t, "IRF": response, "decay": counts}).encode(), noise="poisson", offset=True)
@@ -185,8 +228,10 @@ def test_complex_tones_are_read_from_two_columns_and_exported():
     t = np.arange(64) / 16
     y = 2 * np.exp(-2j * np.pi * 3.1 * t) - 1
     lab = upload(csv_text({"t": t, "I": y.real, "Q": y.imag}).encode(), view="tones")
-    tone, constant = read_table(exported(lab, "tones")).columns(["frequency", "amplitude", "phase"])
-    assert [*tone, *np.abs(constant)] == pytest.approx([-3.1, 2, 0, 0, 1, np.pi], abs=1e-6)
+    (tone,) = read_table(exported(lab, "tones")).columns(
+        ["frequency", "amplitude", "phase", "offset (real)", "time of the phases"]
+    )
+    assert tone[:4] == pytest.approx([-3.1, 2, np.angle(np.exp(-2j * np.pi * 3.1 * tone[4])), -1], abs=1e-6)
     assert read_table(exported(lab, "fitted curve")).column("fit (imaginary)") == pytest.approx(
         y.imag, abs=1e-6
     )
@@ -203,9 +248,10 @@ def test_a_lone_column_is_a_signal_and_many_are_an_image():
 def test_each_tab_and_example_keeps_its_own_settings():
     lab = DataLab(view="peaks", count=4, width=3)
     control(lab, "signal").handle(1)
-    assert (lab.state.noise, lab.state.count, lab.state.width) == ("poisson", None, None)
+    assert (lab.state.count, lab.state.width) == (None, None)
+    lab.state.set(noise="poisson")
     lab.choose_view("decay")
-    assert lab.state.noise == "gaussian"
+    assert lab.state.noise == "auto"
     lab.choose_view("peaks")
     control(lab, "signal").handle(0)
     assert lab.state.link() == {"view": "peaks", "count": "4", "width": "3"}

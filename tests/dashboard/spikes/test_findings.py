@@ -48,7 +48,9 @@ def check_trend(words, medians):
 
 
 def check(view, words, table, count):
-    if view == "measurements":
+    if "threshold" in table:
+        assert f"Side by side a pair needs a distance of {table.threshold[0]:.2g}" in words
+    elif view == "measurements":
         spikes, _, rest = words.partition(", ")
         check_success(rest, table[table.spikes == numbers(spikes)[0]].groupby("m").success.mean())
     elif view == "separation":

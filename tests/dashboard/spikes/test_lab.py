@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage
 
 from psdviz.dashboard.spikes import SpikeLab, recipes, sheets
-from psdviz.dashboard.spikes.state import OPERATORS, PRESETS, preset_for
+from psdviz.dashboard.spikes.state import HALF_PLANES, OPERATORS, PRESETS, preset_for
 from psdviz.dashboard.spikes.views import SINGLE, VIEWS
 from psdviz.tables import read_table
 
@@ -28,7 +28,7 @@ def test_presets_do_what_their_titles_say(preset, view):
 @pytest.mark.parametrize("dim", [1, 2])
 def test_each_operator_has_a_preset_in_each_dimension(operator, dim):
     state = SpikeLab(preset=preset_for(operator, dim)).state
-    assert (state.operator, state.dim) == (operator, dim)
+    assert (state.operator, state.dim) == (operator, 2 if operator in HALF_PLANES else dim)
 
 
 @pytest.mark.parametrize(
@@ -119,6 +119,8 @@ def test_two_blurred_dots_show_as_one_and_come_back_as_two(preset):
     picture = result.recovery.y.reshape(result.op.grid)
     assert ndimage.label((picture == ndimage.maximum_filter(picture, 3)) & (picture > 0.01))[1] == 1
     assert result.certified
-    samples = read_table(sheets.of_measurements(result.recovery).encode())
+    samples = read_table(
+        sheets.of_measurements(result.recovery, ["x"] if result.op.dim == 1 else ["x₁", "x₂"]).encode()
+    )
     centre = np.average(samples.columns(samples.names[:-2]), 0, samples.column("y"))
     assert centre == pytest.approx(result.truth.positions.mean(axis=0), abs=1e-3)

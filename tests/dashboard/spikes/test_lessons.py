@@ -46,3 +46,15 @@ def test_measurements_grow_in_proportion_to_the_spikes():
     rates = study.table.pivot_table("success", "m", "spikes").loc[:, 2:]
     per_spike = (rates >= 0.5).idxmax() / rates.columns
     assert 2 < per_spike.min() <= per_spike.max() < 10
+
+
+def test_one_threshold_holds_where_a_ruler_misleads():
+    *pairs, study = (lab.result for lab in labs("widths"))
+    assert [result.separation for result in pairs] == pytest.approx([2.07, 1.14, 2.33], abs=0.01)
+    assert [np.ptp(result.truth.positions, axis=0).max() for result in pairs[1:]] == pytest.approx(
+        [0.12, 0.04]
+    )
+    assert [result.outcome for result in pairs] == ["Recovered", "Not recovered", "Recovered"]
+    table = study.table
+    assert [*table.threshold.iloc[[0, -1]], table.threshold.max()] == pytest.approx([1.9, 1.9, 2.6], abs=0.08)
+    assert table.euclidean.iloc[-1] / table.euclidean[0] == pytest.approx(2, abs=0.1)

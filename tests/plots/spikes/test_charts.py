@@ -114,7 +114,7 @@ def test_a_ball_across_the_seam_is_drawn_on_both_sides():
 
 def test_the_spectrum_of_a_lone_tone_peaks_at_its_amplitude():
     t = np.arange(500) / 50
-    curve = layer(charts(fit_tones(t, 3 * np.cos(2 * np.pi * 7.03 * t), sigma=0.2))[1], "Fourier transform")
+    curve = layer(charts(fit_tones(t, 3 * np.cos(2 * np.pi * 7.03 * t), sigma=0.2))[2], "Data")
     assert (curve["x"][curve["y"].argmax()], curve["y"].max()) == pytest.approx((7.03, 3), rel=0.01)
 
 

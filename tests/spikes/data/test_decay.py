@@ -85,16 +85,15 @@ def test_lambda_can_be_overridden():
     fit = fit_decay(T, Y)
     assert fit.lam in [point.lam for point in fit.path]
     assert fit_decay(T, Y, lam=fit.lam).rates == pytest.approx(fit.rates, rel=1e-5)
-    with pytest.warns(ToleranceWarning, match="pattern"):
-        assert len(fit_decay(T, Y, lam=fit.path[1].lam).rates) == 1
+    with pytest.warns(ToleranceWarning):
+        assert "show 3 terms, but the fit is held to 1" in fit_decay(T, Y, lam=fit.path[1].lam).cautions[-1]
 
 
 @pytest.mark.parametrize(
     ("t", "y", "caution"),
     [
         (*simulated_data("close rates").values(), "too close to tell apart"),
-        (T, signal(T, [0, 2], [1, 1]), "Fit an offset"),
-        (T, signal(T, [0, 2], [1, 1], 1e-3), "does not decay within the record, and"),
+        (T, signal(T, [2], [1], 1e-3) + 0.01 * np.sin(3 * T), "drift"),
         (
             T,
             signal(T, 3 * np.exp(stats.norm.ppf(np.linspace(0.01, 0.99)) / 2), np.ones(50), 0.3),
@@ -105,7 +104,6 @@ def test_lambda_can_be_overridden():
         (T, 0 * T, "No decay"),
         (T, signal(T, [1], [0], 1.0), "No decay"),
         (T + 1e9, Y, "overflow"),
-        (T, signal(T, [1], [1], 0.02 * signal(T, [1], [1])), "scatter is"),
         (T, signal(T, [1], [1], 0.01) + 0.2 * np.eye(len(T))[60], "lies far from the fit"),
         (np.arange(50.0), signal(np.arange(50), [0.1], [1], 0.01) + 0.3 * np.eye(50)[0], "first"),
         (np.arange(20.0), np.r_[5, np.zeros(19)], "lower limit"),
@@ -116,6 +114,50 @@ def test_cautions_are_warned_of(t, y, caution):
         fit = fit_decay(t, y)
     assert tuple(str(warning.message) for warning in warned) == fit.cautions
     assert caution in " ".join(fit.cautions)
+
+
+def test_what_is_given_is_kept_and_doubted():
+    with pytest.warns(ToleranceWarning, match="Fit an offset"):
+        assert fit_decay(T, signal(T, [0, 2], [1, 1], 1e-3), offset=False).offset is None
+    with pytest.warns(ToleranceWarning, match="scatter is"):
+        assert (
+            fit_decay(T, signal(T, [1], [1], 0.02 * signal(T, [1], [1])), noise="gaussian").noise
+            == "gaussian"
+        )
+
+
+def test_dark_counts_get_an_offset_and_poisson_noise_unasked():
+    t, counts, _ = simulated_data("fluorescence").values()
+    fit = fit_decay(t, counts)
+    assert (
+        np.abs([*fit.rates, fit.offset] - np.array([0.25, 1.6, 20]))
+        < 3 * np.r_[fit.rate_errors, fit.offset_error]
+    ).all()
+    assert (fit.noise, fit_decay(T, Y).offset) == ("poisson", None)
+    assert fit.table["lifetime error"].tolist() == pytest.approx(fit.rate_errors / fit.rates**2)
+
+
+def test_noise_in_proportion_to_the_signal_is_weighted_so():
+    t = np.linspace(0, 6, 200)
+    fit = fit_decay(t, signal(t, [1], [1], 0.02 * np.exp(-t)))
+    # In the logarithm this is a straight line under even noise.
+    assert fit.rate_errors == pytest.approx([0.02 / np.sqrt(len(t)) / t.std()], rel=0.3)
+
+
+def test_a_saturated_start_is_left_out():
+    t = np.linspace(0, 10, 200)
+    fit = fit_decay(t, np.minimum(signal(t, [1], [1], 0.01), 0.6))
+    assert [*fit.rates, *fit.amplitudes, *fit.initial, fit.fitted[0]] == pytest.approx([1, 1, 1, 1], abs=0.03)
+    assert f"saturated: {fit.saturated} samples at 0.6" in str(fit.report())
+
+
+def test_times_that_were_rounded_suit_a_response_but_a_missing_row_does_not():
+    t, counts, response = simulated_data("lifetimes").values()
+    assert fit_decay((0.49 * t).round(2), counts, response=response).rates * 0.49 == pytest.approx(
+        [0.4, 2.5], rel=0.05
+    )
+    with pytest.raises(ValueError, match="missing rows"):
+        fit_decay(np.delete(t, 400), np.delete(counts, 400), response=np.delete(response, 400))
 
 
 def test_repeated_times_and_very_few_samples():

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from scipy import signal, special, stats
@@ -125,12 +123,11 @@ def test_a_cosmic_ray_is_left_out_and_an_undersampled_peak_is_not():
     ("y", "options", "caution"),
     [
         (noisy(0 * X), {}, "No peak"),
-        (noisy(lines([12, 35, 50], [30, 30, 30], [2, 2.5, 2])), {}, "One peak of another width"),
-        (noisy(lines([12, 35], [30, 60], [1, 4])), {"width": 1}, "overlap"),
-        (noisy(lines([30], [30])), {"width": 2.3}, "look narrower"),
-        (noisy(lines()), {"width": 2, "count": 2}, "pattern"),
-        (np.minimum(noisy(lines([30], [30])), 5), {"width": 2}, "saturated"),
-        (counted(100 * lines() + 5), {"width": 2}, "use Poisson noise"),
+        (noisy(lines([12, 35], [30, 60], [1, 4])), {"width": 1, "shape": "gaussian"}, "wander"),
+        (noisy(lines([30], [30])), {"width": 2.3, "shape": "gaussian", "noise": "gaussian"}, "look narrower"),
+        (noisy(lines()), {"width": 2, "count": 2}, "The data show 3 peaks"),
+        (noisy(lines()), {"width": 2, "count": 2, "noise": "gaussian"}, "pattern"),
+        (counted(100 * lines() + 5), {"width": 2, "noise": "gaussian"}, "Let the noise be chosen"),
         (counted(10 * lines() + 20) + 100, {"width": 2, "noise": "poisson"}, "scatter only"),
         (counted(10 * lines() + 20) * 4, {"width": 2, "noise": "poisson"}, "has a gain"),
     ],
@@ -150,7 +147,9 @@ def test_cautions_are_warned_of(y, options, caution):
         ({"y": np.broadcast_to(0.0, (3000, 3000)), "x": None}, "limit"),
         ({"y": lines() - 1, "noise": "poisson"}, "needs counts"),
         ({"width": 1e-3}, "width is 0.001"),
-        ({"shape": "voigt"}, "lorentzian"),
+        ({"shape": "moffat"}, "lorentzian"),
+        ({"width": 2, "widths": "many"}, "leave it out"),
+        ({"gain": 2, "noise": "poisson"}, "camera noise"),
         ({"shape": np.ones(9)}, "falls away"),
         ({"count": 200}, "at most"),
     ],
@@ -167,22 +166,15 @@ def test_a_comb_of_equal_peaks_is_not_taken_for_noise(width):
     assert fit.positions.ravel() == pytest.approx(places, abs=0.05)
 
 
-@pytest.mark.parametrize(("spots", "height", "caution"), [(4, 1.6, "oval"), (1, 2.2, "One peak")])
-def test_oval_spots_are_not_passed_off_as_several_emitters(spots, height, caution):
-    rows, columns = np.mgrid[:44, :44]
-    places = [(10.3, 12.1), (31.7, 30.2), (33.1, 9.8), (12.2, 32.5)][:spots]
-    light = sum(8000 * stats.norm.pdf(columns, x, 1.3) * stats.norm.pdf(rows, y, height) for x, y in places)
-    with pytest.warns(ToleranceWarning):
-        assert caution in fit_peaks(counted(20 + light), noise="poisson").cautions[0]
-
-
-@pytest.mark.parametrize("angle", [30, 90, 135])
-def test_the_caution_for_oval_spots_names_their_long_axis(angle):
+@pytest.mark.parametrize("angle", [30, 90])
+def test_oval_spots_are_one_peak_each_and_give_their_axis(angle):
     pixels = np.dstack(np.mgrid[:44, :44][::-1])
     along = [np.cos(np.radians(angle)), np.sin(np.radians(angle))]
-    oval = 1.3**2 * np.eye(2) + (1.6**2 - 1.3**2) * np.outer(along, along)
-    places = [(10.3, 12.1), (31.7, 30.2), (33.1, 9.8), (12.2, 32.5)]
-    light = sum(8000 * stats.multivariate_normal(place, oval).pdf(pixels) for place in places)
-    with pytest.warns(ToleranceWarning):
-        caution = fit_peaks(counted(20 + light), noise="poisson").cautions[0]
-    assert int(re.search(r"(\d+)° from the x axis", caution)[1]) == pytest.approx(angle, abs=5)
+    oval = 1.3**2 * np.eye(2) + (1.7**2 - 1.3**2) * np.outer(along, along)
+    places = np.array([(10.3, 12.1), (12.2, 32.5), (31.7, 30.2), (33.1, 9.8)])
+    fit = fit_peaks(
+        counted(20 + sum(8000 * stats.multivariate_normal(place, oval).pdf(pixels) for place in places))
+    )
+    assert fit.positions == pytest.approx(places, abs=0.1)
+    stretch = fit.table[["stretch along x", "stretch along the diagonal"]].iloc[0] @ np.array([1, 1j])
+    assert np.exp(1j * np.angle(stretch)) == pytest.approx(np.exp(2j * np.radians(angle)), abs=0.15)

@@ -79,6 +79,8 @@ export interface Scene {
   frames: string[]
   /** The label of the player's slider. */
   player?: string
+  /** Makes the first two cards the largest: "stacked" or "beside". */
+  layout?: string
   /** The name of the layer whose points can be dragged. */
   editable?: string
   /** The lines that have a handle can be dragged. */

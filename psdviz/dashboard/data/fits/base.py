@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -9,20 +10,22 @@ from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.data.columns import Role, assigned, suiting
 from psdviz.dashboard.data.sources import Data, Sheet
+from psdviz.dashboard.data.tables import parameter_table
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Table
+from psdviz.plots.chart import Chart, Table
+from psdviz.plots.registry import charts
 
 Exports = dict[str, Callable[[], str]]  # the text of each CSV file, by its name
+Cards = list[Chart | Table]
 
 
 class Fit(ABC):
     title: ClassVar[str]
     help: ClassVar[str]
-    printed: ClassVar[tuple[str, ...]]  # the result's attributes that its script prints
     glossary: ClassVar[Mapping[str, str]] = {}  # the controls' words for the library's
-    examples: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # the settings that an example starts with
 
     @abstractmethod
     def column_controls(self, lab: Lab, sheet: Sheet) -> Sequence[Item]: ...
@@ -38,12 +41,15 @@ class Fit(ABC):
     @abstractmethod
     def headline(self, result: Any) -> str: ...
 
-    def remarks(self, result: Any, labels: Sequence[str], data: Data) -> list[str]:
-        """What the status line should add to the result's cautions."""
-        return []
+    @abstractmethod
+    def used(self, settings: Settings, sheet: Sheet) -> list[str]:
+        """The columns that are fitted."""
 
     @abstractmethod
-    def table(self, result: Any, labels: Sequence[str]) -> Table: ...
+    def cards(
+        self, step: Call, labels: Sequence[str], record: Record, show: Callable[[Cards], object]
+    ) -> Cards:
+        """Those of the result of this `step`. `show` takes the first, if the rest take time."""
 
     @abstractmethod
     def exports(self, result: Any, labels: Sequence[str]) -> Exports: ...
@@ -54,11 +60,39 @@ class SignalFit(Fit):
 
     roles: ClassVar[Mapping[str, Role]]
 
+    noises: ClassVar[tuple[str, ...]] = ("auto", "gaussian", "poisson", "camera", "red")
+    terms: ClassVar[str]  # what they are called
+    formula: ClassVar[str] = ""  # for the table's caption
+
+    def noise(self, settings: Settings) -> str | None:
+        return settings.noise if settings.noise in self.noises[1:] else None
+
     def offered(self, settings: Settings) -> Mapping[str, Role]:
-        """Counts need no column of errors."""
-        return {
-            key: role for key, role in self.roles.items() if (key, settings.noise) != ("sigma", "poisson")
-        }
+        """Counts and cameras need no column of errors."""
+        own = self.noise(settings) in ("poisson", "camera")
+        return {key: role for key, role in self.roles.items() if not (own and key == "sigma")}
+
+    def used(self, settings: Settings, sheet: Sheet) -> list[str]:
+        names = list(self.chosen(settings, sheet).values())
+        return (
+            [*names, *sheet.dates[:1]] if set(names) & set(sheet.dates[1:2]) else names
+        )  # A time of day has a day.
+
+    def cards(
+        self, step: Call, labels: Sequence[str], record: Record, show: Callable[[Cards], object]
+    ) -> Cards:
+        """The fit is shown before its BLASSO is solved."""
+        result = record.run(step)
+        table, wide = parameter_table(self.terms.title(), result, self.formula), result.y.ndim == 1
+        first, second, *others = charts(result, labels=labels, certificate=False)
+        cards: Cards = [replace(first, wide=wide), replace(second, wide=wide), table, *others]
+        show(cards)
+        record.run(step.method("certify").named("blasso", slow=True))
+        return [*cards, *charts(result, labels=labels)[2 + len(others) :]]
+
+    def noise_and_count(self, lab: Lab, shown: Any) -> Item:
+        noise = menu(lab, "noise", shown and shown.noise, self.noises)
+        return form.row(noise, lab.field("count", placeholder="auto"), widths="3fr 2fr")
 
     def chosen(self, settings: Settings, sheet: Sheet) -> dict[str, str]:
         columns = assigned(self.roles, dict(settings.roles), sheet)
@@ -75,7 +109,10 @@ class SignalFit(Fit):
         chosen = self.chosen(settings, sheet)
 
         def choose(key: str, name: str) -> None:
-            lab.state.set(roles=tuple((dict(settings.roles) | chosen | {key: name}).items()), lam=None)
+            roles = dict(settings.roles) | chosen | {key: name}
+            if key == "y":  # Other values have other errors.
+                roles.pop("sigma", None)
+            lab.state.set(roles=tuple(roles.items()), lam=None)
 
         return [
             form.choice(
@@ -93,15 +130,21 @@ class SignalFit(Fit):
 
 def options(settings: Settings, *names: str) -> dict[str, Any]:
     """These settings as keywords, without those that are left to the library."""
-    return {name: settings[name] for name in names if settings[name] is not None}
+    return {name: settings[name] for name in names if settings[name] not in (None, "auto")}
 
 
-def noise_and_count(lab: Lab) -> Item:
-    # λ is in units of the noise, so it does not carry over.
-    noise = form.control(
-        lab.state.param["noise"],
-        lab.state.noise,
-        lambda kind: lab.state.set(noise=kind, lam=None),
-        style="menu",
+def menu(lab: Lab, name: str, chosen: Any, offered: Sequence[Any] | None = None, words: str = "") -> Item:
+    """A part of the model. Its automatic entry says what was `chosen`, by its value or in `words`."""
+    declared, value = lab.state.param[name], getattr(lab.state, name)
+    entries = {
+        label: each for label, each in declared.get_range().items() if offered is None or each in offered
+    }
+    (_, automatic), *others = entries.items()
+    value = value if value in entries.values() else automatic
+    words = words or next((label for label, each in others if each == chosen), "")
+    if words and value == automatic and lab.scene and lab.scene.settings[name] == getattr(lab.state, name):
+        entries = {f"Auto: {words}": automatic} | dict(others)
+    # λ belongs to one model, so it does not carry over.
+    return form.control(
+        declared, value, lambda new: lab.state.set(**{name: new}, lam=None), options=entries, style="menu"
     )
-    return form.row(noise, lab.field("count", placeholder="auto"), widths="3fr 2fr")

@@ -1,6 +1,6 @@
 """The Mixture tab."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -10,24 +10,24 @@ from psdviz._core.text import counted
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import coordinates
-from psdviz.dashboard.data.fits.base import Exports, Fit
+from psdviz.dashboard.data.fits.base import Cards, Exports, Fit
 from psdviz.dashboard.data.sources import Data, Sheet
 from psdviz.dashboard.data.tables import with_error
 from psdviz.dashboard.fields import number
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Table
+from psdviz.plots.registry import charts
 from psdviz.spikes import MixtureFit
 from psdviz.tables import csv_text
 
 FEW_STRAYS = 0.005  # A smaller share goes unmentioned.
-LISTED = 5  # columns
 
 
 class Mixture(Fit):
     title, help = "Mixture", "Find the clusters of a point cloud from its sketch."
-    printed = ("weights", "weight_errors", "means", "mean_errors", "covs")
     glossary: ClassVar[Mapping[str, str]] = {
         "cov": "the covariance",
         "data": "the table",
@@ -62,10 +62,14 @@ class Mixture(Fit):
         count, peaks = len(result.weights), len(set(result.peaks))
         return counted(count, "component") + f" in {counted(peaks, 'peak')}" * (peaks < count)
 
-    def remarks(self, result: MixtureFit, labels: Sequence[str], data: Data) -> list[str]:
-        unused = [f"“{name}”" for name in data.sheet.numeric if name not in labels] if data.sheet else []
-        more = f" and {len(unused) - LISTED} more" * (len(unused) > LISTED)
-        return [f"Columns left out: {', '.join(unused[:LISTED])}{more}."] if unused else []
+    def used(self, settings: Settings, sheet: Sheet) -> list[str]:
+        return coordinates(settings.columns, sheet)
+
+    def cards(
+        self, step: Call, labels: Sequence[str], record: Record, show: Callable[[Cards], object]
+    ) -> Cards:
+        first, *others = charts(result := record.run(step), labels=labels)
+        return [first, self.table(result, labels), *others]
 
     def table(self, result: MixtureFit, labels: Sequence[str]) -> Table:
         columns = {"Weight, %": list(map(with_error, 100 * result.weights, 100 * result.weight_errors))}

@@ -1,52 +1,79 @@
 """The Peaks tab, for a signal or an image."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
-
-from psdviz._core.checks import Array
 from psdviz._core.text import counted
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import SIGMA, Role
-from psdviz.dashboard.data.fits.base import Exports, SignalFit, noise_and_count, options
+from psdviz.dashboard.data.fits.base import Exports, SignalFit, menu, options
 from psdviz.dashboard.data.sources import Data
-from psdviz.dashboard.data.tables import curve_csv, matrix_csv, with_error
+from psdviz.dashboard.data.state import DEGREES
+from psdviz.dashboard.data.tables import curve_csv, matrix_csv, parameter_csv
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Table
 from psdviz.spikes import PeakFit
-from psdviz.tables import csv_text
-
-MAX_ROWS = 500
+from psdviz.spikes.data.peaks.shapes import names_for
 
 
 class Peaks(SignalFit):
     title, help = "Peaks", "Find blurred peaks in a spectrum or an image, even those that show as one."
-    printed = ("positions", "position_errors", "amplitudes", "amplitude_errors", "width", "width_error")
+    terms = "peaks"
     glossary: ClassVar[Mapping[str, str]] = {
         "x must": "the position column must",
         "y must be a signal": "the data must be a signal",
         "width is": "the width is",
+        "width gives": "a given width gives",
     }
-    examples: ClassVar[Mapping[str, Mapping[str, Any]]] = {"emitters": {"noise": "poisson"}}
     roles: ClassVar[Mapping[str, Role]] = {
         "x": Role("Position x", "Where the signal was sampled, such as a wavelength.", "(row number)"),
-        "y": Role("Value y", "The column with the peaks, which must point upwards."),
+        "y": Role("Value y", "The column with the peaks or the dips."),
         "sigma": SIGMA,
     }
 
-    def controls(self, lab: Lab, shown: PeakFit | None) -> list[Item]:
-        shape = form.row(
-            lab.field("shape", style="menu"), lab.field("width", placeholder="auto"), widths="3fr 2fr"
+    def controls(self, lab: Lab, shown: PeakFit | None) -> list[Item | None]:
+        state, chosen = lab.state, shown.choices if shown else {}
+        shapes = ("auto", state.shape, *names_for(shown.y.ndim)) if shown else None
+        background = chosen.get("background", "").removeprefix("a ").split(" of ")[0].split(",")[0]
+        background = (
+            "by tile"
+            if "tiles" in background
+            else background + " + step" * ("step" in chosen.get("background", ""))
         )
-        return [shape, noise_and_count(lab), lab.field("background")]
+        widths = (
+            None
+            if state.width
+            else menu(lab, "widths", None, words=chosen.get("widths", "").replace(" for each peak", " each"))
+        )
+        camera = state.noise == "camera" or (
+            state.noise == "auto"
+            and ((shown and shown.noise == "camera") or state.gain or state.dark is not None)
+        )
+        return [
+            form.row(
+                menu(lab, "shape", shown and shown.shape, shapes),
+                menu(lab, "sign", None, words=chosen.get("sign", "").replace("peaks and dips", "both")),
+            ),
+            form.row(widths, lab.field("width", placeholder="none"), widths="3fr 2fr" * bool(widths)),
+            menu(lab, "background", None, words=background),
+            self.noise_and_count(lab, shown),
+            form.row(*(lab.field(name, placeholder="auto") for name in ("gain", "dark"))) if camera else None,
+        ]
+
+    def noise(self, settings: Settings) -> str | None:
+        known = settings.gain is not None or settings.dark is not None
+        return "camera" if known and settings.noise == "auto" else super().noise(settings)
 
     def fitting(self, settings: Settings, data: Data) -> tuple[Call, list[str]]:
-        chosen = options(settings, "shape", "width", "noise", "count", "lam", "background")
+        chosen = options(
+            settings, "shape", "width" if settings.width else "widths", "sign", "noise", "count", "lam"
+        )
+        if settings.background is not True:
+            chosen["background"] = settings.background and DEGREES.index(settings.background)
+        if self.noise(settings) == "camera":
+            chosen |= options(settings, "gain") | ({} if settings.dark is None else {"offset": settings.dark})
         if data.sheet is None:
             label = "Counts" if settings.noise == "poisson" else "Value"
             return call("psdviz.spikes.fit_peaks", data.reading, **chosen), [label]
@@ -57,39 +84,14 @@ class Peaks(SignalFit):
     def headline(self, result: PeakFit) -> str:
         return counted(len(result.positions), "peak")
 
-    def table(self, result: PeakFit, labels: Sequence[str]) -> Table:
-        values = np.c_[result.positions, result.amplitudes][:MAX_ROWS]
-        errors = np.c_[result.position_errors, result.amplitude_errors]
-        cell = partial(with_error, compact=result.x is None)
-        rows = [list(map(cell, *pair)) for pair in zip(values, errors, strict=False)]
-        caption = "± one standard error."
-        if np.isfinite(result.width):
-            origin = "given" if result.width_error is None else "estimated"
-            width = with_error(result.width, result.width_error or 0.0)
-            caption += f" The {origin} width is {width}{' pixels' * (result.x is None)}."
-        if len(rows) < len(errors):
-            caption += f" These are the first {len(rows)}; Export has all."
-        return Table(
-            "Peaks", ["x", "y", "Total"] if result.x is None else ["Position", "Area"], rows, caption
-        )
-
     def exports(self, result: PeakFit, labels: Sequence[str]) -> Exports:
         if (x := result.x) is not None:
             return {
-                "peaks": lambda: _peaks(result, ["position", "area"]),
+                "peaks": lambda: parameter_csv(result),
                 "fitted curve": lambda: curve_csv("x", x, result, background=result.background),
             }
         return {
-            "peaks": lambda: _peaks(result, ["x", "y", "total"]),
+            "peaks": lambda: parameter_csv(result),
             "fitted image": lambda: matrix_csv(result.fitted),
             "residual image": lambda: matrix_csv(result.y - result.fitted),
         }
-
-
-def _peaks(fit: PeakFit, names: Sequence[str]) -> str:
-    count, columns = len(fit.amplitudes), dict[str, Array]()
-    values = [*fit.positions.T, fit.amplitudes, np.full(count, fit.width)]
-    errors = [*fit.position_errors.T, fit.amplitude_errors, np.full(count, fit.width_error or 0.0)]
-    for name, value, error in zip([*names, "width"], values, errors, strict=True):
-        columns |= {name: value, f"{name} error": error}
-    return csv_text(columns)

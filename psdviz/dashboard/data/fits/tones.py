@@ -3,34 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-import numpy as np
-
 from psdviz._core.text import counted
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import SIGMA, Role
-from psdviz.dashboard.data.fits.base import Exports, SignalFit, options
+from psdviz.dashboard.data.fits.base import Exports, SignalFit, menu, options
 from psdviz.dashboard.data.sources import Data
-from psdviz.dashboard.data.tables import curve_csv, with_error
+from psdviz.dashboard.data.state import DEGREES
+from psdviz.dashboard.data.tables import curve_csv, parameter_csv
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Table
 from psdviz.spikes import ToneFit
-from psdviz.tables import csv_text
 
 
 class Tones(SignalFit):
     title, help = "Tones", "Find the frequencies in a time series, at even or uneven times."
-    printed = (
-        "frequencies",
-        "frequency_errors",
-        "amplitudes",
-        "amplitude_errors",
-        "phases",
-        "phase_errors",
-        "offset",
-    )
+    terms, formula = "tones", "Frequencies are per unit of time, and phases in radians of a cosine,"
+    noises = ("auto", "gaussian", "red")
     glossary: ClassVar[Mapping[str, str]] = {"t": "the time column", "max_frequency": "the highest frequency"}
     roles: ClassVar[Mapping[str, Role]] = {
         "t": Role(
@@ -46,12 +36,17 @@ class Tones(SignalFit):
         "sigma": SIGMA,
     }
 
-    def offered(self, settings: Settings) -> Mapping[str, Role]:
-        return self.roles
-
     def controls(self, lab: Lab, shown: ToneFit | None) -> list[Item]:
-        highest, count = (lab.field(name, placeholder="auto") for name in ("max_frequency", "count"))
-        return [form.row(highest, count, widths="3fr 2fr")]
+        chosen = shown.choices if shown else {}
+        model = (
+            menu(lab, "trend", chosen.get("trend")),
+            menu(lab, "fading", None, words=chosen.get("fading", "")),
+        )
+        return [
+            form.row(*model),
+            self.noise_and_count(lab, shown),
+            lab.field("max_frequency", placeholder="auto"),
+        ]
 
     def fitting(self, settings: Settings, data: Data) -> tuple[Call, list[str]]:
         columns, names = self.arguments(settings, data)
@@ -61,7 +56,11 @@ class Tones(SignalFit):
             y = Call(
                 lambda real, imaginary: real + 1j * imaginary, "{0} + 1j * {1}", (y, columns.pop("imaginary"))
             )
-        chosen = options(settings, "max_frequency", "count", "lam")
+        chosen = options(settings, "max_frequency", "count", "lam", "fading")
+        if self.noise(settings):
+            chosen["noise"] = settings.noise
+        if settings.trend in DEGREES:
+            chosen["trend"] = DEGREES.index(settings.trend)
         return call("psdviz.spikes.fit_tones", t, y, **columns, **chosen), [
             names.get("t", "Row, from 0"),
             names["y"],
@@ -70,34 +69,8 @@ class Tones(SignalFit):
     def headline(self, result: ToneFit) -> str:
         return counted(len(result.frequencies), "tone")
 
-    def table(self, result: ToneFit, labels: Sequence[str]) -> Table:
-        pairs = (
-            (result.frequencies, result.frequency_errors),
-            (result.amplitudes, result.amplitude_errors),
-            (result.phases, result.phase_errors),
-        )
-        rows = list(zip(*(map(with_error, *pair) for pair in pairs), strict=True))
-        parts = (result.offset.real, result.offset.imag)
-        real, imaginary = (with_error(part, result.offset_error) for part in parts)
-        wave, offset = "cos(2π f t + φ)", real
-        if np.iscomplexobj(result.y):
-            wave, offset = "exp(i (2π f t + φ))", f"({real}) + ({imaginary}) i"
-        caption = f"y ≈ c + Σ a {wave}, ± one standard error, with c = {offset}. f is per unit of time."
-        return Table("Tones", ["Frequency f", "Amplitude a", "Phase φ"], rows, caption)
-
     def exports(self, result: ToneFit, labels: Sequence[str]) -> Exports:
-        return {"tones": lambda: _tones(result), "fitted curve": lambda: curve_csv("t", result.t, result)}
-
-
-def _tones(fit: ToneFit) -> str:
-    """The last row is the constant, as a tone of frequency 0."""
-    size = abs(fit.offset)
-    columns = {
-        "frequency": (fit.frequencies, 0),
-        "frequency error": (fit.frequency_errors, 0),
-        "amplitude": (fit.amplitudes, size),
-        "amplitude error": (fit.amplitude_errors, fit.offset_error),
-        "phase": (fit.phases, np.angle(fit.offset)),
-        "phase error": (fit.phase_errors, fit.offset_error / size if size and np.iscomplexobj(fit.y) else 0),
-    }
-    return csv_text({name: np.r_[tones, constant] for name, (tones, constant) in columns.items()})
+        return {
+            "tones": lambda: parameter_csv(result),
+            "fitted curve": lambda: curve_csv("t", result.t, result),
+        }

@@ -33,6 +33,13 @@ ROWS_AT_ONCE = 4096
 DEGREE = 20
 
 
+def log_rates(elapsed: Array) -> tuple[float, float]:
+    """The range that these times can show."""
+    times = np.unique(elapsed)
+    low = np.log(SLOWEST / times[-1])
+    return low, min(np.log(FASTEST / max(times[1], LEAST_GAP * times[2])), low + MAX_LOG_RANGE)
+
+
 class Exponentials(Operator):
     """`elapsed` starts at 0. With `offset`, a constant is projected out of the features and the data.
 
@@ -52,9 +59,7 @@ class Exponentials(Operator):
         report: Report,
         curves: Callable[[Array], Array] | None = None,
     ) -> None:
-        times = np.unique(elapsed)
-        low = np.log(SLOWEST / times[-1])
-        high = min(np.log(FASTEST / max(times[1], LEAST_GAP * times[2])), low + MAX_LOG_RANGE)
+        low, high = log_rates(elapsed)
         super().__init__([np.exp([low, high])])
         angles = np.linspace(np.pi, 0, int(NODES_PER_LOG * (high - low)) + 10)
         nodes = low + (high - low) * (1 + np.cos(angles)) / 2

@@ -1,32 +1,30 @@
 """Fit a sum of decaying exponentials, and choose how many."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
-from psdviz._core.checks import Array, InputError, choice, gappy_array
-from psdviz._core.progress import Progress, Report, part, reporting
+from psdviz._core.checks import Array, InputError, choice, gappy_array, positive
+from psdviz._core.progress import Progress, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.data.decays.channels import live_channels
-from psdviz.spikes.data.decays.exponentials import Exponentials
-from psdviz.spikes.data.decays.models import ConvolvedDecays, Decays, ProjectedDecays, peaked
+from psdviz.spikes.data.decays.model import MAX_TERMS, Decays
+from psdviz.spikes.data.decays.posing import DecayPosing
 from psdviz.spikes.data.decays.response import Response
 from psdviz.spikes.data.decays.result import DecayFit
-from psdviz.spikes.data.fitting.criterion import Criterion, Odds
-from psdviz.spikes.data.fitting.inputs import Series, series, term_count
-from psdviz.spikes.data.fitting.model import Model
-from psdviz.spikes.data.fitting.noise import Gaussian, Noise, Poisson, pilot_deviation
-from psdviz.spikes.data.fitting.refit import FINE, Estimate, refit
-from psdviz.spikes.data.fitting.result import Quality
-from psdviz.spikes.data.fitting.search import Choice, Search
+from psdviz.spikes.data.fitting.inputs import Series, saturated, series, term_count
+from psdviz.spikes.data.fitting.outcome import as_asked
+from psdviz.spikes.data.fitting.refit import Estimate, refit
+from psdviz.spikes.data.fitting.scatter import Scatter
+from psdviz.spikes.data.fitting.search import Search
 
-MAX_SAMPLES, MAX_WITH_RESPONSE, MAX_TERMS = 1_000_000, 100_000, 12
-# λ falls by four steps a decade, and to far below the noise, since the features are so alike.
-RATIO, BELOW_NOISE, DECADES = 10**0.25, 1e-3, 9
-SMOOTHED = 9  # The channels whose mean count gives the first weights.
+MAX_SAMPLES, MAX_WITH_RESPONSE = 1_000_000, 100_000
+# A record of more samples is searched in bins, each this share of its time long. Within one, every decay is
+# straight to the last share of its start.
+MANY, BIN, FAITHFUL = 5000, 0.01, 1e-6
+STAGES = 1  # Of red noise. Any smoother, and it could pass for the decay itself.
 
 
 @one_blas_thread
@@ -36,38 +34,37 @@ def fit_decay(
     *,
     lam: float | None = None,
     sigma: ArrayLike | None = None,
-    offset: bool = False,
+    offset: bool | None = None,
     kind: str = "real",
     response: ArrayLike | None = None,
-    noise: str = "gaussian",
+    noise: str | None = None,
     count: int | None = None,
     progress: Progress = None,
 ) -> DecayFit:
     """Fit a sum of exponentials, y ≈ Σ aᵢ exp(−rᵢ t), and choose how many terms it has.
 
-    The BLASSO proposes rates for each λ, they are refitted by maximum likelihood, and a term is kept if it
-    explains more than noise would.
+    What is not given is chosen from the data: the number of terms, whether there is an offset, and the noise.
 
     Parameters
     ----------
     t, y : array_like, shape (n,)
         The times, in any order and at any spacing, and the values measured at them.
-        Dates count in days, and durations in seconds. NaN and masked samples are left out.
+        Dates count in days, and durations in seconds. NaN, masked and saturated samples are left out.
     lam : float, optional
-        Use this λ, in units of y/sigma, instead of choosing one.
+        Fit the terms that the BLASSO finds at this λ, in units of y/sigma.
     sigma : float or array_like of shape (n,), optional
         The error of each value, up to a common factor. The fit weights by 1/sigma.
-    offset : bool, default False
-        Also fit a constant.
+    offset : bool, optional
+        Whether to fit a constant too.
     kind : {"real", "positive"}, default "real"
         "positive" rules out negative amplitudes, which are rising terms.
     response : array_like of shape (n,), optional
         The instrument's response at the times `t`, which must then be evenly spaced. The terms are
         convolved with it, and its shift in time is fitted.
-    noise : {"gaussian", "poisson"}, default "gaussian"
-        "poisson" is for counts, and needs no `sigma`.
+    noise : {"gaussian", "poisson", "camera", "red"}, optional
+        Independent and of one size; counts; of variance a + b · mean; or correlated in time.
     count : int, optional
-        Fit this many terms, instead of choosing their number.
+        Fit this many terms.
     progress : callable or bool, optional
         True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
 
@@ -93,109 +90,92 @@ def fit_decay(
     """
     most = MAX_SAMPLES if response is None else MAX_WITH_RESPONSE
     given = series("t", t, gappy_array("y", y), sigma, noise, most)
-    t, y = given.t, given.y
-    if len(np.unique(t)) < (least := 3 + bool(offset) + (response is not None)):
+    rows, least = np.argsort(given.t, kind="stable"), 3 + bool(offset) + (response is not None)
+    live = live_channels(given.t, given.y)[rows]
+    clipped = saturated(given.y[rows]) & live
+    kept, used = np.sort(rows[live]), rows[live & ~clipped]
+    times, values, errors = given.t[used], given.y[used], given.sigma[used]
+    if (distinct := len(np.unique(times))) < least:
         raise InputError(
             f"t must hold at least {least} different times to fit a decay. Give more samples.", "t"
         )
-    errors, live = given.sigma, live_channels(t, y)
-    pulse = None if response is None else _response(response, given, t[live])
-    t, y, errors = t[live], y[live], errors[live]
-    count = term_count(count, MAX_TERMS, (len(np.unique(t)) - least + 3) // 2)
-    # A large offset would hide the decay in its rounding error.
-    level = float(np.median(y)) if offset and noise == "gaussian" else 0.0
-    record = _Record(
-        t - t.min(),
-        y - level,
-        Gaussian.of(y, errors, level) if noise == "gaussian" else Poisson(_rough_deviation(t, y), len(y)),
-        bool(offset),
-        choice("kind", kind, ("real", "positive")),
-        pulse,
-        pulse.rough_shift(y) if pulse else 0.0,
+    count, lam = (
+        term_count(count, MAX_TERMS, (distinct - least + 3) // 2),
+        lam if lam is None else positive("lam", lam),
     )
+    pulse, offsets = (
+        None if response is None else _response(response, given, times),
+        (True, False) if offset is None else (bool(offset),),
+    )
+    model = Decays(times, values, offsets, choice("kind", kind, ("real", "positive")), pulse)
     with reporting(progress) as report:
-        if not record.is_plain:  # The operator depends on the weights and the shift, which a first fit gives.
-            record, report = (
-                record.after(record.fit(None, None, part(report, 0, 0.5))[1]),
-                part(report, 0.5, 1),
-            )
-        chosen, estimate = record.fit(lam, count, report)
-    terms, spread = estimate.terms, estimate.spread
-    order, rates = np.argsort(terms.places[:, 0]), np.exp(terms.places[:, 0])
-    return DecayFit(
-        recovery=chosen.recovery,
-        path=chosen.path,
-        y=y,
-        sigma=record.noise.deviation(estimate.mean),
-        fitted=estimate.mean + level,
-        noise=noise,
-        quality=Quality.of(estimate, count, chosen.faint),
+        scatter = Scatter(values, errors, noise, times, grows=sigma is None, stages=STAGES)
+        search, estimate = _searched(Search(scatter.presuming(), report).during(0, 0.6), model)
+        if search.scatter.is_belied(estimate.residuals, estimate.mean):
+            search, estimate = _searched(Search(scatter, report).during(0.6, 0.6), model)
+        last = replace(search, report=report).during(0.6, 1)
+        estimate, posing, quality = as_asked(
+            last, estimate, partial(DecayPosing.of, report=last.report), lam, count
+        )
+    assert isinstance(estimate.model, Decays)
+    assert isinstance(posing, DecayPosing)
+    model, order, judged = (
+        estimate.model,
+        np.argsort(estimate.terms.places[:, 0]),
+        np.searchsorted(kept, used),
+    )
+    terms, deviation = estimate.terms[order], estimate.noise.deviation(estimate.mean)
+    fit = DecayFit(
+        y=given.y[kept],
+        sigma=np.interp(given.t[kept], times, deviation),
+        fitted=np.zeros(len(kept)),
+        judged=judged,
+        quality=quality,
+        certifier=posing,
         missing=given.missing,
+        saturated=int(clipped.sum()),
         clock=given.clock,
-        t=t,
-        rates=rates[order],
-        initial=(terms.sizes[:, 0] / (pulse.heights(rates) if pulse else 1))[order],
-        offset=level + float(terms.baseline[0]) if offset else None,
-        shift=record.after(estimate).shift if pulse else None,
+        t=given.t[kept],
+        op=posing.op,
+        start=float(times[0]),
+        rates=(rates := np.exp(terms.places[:, 0])),
+        sizes=terms.sizes[:, 0] / (pulse.heights(rates) if pulse else 1),
+        offset=float(model.known + estimate.baseline[0]) if len(model.basis) else None,
+        offset_error=float(np.linalg.norm(estimate.root[-1])) if len(model.basis) else None,
+        shift=model.shift_of(terms) if pulse else None,
         response=pulse,
         left_out=int((~live).sum()),
-        spread=spread.only(order),
-    ).warned()
+        drifts=noise is None,
+        spread=estimate.spread[order],
+    )
+    if clipped.any():
+        fit.fitted[:] = fit(fit.t)
+    fit.fitted[judged], fit.sigma[judged] = estimate.mean, deviation
+    return fit.warned()
 
 
-@dataclass(frozen=True, eq=False)
-class _Record:
-    elapsed: Array
-    y: Array
-    noise: Noise
-    offset: bool
-    kind: str
-    response: Response | None
-    shift: float
-
-    @property
-    def is_plain(self) -> bool:
-        return self.response is None and isinstance(self.noise, Gaussian)
-
-    def after(self, estimate: Estimate) -> "_Record":
-        """With the weights and the shift of this fit."""
-        noise, shift = self.noise, self.shift
-        if isinstance(noise, Poisson):
-            noise = replace(noise, pilot=pilot_deviation(estimate.mean))
-        if self.response:
-            shift = float(estimate.terms.shared[0] * self.response.width)
-        return replace(self, noise=noise, shift=shift)
-
-    def fit(self, lam: float | None, count: int | None, report: Report) -> tuple[Choice, Estimate]:
-        """The choice of terms, and their refit at the samples themselves."""
-        curves = partial(peaked, self.response, shift=self.shift) if self.response else None
-        op = Exponentials(
-            self.elapsed, self.y, 1 / self.noise.pilot, self.offset, part(report, 0, 0.3), curves
-        )
-        exact = Decays(op, self.elapsed, self.y, self.noise, self.offset, self.kind)
-        quick: Model = exact
-        if self.response:
-            quick = exact = ConvolvedDecays(exact, self.response, self.shift)
-        elif isinstance(self.noise, Gaussian):
-            quick = ProjectedDecays(exact, self.noise)
-        # In a long record the Bayesian information criterion is the stricter. It keeps small faults of the
-        # model from becoming terms.
-        price = max(Odds((np.ptp(op.box),)).level() ** 2, 2 * np.log(len(self.y)))
-        search = Search(
-            op,
-            op.y,
-            self.kind,
-            quick,
-            Criterion(price, count),
-            options={"most": op.m},
-            ratio=RATIO,
-            lowest=BELOW_NOISE,
-            decades=DECADES,
-        )
-        chosen = search.choose(lam, part(report, 0.3, 0.9))
-        terms = chosen.estimate.terms
-        places = exact.places(quick.spikes(terms))
-        return chosen, refit(exact, places, terms.shared, tolerance=FINE, report=part(report, 0.9, 1))
+def _searched(search: Search, model: Decays) -> tuple[Search, Estimate]:
+    """A long record is searched in bins that grow with time, which lose nothing that a decay can show."""
+    if len(model.values) <= MANY or model.response:
+        return search, search.best(model.openings())
+    scatter, elapsed = search.scatter, model.elapsed
+    bins = np.unique(np.floor(np.log1p(elapsed * np.exp(model.limits[0, 1])) / BIN), return_inverse=True)[1]
+    weights = (scatter.sigma.min() / scatter.sigma) ** 2
+    total = np.bincount(bins, weights)
+    times, values = (np.bincount(bins, weights * each) / total for each in (elapsed, scatter.y))
+    sigma = np.sqrt(np.bincount(bins, (weights * scatter.first().pilot) ** 2)) / total
+    kind, grows = "gaussian" if scatter.kind == "poisson" else scatter.kind, scatter.grows
+    coarse = Decays(times, values, model.offsets, model.kind, None).but(
+        limits=model.limits, price=model.price
+    )
+    rough = replace(
+        search, scatter=Scatter(values, sigma, kind, times, grows, faithful=FAITHFUL, stages=STAGES)
+    ).best(coarse.openings())
+    search = search if rough.noise.stages else replace(search, scatter=replace(scatter, times=None))
+    estimate = refit(
+        model.with_offset(bool(len(rough.baseline))), scatter.first(), rough.terms, report=search.report
+    )
+    return search, search.pruned(search.renoised(estimate))
 
 
 def _response(response: ArrayLike, given: Series, used: Array) -> Response:
@@ -212,9 +192,3 @@ def _response(response: ArrayLike, given: Series, used: Array) -> Response:
         raise InputError("response holds no number. Check its column.", "response")
     inside = (t >= used.min()) & (t <= used.max())
     return Response(t[inside], np.interp(t[inside], t[known], values[known]), used)
-
-
-def _rough_deviation(t: Array, counts: Array) -> Array:
-    order, mean = np.argsort(t), np.empty(len(t))
-    mean[order] = ndimage.uniform_filter1d(counts[order], SMOOTHED, mode="nearest")
-    return pilot_deviation(mean)

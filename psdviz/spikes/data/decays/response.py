@@ -5,7 +5,7 @@ from scipy import signal, special
 from scipy.interpolate import CubicSpline
 
 from psdviz._core.checks import Array, InputError
-from psdviz.spikes.data.fitting.inputs import even_step
+from psdviz.spikes.data.fitting.inputs import even_places
 
 
 class Response:
@@ -16,10 +16,11 @@ class Response:
 
     def __init__(self, t: Array, values: Array, used: Array) -> None:
         self._rows = np.searchsorted(t, used)
-        if (step := even_step(t)) is None:
+        if (even := even_places(t)) is None:
             raise InputError(
                 "A response needs evenly spaced times, each given once. Check for missing rows.", "response"
             )
+        step = np.ptp(even) / (len(even) - 1)
         pulse = values - np.median(values)
         if pulse.sum() <= 0 or pulse.max() < -2 * pulse.min():
             raise InputError(
@@ -27,7 +28,7 @@ class Response:
             )
         density = pulse / (pulse.sum() * step)
         self.step, self.width = step, float(1 / (np.sqrt(2 * np.pi) * density.max()))
-        self.times = t.min() + step * np.arange(len(t))
+        self.times = even
         # `curves` joins the samples by straight lines, which would widen the pulse. This narrows it as much.
         sharpened = density - np.diff(np.pad(density, 1, "edge"), 2) / 12
         self._density = CubicSpline(np.arange(-2, len(t) + 2), np.pad(sharpened, 2), bc_type="clamped")

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array
+from psdviz._core.estimates import Parameter
 from psdviz._core.text import brief, counted
+from psdviz.spikes.data.decays.exponentials import Exponentials
 from psdviz.spikes.data.decays.response import Response
 from psdviz.spikes.data.decays.spectrum import smooth_span
-from psdviz.spikes.data.fitting.model import Terms
 from psdviz.spikes.data.fitting.refit import errors
 from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
 
@@ -34,14 +34,22 @@ class DecayFit(SignalFit):
         Each term's value at t = 0, and at the first sample. With a response, both are its value just
         after an instant pulse of the same area.
     offset : float or None
-        The constant, if one was fitted.
+        The constant, if one was asked for or chosen.
     shift : float or None
         With a response, the time by which it was delayed.
-    rate_errors, amplitude_errors, offset_error, shift_error
+    lifetimes : ndarray, shape (k,)
+        The 1/rᵢ.
+    rate_errors, lifetime_errors, amplitude_errors, offset_error, shift_error
         Their standard errors, from the fit's Jacobian and, for Gaussian noise, the residuals' scatter. A
         common factor in `sigma` does not change them.
-    missing : int
-        The number of samples that were NaN or masked, and were left out.
+    noise : str
+        The name of the noise that was given or chosen.
+    choices : dict of str
+        The offset and the noise, in words.
+    table : pandas.DataFrame
+        Every parameter with its error, one row for each term. `report()` prints them.
+    missing, saturated : int
+        The number of samples that were left out as NaN or masked, and as lying at the detector's limit.
     time_unit : {"days", "seconds"} or None
         The unit of the times, if they were dates or durations.
     time_origin : pandas.Timestamp or None
@@ -57,7 +65,7 @@ class DecayFit(SignalFit):
     neighbourhoods : ndarray, shape (k, 2)
         The ends of the Fisher–Rao ball of radius 0.2 around each rate.
     recovery : Recovery
-        The BLASSO's solution that proposed the terms, before they were refitted without the penalty.
+        The BLASSO's solution under the chosen model.
     lam : float
         Its λ.
     certificate : Certificate
@@ -67,13 +75,17 @@ class DecayFit(SignalFit):
     """
 
     t: Array
+    op: Exponentials
+    start: float  # The first time that was fitted,
+    sizes: Array  # and the terms then.
     rates: Array
-    initial: Array
     offset: float | None
+    offset_error: float | None
     shift: float | None
     response: Response | None
     left_out: int
-    spread: Terms
+    drifts: bool  # Whether red noise would be news to the user.
+    spread: Array  # Of each term's log rate, any shift, and size.
 
     def __call__(self, t: ArrayLike) -> Array:
         """Evaluate the fitted curve, with its offset.
@@ -103,8 +115,20 @@ class DecayFit(SignalFit):
         """
         times = self.clock.numbers("t", t)
         if self.response:
-            return self.initial * self.response.between(times, self.rates, self.shift or 0.0)
-        return self.initial * np.exp(-np.multiply.outer(times - self.t.min(), self.rates))
+            return self.sizes * self.response.between(times, self.rates, self.shift or 0.0)
+        return self.sizes * np.exp(-np.multiply.outer(times - self.start, self.rates))
+
+    @property
+    def initial(self) -> Array:
+        return self.sizes if self.response else self.terms(self.t.min())
+
+    @property
+    def lifetimes(self) -> Array:
+        return 1 / self.rates
+
+    @property
+    def lifetime_errors(self) -> Array:
+        return self.rate_errors / self.rates**2
 
     @property
     def amplitudes(self) -> Array:
@@ -113,40 +137,49 @@ class DecayFit(SignalFit):
 
     @property
     def rate_errors(self) -> Array:
-        return self.rates * errors(self.spread.places[:, 0])
+        return self.rates * errors(self.spread[:, 0])
 
     @property
     def amplitude_errors(self) -> Array:
         # An amplitude is the refit's size times a factor. `growth` is that factor's power of the rate.
         heights = self.response.heights(self.rates) if self.response else 1.0
-        growth = 1 - heights if self.response else self.t.min() * self.rates
-        relative = self.spread.sizes[:, 0].T / (self.initial * heights) + growth * self.spread.places[:, 0].T
+        growth = 1 - heights if self.response else self.start * self.rates
+        relative = self.spread[:, -1].T / (self.sizes * heights) + growth * self.spread[:, 0].T
         return np.abs(self.amplitudes) * errors(relative.T)
 
     @property
-    def offset_error(self) -> float | None:
-        return None if self.offset is None else float(errors(self.spread.baseline[0]))
-
-    @property
     def shift_error(self) -> float | None:
-        return float(self.response.width * errors(self.spread.shared[0])) if self.response else None
+        return (
+            float(self.response.width * errors(self.spread[:, 1]).max(initial=0)) if self.response else None
+        )
 
     @property
     def neighbourhoods(self) -> Array:
         """The ends of each rate's Fisher–Rao ball of `NEIGHBOURHOOD`, shape (k, 2)."""
-        return np.reshape([self.recovery.op.ball(rate, NEIGHBOURHOOD) for rate in self.rates], (-1, 2))
+        return np.reshape([self.op.ball(rate, NEIGHBOURHOOD) for rate in self.rates], (-1, 2))
 
     def __repr__(self) -> str:
         offset = "" if self.offset is None else f", offset={self.offset:.4g}"
         shift = "" if self.shift is None else f", shift={self.shift:.4g}"
         return (
             f"DecayFit(rates={brief(self.rates)} ± {brief(self.rate_errors)}, "
-            f"amplitudes={brief(self.amplitudes)}{offset}{shift}, lam={self.lam:.3g})"
+            f"amplitudes={brief(self.amplitudes)}{offset}{shift})"
         )
 
-    @property
-    def _order(self) -> Array:
-        return np.argsort(self.t, kind="stable")
+    def _parameters(self) -> dict[str, Parameter]:
+        found = {
+            "rate": Parameter(self.rates, self.rate_errors),
+            "lifetime": Parameter(self.lifetimes, self.lifetime_errors),
+            "amplitude": Parameter(self.amplitudes, self.amplitude_errors),
+        }
+        common = {
+            "offset": Parameter(self.offset, self.offset_error),
+            "shift": Parameter(self.shift, self.shift_error),
+        }
+        return found | {name: each for name, each in common.items() if each.value is not None}
+
+    def _choices(self) -> dict[str, str]:
+        return {"offset": "none" if self.offset is None else "a constant"}
 
     def _where(self, index: int) -> str:
         return f"t = {self.t[index]:.6g}"
@@ -158,17 +191,17 @@ class DecayFit(SignalFit):
                 f"The counts drop at once to 0 in {counted(self.left_out, 'channel')} at the record’s edge. "
                 "Those were taken to be unused, and left out."
             )
-        if not len(rates):
-            yield "No decay stands out at this λ. Check the columns, or use a smaller λ."
-        elif not self.response and self._starts_flat():
+        if not self.response and self._starts_flat():
             yield (
                 "The values wait, and then rise at once, which no sum of decays does. Give the instrument’s "
                 "response, or cut the record after the rise."
             )
-        elif self.quality.cancelling and self._speeds_up():
+        elif (self.quality.cancelling or self.quality.memory) and self._speeds_up():
             yield "The values change ever faster, as in growth. For that, fit them against −t."
             return
-        vague, fast = ~(rates > RESOLVED * self.rate_errors), rates > self.recovery.op.domain[0, 1] / 1.01
+        elif not len(rates):
+            yield "No decay stands out from the noise. Check the columns."
+        vague, fast = ~(rates > RESOLVED * self.rate_errors), rates > self.op.domain[0, 1] / 1.01
         slow = (falls < LEVEL) | (vague & (falls < 1))
         if slow.any() and self.offset is None:
             yield (
@@ -181,32 +214,34 @@ class DecayFit(SignalFit):
         if fast.any():
             yield "The fastest term is over within the first samples, so its rate is only a lower limit."
         elif (
-            not self.response and (sudden := rates * (np.unique(self.t)[:3][-1] - self.t.min()) > BRIEF).any()
+            not self.response
+            and (sudden := rates * (np.unique(self.t[self.judged])[:3][-1] - self.start) > BRIEF).any()
         ):
             yield (
                 f"The term of rate {rates[sudden][0]:.3g} rests on the first two samples alone, "
                 "and may be a fault in them."
             )
+        if self.quality.memory and self.drifts:
+            yield "The residuals drift, so a term may be missing. The errors take that for red noise."
         if not np.isfinite(self.amplitudes).all():
             yield "The amplitudes overflow at t = 0. Measure t from the start of the decay."
 
     def _speeds_up(self) -> bool:
-        t, fitted = self.t[self._order], self.fitted[self._order]
-        quarters = np.diff(np.interp(np.linspace(t[0], t[-1], 5), t, fitted))
-        return bool((np.diff(np.abs(quarters)) > 0).all())
+        t, y = self.t[self.judged], self.y[self.judged]
+        quarters = np.diff(np.interp(np.linspace(t[0], t[-1], 5), t, y))
+        return bool((np.diff(quarters * np.sign(quarters[-1]), prepend=0) > 0).all())
 
     def _starts_flat(self) -> bool:
         """Whether the first half of the way to the highest value is dark, as before a pulse."""
-        y = self.y[self._order]
+        y = self.y[self.judged]
         top = int(y.argmax())
         rise = y[top] - np.median(y[: top // 2 + 1])
         return top > 5 and np.ptp(y[: top // 2]) < DARK * rise and np.median(y[-5:]) < y[top] - rise / 2
 
     def _unresolved(self, seen: Array, vague: Array) -> Iterator[str]:
         """Doubts on the terms that are `seen` to decay. The others have huge errors for another reason."""
-        op: Any = self.recovery.op
-        rates = self.rates[seen]
-        apart, gaps = op.distance(rates[:-1], rates[1:]), errors(np.diff(self.spread.places[seen, 0], axis=0))
+        op, rates = self.op, self.rates[seen]
+        apart, gaps = op.distance(rates[:-1], rates[1:]), errors(np.diff(self.spread[seen, 0], axis=0))
         close = np.flatnonzero(~(np.diff(np.log(rates)) > RESOLVED * gaps) | (apart < NEIGHBOURHOOD))
         if len(close):
             pair = close[apart[close].argmin()]
@@ -219,7 +254,7 @@ class DecayFit(SignalFit):
         elif (vague & seen).any():
             rate = self.rates[vague & seen][0]
             yield f"The data hardly determine the rate {rate:.3g}: see its standard error."
-        elif span := smooth_span(op, self.rates, self.initial * seen, self.quality.dispersion):
+        elif span := smooth_span(op, self.rates, self.sizes * seen, self.quality.dispersion):
             yield (
                 f"One smooth peak of rates fits as well as the {span[1] - span[0] + 1} terms from "
                 f"{self.rates[span[0]]:.3g} to {self.rates[span[1]]:.3g}, so these may not be separate "

@@ -4,13 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from psdviz._core.checks import Array, InputError, choice, count, gappy_array
 from psdviz._core.times import Clock, read_times
 
 LARGEST = 1e70
-NOISES = ("gaussian", "poisson")
-EVEN = 0.05  # Times may be this many steps off an even grid, as when a file rounds them.
+NOISES = ("gaussian", "poisson", "camera", "red")
+# Times that were rounded on saving stray from an even grid by less than this many steps, from the lowest to
+# the highest. A missing row makes it one step.
+EVEN = 0.9
+FLAT_TOP, MOST_SATURATED = 3, 0.3  # So many samples at the very highest value show a limit, up to this share.
 
 
 class Series(NamedTuple):
@@ -28,7 +32,7 @@ class Series(NamedTuple):
         return int((~self.kept).sum())
 
 
-def series(name: str, places: Any, y: Array, sigma: ArrayLike | None, noise: str, most: int) -> Series:
+def series(name: str, places: Any, y: Array, sigma: ArrayLike | None, noise: str | None, most: int) -> Series:
     """The places or times are called `name`. `y` has NaN where it is missing."""
     times, clock = read_times(name, places)
     times, y = times.squeeze(), y.squeeze()
@@ -52,7 +56,7 @@ def require_size(name: str, size: float) -> None:
         )
 
 
-def deviations(y: Array, sigma: ArrayLike | None, noise: str = "gaussian") -> Array:
+def deviations(y: Array, sigma: ArrayLike | None, noise: str | None) -> Array:
     """`sigma` in the shape of y, once both are known to suit the `noise`. It is NaN where either is."""
     errors = gappy_array("sigma", 1.0 if sigma is None else sigma).squeeze()
     if errors.shape not in ((), y.shape) or ((errors <= 0) & ~np.isnan(y)).any():
@@ -65,7 +69,7 @@ def deviations(y: Array, sigma: ArrayLike | None, noise: str = "gaussian") -> Ar
     values = y[~np.isnan(errors)]
     require_size("y", np.abs(values).max(initial=0))
     require_size("sigma", np.nanmax(errors, initial=0))
-    if choice("noise", noise, NOISES) == "poisson":
+    if noise is not None and choice("noise", noise, NOISES) == "poisson":
         if sigma is not None:
             raise InputError("Poisson noise sets each count's error, so leave sigma out.", "sigma")
         if values.min(initial=0) < 0:
@@ -89,7 +93,25 @@ def term_count(value: int | None, most: int, room: int) -> int | None:
     return terms
 
 
-def even_step(places: Array) -> float | None:
-    """The step between these rising places, if they are evenly spaced."""
-    even, step = np.linspace(places[0], places[-1], len(places), retstep=True)
-    return float(step) if np.abs(places - even).max() <= EVEN * step else None
+def even_places(places: Array) -> Array | None:
+    """The evenly spaced places of which these rising ones may be a rounded record, if there are any."""
+    ranks = np.arange(len(places)) - (len(places) - 1) / 2
+    step = ranks @ (places - places[0]) / (ranks @ ranks)
+    even = places[0] + (np.mean(places - places[0]) + step * ranks)
+    # The rows on either side of a missing one lie a step apart, less what the slope takes up.
+    sudden = np.abs(np.diff(places) - np.median(np.diff(places))).max() > EVEN * step
+    return even if np.ptp(places - even) < EVEN * step and not sudden else None
+
+
+def saturated(y: Array) -> Array:
+    """Which samples lie at a detector's limit. `y` is an image or an ordered record, with NaN gaps."""
+    tops = y == np.nanmax(y)
+    below = y[y < np.nanmax(y)]
+    # Coarsely rounded values also repeat, but then the next value is as common.
+    if (
+        not FLAT_TOP * max((below == below.max(initial=-np.inf)).sum(), 1)
+        <= tops.sum()
+        <= MOST_SATURATED * y.size
+    ):
+        return np.zeros(y.shape, bool)
+    return tops & (np.bincount(ndimage.label(tops)[0].ravel())[1:].max() > 1)

@@ -12,7 +12,7 @@ PATTERN = 4.0  # Standard errors of the residuals' serial correlation that show 
 UNEVEN = 3.0  # A ratio of the residuals' variances, in two parts of the data, that spoils the errors.
 FALSE_ALARM = 1e-3  # The chance that noise alone passes for an outlier, or for uneven scatter.
 BRIGHT, QUIET = 5.0, 0.6  # Above the first mean, counts do not have under the second share of their variance.
-COUNTS = "For counts, use Poisson noise; otherwise give each value’s error σ."
+COUNTS = "Let the noise be chosen, or give each value’s error σ."
 
 Locate = Callable[[int], str]  # Where the sample of this flat index lies, in words.
 
@@ -43,12 +43,12 @@ def poisson_doubts(
     elif dispersion > 1:
         yield (
             f"The values scatter {np.sqrt(dispersion):.2g} times as much as counts do, and the errors allow "
-            "for that. If the detector has a gain, divide by it."
+            "for that. If the detector has a gain, let the noise be chosen."
         )
     elif scatter := _too_quiet(y, mean * np.isfinite(deviation)):
         yield (
             f"The values scatter only {scatter:.2g} times as much as counts do, so the errors are too large "
-            "and faint terms may be missed. Take off the detector’s offset and gain, or use Gaussian noise."
+            "and faint terms may be missed. If the detector has an offset, let the noise be chosen."
         )
     else:
         tails = np.minimum(special.pdtr(y, deviation**2), special.gammainc(np.maximum(y, 1e-9), deviation**2))

@@ -20,6 +20,7 @@ class Weighted(Operator):
     def __init__(self, plain: Operator, weights: Array, basis: Array) -> None:
         super().__init__(plain.domain, shear=plain.shear)
         self.plain, self.weights, self.m = plain, weights, plain.m
+        self.curved = plain.curved
         self.directions = np.linalg.qr((basis * weights).T)[0]
 
     def project(self, rows: Array) -> Array:
@@ -35,6 +36,19 @@ class Weighted(Operator):
 
     def from_chart(self, u: Array) -> Array:
         return self.plain.from_chart(u)
+
+    def stretch(self, u: Array) -> Array:
+        return self.plain.stretch(u)
+
+    def offsets(self, u: Array, origins: Array) -> Array:
+        return self.plain.offsets(u, origins)
+
+    def travel(self, u: Array, offsets: Array) -> Array:
+        return self.plain.travel(u, offsets)
+
+    @property
+    def strips(self) -> list[Array]:
+        return self.plain.strips
 
     def values(self, u: Array) -> Array:
         return self.project(self.weights * self.plain.values(u))

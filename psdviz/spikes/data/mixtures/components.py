@@ -82,7 +82,7 @@ def _with_light_clusters(
             alone = has_valley(rows, means[cdist(new, means).argmin()], new[0], sure=1.0)
             if (alone or not clusters) and _evidence(rows, means, new) > (1 if alone else SHOULDER):
                 kept, last = np.r_[kept, [mean]], point
-    return chosen if last is chosen else PathPoint.of(last.recovery, Spikes(kept, np.ones(len(kept))))
+    return chosen if last is chosen else PathPoint(last.recovery, Spikes(kept, np.ones(len(kept))))
 
 
 def _without_splits(point: PathPoint, price: float, cov: Array, clusters: int) -> PathPoint:
@@ -96,9 +96,7 @@ def _without_splits(point: PathPoint, price: float, cov: Array, clusters: int) -
         kept = np.r_[
             np.delete(means, pair, axis=0), [np.average(means[pair], 0, point.refit.amplitudes[pair])]
         ]
-        joined = PathPoint.of(
-            point.recovery, Spikes(kept.clip(*point.recovery.op.domain.T), np.ones(len(kept)))
-        )
+        joined = PathPoint(point.recovery, Spikes(kept.clip(*point.recovery.op.domain.T), np.ones(len(kept))))
         if joined.misfit > point.misfit + price and not (clusters and apart.min() < SPLIT):
             break
         point = joined

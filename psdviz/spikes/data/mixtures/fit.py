@@ -119,7 +119,7 @@ def fit_mixture(
             chosen = choose_components(path, seen, shared, clusters)
             recovery = recover(op, y, chosen.lam, "positive", start=chosen.recovery.spikes, **search)
         else:
-            chosen = PathPoint.of(recovery := recover(op, y, lam, "positive", **search))
+            chosen = PathPoint(recovery := recover(op, y, lam, "positive", **search))
         found = estimates(chosen, seen, cov is not None, lam is None, part(report, 0.9, 1))
     fit = MixtureFit(
         means=found.mixture.means,
@@ -164,7 +164,7 @@ def _walk(op: Operator, y: Array, places: Array, rows: int, report: Report) -> t
     lams = largest / LAMBDA_RATIO ** np.arange(np.log(largest / least) / np.log(LAMBDA_RATIO))
     path = []
     for recovery in walk(op, y, lams, "positive", report, None if _searchable(op, *QUICK_SEARCH) else places):
-        path.append(PathPoint.of(recovery))
+        path.append(PathPoint(recovery))
         if len(recovery.spikes) > MAX_COMPONENTS:
             break
     return tuple(path)

@@ -7,17 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, points
+from psdviz._core.estimates import Parameter, Summarised, Summary
 from psdviz._core.text import brief, counted
+from psdviz.spikes.certificate import Certificate
 from psdviz.spikes.data.mixtures.gaussians import MOST_STRAYS, Gaussians
 from psdviz.spikes.data.mixtures.modes import peak_labels
-from psdviz.spikes.data.path import PathFit
+from psdviz.spikes.data.path import PathPoint
+from psdviz.spikes.solver import Recovery
 
 POOR_FIT = 0.1  # A residual of this share of the sketch's norm, if above the noise, shows the wrong shape.
 RESOLVED = 2.0  # Standard deviations between two means. Any nearer, and the mixture has one mode for both.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MixtureFit(PathFit):
+class MixtureFit(Summarised):
     """A fitted mixture, Σ wᵢ N(meanᵢ, covᵢ), as `fit_mixture` returns it.
 
     Attributes
@@ -35,6 +38,8 @@ class MixtureFit(PathFit):
         The share of the rows that belong to no component. The weights are shares of the others.
     cov_estimated : bool
         Whether `cov` was estimated from the data.
+    table : pandas.DataFrame
+        The parameters with their errors, one row for each component. `report()` prints them.
     cautions : tuple of str
         Every reason found not to trust the fit.
     peaks : ndarray of int, shape (k,)
@@ -70,6 +75,35 @@ class MixtureFit(PathFit):
     sample: Array
     misfit: float
     searched: bool
+    recovery: Recovery
+    path: tuple[PathPoint, ...]
+
+    @property
+    def lam(self) -> float:
+        return self.recovery.lam
+
+    @property
+    def certificate(self) -> Certificate:
+        """η_λ, as a function of a mean."""
+        return self.recovery.certificate
+
+    def report(self) -> Summary:
+        parameters = {"weight": Parameter(self.weights, self.weight_errors)}
+        axes = [""] if len(self.cov) == 1 else [f" {axis + 1}" for axis in range(len(self.cov))]
+        for axis, name in enumerate(axes):
+            parameters[f"mean{name}"] = Parameter(self.means[:, axis], self.mean_errors[:, axis])
+        for axis, name in enumerate(axes):
+            parameters[f"deviation{name}"] = Parameter(np.sqrt(self.covs[:, axis, axis]))
+        spread = "one for each component" if len(self.mixture.covs) > 1 else "one for all"
+        title = f"{counted(len(self.weights), 'component')} in {counted(self.rows, 'row')}"
+        notes = [f"Left out as missing: {counted(self.missing, 'row')}."] if self.missing else []
+        return Summary(
+            title,
+            parameters,
+            {"covariance": spread if self.cov_estimated else "as given"},
+            notes,
+            self.cautions,
+        )
 
     def pdf(self, x: ArrayLike) -> Array:
         """Evaluate the mixture's density.

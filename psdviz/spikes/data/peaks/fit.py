@@ -1,4 +1,4 @@
-"""Find blurred peaks in a signal or an image, and choose how many."""
+"""Find peaks in a signal or an image, and choose their number, shape, widths, background and noise."""
 
 from dataclasses import replace
 
@@ -6,29 +6,41 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from psdviz._core.checks import Array, InputError, choice, gappy_array, positive
+from psdviz._core.checks import Array, InputError, choice, gappy_array, number, positive
 from psdviz._core.checks import count as whole
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz._core.times import Clock
-from psdviz.spikes.data.fitting.inputs import Series, deviations, even_step, series, term_count
-from psdviz.spikes.data.fitting.noise import LEAST_MEAN, pilot_deviation
+from psdviz.spikes.data.fitting.inputs import Series, deviations, even_places, saturated, series, term_count
+from psdviz.spikes.data.fitting.outcome import as_asked
+from psdviz.spikes.data.fitting.refit import Estimate
+from psdviz.spikes.data.fitting.scatter import Scatter
+from psdviz.spikes.data.fitting.terms import OWN, SHARED
+from psdviz.spikes.data.peaks import shapes
+from psdviz.spikes.data.peaks.background import STIFFNESS, Background
+from psdviz.spikes.data.peaks.catalogue import Pull
 from psdviz.spikes.data.peaks.frame import Frame
-from psdviz.spikes.data.peaks.guess import lone_samples, rough_width, strongest_place, without
-from psdviz.spikes.data.peaks.model import NARROWEST
-from psdviz.spikes.data.peaks.outcome import Outcome
-from psdviz.spikes.data.peaks.patch import Patch, Task, WidthPull, fit_patch
+from psdviz.spikes.data.peaks.model import MAX_PEAKS, NARROWEST, Task
+from psdviz.spikes.data.peaks.posing import PeakPosing
 from psdviz.spikes.data.peaks.result import PeakFit
+from psdviz.spikes.data.peaks.survey import Survey, bridged, lone_samples, strongest_place, survey
 from psdviz.spikes.data.peaks.tiles import fit_tiles
+from psdviz.spikes.data.peaks.window import Found, search_window
 from psdviz.spikes.operators.blur import checked_widths
-from psdviz.spikes.operators.profiles import SHAPES, Analytic, Measured, Profile
+from psdviz.spikes.operators.profiles import Measured
 
-MAX_SAMPLES, MAX_PIXELS, MAX_PEAKS = 1_000_000, 2048 * 2048, 100_000
+MAX_SAMPLES, MAX_PIXELS, MAX_COUNT = 1_000_000, 2048 * 2048, 100_000
 MAX_WINDOW = 300_000  # Samples that are refitted at once.
+# A signal of up to so many bumps, and bumps × samples, is fitted in one piece, however narrow they are.
+FEW_BUMPS, SMALL_FIT = 30, 6e5
+LEAST_TILE = (4.0, 1.0)  # Tiles are cut as for peaks of at least so many samples' width.
 LEAST_SAMPLES, MAX_DEGREE = 5, 3
 SAMPLED = 0.8  # A peak that is this many samples wide cannot show in one alone.
+FAITHFUL = 1e-4  # The share of an image's range to which any model of its pixels can be trusted.
 # A given width is doubted if the data want another by this share, and by this many standard errors.
 OTHER_WIDTH, SURELY = 0.02, 5.0
+WIDTHS = {None: (SHARED, OWN), "one": (SHARED,), "many": (OWN,)}
+SIGNS = {None: (1, -1), "positive": (1,), "negative": (-1,), "both": (1, -1)}
 
 
 @one_blas_thread
@@ -36,51 +48,62 @@ def fit_peaks(
     y: ArrayLike,
     x: ArrayLike | None = None,
     *,
-    shape: str | ArrayLike = "gaussian",
+    shape: str | ArrayLike | None = None,
     width: float | None = None,
-    noise: str = "gaussian",
+    widths: str | None = None,
+    sign: str | None = None,
+    noise: str | None = None,
     count: int | None = None,
     lam: float | None = None,
     background: bool | int | None = True,
     sigma: ArrayLike | None = None,
+    gain: float | None = None,
+    offset: float | None = None,
     progress: Progress = None,
 ) -> PeakFit:
-    """Find peaks of one shape in a signal or an image, even those that show as one, and choose how many.
+    """Find the peaks in a signal or an image, even those that show as one.
 
-    The BLASSO on `Blur` proposes positions, they are refitted by maximum likelihood, and a peak is kept if
-    it explains more than noise would. Large data are cut into overlapping tiles.
+    What is not given is chosen from the data: the number of peaks, their shape and sign, one width or many,
+    the background and the noise. Each must explain more than noise would. Large data are cut into tiles.
 
     Parameters
     ----------
     y : array_like, shape (n,) or (rows, columns)
-        A signal, or an image whose pixel [i, j] is centred on (x, y) = (j, i). Peaks point upwards.
-        NaN and masked values are left out.
+        A signal, or an image whose pixel [i, j] is centred on (x, y) = (j, i). NaN, masked and saturated
+        values are left out.
     x : array_like of shape (n,), optional
         Where a signal was sampled, in any order and at any spacing. By default 0, 1, 2, …
         Dates count in days, and durations in seconds.
-    shape : {"gaussian", "lorentzian"} or array_like, default "gaussian"
-        In an image, a named shape is the product of one along each axis, integrated over each pixel. An
-        array is a measured response at the data's spacing, whose middle marks a peak's position.
+    shape : str or array_like, optional
+        For a signal "gaussian", "lorentzian", "voigt", "pseudo-voigt", "tailed", "fronting" or "flexible";
+        for an image "gaussian", "moffat", "flexible" or "lorentzian". An array is a measured response at
+        the data's spacing, whose middle marks a peak's position.
     width : float, optional
-        A Gaussian's standard deviation, or a Lorentzian's half-width at half its height, in units of `x`
-        or in pixels. By default it is estimated.
-    noise : {"gaussian", "poisson"}, default "gaussian"
-        "poisson" is for counts.
+        The width of every peak, in units of `x` or in pixels: a Lorentzian's half-width at half its height,
+        and otherwise the σ of the Gaussian core.
+    widths : {"one", "many"}, optional
+        Estimate one width for all peaks, or one for each.
+    sign : {"positive", "negative", "both"}, optional
+        Which way the peaks point.
+    noise : {"gaussian", "poisson", "camera", "red"}, optional
+        Independent and of one size; counts; of variance a + b · mean; or, in a signal, correlated.
     count : int, optional
-        Fit this many peaks, instead of choosing their number.
+        Fit this many peaks.
     lam : float, optional
-        Use this λ, in units of y/sigma, instead of choosing one.
+        Fit the peaks that the BLASSO finds at this λ, in units of y/sigma.
     background : bool or int, default True
-        True fits a smooth background, and False none. A whole number from 0 to 3 is a polynomial's degree.
+        True chooses a background, and False fits none. A whole number from 0 to 3 is a polynomial's degree.
     sigma : float or array_like of y's shape, optional
-        For Gaussian noise, the error of each value, up to a common factor.
+        The error of each value, up to a common factor.
+    gain, offset : float, optional
+        A camera's units for each photon, and its reading in the dark. Either means camera noise.
     progress : callable or bool, optional
         True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
 
     Returns
     -------
     PeakFit
-        The positions and areas, with their standard errors.
+        The positions, widths and areas, with their standard errors.
 
     Warns
     -----
@@ -95,97 +118,129 @@ def fit_peaks(
     >>> x = np.linspace(0, 50, 500)
     >>> y = np.random.default_rng(0).normal(5 * norm.pdf(x, 20) + 3 * norm.pdf(x, 21.5) + 1, 0.005)
     >>> fit = fit_peaks(y, x)  # one hump
-    >>> fit.positions.ravel().round(1).tolist(), round(fit.width, 1)
-    ([20.0, 21.5], 1.0)
+    >>> fit.positions.ravel().round(1).tolist(), round(fit.width, 1), fit.shape
+    ([20.0, 21.5], 1.0, 'gaussian')
     """
-    frame, record = _checked_frame(y, x, sigma, noise)
-    gaps = np.isinf(frame.sigma)
-    free = width is None and isinstance(shape, str)
-    count = term_count(count, MAX_PEAKS, (frame.y.size - 3) // (frame.dim + 1))
-    lam, degree = lam if lam is None else positive("lam", lam), _order_of(background)
+    given, record = _checked_frame(y, x, sigma, noise)
+    count = term_count(count, MAX_COUNT, (int(np.isfinite(given.sigma).sum()) - 3) // (given.dim + 1))
+    lam = lam if lam is None else positive("lam", lam)
+    task = _task(given, record, shape, width, widths, sign, background)
+    scatter = _scatter(given, noise, sigma, gain, offset)
+    gaps, counts = np.isinf(given.sigma), scatter.kind == "poisson"
     with reporting(progress) as report:
-        given, lone = np.where(gaps, np.nan, frame.y), lone_samples(frame) & ~gaps
-        first = _first_width(frame, lone, part(report, 0, 0.03)) if free else width
-        profile = _profile(frame, record, shape, first)
-        lone &= ndimage.maximum_filter1d(np.gradient(frame.axes[0]), 3) < profile.widths[0] / SAMPLED
-        frame = without(frame, lone)
-        if noise == "poisson":
-            blurred = ndimage.gaussian_filter(
-                frame.y, np.minimum(0.7 * profile.widths / frame.steps, 8)[::-1]
-            )
-            frame = replace(frame, sigma=np.where(gaps, np.inf, pilot_deviation(blurred)))
-        task = Task(profile, free, degree, count, lam)
-        outcome, pilot = _fit(frame, task, part(report, 0.03, 1))
-
-    def as_given(values: Array) -> Array:
-        return values[np.argsort(np.argsort(record.t, kind="stable"))] if record else values
-
-    peaks, fitted = outcome.peaks[np.lexsort(outcome.peaks.places.T[::-1])], as_given(outcome.fitted)
-    found = np.nan if free and not len(peaks) else float(outcome.profile.widths.mean())
+        clipped = saturated(np.where(gaps, np.nan, given.y))
+        lone, bumps = _first_look(given, task.width, counts, part(report, 0, 0.03))
+        frame = _without(bridged(given, lone), lone | clipped)
+        found, pilot = _fit(
+            frame, replace(task, rough=bumps.tallest), scatter, bumps, lam, count, part(report, 0.03, 1)
+        )
+    peaks, judged = found.peaks, np.arange(given.y.size).reshape(given.y.shape)
+    arrays = [np.where(gaps, np.nan, given.y), lone, found.background, found.fitted, found.deviation]
+    if record:  # Back to the samples that were given, in their order.
+        (places,), out, order = given.axes, lone | clipped, np.argsort(record.t, kind="stable")
+        smooth, fitted, deviation = (np.interp(places, frame.axes[0], each) for each in arrays[2:])
+        smooth[~out], fitted[~out], deviation[~out] = arrays[2:]
+        fitted[out] = smooth[out] + peaks.terms.sizes[:, 0] @ found.model.shape.on_grid(
+            [places[out]], peaks.terms.places
+        )
+        arrays, judged = (
+            [each[np.argsort(order)] for each in (*arrays[:2], smooth, fitted, deviation)],
+            order[~out],
+        )
     return PeakFit(
-        recovery=outcome.recovery,
-        path=outcome.path,
-        y=as_given(given),
-        left_out=as_given(lone),
-        sigma=np.where(as_given(gaps), np.inf, np.sqrt(np.maximum(fitted, LEAST_MEAN)))
-        if noise == "poisson"
-        else as_given(frame.sigma),
-        fitted=fitted,
-        noise=noise,
-        quality=outcome.quality,
+        y=arrays[0],
+        left_out=arrays[1],
+        background=arrays[2],
+        fitted=arrays[3],
+        sigma=arrays[4],
+        judged=judged,
+        quality=found.quality,
+        certifier=found.certifier,
         missing=record.missing if record else int(gaps.sum()),
+        saturated=int(clipped.sum()),
         clock=record.clock if record else Clock(),
-        x=as_given(frame.axes[0]) if frame.dim == 1 else None,
-        positions=peaks.places,
-        position_errors=peaks.errors[:, :-1],
-        amplitudes=peaks.areas,
-        amplitude_errors=peaks.errors[:, -1],
-        width=found,
-        width_error=found * outcome.width_error if free else None,
-        background=as_given(outcome.background),
-        profile=outcome.profile,
-        mosaic=outcome.mosaic,
-        likelier_width=None if width is None else _likelier_width(pilot),
+        x=record.t if record else None,
+        peaks=peaks[np.lexsort(peaks.terms.places.T[given.dim - 1 :: -1])],
+        model=found.model,
+        tiles=found.tiles,
+        gain=scatter.gain,
+        likelier_width=None if width is None else _likelier_width(pilot, width),
     ).warned()
 
 
-def _fit(frame: Frame, task: Task, report: Report) -> tuple[Outcome, Patch]:
+def _first_look(frame: Frame, width: float | None, counts: bool, report: Report) -> tuple[Array, Survey]:
+    """The samples too narrow for a peak, and the bumps. If only the former stand out, they are the peaks."""
+    lone = lone_samples(frame, counts)
+    bumps = (
+        survey(bridged(frame, lone), counts, report)
+        if width is None or frame.dim == 1
+        else Survey(np.zeros(0), width)
+    )
+    if width is None and not len(bumps.widths) and lone.any():
+        bumps = survey(frame, counts, report)
+    if width is not None:
+        bumps = Survey(np.full(len(bumps.widths), width), width)
+    return lone & (ndimage.maximum_filter1d(np.gradient(frame.axes[0]), 3) < bumps.tallest / SAMPLED), bumps
+
+
+def _without(frame: Frame, out: Array) -> Frame:
+    if frame.dim == 2:
+        return replace(frame, sigma=np.where(out, np.inf, frame.sigma))
+    return Frame((frame.axes[0][~out],), frame.y[~out], frame.sigma[~out])
+
+
+def _fit(
+    frame: Frame,
+    task: Task,
+    scatter: Scatter,
+    bumps: Survey,
+    lam: float | None,
+    count: int | None,
+    report: Report,
+) -> tuple[Found, Estimate]:
     """The whole fit, and that of one window: all of a small frame, or the part round the strongest peak."""
-    widths, price = task.profile.widths, task.odds(frame).level() ** 2
-    small = frame.is_small(widths)
-    window = frame if small else frame.around(strongest_place(frame, widths.mean()), widths)
+    widths = bumps.widths if len(bumps.widths) else np.array([bumps.tallest])
+    usual = widths[widths <= STIFFNESS * np.median(widths)]  # Far broader bumps are the background's.
+    width = max(
+        np.quantile(usual, 0.75 if frame.dim == 1 else 0.5), LEAST_TILE[frame.dim - 1] * frame.spacing
+    )
+    few = frame.dim == 1 and len(widths) <= FEW_BUMPS and (len(widths) + 3) * frame.y.size <= SMALL_FIT
+    small = frame.is_small(width) or (few and (count or 0) <= MAX_PEAKS)
+    window = (
+        frame
+        if small
+        else frame.around(strongest_place(frame, scatter.kind == "poisson", bumps.tallest), width)
+    )
     if window.y.size > MAX_WINDOW:
         raise InputError(
-            f"The peaks are {(widths / frame.steps).mean():.3g} samples wide, so {window.y.size:,} "
+            f"The peaks are {width / frame.steps.mean():.3g} samples wide, so {window.y.size:,} "
             f"samples would be fitted at once, above the limit of {MAX_WINDOW:,}. Bin the samples first.",
             "width",
         )
-    if small:
-        patch = fit_patch(frame, task, price, report)
-        return Outcome.of(patch, task.count), patch
-    share = min(4 * window.y.size / frame.y.size, 0.5)
-    order = task.order if task.free or task.order is not None else 3
-    pilot = fit_patch(window, replace(task, count=None, lam=None, order=order), price, part(report, 0, share))
-    return fit_tiles(frame, task, pilot, part(report, share, 1)), pilot
+    share = 0.9 if small else min(4 * window.y.size / frame.y.size, 0.5)
+    search, estimate = search_window(window, task, scatter, widths.min(), part(report, 0, share))
+    if search.scatter.is_belied(estimate.residuals, estimate.mean):
+        return _fit(frame, task, replace(scatter, kind=None, presumed=False), bumps, lam, count, report)
+    if not small:
+        return fit_tiles(frame, scatter, estimate, width, lam, count, part(report, share, 1)), estimate
+    estimate, posing, quality = as_asked(
+        replace(search, report=part(report, share, 1)), estimate, PeakPosing.of, lam, count
+    )
+    return Found.of(estimate, posing, quality), estimate
 
 
-def _first_width(frame: Frame, lone: Array, report: Report) -> float:
-    """If nothing stands out but the lone samples, they are the peaks."""
-    width, sure = rough_width(without(frame, lone), report)
-    return width if sure or not lone.any() else rough_width(frame, report)[0]
-
-
-def _likelier_width(patch: Patch) -> float | None:
-    if not len(patch.estimate.terms):
+def _likelier_width(estimate: Estimate, width: float) -> float | None:
+    if not len(estimate.terms):
         return None
-    pull = WidthPull.of(patch.model, patch.estimate)
-    if not abs(pull.score) > max(SURELY * np.sqrt(pull.information), OTHER_WIDTH * pull.information):
+    pull = Pull.of(estimate, [len(estimate.model.frame.axes)])  # type: ignore[attr-defined]
+    score, information = pull.score.item(), pull.information.item()
+    if not abs(score) > max(SURELY * np.sqrt(information), OTHER_WIDTH * information):
         return None
-    return float(patch.profile.widths.mean() * np.exp(np.clip(pull.score / pull.information, -1, 1)))
+    return float(width * np.exp(np.clip(score / information, -1, 1)))
 
 
 def _checked_frame(
-    y: ArrayLike, x: ArrayLike | None, sigma: ArrayLike | None, noise: str
+    y: ArrayLike, x: ArrayLike | None, sigma: ArrayLike | None, noise: str | None
 ) -> tuple[Frame, Series | None]:
     """The frame, and a signal's samples in the order given."""
     whole("The number of values in y", getattr(y, "size", 1), least=0, most=MAX_PIXELS)
@@ -197,45 +252,87 @@ def _checked_frame(
             f"has shape {values.shape}. Give one frame and one colour at a time.",
             "y",
         )
-    if values.ndim == 2:
-        if x is not None:
-            raise InputError("x is for a signal. An image’s positions are in pixels, so leave it out.", "x")
-        pixels = tuple(np.arange(size, dtype=float) for size in values.shape[::-1])
-        errors = deviations(values, sigma, noise)
-        # A missing pixel has no weight. Its nearest neighbour's value stands in for the first look.
-        gaps = np.isnan(errors)
-        nearest = (
-            ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True)
-            if gaps.any()
-            else ()
-        )
-        return Frame(pixels, values[tuple(nearest)].copy(), np.where(gaps, np.inf, errors), noise), None
-    record = series("x", np.arange(len(values)) if x is None else x, values, sigma, noise, MAX_SAMPLES)
-    places, values, errors = record.t, record.y, record.sigma
-    if len(np.unique(places)) < LEAST_SAMPLES:
-        raise InputError(f"x must hold at least {LEAST_SAMPLES} different values. Give more samples.", "x")
-    order = np.argsort(places, kind="stable")
-    return Frame((places[order],), values[order], errors[order], noise), record
+    if values.ndim == 1:
+        record = series("x", np.arange(len(values)) if x is None else x, values, sigma, noise, MAX_SAMPLES)
+        if len(np.unique(record.t)) < LEAST_SAMPLES:
+            raise InputError(
+                f"x must hold at least {LEAST_SAMPLES} different values. Give more samples.", "x"
+            )
+        order = np.argsort(record.t, kind="stable")
+        return Frame((record.t[order],), record.y[order], record.sigma[order]), record
+    if x is not None:
+        raise InputError("x is for a signal. An image’s positions are in pixels, so leave it out.", "x")
+    if noise == "red":
+        raise InputError("Red noise is for a signal. Choose another noise for an image.", "noise")
+    errors = deviations(values, sigma, noise)
+    if (gaps := np.isnan(errors)).any():  # They have no weight, but the first look needs some value.
+        values = values[
+            tuple(ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True))
+        ]
+    pixels = tuple(np.arange(size, dtype=float) for size in values.shape[::-1])
+    return Frame(pixels, values.copy(), np.where(gaps, np.inf, errors)), None
 
 
-def _order_of(background: bool | int | None) -> int | None:
-    if background is None or isinstance(background, bool | np.bool_):
-        return None if background else 0
-    return 1 + whole("background", background, least=0, most=MAX_DEGREE)
-
-
-def _profile(frame: Frame, record: Series | None, shape: str | ArrayLike, width: float | None) -> Profile:
-    if not isinstance(shape, str):
+def _task(
+    frame: Frame,
+    record: Series | None,
+    shape: str | ArrayLike | None,
+    width: float | None,
+    widths: str | None,
+    sign: str | None,
+    background: bool | int | None,
+) -> Task:
+    if widths is not None and choice("widths", widths, ("one", "many")) == "many" and width is not None:
+        raise InputError("width gives all peaks one width, so leave it out to estimate many.", "width")
+    if sign is not None:
+        choice("sign", sign, ("positive", "negative", "both"))
+    if shape is None or isinstance(shape, str):
+        candidates = shapes.named(frame.dim, shape and choice("shape", shape, shapes.names_for(frame.dim)))
+        width = None if width is None else _checked_width(frame, width)
+    else:
         checked_widths(width, frame.dim, named=False)
-        if not (step := even_step(np.sort(record.times[np.isfinite(record.times)])) if record else 1.0):
+        even = even_places(np.sort(record.times[np.isfinite(record.times)])) if record else frame.axes[0]
+        if even is None:
             raise InputError("A measured shape needs evenly spaced x. Check for missing rows.", "shape")
-        return Measured(shape, np.full(frame.dim, step))
-    choice("shape", shape, SHAPES)
-    given, step = positive("width", width), float(np.median(np.diff(np.unique(frame.axes[0]))))
-    if not NARROWEST / 2 * step <= given <= frame.lengths.max():
+        measured = shapes.Response(Measured(shape, np.full(frame.dim, np.ptp(even) / (len(even) - 1))))
+        candidates, width = (measured,), measured.width
+    if background is None or isinstance(background, bool | np.bool_):
+        given = None if background else Background(0)
+    else:
+        given = Background(1 + whole("background", background, least=0, most=MAX_DEGREE))
+    ties = WIDTHS["one" if width else widths]
+    return Task(
+        candidates, ties, width, SIGNS[sign], given, frame.lengths, frame.spacing, mixed=sign == "both"
+    )
+
+
+def _checked_width(frame: Frame, width: float) -> float:
+    given = positive("width", width)
+    if not NARROWEST / 2 * frame.spacing <= given <= frame.lengths.max():
         raise InputError(
-            f"width is {given:g}, but the samples are {step:.3g} apart and span {frame.lengths.max():.3g}. "
-            "It must lie between a fifth of their spacing and their span.",
+            f"width is {given:g}, but the samples are {frame.spacing:.3g} apart and span "
+            f"{frame.lengths.max():.3g}. It must lie between a fifth of their spacing and their span.",
             "width",
         )
-    return Analytic(shape, np.full(frame.dim, given), frame.steps if frame.dim == 2 else None)
+    return given
+
+
+def _scatter(
+    frame: Frame, noise: str | None, sigma: ArrayLike | None, gain: float | None, offset: float | None
+) -> Scatter:
+    if gain is not None or offset is not None:
+        if noise not in (None, "camera") or sigma is not None:
+            raise InputError(
+                "gain and offset are for camera noise, so leave sigma and any other noise out.", "gain"
+            )
+        noise = "camera"
+    return Scatter(
+        frame.y,
+        frame.sigma,
+        noise,
+        grows=sigma is None,
+        smoothed=True,
+        gain=None if gain is None else positive("gain", gain),
+        offset=None if offset is None else number("offset", offset),
+        faithful=FAITHFUL * (frame.dim == 2),
+    ).presuming()

@@ -1,6 +1,7 @@
 """The samples of a signal or an image, and the windows and tiles into which they are cut."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise, product
 
 import numpy as np
@@ -17,28 +18,41 @@ Window = tuple[slice, ...]
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`y` and its `sigma` at the rising coordinates `axes`. An image's rows run along the first axis."""
+    """`y` and its `sigma` at the rising coordinates `axes`. An image's rows run along the first axis.
+
+    A pixel that is left out has an infinite sigma.
+    """
 
     axes: tuple[Array, ...]
     y: Array
     sigma: Array
-    noise: str
 
     @property
     def dim(self) -> int:
         return len(self.axes)
 
-    @property
+    @cached_property
     def ends(self) -> Array:
         return np.array([axis[[0, -1]] for axis in self.axes])
 
-    @property
+    @cached_property
     def lengths(self) -> Array:
         return np.ptp(self.ends, axis=1)
 
     @property
     def steps(self) -> Array:
         return mean_steps(self.axes)
+
+    @cached_property
+    def spacing(self) -> float:
+        """The usual gap between neighbouring samples."""
+        gaps = np.diff(self.axes[0])
+        return float(np.median(gaps[gaps > 0]))
+
+    @cached_property
+    def bases(self) -> dict[int, Array]:
+        """The functions of each background that has been tried."""
+        return {}
 
     def window(self, bounds: Array) -> Window:
         """The index of the samples within `bounds` (d, 2), which include their low ends."""
@@ -61,27 +75,28 @@ class Frame:
             return blocks.mean(axis=tuple(range(1, blocks.ndim, 2)))
 
         sigma = np.sqrt(means(self.sigma**2) / factor**self.dim)
-        return replace(self, axes=tuple(map(means, self.axes)), y=means(self.y), sigma=sigma)
+        return Frame(tuple(map(means, self.axes)), means(self.y), sigma)
 
-    def is_small(self, widths: Array) -> bool:
-        return bool((self.lengths <= WHOLE * CORE[self.dim - 1] * widths).all())
+    def is_small(self, width: float) -> bool:
+        return bool((self.lengths <= WHOLE * CORE[self.dim - 1] * width).all())
 
-    def around(self, place: Array, widths: Array) -> "Frame":
+    def around(self, place: Array, width: float) -> "Frame":
         """A window about `place`, moved inwards at an edge."""
-        half = (CORE[self.dim - 1] / 2 + MARGIN[self.dim - 1]) * widths
+        half = (CORE[self.dim - 1] / 2 + MARGIN[self.dim - 1]) * width
         low, high = self.ends.T
         centre = np.maximum(np.minimum(place, high - half), low + half)
         return self[self.window(np.c_[centre - half, centre + half + self.steps])]
 
-    def tiles(self, widths: Array) -> list["Tile"]:
+    def tiles(self, width: float) -> list["Tile"]:
         """Those with samples in their core. The outermost cores have no outer bound."""
-        counts = np.maximum(np.rint(self.lengths / (CORE[self.dim - 1] * widths)), 1).astype(int)
+        counts = np.maximum(np.rint(self.lengths / (CORE[self.dim - 1] * width)), 1).astype(int)
         cuts = [
             np.r_[-np.inf, np.linspace(low, high, count + 1)[1:-1], np.inf]
             for (low, high), count in zip(self.ends, counts, strict=True)
         ]
         tiles = (
-            Tile(np.array(core), MARGIN[self.dim - 1] * widths) for core in product(*map(pairwise, cuts))
+            Tile(np.array(core), np.full(self.dim, MARGIN[self.dim - 1] * width))
+            for core in product(*map(pairwise, cuts))
         )
         return [tile for tile in tiles if self.y[self.window(tile.core)].size]
 
@@ -96,7 +111,3 @@ class Tile:
     def bounds(self, share: float = 1.0) -> Array:
         """The core with this share of its margin."""
         return self.core + share * np.outer(self.margin, [-1, 1])
-
-
-def within(places: Array, bounds: Array) -> Array:
-    return np.asarray(((places >= bounds[:, 0]) & (places < bounds[:, 1])).all(axis=1))

@@ -1,14 +1,12 @@
 """The blur of one window, with its weights and its background."""
 
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from psdviz._core.checks import Array
 from psdviz.spikes.data.fitting.weighted import Weighted
 from psdviz.spikes.data.peaks.frame import Frame
-from psdviz.spikes.measure import Spikes
 from psdviz.spikes.operators.blur import Blur
 from psdviz.spikes.operators.jets import Jet
 from psdviz.spikes.operators.profiles import Profile
@@ -17,7 +15,6 @@ JITTER = 1e-13  # Lets the Gram matrix of two spikes at nearly one place be fact
 NEGLIGIBLE = 1e-8  # An overlap of two spikes that does not slow Newton's method if it is left out.
 # The derivatives along each axis, in a feature and its two slopes.
 X_ORDERS, Y_ORDERS = np.array([0, 1, 0]), np.array([0, 0, 1])
-GRID_STEP, GRID_ITERATIONS, MOST_STARTS = 0.5, 120, 100  # Of the Lasso that gives a start.
 
 
 class WeightedBlur(Weighted):
@@ -60,52 +57,6 @@ class WeightedBlur(Weighted):
             eta[:, [1, 0], [0, 1]],
             eta[:, [[2, 1], [1, 0]], [[0, 1], [1, 2]]],
         )
-
-    def rough_spikes(self, y: Array, lam: float) -> Spikes:
-        """A start for an image: some accelerated gradient steps of a grid's Lasso, each blob a spike.
-
-        It has already parted most close pairs, which would cost the sliding method a round of its own.
-        """
-        if self.dim == 1:
-            return Spikes([], [])
-        nodes = [np.linspace(0, end, int(end / GRID_STEP) + 2) for end in self.box[:, 1]]
-        sizes = self._grid_lasso(nodes, y, lam).astype(float)
-        tops = np.nonzero((sizes > 0) & (sizes >= ndimage.maximum_filter(sizes, 3)))
-        mass, *moments = (
-            ndimage.uniform_filter(sizes * coordinate, 3, mode="constant")[tops]
-            for coordinate in (1, nodes[0], nodes[1][:, None])
-        )
-        highest = np.argsort(-mass)[:MOST_STARTS]
-        return Spikes(self.positions((np.array(moments) / mass).T[highest]), mass[highest])
-
-    def _grid_lasso(self, nodes: list[Array], y: Array, lam: float) -> Array:
-        """Sizes at the nodes, up to a factor. Single precision is enough, and twice as fast."""
-        along, down = (self.plain.factors(axis, nodes[axis], 0)[0] for axis in range(2))
-        scale, gain = np.abs(y).max() or 1.0, self.weights.max()
-        # The terms of a measured shape stand side by side, so that a blur is two matrix products.
-        along, down, weights, directions, target = (
-            np.where(np.abs(part) > 1e-6 * np.abs(part).max(initial=0), part, 0).astype(np.float32)
-            for part in (along, np.hstack(down.mT), self.weights / gain, self.directions.T, y / scale)
-        )
-
-        def blurred(sizes: Array) -> Array:
-            return weights * (down @ (sizes @ along).reshape(-1, along.shape[2])).ravel()
-
-        def gathered(dual: Array) -> Array:
-            rows = (down.T @ (weights * dual).reshape(self.plain.grid)).reshape(
-                len(along), -1, along.shape[2]
-            )
-            return reduce(np.add, rows @ along.mT)
-
-        sizes = ahead = np.zeros((len(nodes[1]), len(nodes[0])), np.float32)
-        rows = np.abs(gathered(blurred(sizes + 1)))  # The Gram matrix's row sums bound its eigenvalues.
-        steps = 1 / np.maximum(rows, np.median(rows) / 10)
-        pull = steps * (gathered(target) - np.float32(min(lam / scale / gain, 1e30)))
-        for done in range(GRID_ITERATIONS):
-            image = blurred(ahead)
-            moved = np.maximum(ahead + pull - steps * gathered(image - (directions @ image) @ directions), 0)
-            sizes, ahead = moved, moved + done / (done + 3) * (moved - sizes)
-        return sizes
 
     @cached_property
     def _squares(self) -> Array:

@@ -1,30 +1,31 @@
 """Fitted peaks, their standard errors, and the reasons to doubt them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 from scipy.spatial import KDTree
 
 from psdviz._core.checks import Array, points
-from psdviz._core.lattice import lattice_points
+from psdviz._core.estimates import Parameter
 from psdviz._core.text import brief, counted, place
+from psdviz.spikes.data.fitting.blasso import within
 from psdviz.spikes.data.fitting.result import RESOLVED, SignalFit
-from psdviz.spikes.data.peaks.frame import within
-from psdviz.spikes.data.peaks.groups import common_axis, groups_of, is_one_peak, place_covariance
-from psdviz.spikes.data.peaks.mosaic import Mosaic
-from psdviz.spikes.operators.profiles import Profile
+from psdviz.spikes.data.fitting.terms import OWN
+from psdviz.spikes.data.peaks.catalogue import Catalogue
+from psdviz.spikes.data.peaks.model import Peaks, pair_distances
+from psdviz.spikes.data.peaks.shapes import Extra
+from psdviz.spikes.operators.kernels import GaussianKernel
 
-NEAR = 2.0  # The Fisher–Rao distance within which two peaks can stand for one.
-TOO_CLOSE = 0.35  # Nearer than this, a pair is much like one peak of a slightly different shape.
-CHAIN = (4, 6)  # So many peaks, each near another, can take on any shape: in a signal, and in an image.
-MAX_GROUPS, AROUND = 40, 4.0  # The groups that are each tried as one peak, and the widths seen round them.
+# The Fisher–Rao distances within which a pair is much like one peak of a slightly different shape: if all
+# peaks have one width, and if each has its own.
+TOO_CLOSE = (0.35, 1.0)
+NEAR, NEIGHBOURS = 2.0, 5  # A distance within which two peaks share their area, and how many are looked at.
 OUTLINE = 33  # Points of a neighbourhood in an image.
-FLAT_TOP = 3  # This many samples in a row at the very highest value show a detector's limit.
+WANDER = 0.3  # The share of the tallest peak beyond which red noise may hold peaks of its own.
+MISFIT = 10.0  # Red noise whose variance grows so much on the peaks is their misfit.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,52 +37,97 @@ class PeakFit(SignalFit):
     positions, position_errors : ndarray, shape (k, d)
         In units of `x`, or as (x, y) in pixels, and their standard errors. They rise along the first axis.
     amplitudes, amplitude_errors : ndarray, shape (k,)
-        Each peak's area, which in an image is its total count, and the standard errors.
+        Each peak's area, which in an image is its total count and for a dip is negative.
+    widths, width_errors : ndarray, shape (k,)
+        Each peak's width. The errors of a width that was given are 0.
     width : float
-        The width that was given or estimated. For a measured shape, that of a Gaussian as wide at half its
-        height. NaN if there was no peak to estimate it from.
+        Their median. For a measured shape, that of a Gaussian as wide at half its height. NaN if there was
+        no peak to estimate it from.
     width_error : float or None
-        Its standard error, if it was estimated. The other errors allow for it.
-    missing : int
-        The number of samples that were NaN or masked, and were left out.
+        The median of their errors, unless the width was given.
+    shape, noise : str
+        The names of those that were given or chosen.
+    choices : dict of str
+        The shape, widths, sign, background and noise, in words.
+    table : pandas.DataFrame
+        Every parameter with its error, one row for each peak. `report()` prints them.
+    missing, saturated : int
+        The number of samples that were left out as NaN or masked, and as lying at the detector's limit.
     time_unit : {"days", "seconds"} or None
-        The unit of the times, if they were dates or durations.
+        The unit of `x`, if that held dates or durations.
     time_origin : pandas.Timestamp or None
         For dates, the midnight from which they count.
     cautions : tuple of str
         Every reason found not to trust the fit.
     x : ndarray of shape (n,), or None for an image
     y, sigma, fitted, background, residuals : ndarray, in the data's shape
-        The data, their deviation, the whole fit, its smooth part, and (y − fitted)/sigma. A signal's
-        missing samples are not among them. An image's are NaN in `y` and `residuals`.
+        The data, their deviation, the whole fit, its background, and (y − fitted)/sigma. A signal's missing
+        samples are not among them. An image's are NaN in `y` and `residuals`.
     left_out : ndarray of bool, in the data's shape
-        The samples that were taken for hot pixels or cosmic rays, and replaced by their neighbours' mean.
+        The samples that were taken for bad pixels or cosmic rays.
     neighbourhoods : ndarray
-        The Fisher–Rao ball of radius 1/√2 around each peak: its ends, shape (k, 2), or in an image its
+        The Fisher–Rao ball of radius 1/√2 around each position: its ends, shape (k, 2), or in an image its
         outline, shape (k, 33, 2).
     recovery : Recovery
-        The BLASSO's solution that proposed the peaks. Of several tiles, that with the largest duality gap.
+        The BLASSO's solution under the chosen model. Of several tiles, that with the largest duality gap.
     lam : float
         Its λ, which all tiles share.
     certificate : Certificate
-        η_λ. For several tiles it is each one's own on its core, and has `height`, `nondegenerate`,
-        `message` and the tiles' certificates as `pieces`.
+        η_λ, as a function of the position. For several tiles or widths it has `height`, `nondegenerate`,
+        `message` and the BLASSOs' own certificates as `pieces`.
     path : tuple
-        For each λ that was tried on one window, its `lam`, `recovery`, `refit` and deviance `misfit`.
+        For each λ that was tried on one window, its `lam`, `recovery`, `refit` and squared residual `misfit`.
     """
 
     x: Array | None
-    positions: Array
-    position_errors: Array
-    amplitudes: Array
-    amplitude_errors: Array
-    width: float
-    width_error: float | None
+    peaks: Catalogue
+    model: Peaks
+    tiles: int
     background: Array
     left_out: Array
-    profile: Profile
-    mosaic: Mosaic
+    gain: float | None
     likelier_width: float | None
+
+    noun = "peak"
+
+    @property
+    def positions(self) -> Array:
+        return self.peaks.terms.places[:, : self.y.ndim]
+
+    @property
+    def position_errors(self) -> Array:
+        return self.peaks.errors[:, : self.y.ndim]
+
+    @property
+    def amplitudes(self) -> Array:
+        return self.peaks.terms.sizes[:, 0]
+
+    @property
+    def amplitude_errors(self) -> Array:
+        return self.peaks.errors[:, -1]
+
+    @property
+    def widths(self) -> Array:
+        given = self.model.task.width
+        return np.full(len(self.peaks), given) if given else np.exp(self.peaks.terms.places[:, self.y.ndim])
+
+    @property
+    def width_errors(self) -> Array:
+        return self.widths * self.peaks.errors[:, self.y.ndim]
+
+    @property
+    def width(self) -> float:
+        return self.model.task.width or (float(np.median(self.widths)) if len(self.peaks) else np.nan)
+
+    @property
+    def width_error(self) -> float | None:
+        if self.model.task.width:
+            return None
+        return float(np.median(self.width_errors)) if len(self.peaks) else np.nan
+
+    @property
+    def shape(self) -> str:
+        return self.model.shape.name
 
     def terms(self, x: ArrayLike) -> Array:
         """Evaluate each peak on its own, without the background.
@@ -95,48 +141,82 @@ class PeakFit(SignalFit):
         -------
         ndarray, shape (n, k)
         """
-        offsets = points("x", self.clock.numbers("x", x), self.y.ndim)[:, None] - self.positions
-        factors = [
-            self.profile.factors(axis, offsets[..., axis].ravel(), 0)[0] for axis in range(self.y.ndim)
-        ]
-        return self.amplitudes * np.prod(factors, axis=0).sum(axis=0).reshape(offsets.shape[:2])
-
-    @property
-    def certificate(self) -> Any:
-        """η_λ, as a function of the position."""
-        return self.mosaic if len(self.mosaic.pieces) > 1 else self.recovery.certificate
+        at = points("x", self.clock.numbers("x", x), self.y.ndim)
+        return self.amplitudes * self.model.shape.values(list(at.T), self.peaks.terms.places).T
 
     @property
     def neighbourhoods(self) -> Array:
         """Each peak's Fisher–Rao ball: its two ends, or its outline."""
-        reach = self.recovery.op.radius * np.linalg.inv(self._to_flat)
-        if self.x is not None:
-            return self.positions + reach * [-1, 1]
+        typical, dim = self.model.typical(self.peaks.terms), self.y.ndim
+        reach = GaussianKernel.radius * np.linalg.inv(
+            np.linalg.cholesky(self.model.shape.profile(typical).metric)
+        )
         angles = np.linspace(0, 2 * np.pi, OUTLINE)
-        return self.positions[:, None] + np.c_[np.cos(angles), np.sin(angles)] @ reach
+        edge = (np.array([[-1], [1]]) if dim == 1 else np.c_[np.cos(angles), np.sin(angles)]) @ reach
+        balls = self.positions[:, None] + edge * (self.widths / np.exp(typical[dim]))[:, None, None]
+        return balls[..., 0] if dim == 1 else balls
 
     def __repr__(self) -> str:
         places = self.positions if self.x is None else self.positions[:, 0]
+        widths = f"widths={brief(self.widths)}" if self._has_own(0) else f"width={self.width:.4g}"
         return (
-            f"PeakFit({counted(len(places), 'peak')}, positions={brief(places)}, "
-            f"amplitudes={brief(self.amplitudes)}, width={self.width:.4g}, lam={self.lam:.3g})"
+            f"PeakFit({counted(len(places), 'peak')}, shape={self.shape!r}, positions={brief(places)}, "
+            f"amplitudes={brief(self.amplitudes)}, {widths})"
         )
 
-    @property
-    def _to_flat(self) -> Array:
-        return np.linalg.cholesky(self.profile.metric)
+    def _has_own(self, column: int) -> bool:
+        """Whether the peaks differ in their width, which is column 0, or in one of the shape's extras."""
+        return len(self.peaks) > 1 and bool((self.peaks.terms.ties[:, self.y.ndim + column] == OWN).any())
 
-    @property
-    def _order(self) -> Array:
-        return (
-            np.arange(self.y.size).reshape(self.y.shape)
-            if self.x is None
-            else np.argsort(self.x, kind="stable")
+    def _parameters(self) -> dict[str, Parameter]:
+        dim, shape, peaks = self.y.ndim, self.model.shape, self.peaks
+        names = ["position"] if dim == 1 else ["x", "y"]
+        found = dict(zip(names, map(Parameter, self.positions.T, self.position_errors.T), strict=True))
+        found["area" if dim == 1 else "total"] = Parameter(self.amplitudes, self.amplitude_errors)
+        if self.gain and dim == 2:
+            found["photons"] = Parameter(self.amplitudes / self.gain, self.amplitude_errors / self.gain)
+        if not len(peaks):
+            return found
+
+        def add(name: str, each: Parameter, own: bool) -> None:
+            common = each.value[0], each.error[0] or None
+            found[name] = each if own else Parameter(*common)
+
+        add("width", Parameter(self.widths, self.width_errors), self._has_own(0))
+        for column, extra in filter(lambda each: each[1].name, enumerate(shape.extras, 1)):
+            shown = peaks.derived(partial(_shown, extra, dim, column), dim)
+            add(extra.name, shown, np.ptp(shown.value) > 0)
+        if dim == 1:
+            full = peaks.derived(lambda places, _: shape.outline(places)[2], dim)
+            add("FWHM", full, np.ptp(full.value) > 0)
+            found["height"] = peaks.derived(lambda places, areas: areas * shape.outline(places)[1], dim)
+        return found
+
+    def _choices(self) -> dict[str, str]:
+        model, signs = self.model, set(self.peaks.terms.signs.tolist())
+        name = {
+            "tailed": "Gaussian with a tail",
+            "fronting": "Gaussian with a tail in front",
+            "flexible": "flexible",
+            "measured": "measured",
+        }
+        shape = ("oval " if getattr(model.shape, "oval", False) else "") + name.get(
+            self.shape, self.shape.title()
         )
-
-    @property
-    def _used(self) -> Array:
-        return np.where(self.left_out | np.isnan(self.y), self.fitted, self.y)
+        differing = model.shape.extras and self._has_own(1)
+        tiled = self.tiles > 1 and model.task.background is None
+        return {
+            "shape": shape + ", in its own measure for each peak" * bool(differing),
+            "widths": "as given"
+            if model.task.width
+            else "one for each peak"
+            if self._has_own(0)
+            else "one for all",
+            "sign": "peaks and dips" if len(signs) > 1 else "dips" if signs == {-1} else "peaks",
+            "background": f"chosen in each of {self.tiles:,} tiles"
+            if tiled
+            else model.background.words(model.dim),
+        }
 
     def _where(self, index: int) -> str:
         row, column = divmod(index, self.y.shape[-1])
@@ -145,38 +225,42 @@ class PeakFit(SignalFit):
     def _doubtful_terms(self) -> Iterator[str]:
         if self.left_out.any():
             yield (
-                f"Left out as a hot pixel or a cosmic ray: {counted(self.left_out.sum(), 'value')} too "
+                f"Left out as a bad pixel or a cosmic ray: {counted(self.left_out.sum(), 'value')} too "
                 f"narrow for a peak, the first at {self._where(int(self.left_out.argmax()))}."
             )
         if not len(self.positions):
-            yield "No peak stands out from the noise at this λ. If they point downwards, negate the values."
+            yield "No peak stands out from the noise."
             return
         if self.likelier_width is not None:
             yield (
                 f"The peaks look {'wider' if self.likelier_width > self.width else 'narrower'} than the "
                 f"width {self.width:.3g}: about {self.likelier_width:.3g}. Correct it, or have it estimated."
             )
-        if self._is_clipped():
+        if self._crowded.any():
             yield (
-                f"The values stop at {np.nanmax(self.y):g}, as a saturated detector’s do. A clipped peak may "
-                "count as several."
+                f"{self._those(self._crowded)} too close to a neighbour to be told from it reliably. A pair "
+                "may be one peak of another shape."
             )
-        yield from self._doubtful_groups()
-        crowded = self._crowded()
-        if crowded.any():
-            yield (
-                f"{self._those(crowded)} too close to a neighbour to be told from it reliably. A pair may be "
-                "one peak of another shape."
-            )
-        if (vague := ~(self.amplitudes > RESOLVED * self.amplitude_errors) & ~crowded).any():
+        if (vague := self._vague & ~self._crowded).any():
             yield f"{self._those(vague)} hardly determined: see the standard errors."
-        ends = (
-            np.c_[[0, 0], np.array(self.y.shape[::-1])] - 0.5
-            if self.x is None
-            else np.sort(self.x)[None, [0, -1]]
-        )
-        if (outside := ~within(self.positions, ends)).any():
+        edges = np.c_[[0, 0], self.y.shape[::-1]] - 0.5 if self.x is None else np.sort(self.x)[None, [0, -1]]
+        if (outside := ~within(self.positions, edges)).any():
             yield f"{self._those(outside)} beyond the edge of the data, and may lie further out."
+        growth = self.quality.growth
+        if growth and self.quality.memory and growth(self.fitted).max() > MISFIT * growth.base:
+            yield "The peaks differ from their shape by more than the noise, so the errors are only rough."
+        elif (
+            self.quality.memory
+            and (wander := np.abs(self.y - self.fitted)[self.judged].max()) > WANDER * self._tallest
+        ):
+            yield (
+                f"The residuals wander by up to {wander:.2g}, which was taken for red noise. Peaks of "
+                "another width or shape may be among them."
+            )
+
+    @property
+    def _tallest(self) -> float:
+        return float(np.abs(self.fitted - self.background).max())
 
     def _those(self, marked: Array) -> str:
         first = place(self.positions[marked.argmax()])
@@ -186,76 +270,24 @@ class PeakFit(SignalFit):
             else f"{marked.sum():,} peaks, the first at {first}, are"
         )
 
+    @property
+    def _vague(self) -> Array:
+        return ~(np.abs(self.amplitudes) > RESOLVED * self.amplitude_errors)
+
     @cached_property
-    def _pairs(self) -> Array:
-        return KDTree(self.positions @ self._to_flat).query_pairs(NEAR, output_type="ndarray")
-
-    def _doubtful_groups(self) -> Iterator[str]:
-        """A pair in an image, or of a width that the user vouches for, is taken at its word."""
-        least = 2 if self.x is not None and self.width_error is not None else 3
-        groups = groups_of(self._pairs, len(self.positions))
-        if self.x is None and (angle := common_axis(self.positions, self.amplitudes, groups)) is not None:
-            yield (
-                f"Most spots are split into several peaks along one line, {round(angle) % 180}° from the "
-                "x axis. They may be single and oval, as with astigmatism or drift. Give a measured shape."
-            )
-            return
-        groups = [group for group in groups if len(group) >= least]
-        groups.sort(key=lambda group: (-len(group), -self.amplitudes[group].sum()))
-        for group in groups[:MAX_GROUPS]:
-            centre = np.average(self.positions[group], 0, self.amplitudes[group])
-            if len(group) >= CHAIN[self.y.ndim - 1]:
-                yield (
-                    f"{len(group)} peaks around {place(centre)} overlap. They may only trace peaks of "
-                    "another width or shape, or the background, as they do if the true ones point downwards."
-                )
-                return
-            if self._is_one_peak(group, centre):
-                yield (
-                    f"One peak of another width or shape fits as well as the {len(group)} around "
-                    f"{place(centre)}, so these may not be separate."
-                )
-                return
-
-    def _is_one_peak(self, group: Array, centre: Array) -> bool:
-        places, widths = self.positions[group], self.profile.widths
-        reach = np.abs(places - centre).max(axis=0) + AROUND * widths
-        axes = [np.arange(size) for size in self.y.shape[::-1]] if self.x is None else [self.x]
-        near = [
-            np.flatnonzero(np.abs(axis - at) <= far)
-            for axis, at, far in zip(axes, centre, reach, strict=True)
-        ]
-        samples = lattice_points([axis[kept] for axis, kept in zip(axes, near, strict=True)])
-        y, fitted, sigma = (
-            values[np.ix_(*near[::-1])].T.ravel() for values in (self._used, self.fitted, self.sigma)
-        )
-        own = replace(self, positions=places, amplitudes=self.amplitudes[group]).terms(samples).sum(axis=1)
-        saved = (len(group) - 1) * (len(axes) + 1)
-        noise = np.maximum(sigma, self.noise == "poisson") * np.sqrt(self.quality.dispersion)
-        offsets = (samples - centre) / widths
-        tried = [offsets]
-        if self.x is None:
-            # An oval spot is round once it is squeezed along the group's own spread.
-            added = place_covariance(places / widths, self.amplitudes[group])
-            tried.append(offsets @ np.linalg.cholesky(np.linalg.inv(np.eye(2) + added)))
-        return len(y) > 2 * saved and any(is_one_peak(one, own, y - fitted, noise, saved) for one in tried)
-
     def _crowded(self) -> Array:
-        flat, pairs, crowded = (
-            self.positions @ self._to_flat,
-            self._pairs,
-            np.zeros(len(self.positions), bool),
+        places, dim = self.peaks.terms.places, self.y.ndim
+        if len(places) < 2:
+            return np.zeros(len(places), bool)
+        nearest = KDTree(self.positions).query(self.positions, range(2, min(NEIGHBOURS, len(places)) + 1))[1]
+        apart, own = (
+            pair_distances(places[:, None], places[nearest], dim),
+            self.peaks.terms.ties[:, dim] == OWN,
         )
-        apart = np.linalg.norm(np.diff(flat[pairs], axis=1), axis=(1, 2))
         # How a close pair shares its area is the first thing that noise hides.
-        vague = ~(self.amplitudes > RESOLVED * self.amplitude_errors)
-        crowded[pairs[(apart < TOO_CLOSE) | vague[pairs].any(axis=1)]] = True
-        return crowded
+        vague = (self._vague[:, None] | self._vague[nearest]) & (apart < NEAR)
+        return np.asarray(((apart < np.take(TOO_CLOSE, own.astype(int))[:, None]) | vague).any(axis=1))
 
-    def _is_clipped(self) -> bool:
-        values = np.nan_to_num(self.y.ravel()[self._order], nan=-np.inf)
-        tops = ndimage.label(values == values.max())[0]
-        flat = np.bincount(tops.ravel())[1:].max() >= FLAT_TOP
-        # Coarsely rounded values also repeat, but then the next value is as common.
-        below = values[values < values.max()]
-        return bool(flat and (tops > 0).sum() > FLAT_TOP * (below == below.max(initial=-np.inf)).sum())
+
+def _shown(extra: Extra, dim: int, column: int, places: Array, areas: Array) -> Array:
+    return extra.shown(places[:, dim + column], np.exp(places[:, dim]))

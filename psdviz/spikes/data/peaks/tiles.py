@@ -1,209 +1,343 @@
-"""Fit a large frame tile by tile. A blur is local, so time and memory grow only with the samples.
+"""Fit a large frame tile by tile. A peak is local, so time and memory grow only with the samples.
 
-First the BLASSO proposes peaks in each tile, at one λ for all. Then each tile refits the peaks in its window,
-with those beyond it held fixed, and answers for those of its core.
+A pilot window chooses the shape, the noise and the common width. Each tile then searches its own window, less
+the peaks of the tiles before it. Last, each refits all the peaks in its window, and answers for its core's.
 """
 
-from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report, part
-from psdviz.spikes.data.fitting.criterion import Criterion
+from psdviz.spikes.certificate import Certificate
+from psdviz.spikes.data.fitting.blasso import Certified, Certifier, Mosaic, within
+from psdviz.spikes.data.fitting.outcome import Quality
 from psdviz.spikes.data.fitting.refit import Estimate, refit
-from psdviz.spikes.data.fitting.result import Quality
-from psdviz.spikes.data.peaks.background import orders
-from psdviz.spikes.data.peaks.catalogue import Catalogue
-from psdviz.spikes.data.peaks.frame import Frame, Tile, within
-from psdviz.spikes.data.peaks.model import Peaks, picture
-from psdviz.spikes.data.peaks.mosaic import Mosaic, light_certificate
-from psdviz.spikes.data.peaks.outcome import Outcome
-from psdviz.spikes.data.peaks.patch import Patch, Task, WidthPull
-from psdviz.spikes.operators.profiles import Profile
+from psdviz.spikes.data.fitting.scatter import Scatter
+from psdviz.spikes.data.fitting.search import Search
+from psdviz.spikes.data.fitting.terms import HELD, Terms
+from psdviz.spikes.data.fitting.weighted import Weighted
+from psdviz.spikes.data.peaks.background import Background
+from psdviz.spikes.data.peaks.catalogue import Catalogue, Pull
+from psdviz.spikes.data.peaks.frame import Frame, Tile
+from psdviz.spikes.data.peaks.model import Peaks, Task
+from psdviz.spikes.data.peaks.posing import PeakPosing
+from psdviz.spikes.data.peaks.window import Found, first_model, scatter_in
+from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.solver import Recovery
 
-SAME = 0.4  # Widths within which two tiles' spikes are one peak. Each tile proposes this far past its core.
 NEIGHBOURS = 3.0  # Widths within which peaks share their light.
-MOST_ORDER = (19, 3)  # Of a tile's background, in a signal and in an image.
 FAINTEST = 1e-4  # The least λ, as a share of the first. Without noise there would be no other.
-MAX_SWEEPS, MAX_LOWERINGS = 5, 4
+MAX_SWEEPS, LENIENCIES = 5, (1, 3, 9)  # Prices are divided by these in turn, until there are enough peaks.
+EFFORT = (1e-2, 60)
+LAPSED = 0.5  # A peak is dropped if, among all its neighbours, it has only this share of its price.
 
 
-def fit_tiles(frame: Frame, task: Task, pilot: Patch, report: Report) -> Outcome:
-    """`pilot` is the fit of one window, which tells the noise and, roughly, the width."""
-    task = replace(task, profile=pilot.profile)
-    tiles, price = frame.tiles(task.profile.widths), task.odds(frame).level() ** 2
-    noise = task.lowest(pilot.model.frame) * np.sqrt(pilot.estimate.dispersion)
-    lam = task.lam or max(noise, FAINTEST * pilot.choice.path[0].lam)
-    for lowered in range(MAX_LOWERINGS):
-        step = part(report, 0.9 * bool(lowered), 0.9 + 0.1 * bool(lowered))
-        peaks, mosaic, recovery = _propose(frame, tiles, task, lam / 1.3**lowered, part(step, 0, 0.7))
-        criterion = None if task.lam else Criterion(price / 3**lowered)
-        sweep = _settle(_Sweep(frame, tiles, task, peaks), criterion, part(step, 0.7, 1))
-        if task.lam or len(sweep.found) >= (task.count or 0):
-            break
-    while task.count and (spare := len(sweep.found) - task.count) > 0:
-        fewer = _without_weakest(sweep.found, spare, sweep.task.profile.widths)
-        sweep = _settle(_Sweep(frame, tiles, sweep.task, fewer), None, part(report, 0.9, 1))
-    peaks, profile, background = sweep.found, sweep.task.profile, sweep.blended / sweep.cover
-    fitted = background.copy()
-    for tile in tiles:
-        core, near = frame.window(tile.core), peaks[_reaching(peaks, tile.core, profile)]
-        fitted[core] += picture(frame[core], profile, near.places, near.areas)
-    unknowns = peaks.values.size + sweep.backgrounds
-    faint = int((peaks.areas**2 < price * peaks.errors[:, -1] ** 2).sum()) if task.lam or task.count else 0
-    quality = Quality(
-        len(peaks), unknowns, sweep.dispersion(fitted, unknowns), sweep.settled, False, task.count, faint
+def fit_tiles(
+    frame: Frame,
+    scatter: Scatter,
+    pilot: Estimate,
+    width: float,
+    lam: float | None,
+    count: int | None,
+    report: Report,
+) -> Found:
+    """`width` sets the size of the tiles."""
+    posing = PeakPosing.of(pilot)
+    model, signs = posing.model, set(pilot.terms.signs.tolist())
+    task = replace(model.task, shapes=(model.shape,), common=model.typical(pilot.terms), rough=width)
+    if frame.dim == 2 and pilot.noise.growth and pilot.noise.growth.power == 1:
+        scatter = replace(scatter, kind="camera")
+    tiling = _Tiling(
+        frame,
+        scatter,
+        task,
+        frame.tiles(width),
+        tuple(signs) or task.signs,
+        Background(min(model.background.order, 2)),
     )
-    return Outcome(
-        peaks, profile, sweep.width_error, background, fitted, quality, recovery, pilot.choice.path, mosaic
+    standing = 0
+    for leniency in LENIENCIES if count and not lam else LENIENCIES[:1]:
+        tiling.task = replace(task, leniency=leniency)
+        terms = tiling.search(part(report, 0, 0.75))
+        standing = standing if leniency > 1 else len(terms)
+        if len(terms) >= (count or 0):
+            break
+    tiling.task, step = task, part(report, 0.75, 1)
+    if lam:
+        terms = tiling.let_in(terms, lam, step)
+    found = tiling.settled(terms, step, judging=not lam and not count)
+    while count and (spare := len(found.peaks) - count) > 0:
+        found = tiling.settled(_without_weakest(found.peaks, spare, frame.dim), step, judging=False)
+    peaks = found.peaks
+    faint = (peaks.terms.sizes[:, 0] / peaks.errors[:, -1]) ** 2 < model.prices(
+        replace(peaks.terms, signs=0 * peaks.terms.signs + 1)
+    )
+    quality = replace(
+        Quality.of(pilot, count, standing if lam or count else len(peaks), forced=False),
+        **{
+            name: getattr(found.quality, name)
+            for name in ("terms", "unknowns", "white", "settled", "exact", "full")
+        },
+        faint=int(faint.sum()) if lam or count else 0,
+    )
+    if not (pilot.noise.growth or pilot.noise.stages):
+        quality = replace(quality, dispersion=found.quality.dispersion)
+    return replace(
+        found, model=model, quality=quality, certifier=_TiledCertifier(tiling, peaks.terms, posing, lam)
     )
 
 
-def _model(frame: Frame, tile: Tile, task: Task) -> Peaks | None:
-    """None for a window whose few samples, between two gaps, could not show a peak."""
-    window = frame[frame.window(tile.bounds())]
-    if min(window.y.shape) < 3 or not window.lengths.all() or np.isinf(window.sigma).all():
-        return None
-    order = min(orders(window, task.profile.widths)[-1], MOST_ORDER[frame.dim - 1])
-    return Peaks(window, task.profile, order if task.order is None else task.order)
+class _Tiling:
+    """It remembers each tile's background, and its noise's pilot and size."""
 
+    def __init__(
+        self,
+        frame: Frame,
+        scatter: Scatter,
+        task: Task,
+        tiles: list[Tile],
+        signs: tuple[int, ...],
+        background: Background,
+    ) -> None:
+        self.frame, self.scatter, self.task, self.signs = frame, scatter, task, signs
+        self.tiles = [tile for tile in tiles if _can_show_a_peak(frame[frame.window(tile.bounds())])]
+        self.background = background  # To start from.
+        self.backgrounds: dict[Tile, Background] = {}
+        self.noises: dict[Tile, tuple] = {}
+        self.full = False
 
-def _propose(
-    frame: Frame, tiles: list[Tile], task: Task, lam: float, report: Report
-) -> tuple[Catalogue, Mosaic, Recovery]:
-    """The BLASSO's spikes, its certificate, and the solution with the largest duality gap."""
-    rows, cores, pieces, worst = [], [], [], None
-    widths = task.profile.widths
-    for number, tile in enumerate(tiles):
-        if (model := _model(frame, tile, task)) is None:
-            continue
-        step = _reporting(report, number, tiles, "Searching")
-        recovery = model.propose(lam, step)
-        places = model.places(recovery.spikes)
-        kept = within(places, tile.core + SAME * np.outer(widths, [-1, 1]))
-        rows.append(np.c_[places, model.areas(recovery), np.full(len(places), number)][kept])
-        cores.append(tile.core)
-        pieces.append(light_certificate(recovery))
-        worst = recovery if worst is None or recovery.gap > worst.gap else worst
-    assert worst is not None
-    values, proposer = np.concatenate(rows)[:, :-1], np.concatenate(rows)[:, -1]
-    first, second = KDTree(values[:, :-1] / widths).query_pairs(SAME, output_type="ndarray").T
-    values = np.delete(values, second[proposer[first] != proposer[second]], axis=0)
-    return Catalogue(values, np.zeros_like(values)), Mosaic(tuple(cores), tuple(pieces)), worst
+    def search(self, report: Report) -> Terms:
+        terms = first_model(
+            self.frame[self.frame.window(self.tiles[0].bounds())], self.task, self.scatter
+        ).nothing()
+        for number, (tile, step) in enumerate(self._each(report, "Searching")):
+            model = self._model(tile, terms).but(signs=self.signs)
+            model = model if self.task.background else model.over(self.background)
+            search = Search(scatter_in(model.frame, self.scatter), step)
+            estimate = (
+                search.best([(model, model.nothing())])
+                if model.dim == 1
+                else search.built(model, model.nothing())
+            )
+            assert isinstance(estimate.model, Peaks)
+            self.backgrounds[tile], self.full = (
+                estimate.model.background,
+                self.full or len(estimate.terms) >= model.most,
+            )
+            self.noises[tile] = estimate.noise, PeakPosing.of(estimate).noise
+            # A peak on a seam may be placed beyond it from both sides. The later tile then keeps it.
+            later = np.zeros(len(estimate.terms), bool)
+            for other in self.tiles[number + 1 :] if len(later) else ():
+                if (other.core[:, 0] <= model.limits[: model.dim, 1]).all():
+                    later |= within(estimate.terms.places, other.core)
+                elif other.core[0, 0] > model.limits[0, 1]:
+                    break
+            terms += estimate.terms[~later]
+        return terms
 
+    def solutions(
+        self, terms: Terms, lam: float, report: Report
+    ) -> Iterator[tuple[Tile, PeakPosing, Recovery]]:
+        for tile, step in self._each(report, "Certifying"):
+            model, free = self._around(tile, terms)
+            posing = PeakPosing(model, terms[free], self.noises[tile][0].pilot, self.noises[tile][1])
+            blasso = posing.blasso()
+            yield tile, posing, blasso.solve(lam, step, posing.spikes(blasso))
 
-def _settle(sweep: "_Sweep", criterion: Criterion | None, report: Report) -> "_Sweep":
-    """Sweeps, until the width stands and a long profile's far wings have been seen at their right size."""
-    far = (sweep.task.profile.reach > 2 * sweep.tiles[0].margin).any()
-    for done in range(MAX_SWEEPS):
-        sweep.run(criterion, part(report, 1 - 0.4**done, 1 - 0.4 ** (done + 1)))
-        change = np.clip(sweep.score / (sweep.information or np.inf), -0.3, 0.3)
-        if done == MAX_SWEEPS - 1 or (abs(change) <= sweep.width_error / 4 + 1e-7 and done >= far):
-            break
-        profile = sweep.task.profile.widened(np.exp(change)) if change else sweep.task.profile
-        sweep = _Sweep(sweep.frame, sweep.tiles, replace(sweep.task, profile=profile), sweep.found)
-    return sweep
+    def let_in(self, terms: Terms, lam: float, report: Report) -> Terms:
+        kept = terms[:0]
+        for tile, posing, recovery in self.solutions(terms, lam, report):
+            pattern = tuple(
+                min(ties, key=abs) for ties in posing.terms.ties.T[self.frame.dim :].tolist() if ties
+            )
+            model = posing.model.but(pattern=pattern or (0,) * len(posing.model.pattern))
+            proposed = replace(posing, model=model).terms_of(recovery.spikes)
+            kept += proposed[within(proposed.places, tile.core)]
+        return kept
 
+    def settled(self, terms: Terms, report: Report, judging: bool) -> Found:
+        """After sweeps, until the common places stand and a long shape's far wings have their right size."""
+        task, dim = self.task, self.frame.dim
+        columns = list(range(dim + (task.width is not None), terms.places.shape[1]))
+        far = task.shapes[0].reach * task.rough > 2 * self.tiles[0].margin.max()
+        for done in range(MAX_SWEEPS):
+            sweep = _Sweep(self, terms, columns)
+            for tile, step in self._each(part(report, 1 - 0.4**done, 1 - 0.4 ** (done + 1)), "Refitting"):
+                sweep.refit(tile, step, judging)
+            covariance = np.linalg.pinv(sweep.information) * sweep.seen / self.frame.y.size
+            change = (covariance @ sweep.score * self.frame.y.size / sweep.seen).clip(-0.3, 0.3)
+            steady = (np.abs(change) <= np.sqrt(covariance.diagonal()) / 4 + 1e-7).all() and sweep.alive.all()
+            if done == MAX_SWEEPS - 1 or (steady and done >= far):
+                break
+            assert self.task.common is not None
+            common, steps = self.task.common.copy(), np.zeros(terms.places.shape)
+            common[columns] = (common[columns] + change).clip(*sweep.limits[columns].T)
+            steps[:, columns] = (common - self.task.common)[columns] * (terms.ties[:, columns] == HELD)
+            self.task, terms = replace(self.task, common=common), sweep.terms.moved(steps)[sweep.alive]
+        return sweep.found(covariance)
 
-@dataclass
-class _Sweep:
-    """One pass over the tiles, which corrects `peaks` in place and adds up what they say of the width."""
-
-    frame: Frame
-    tiles: list[Tile]
-    task: Task
-    peaks: Catalogue
-    score: float = 0.0
-    information: float = 0.0
-    seen: int = 0  # Samples, counted once for each window that holds them.
-    backgrounds: int = 0  # Their unknowns.
-    settled: bool = True
-    alive: Array = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.alive, self.responses = np.ones(len(self.peaks), bool), np.zeros_like(self.peaks.values)
-        self.blended, self.cover = np.zeros(self.frame.y.shape), np.full(self.frame.y.shape, 1e-300)
-        self._starts = self.peaks.places.copy()  # Ownership must not change as the peaks move.
-
-    @property
-    def width_error(self) -> float:
-        return float(np.sqrt(self.seen / self.frame.y.size / self.information)) if self.information else 0.0
-
-    @property
-    def found(self) -> Catalogue:
-        errors = np.hypot(self.peaks.errors, self.width_error * self.responses)
-        return Catalogue(self.peaks.values, errors)[self.alive]
-
-    def dispersion(self, fitted: Array, unknowns: int) -> float:
-        noise = Peaks(self.frame, self.task.profile, 0).noise
-        return noise.dispersion(noise.deviance(self.frame.y.ravel(), fitted.ravel()), unknowns)
-
-    def run(self, criterion: Criterion | None, report: Report) -> None:
+    def _each(self, report: Report, doing: str) -> Iterator[tuple[Tile, Report]]:
         for number, tile in enumerate(self.tiles):
-            if (model := _model(self.frame, tile, self.task)) is None:
-                continue
-            step, places = _reporting(report, number, self.tiles, "Refitting"), self.peaks.places
-            free = self.alive & within(places, model.limits + 1e-9 * np.outer(tile.margin, [-1, 1]))
-            held = self.peaks[self.alive & ~free & _reaching(self.peaks, model.frame.ends, model.profile)]
-            model.known = picture(model.frame, model.profile, held.places, held.areas).ravel()
-            estimate = refit(model, places[free], report=step)
-            if criterion:
-                estimate = criterion.pruned(estimate, step, partial(within, bounds=tile.bounds(0.5)))
-            self._record(tile, model, estimate, np.flatnonzero(free))
-            self._blend(tile, model, estimate)
+            done, message = number / len(self.tiles), f"{doing} tile {number + 1:,} of {len(self.tiles):,}"
+            yield tile, lambda *_, done=done, message=message: report(done, message)
 
-    def _record(self, tile: Tile, model: Peaks, estimate: Estimate, free: Array) -> None:
-        """Take the tile's word for its own peaks, and for those beside one that it has dropped."""
-        found, widths = Catalogue.of(estimate), model.profile.widths
-        before = self.peaks.places[free] / widths
-        survivors = free[linear_sum_assignment(cdist(found.places / widths, before, "sqeuclidean"))[1]]
-        dropped = np.setdiff1d(free[within(self._starts[free], tile.bounds(0.5))], survivors)
-        bereaved = cdist(found.places / widths, self.peaks.places[dropped] / widths) < NEIGHBOURS
-        own = within(self._starts[survivors], tile.core) | bereaved.any(axis=1)
-        self.alive[dropped] = False
-        self.peaks.values[survivors[own]], self.peaks.errors[survivors[own]] = (
-            found.values[own],
-            found.errors[own],
+    def _model(self, tile: Tile, held: Terms) -> Peaks:
+        model = first_model(self.frame[self.frame.window(tile.bounds())], self.task, self.scatter)
+        light = picture(model, model.frame, held)
+        return model.but(known=model.known + light, y=model.y - light)
+
+    def _around(self, tile: Tile, terms: Terms) -> tuple[Peaks, Array]:
+        """The tile's model, and which peaks are free in it."""
+        ends = self.frame[self.frame.window(tile.bounds())].ends
+        free = within(terms.places, ends + np.array([-1, 1]) * self.task.rough) | within(
+            terms.places, tile.core
         )
-        self.settled &= estimate.settled
-        self.seen += len(model.y)
-        self.backgrounds += len(model.basis)
-        if self.task.free and len(found):
-            pull = WidthPull.of(model, estimate)
-            response = estimate.terms.like(pull.response)
-            self.responses[survivors[own]] = np.c_[response.places, response.sizes][own]
-            self.score, self.information = self.score + pull.score, self.information + pull.information
+        return self._model(tile, terms[~free]).over(self.backgrounds[tile]), free
 
-    def _blend(self, tile: Tile, model: Peaks, estimate: Estimate) -> None:
+
+class _Sweep:
+    """One pass over the tiles, which corrects the peaks and adds up what they say of the common places."""
+
+    def __init__(self, tiling: _Tiling, terms: Terms, columns: list[int]) -> None:
+        self.tiling, self.columns, self.starts = tiling, columns, terms.places  # Owners must not change.
+        self.terms = replace(terms, places=terms.places.copy(), sizes=terms.sizes.copy())
+        size, shape = terms.places.shape[1] + 1, tiling.frame.y.shape
+        self.covariances, self.responses = (
+            np.zeros((len(terms), size, size)),
+            np.zeros((len(terms), size, len(columns))),
+        )
+        self.score, self.information = np.zeros(len(columns)), np.zeros((len(columns),) * 2)
+        self.alive, self.seen = np.ones(len(terms), bool), 0
+        self.blended, self.cover, self.white = np.zeros(shape), np.full(shape, 1e-300), np.zeros(shape)
+        self.deviation, self.qualities = np.full(shape, np.inf), list[Quality]()
+
+    def refit(self, tile: Tile, report: Report, judging: bool) -> None:
+        living = np.flatnonzero(self.alive)
+        model, free = self.tiling._around(tile, self.terms[living])
+        free, noise = living[free], self.tiling.noises[tile][0]
+        estimate = refit(model, noise, self.terms[free], EFFORT, report)
+        own, found = within(self.starts[free], tile.core), Catalogue.of(estimate)
+        self.terms.places[free[own]], self.terms.sizes[free[own]] = (
+            found.terms.places[own],
+            found.terms.sizes[own],
+        )
+        self.covariances[free[own]], self.model, self.limits = found.covariances[own], model, model.limits
+        shares = np.where(own, estimate.evidence / model.prices(estimate.terms), np.inf)
+        self.alive[free[own & (found.terms.sizes[:, 0] == 0)]] = False
+        if judging and shares.min(initial=np.inf) < LAPSED:
+            self.alive[free[shares.argmin()]] = False
+        if self.columns and len(free):
+            pull = Pull.of(estimate, self.columns)
+            self.responses[free[own]] = pull.response[own]
+            self.score, self.information = self.score + pull.score, self.information + pull.information
+        self.seen += len(model.y)
+        self._record(tile, model, estimate)
+
+    def found(self, covariance: Array) -> Found:
+        tiling, frame = self.tiling, self.tiling.frame
+        covariances = self.covariances + self.responses @ covariance @ self.responses.mT
+        peaks, background = Catalogue(self.terms, covariances)[self.alive], self.blended / self.cover
+        fitted = background.copy()
+        for tile in tiling.tiles:
+            core = frame.window(tile.core)
+            fitted[core] += picture(self.model, frame[core], peaks.terms).reshape(fitted[core].shape)
+        quality = replace(
+            self.qualities[0],
+            terms=len(peaks),
+            unknowns=sum(each.unknowns for each in self.qualities) * frame.y.size // self.seen,
+            dispersion=float(np.median([each.dispersion for each in self.qualities])),
+            white=self.white.ravel(),
+            settled=all(each.settled for each in self.qualities),
+            exact=all(each.exact for each in self.qualities),
+            full=tiling.full,
+        )
+        posing = PeakPosing(self.model, peaks.terms, self.deviation, 1.0)
+        return Found(
+            peaks, self.model, background, fitted, self.deviation, quality, posing, len(tiling.tiles)
+        )
+
+    def _record(self, tile: Tile, model: Peaks, estimate: Estimate) -> None:
         """The tiles' backgrounds fade into each other across their margins."""
+        frame, window, quality = self.tiling.frame, model.frame, Quality.of(estimate, None, 0, forced=False)
         ramps = [
             np.sin(np.pi / 4 * (np.minimum(axis - low, high - axis) / margin).clip(1e-3, 2)) ** 2
-            for axis, (low, high), margin in zip(model.frame.axes, tile.bounds(), tile.margin, strict=True)
+            for axis, (low, high), margin in zip(window.axes, tile.bounds(), tile.margin, strict=True)
         ]
-        weight, window = reduce(np.multiply.outer, ramps[::-1]), self.frame.window(tile.bounds())
-        self.blended[window] += weight * (model.level + estimate.terms.baseline @ model.basis).reshape(
-            weight.shape
+        weight, level = (
+            reduce(np.multiply.outer, ramps[::-1]),
+            np.median(window.y) * bool(model.background.order),
         )
-        self.cover[window] += weight
+        self.blended[frame.window(tile.bounds())] += weight * (
+            level + estimate.baseline @ model.basis
+        ).reshape(weight.shape)
+        self.cover[frame.window(tile.bounds())] += weight
+        core, inner = frame.window(tile.core), window.window(tile.core)
+        deviation = estimate.noise.deviation(estimate.mean) * (
+            np.sqrt(estimate.dispersion) if estimate.noise.growth else 1
+        )
+        self.white[core], self.deviation[core] = (
+            each.reshape(weight.shape)[inner] for each in (quality.white, deviation)
+        )
+        self.qualities.append(replace(quality, white=np.zeros(0)))
 
 
-def _reaching(peaks: Catalogue, bounds: Array, profile: Profile) -> Array:
-    return within(peaks.places, bounds + np.outer(profile.reach, [-1, 1]))
+@dataclass(frozen=True, eq=False)
+class _TiledCertifier(Certifier):
+    """Each tile solves its own BLASSO, at one λ for all. The path is the pilot's."""
+
+    tiling: _Tiling
+    terms: Terms
+    pilot: PeakPosing
+    lam: float | None
+
+    def certified(self, report: Report) -> Certified:
+        blasso = self.pilot.blasso()
+        path = blasso.certified(None, part(report, 0, 0.1)).path
+        lam, cores, pieces, worst = self.lam or max(blasso.least, FAINTEST * path[0].lam), [], [], None
+        for tile, _, recovery in self.tiling.solutions(self.terms, lam, part(report, 0.1, 1)):
+            cores.append(tile.core)
+            pieces.append(_light_certificate(recovery))
+            worst = recovery if worst is None or recovery.gap > worst.gap else worst
+        assert worst is not None
+        return Certified(worst, Mosaic(tuple(cores), tuple(pieces)), path)
 
 
-def _without_weakest(peaks: Catalogue, spare: int, widths: Array) -> Catalogue:
+def picture(model: Peaks, frame: Frame, terms: Terms) -> Array:
+    """The sum of these peaks at the frame's samples, row by row."""
+    dim, shape = frame.dim, model.shape
+    beyond = np.maximum(
+        frame.ends[:, 0] - terms.places[:, :dim], terms.places[:, :dim] - frame.ends[:, 1]
+    ).max(axis=1)
+    near = terms[beyond < shape.reach * np.exp(terms.places[:, dim])]
+    return near.sizes[:, 0] @ shape.on_grid(frame.axes, near.places)
+
+
+def _can_show_a_peak(window: Frame) -> bool:
+    """A few samples between two gaps cannot."""
+    return (
+        min(window.y.shape) >= 5
+        and bool(window.lengths.all())
+        and np.isfinite(window.sigma).sum() > 4 * window.dim**2
+    )
+
+
+def _light_certificate(recovery: Recovery) -> Certificate:
+    """The same η, on the plain blur. It holds a tenth of the memory, without the background's functions."""
+    op = recovery.op
+    assert isinstance(op, Weighted)
+    field = FeatureField(op.plain, op.plain_dual(recovery.residual / recovery.lam))
+    return Certificate(field, recovery.spikes, recovery.kind, "solution")
+
+
+def _without_weakest(peaks: Catalogue, spare: int, dim: int) -> Terms:
     """Two close peaks are each uncertain, though their sum is not. So only one of them goes at a time."""
-    weakest = np.argsort(peaks.areas / peaks.errors[:, -1])[:spare]
-    later = KDTree(peaks.places[weakest] / widths).query_pairs(NEIGHBOURS, output_type="ndarray")[:, 1]
-    return peaks[np.delete(np.arange(len(peaks)), np.delete(weakest, later))]
-
-
-def _reporting(report: Report, number: int, tiles: list[Tile], doing: str) -> Report:
-    message = f"{doing} tile {number + 1:,} of {len(tiles):,}"
-    return lambda fraction, _: report(number / len(tiles), message)
+    terms = peaks.terms
+    weakest = np.argsort(np.abs(terms.sizes[:, 0]) / peaks.errors[:, -1])[:spare]
+    reach = NEIGHBOURS * np.exp(np.median(terms.places[:, dim]))
+    later = KDTree(terms.places[weakest, :dim]).query_pairs(reach, output_type="ndarray")[:, 1]
+    return terms.without(np.delete(weakest, later))

@@ -1,38 +1,30 @@
-"""Fit a sum of sinusoids, and choose how many."""
+"""Fit a sum of sinusoids, and choose their number, their fading, the trend and the noise."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import TypeAlias
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array, InputError, gappy_array, positive
-from psdviz._core.progress import Progress, Report, part, reporting
+from psdviz._core.checks import Array, InputError, choice, gappy_array, positive
+from psdviz._core.checks import count as whole
+from psdviz._core.progress import Progress, reporting
 from psdviz._core.threads import one_blas_thread
-from psdviz.spikes.data.fitting.criterion import Criterion, Odds
-from psdviz.spikes.data.fitting.inputs import Series, even_step, series, term_count
-from psdviz.spikes.data.fitting.refit import FINE, refit
-from psdviz.spikes.data.fitting.result import Quality
-from psdviz.spikes.data.fitting.search import Search
-from psdviz.spikes.data.fitting.weighted import Weighted
-from psdviz.spikes.data.tones.beyond import MAX_CYCLES, tone_beyond
-from psdviz.spikes.data.tones.model import Sinusoids
-from psdviz.spikes.data.tones.result import ToneFit
+from psdviz.spikes.data.fitting.inputs import even_places, series, term_count
+from psdviz.spikes.data.fitting.moves import best_moves
+from psdviz.spikes.data.fitting.outcome import as_asked
+from psdviz.spikes.data.fitting.refit import Estimate, refit
+from psdviz.spikes.data.fitting.scatter import Scatter
+from psdviz.spikes.data.fitting.search import Search, criterion
+from psdviz.spikes.data.tones.model import MAX_ORDER, MAX_TONES, Sinusoids
+from psdviz.spikes.data.tones.posing import TonePosing
+from psdviz.spikes.data.tones.result import Rival, ToneFit
+from psdviz.spikes.data.tones.sampling import Sampling
 from psdviz.spikes.operators.base import MAX_MEASUREMENTS
-from psdviz.spikes.operators.tones import Tones
 
-MAX_TONES = 60
 LEAST_TIMES = 5
-DENSEST = 10.0  # By default the search ends at this many times the Nyquist frequency of the mean gap.
-PROPOSED = 0.5  # The number of tones that noise alone proposes at the path's last λ.
-ROOM = 4  # In cycles within the record, how far a widened search goes past the tone that it is for.
-# Times between these many steps off an even grid are also tried on it.
-ON_GRID, OFF_GRID = 1e-6, 0.5
-CLEARLY_BETTER = 10.0  # In −2 log-likelihood.
-
-# From times and the highest frequency to a fit of the values, and its criterion: the lower, the better.
-Fitting: TypeAlias = Callable[[Array, float | None, Report], tuple[ToneFit, float]]
+ON_GRID = 1e-6  # Times that lie more than this many steps off an even grid are also tried on it,
+CLEARLY_BETTER = 10.0  # at this price in −2 log-likelihood. Errors in the times would give false tones.
+LONG_ODDS = 100.0  # Against an alias that need not be named.
 
 
 @one_blas_thread
@@ -44,13 +36,15 @@ def fit_tones(
     lam: float | None = None,
     sigma: ArrayLike | None = None,
     max_frequency: float | None = None,
+    trend: int | None = None,
+    fading: bool | None = None,
+    noise: str | None = None,
     progress: Progress = None,
 ) -> ToneFit:
-    """Fit a sum of tones, y ≈ c + Σ a cos(2π f t + φ), and choose how many it has.
+    """Fit a sum of tones, y ≈ c + Σ a cos(2π f t + φ), at even or uneven times.
 
-    Complex `y` is fitted by c + Σ a exp(i (2π f t + φ)), with signed frequencies. The BLASSO on `Tones`
-    proposes frequencies for each λ, least squares refits them, and a tone is kept if it explains more
-    than noise would.
+    What is not given is chosen from the data: the number of tones, which of them fade or are harmonics, the
+    trend and the noise. Complex `y` is fitted by c + Σ a exp(i (2π f t + φ)), with signed frequencies.
 
     Parameters
     ----------
@@ -58,14 +52,20 @@ def fit_tones(
         The times, in any order and at any spacing, and the real or complex values measured at them.
         Dates count in days, and durations in seconds. NaN and masked samples are left out.
     count : int, optional
-        Fit this many tones, instead of choosing their number.
+        Fit this many tones. Each harmonic counts as one.
     lam : float, optional
-        Use this λ, in units of y/sigma, instead of choosing one.
+        Fit the tones that the BLASSO finds at this λ, in units of y/sigma.
     sigma : float or array_like of shape (n,), optional
         The error of each value, up to a common factor. The fit weights by 1/sigma.
     max_frequency : float, optional
-        The highest frequency sought, in cycles per unit of `t`. By default half a cycle in the median gap
-        between the times, and more if uneven times show a higher tone.
+        The highest frequency sought, in cycles per unit of `t`. By default the Nyquist frequency of times
+        that lie on a lattice, and otherwise up to 100,000 cycles in the record.
+    trend : int, optional
+        The degree, from 0 to 4, of a polynomial that takes the place of c.
+    fading : bool, optional
+        Whether every tone has a rate of decay, or none.
+    noise : {"gaussian", "red"}, optional
+        Independent, or correlated in time.
     progress : callable or bool, optional
         True shows a bar. A callable gets ``(fraction, message)``, and may raise to stop the work.
 
@@ -88,121 +88,113 @@ def fit_tones(
     >>> fit_tones(t, y).frequencies.round(1).tolist()  # closer than the Fourier transform's bins
     [7.0, 7.4]
     """
-    given = series("t", t, gappy_array("y", y, allow_complex=True), sigma, "gaussian", MAX_MEASUREMENTS)
-    t, y = given.t, given.y
-    if len(times := np.unique(t)) < LEAST_TIMES:
+    if noise is not None:
+        choice("noise", noise, ("gaussian", "red"))
+    if fading is not None and not isinstance(fading, bool | np.bool_):
+        raise InputError(f"fading must be True, False or None, not {fading!r:.60}.", "fading")
+    given = series("t", t, gappy_array("y", y, allow_complex=True), sigma, noise, MAX_MEASUREMENTS)
+    order = None if trend is None else 1 + whole("trend", trend, least=0, most=MAX_ORDER - 1)
+    if (distinct := len(np.unique(given.t))) < (least := LEAST_TIMES + (order or 1) - 1):
         raise InputError(
-            f"t must hold at least {LEAST_TIMES} different times to fit tones. Give more samples.", "t"
+            f"t must hold at least {least} different times to fit tones. Give more samples.", "t"
         )
-    is_complex = np.iscomplexobj(y)
-    count = term_count(count, MAX_TONES, (len(times) - 1) * (1 + is_complex) // 3)
-    fitting = partial(_fit, given=given, count=count, lam=lam)
+    count = term_count(
+        count, MAX_TONES, (distinct - (order or 1)) * (1 + np.iscomplexobj(given.y)) // (3 + bool(fading))
+    )
+    lam, rows = lam if lam is None else positive("lam", lam), np.argsort(given.t, kind="stable")
+    times, values, errors = given.t[rows], given.y[rows], given.sigma[rows]
+    fades, reference = None if fading is None else bool(fading), _reference_time(times, errors)
+    models = [Sinusoids(Sampling.of(times, errors, max_frequency), values, reference, order, fades)]
+    if (even := _rounded_from(times, max_frequency)) is not None:
+        models.append(
+            Sinusoids(
+                Sampling.of(even, errors, max_frequency), values, reference, order, fades, CLEARLY_BETTER
+            )
+        )
+    parts = models[0].parts(values)
     with reporting(progress) as report:
-        fit = _on_likelier_times(fitting, t, max_frequency, part(report, 0, 0.7))
-        if max_frequency is None:
-            fit = _widened(fitting, fit, part(report, 0.7, 1))
+        search = Search(Scatter(parts, np.resize(errors, len(parts)), noise, times), report)
+        estimate = search.during(0, 0.9).best([(model, model.tones(np.zeros(0), None)) for model in models])
+        estimate, posing, quality = as_asked(search.during(0.9, 1), estimate, TonePosing.of, lam, count)
+        model, terms, back = estimate.model, estimate.terms, np.argsort(rows)
+        assert isinstance(model, Sinusoids)
+        # At even times, a tone just past the highest frequency is one just above the lowest.
+        found, top = terms.places[:, 0], model.sampling.highest
+        frequencies = found - 2 * top * np.sign(found) * (np.abs(found) > top)
+        rising, loudness = (
+            np.argsort(frequencies),
+            np.ones(len(terms)) if quality.exact else model.loudness(estimate, terms.places),
+        )
+        turned = (
+            terms.sizes
+            @ [1, 1j]
+            * np.exp(2j * np.pi * (found - frequencies) * (model.sampling.t[0] - reference))
+        )
+        spread = estimate.spread * np.sqrt(loudness)[:, None, None]
+        fit = ToneFit(
+            y=given.y,
+            sigma=given.sigma,
+            fitted=model.joined(estimate.mean)[back],
+            judged=rows,
+            quality=quality,
+            certifier=posing,
+            missing=given.missing,
+            saturated=0,
+            clock=given.clock,
+            t=model.sampling.t[back],
+            model=model,
+            refitted=terms[rising],
+            spread=spread[rising],
+            frequencies=frequencies[rising],
+            phasors=turned[rising],
+            baseline=estimate.baseline,
+            baseline_spread=estimate.split(estimate.root)[2],
+            rival=None if quality.exact else _rival(estimate),
+            beyond=None if max_frequency is None or quality.exact else _beyond(estimate, errors),
+        )
         report(1, "Done")
     return fit.warned()
 
 
-def _on_likelier_times(fitting: Fitting, t: Array, max_frequency: float | None, report: Report) -> ToneFit:
-    """On `t`, or on even times of which it is a rounded or jittered record. Such errors give false tones."""
-    places = np.argsort(np.argsort(t)) - (len(t) - 1) / 2
-    step = places @ (t - t[0]) / (places @ places)
-    even = t[0] + (np.mean(t - t[0]) + step * places)
-    past_grid = max_frequency is not None and positive("max_frequency", max_frequency) > 0.5 / step
-    if past_grid or not ON_GRID < np.abs(t - even).max() / step < OFF_GRID:
-        return fitting(t, max_frequency, report)[0]
-    as_given, score = fitting(t, max_frequency, part(report, 0, 0.5))
-    on_grid, grid_score = fitting(even, max_frequency, part(report, 0.5, 1))
-    if not grid_score < score - CLEARLY_BETTER:
-        return as_given
-    # On the grid, a higher tone would pass for its alias.
-    hidden = tone_beyond(t, on_grid.residuals, on_grid.sigma, 0.5 / step, on_grid.frequencies)
-    return as_given if hidden else on_grid
+def _reference_time(t: Array, sigma: Array) -> float:
+    """A round time near the weighted middle, where a phase's error owes least to the frequency's."""
+    middle = t[0] + np.average(t - t[0], weights=(sigma.min() / sigma) ** 2)
+    return float(np.round(middle, 2 - int(np.ceil(np.log10(np.ptp(t))))))
 
 
-def _widened(fitting: Fitting, fit: ToneFit, report: Report) -> ToneFit:
-    """With each new tone that its residuals show above the frequencies sought."""
-    span, left = np.ptp(fit.t), 1.0
-    while fit._beyond and fit._beyond.is_new and abs(fit._beyond.frequency) * span + ROOM < MAX_CYCLES:
-        highest = abs(fit._beyond.frequency) + ROOM / span
-        fit, left = fitting(fit.t, highest, part(report, 1 - left, 1 - left / 2))[0], left / 2
-    return fit
+def _rounded_from(t: Array, max_frequency: float | None) -> Array | None:
+    if (even := even_places(t)) is None:
+        return None
+    step = even[1] - even[0]
+    return even if np.abs(t - even).max() > ON_GRID * step and (max_frequency or 0) <= 0.5 / step else None
 
 
-def _fit(
-    t: Array,
-    max_frequency: float | None,
-    report: Report,
-    given: Series,
-    count: int | None,
-    lam: float | None,
-) -> tuple[ToneFit, float]:
-    y, errors = given.y, given.sigma
-    (highest, nyquist), is_complex = _highest(np.unique(t), max_frequency), np.iscomplexobj(y)
-    plain, level = Tones(t, (-highest, highest)), np.average(y, weights=(errors.min() / errors) ** 2)
-    # Weights of mean square 1 keep the features' norm at 1, and λ in units of y/sigma.
-    gain = np.sqrt(np.mean(errors**-2.0))
-    op = Weighted(plain, 1 / (gain * errors), np.ones((1, len(t))))
-    model = Sinusoids(plain, y, errors, level, wraps=nyquist)
-    odds = Odds((np.ptp(op.box) / (2 - is_complex),), sizes=2)
-    criterion = Criterion(odds.level() ** 2, count)
-    search = Search(
-        op,
-        op.project((y - level) / errors),
-        "complex",
-        model,
-        criterion,
-        ratio=3.0,
-        lowest=odds.level(PROPOSED) / np.sqrt(2 - is_complex),
-        decades=8,
-        options={"most": 2 * (2 - is_complex) * MAX_TONES},
+def _rival(estimate: Estimate) -> Rival | None:
+    """The likeliest alias, unless the odds against it are long."""
+    model, terms, rivals = estimate.model, estimate.terms, []
+    assert isinstance(model, Sinusoids)
+    for moved in model.aliased(estimate):
+        other, changed = refit(model, estimate.noise, moved), moved.places[:, 0] != terms.places[:, 0]
+        tone = np.where(changed, estimate.evidence, -1).argmax()
+        odds = np.exp(min((criterion(other) - criterion(estimate)) / 2, 50))
+        if abs(other.terms.places[tone, 0] - terms.places[tone, 0]) > 3 * model.sampling.resolution:
+            rivals.append(
+                Rival(float(odds), float(terms.places[tone, 0]), float(other.terms.places[tone, 0]))
+            )
+    return min((rival for rival in rivals if rival.odds < LONG_ODDS), default=None)
+
+
+def _beyond(estimate: Estimate, sigma: Array) -> float | None:
+    """A tone that the residuals show above the user's highest frequency."""
+    model = estimate.model
+    assert isinstance(model, Sinusoids)
+    top, wide = model.sampling.highest, Sampling.of(model.sampling.t, sigma, None)
+    if wide.highest <= top:
+        return None
+    limits = np.array(
+        [[-wide.highest if model.is_complex else model.limits[0, 0], wide.highest], model.limits[1]]
     )
-    chosen = search.choose(lam, part(report, 0, 0.9))
-    estimate = refit(model, chosen.estimate.terms.places, tolerance=FINE, report=part(report, 0.9, 1))
-    terms, fitted, units = estimate.terms, estimate.mean.reshape(-1, len(t)), [1, 1j][: 1 + is_complex]
-    found = terms.places[:, 0]
-    phasors = terms.sizes @ [1, 1j] * np.exp(2j * np.pi * found * (t[0] - plain.origin))
-    # At even times, a tone just past the highest frequency is one just above the lowest.
-    frequencies = found - 2 * highest * np.sign(found) * (np.abs(found) > highest)
-    order = np.argsort(frequencies)
-    return ToneFit(
-        recovery=chosen.recovery,
-        path=chosen.path,
-        y=y,
-        sigma=errors,
-        fitted=level + units @ fitted,
-        noise="gaussian",
-        quality=Quality.of(estimate, count, chosen.faint),
-        missing=given.missing,
-        clock=given.clock,
-        t=t,
-        frequencies=frequencies[order],
-        phasors=phasors[order],
-        offset=(level + terms.baseline @ units).item(),
-        refitted=terms.only(order),
-        spread=estimate.spread.only(order),
-    ), criterion(estimate)
-
-
-def _highest(times: Array, given: float | None) -> tuple[float, bool]:
-    """The highest frequency to seek, and whether it is the Nyquist frequency of even times."""
-    step, span = even_step(times), np.ptp(times)
-    usual = 0.5 / (step or max(np.median(np.diff(times)), span / len(times) / DENSEST))
-    if given is None:
-        return min(usual, MAX_CYCLES / span), step is not None
-    highest = positive("max_frequency", given)
-    if step and highest > 1.001 * usual:
-        raise InputError(
-            f"max_frequency is {highest:g}, but these evenly spaced times cannot tell a frequency above "
-            f"{usual:g} from a lower one. Use at most that.",
-            "max_frequency",
-        )
-    if not 1 <= highest * span <= MAX_CYCLES:
-        raise InputError(
-            f"max_frequency must lie between {1 / span:.3g} and {MAX_CYCLES / span:.3g}, which is from 1 to "
-            f"{MAX_CYCLES:,} cycles within the record.",
-            "max_frequency",
-        )
-    return (usual, True) if step and highest > 0.999 * usual else (highest, False)
+    moves = best_moves(
+        replace(estimate, model=model.but(sampling=wide, limits=limits)), estimate.dispersion, 1.0, True
+    )
+    return next((found for move in moves[:1] if abs(found := float(move.born.places[0, 0])) > top), None)
