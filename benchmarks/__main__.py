@@ -15,6 +15,7 @@ MODULES = [
     "sde_growth",
     "spikes",
     "spike_data",
+    "spike_signals",
     "spike_images",
     "spike_errors",
     "interface",
