@@ -103,7 +103,7 @@ class DataState(State):
         objects={
             "Automatic": "auto",
             "White": "gaussian",
-            "Poisson (counts)": "poisson",
+            "Poisson": "poisson",
             "Camera": "camera",
             "Red": "red",
         },

@@ -58,7 +58,7 @@ PRESETS = {
         _WIDTHS | {"operator": "widths", "spikes": "0.4,0.008,1;0.4,0.1,1;0.85,0.02,0.7"},
     ),
     "damped": Preset(
-        "Fading tones", _WIDTHS | {"operator": "damped", "spikes": "0.15,0.02,1;0.45,0.1,1;0.8,0.03,-1"}
+        "Fading tones", _WIDTHS | {"operator": "damped", "spikes": "0.15,0.02,1;0.55,0.1,1;0.68,0.03,-1"}
     ),
 }
 

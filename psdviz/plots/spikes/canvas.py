@@ -128,8 +128,10 @@ class Canvas:
                 self.op.geodesic(*positions[pairs[apart.argmin()]]),
                 [f"\u2002d = {apart.min():.2f}"],
             )
-        path = path.clip(*self.op.domain.T)
-        middle = path[len(path) // 2 :][:1]
+        heights, (low, high) = path[:, 1], self.ranges[1]
+        # The arch may leave the domain at the top. Its length stands nearest its middle, clear of that edge.
+        aside = np.abs(np.linspace(-1, 1, len(path))) + 2 * (heights > high - (high - low) / 10)
+        middle, path = path[np.argsort(aside)[:1]], np.where(path[:, 1:] > high * (1 + PADDING), np.nan, path)
         return [
             marks.line(
                 path[:, 0],

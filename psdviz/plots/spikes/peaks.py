@@ -152,7 +152,7 @@ def _image_charts(fit: PeakFit, label: str, certificate: bool) -> list[Chart]:
     ]
     eta = Mosaic.of(fit.certificate).on_grid(nodes).T
     dips = (fit.amplitudes < 0).any()
-    layers = [picture(eta, "signed" if dips else "certificate", (-MAP_TOP * dips, MAP_TOP), "η")]
+    layers = [picture(eta, "signed" if dips else "certificate", (-MAP_TOP if dips else 0, MAP_TOP), "η")]
     if len(x) <= MAX_OUTLINES:
         style = {"line_color": BLUE, "line_width": 1, "fill_alpha": 0.12}
         layers.append(marks.polygons(fit.neighbourhoods, "region", "Near", **style))

@@ -34,6 +34,17 @@ def test_upload_a_spreadsheet_choose_a_column_and_download_the_rates(app):
     assert "no rows of numbers" in app.error("upload:Your table or image")
 
 
+def test_the_chosen_shape_shows_in_its_menu_and_can_be_overridden(app):
+    app.open("lab=data&view=peaks&signal=chromatogram")
+    assert app.status.startswith("5 peaks.")
+    assert app.control("shape").locator("option:checked").inner_text() == "Auto: Tailed"
+    assert "tail" in pd.read_csv(io.BytesIO(app.export("The peaks")))
+    app.set("count", 5)
+    app.set("shape", "Gaussian")
+    assert "shape: Gaussian ·" in app.status
+    assert "tail" not in pd.read_csv(io.BytesIO(app.export("The peaks")))
+
+
 def test_a_mixture_follows_its_penalty(app):
     app.open("lab=data&view=mixture&cloud=peaks")
     assert app.status.startswith("3 components")
@@ -79,13 +90,13 @@ def test_upload_a_16_bit_image_and_read_the_planted_positions_from_the_table(app
     with app.open("lab=data").updating():
         upload = {"name": "frame.tif", "mimeType": "image/tiff", "buffer": file.getvalue()}
         app.page.locator("input[type=file]").set_input_files(upload)
-    app.set("noise", "Poisson (counts)")
     assert app.status.startswith("3 peaks.")
+    assert "Poisson counts" in app.status
     cells = app.page.get_by_role("group", name="Peaks").get_by_role("cell").all_inner_texts()
     table = np.reshape([float(cell.partition("±")[0]) for cell in cells], (3, 3))
     assert table[:, :2] == pytest.approx(planted, abs=0.06)
     assert table[:, 2] == pytest.approx(40_000, rel=0.04)
-    assert app.series("Image", "Counts")["image"].tolist() == image.ravel().tolist()
+    assert app.series("Image", "Value")["image"].tolist() == image.ravel().tolist()
     assert app.pixel("Image", 0, 0)[1] < app.pixel("Image", 0, 20)[1]  # The first row is at the top.
 
     app.enter("width", 500)

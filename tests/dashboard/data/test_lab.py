@@ -200,7 +200,7 @@ def test_each_menu_says_what_was_chosen_and_overrides_it():
     shown = [
         control(lab, key).spec["options"][0] for key in ("shape", "widths", "sign", "background", "noise")
     ]
-    assert shown == ["Auto: Gaussian", "Auto: one for all", "Auto: peaks", "Auto: linear", "Auto: White"]
+    assert shown == ["Auto: Gaussian", "Auto: One for all", "Auto: Peaks", "Auto: Linear", "Auto: White"]
     menu = control(lab, "background")
     menu.handle(menu.spec["options"].index("Cubic"))
     assert lab.result.choices["background"] == "cubic"

@@ -58,6 +58,17 @@ def test_dragging_in_the_plane_and_in_flat_coordinates(app):
     assert app.series("Spikes", "True")["x"] == pytest.approx(np.log([3, 81, 41]) / 2, abs=0.02)
 
 
+def test_widening_a_narrow_line_by_dragging_merges_it_with_the_broad_one(app):
+    plane = "Spikes on the precertificate η"
+    app.open("lab=spikes&preset=widths&spikes=0.5,0.008,1;0.5,0.15,-1")
+    assert app.status.startswith("Recovered")
+    with app.updating():
+        app.drag(plane, (0.5, 0.008), (0.5, 0.06))
+    assert app.status.startswith("Not recovered")
+    assert app.series(plane, "True")["y"] == pytest.approx([0.06, 0.15], abs=0.003)
+    assert app.series(plane, "Geodesic")["y"][[0, -1]].sum() == pytest.approx(0.21, abs=0.003)
+
+
 def test_an_odd_cutoff_is_explained_and_the_last_result_stays(app):
     app.open("lab=spikes")
     app.set("operator", "Fejér")

@@ -4,10 +4,11 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import signal, special, stats
+from scipy import linalg, ndimage, signal, special, stats
 from scipy.optimize import curve_fit
 
 from psdviz.spikes import fit_peaks
+from psdviz.spikes.data.fitting.colour import Autoregression
 from psdviz.spikes.data.peaks.shapes import LINES, SPOTS
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -115,6 +116,27 @@ def test_red_noise_gives_no_peaks_of_its_own():
     fit = fit_peaks(lines() + signal.lfilter([0.03], [1, -0.9], noisy(0 * X, 1)), X)
     assert_found(fit, [20, 50, 75], [8, 5, 10])
     assert fit.noise == "red"
+
+
+def test_peaks_are_not_taken_for_noise_that_was_smoothed():
+    fit = fit_peaks(lines() + ndimage.gaussian_filter1d(noisy(np.ones(len(X)), 0.08), 2), X)
+    assert_found(fit, [20, 50, 75], [8, 5, 10])
+    assert fit.noise == "red"
+
+
+def test_an_autoregression_whitens_exactly_from_the_first_sample():
+    values = signal.lfilter([1], [1, -1.2, 0.6], noisy(np.zeros(200), 1))
+    stage = Autoregression.of(values, 1.0)
+    whitener = stage.whiten(np.eye(200)).T
+    covariance = np.linalg.inv(whitener.T @ whitener)
+    assert covariance == pytest.approx(linalg.toeplitz(covariance[0]), abs=1e-9)
+    assert np.linalg.slogdet(covariance)[1] == pytest.approx(stage.log_determinant)
+    assert covariance[0, 1] / covariance[0, 0] == pytest.approx(1.2 / 1.6, abs=0.05)
+
+
+def test_a_step_as_high_as_the_peaks_is_not_traced_by_them():
+    fit = fit_peaks(noisy(lines([11, 31, 40], 1.5, [12, 4, 3]) + 2 * (X > 59)), X)
+    assert_found(fit, [11, 31, 40], [12, 4, 3])
 
 
 def test_a_long_signal_of_unequal_peaks_is_fitted_in_tiles():

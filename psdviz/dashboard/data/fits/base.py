@@ -143,7 +143,7 @@ def menu(lab: Lab, name: str, chosen: Any, offered: Sequence[Any] | None = None,
     value = value if value in entries.values() else automatic
     words = words or next((label for label, each in others if each == chosen), "")
     if words and value == automatic and lab.scene and lab.scene.settings[name] == getattr(lab.state, name):
-        entries = {f"Auto: {words}": automatic} | dict(others)
+        entries = {f"Auto: {words[0].upper()}{words[1:]}": automatic} | dict(others)
     # λ belongs to one model, so it does not carry over.
     return form.control(
         declared, value, lambda new: lab.state.set(**{name: new}, lam=None), options=entries, style="menu"
