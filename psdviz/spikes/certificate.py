@@ -40,6 +40,10 @@ class Defect:
     position: Array | None
     message: str
 
+    @property
+    def verdict(self) -> str:
+        return f"{'undecided' if self.cause == 'undecided' else 'degenerate'}: {self.message}"
+
 
 @dataclass(frozen=True, repr=False)
 class Margins:
@@ -160,11 +164,11 @@ class Certificate:
     @property
     def message(self) -> str:
         if self.defect:
-            return f"The certificate is degenerate: {self.defect.message}"
+            return f"The certificate is {self.defect.verdict}"
         return "The certificate is nondegenerate: it reaches 1 only at the spikes, and is curved there."
 
     def __repr__(self) -> str:
-        verdict = f"degenerate: {self.defect.message}" if self.defect else "nondegenerate"
+        verdict = self.defect.verdict if self.defect else "nondegenerate"
         return f"Certificate({self.source}, {counted(len(self.spikes), f'{self.kind} spike')}, {verdict})"
 
     def margins(self, radius: float | None = None) -> Margins:
@@ -288,7 +292,7 @@ class Certificate:
         if bound.upper <= 1 + tolerance:
             return None
         if bound.lower <= 1 + tolerance:
-            cause = "its height stays too near 1 over a wide region to be shown to be below it."
+            cause = "no height above 1 was found, but the search is too large to rule one out."
             return self._curvature_defect() or Defect("undecided", None, cause)
         peak, top = climb(self.field, self.kind, bound.point[None])
         position, beside = self.op.positions(peak)[0], self._to_nearest(peak)[0]

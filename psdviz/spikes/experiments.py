@@ -120,16 +120,18 @@ class Experiment:
             return f"The precertificate is nondegenerate, so {remedy} would succeed."
         if self.separation < ALL_BUT_COINCIDENT:
             return "Two spikes all but coincide, so no measurements can tell them apart."
-        reason = f"The precertificate is degenerate: {defect.message}"
-        if self.op.limit is None:
+        reason = f"The precertificate is {defect.verdict}"
+        if self.op.limit is None or defect.cause == "undecided":
             return reason
         if defect.cause == "interpolation":
             limit = self.limit_precertificate.defect
             if self.op.periodic and limit and limit.cause == "interpolation":
                 return TOO_FEW_FREQUENCIES
             return reason
-        if self.limit_precertificate.nondegenerate:
+        if (limit := self.limit_precertificate.defect) is None:
             return f"{reason} More measurements would mend it."
+        if limit.cause == "undecided":
+            return reason
         return f"{reason} The spikes are too close for any number of measurements."
 
 

@@ -64,3 +64,11 @@ def test_geometry_decides_for_the_laplace_transform():
     for places, successes in (([1, 21], 10), ([60, 80], 0)):
         trials = [experiment(op, Spikes(places, [1, -1]), 1e-3, noise=1e-3, rng=seed) for seed in range(10)]
         assert sum(trial.score.exact for trial in trials) == successes
+
+
+def test_a_search_that_is_cut_short_blames_neither_the_certificate_nor_the_separation(monkeypatch):
+    monkeypatch.setattr("psdviz.spikes.search.MAX_CELLS", 1)
+    trial = experiment(OP, Spikes([0.2, 0.7], [1, -1]), lam=1e-2)
+    assert "precertificate is undecided" in trial.explanation
+    assert "too close" not in trial.explanation
+    assert "degenerate" not in trial.precertificate.message
