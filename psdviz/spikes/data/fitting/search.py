@@ -25,7 +25,7 @@ MAX_ROUNDS = 25  # Of the walk, and of the polish.
 TRACING = 4.0
 # A term is tried if it is foreseen to gain the first share of its price, and doubted below the second.
 HOPEFUL, DOUBTFUL = 0.7, 3.0
-MAX_TRIALS = 3  # Of single moves.
+MAX_TRIALS, CROWD = 3, 12  # Of single moves; and a number that are made at once.
 KEEPING_UP = 0.6  # The share of the leader's gain that another opening needs to walk on.
 RIVALLING = 0.25  # The share of the next terms' gain that a change of model needs during the walk.
 OPTIMISM = 1.3  # A refit is given up if it would lose even with this many times the gain that it foresees.
@@ -182,9 +182,10 @@ class Search:
         if ahead is not estimate:
             moves = self._moves(ahead, variance, polishing=False)[: ahead.model.at_once]
         if moves:
-            grown = self._quiet(
-                self.pruned(self._refit(ahead.model, ahead.noise, applied(ahead.terms, moves)))
-            )
+            begun = start(ahead.model, ahead.noise, applied(ahead.terms, moves))
+            # Terms that trace red noise come in crowds and are slow to refit, so they are dropped first.
+            begun = self._screened(begun) if len(moves) > CROWD else begun
+            grown = self._quiet(self.pruned(settled(begun, report=self.report)))
             ahead = min(ahead, grown, key=criterion)
         return ahead if criterion(ahead) < now - BETTER else None
 
@@ -252,6 +253,13 @@ class Search:
                 break
             estimate = self._refit(estimate.model, estimate.noise, terms[~drowned])
         return estimate
+
+    def _screened(self, estimate: Estimate) -> Estimate:
+        """The same by the sizes alone, before the places have been refitted."""
+        model, terms = estimate.model, estimate.terms
+        loudness = model.loudness(estimate, terms.places)
+        drowned = (loudness > 1) & (estimate.evidence < loudness * estimate.prices)
+        return self._screened(start(model, estimate.noise, terms[~drowned])) if drowned.any() else estimate
 
     def _reconsidered(self, estimate: Estimate, polishing: bool, margin: float = 0.0) -> Estimate:
         """Under the best of the model's variants that gain more than the `margin`, and then of that one's."""
