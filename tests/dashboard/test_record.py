@@ -95,7 +95,7 @@ def test_the_script_for_samples_reads_their_export(tmp_path, monkeypatch):
         (SDELab, {"t_end": 0.5}, lambda lab: lab.studies["error_over_time"].rows[-1]["wasserstein"]),
         (SpikeLab, {}, lambda lab: lab.result.recovery.spikes.amplitudes[0]),
         (SpikeLab, {"view": "limit", "trials": 1}, lambda lab: lab.result.rows[-1]["distance"]),
-        (DataLab, {}, lambda lab: lab.result.amplitude_errors[0]),
+        (DataLab, {}, lambda lab: float(f"{lab.result.amplitude_errors[0]:.2g}")),
     ],
 )
 def test_a_script_prints_the_numbers_shown(lab_type, values, shown, capsys):

@@ -148,7 +148,8 @@ class Scatter:
         )
         if self.kind is None and -loss * worth < freedom_price(1):
             return None
-        return Growth(1.0, ratio / span**power, darkest, power)
+        base = float(np.mean(squares / (1 + ratio * rise**power)))
+        return Growth(base, base * ratio / span**power, darkest, power)
 
 
 def _likeliest_ratio(squares: Array, rise: Array, most: float) -> tuple[float, float]:
