@@ -96,6 +96,7 @@ class Board(Component):
             "cards": cards,
             "frames": list(map(typeset, scene.frames)),
             "player": scene.player,
+            "layout": scene.layout,
             "editable": self._editable,
             "draggable": bool(hint),
             "stops": scene.positions,

@@ -62,6 +62,8 @@ class Scene:
     player: str = TIME
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
     stops: Sequence[float] = ()  # each frame's place on the slider, from 0 to 1; by default, even
+    # Makes the first two cards the largest: "stacked", the second under the first, or "beside" each other.
+    layout: str = ""
     # What was wrong with something laid over the result, which stands all the same, by the control's key.
     problems: Mapping[str, str] = field(default_factory=dict)
     # The view's Record fills these in. After an error or a stop the controls differ from `settings`, so

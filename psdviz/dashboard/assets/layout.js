@@ -17,7 +17,7 @@ const inRows = (count, most) =>
  * @param {boolean} beside Whether controls stand beside the first card.
  * @returns {{layout: string, spans: number[]}}
  */
-export function arrange({cards, main}, beside) {
+export function arrange({cards, main, layout}, beside) {
   const [first, count] = [cards[0], cards.length]
   const chart = first && "layers" in first ? first : undefined
   const square = chart && (chart.equal || chart.x.panels.length > 0 || chart.y.label === "State y")
@@ -31,12 +31,12 @@ export function arrange({cards, main}, beside) {
   if (main && count > 1) {
     return {layout: "top", spans: count < 5 ? [6, ...inRows(count - 1, 3)] : [4, 2, ...inRows(count - 2, 3)]}
   }
-  if (count > 4 && !cards.some(({wide}) => wide)) return {layout: "even", spans: inRows(count, 3).reverse()}
+  if (count > 4 && !layout && !cards.some(({wide}) => wide)) return {layout: "even", spans: inRows(count, 3).reverse()}
   let column = 0
   const spans = cards.map(({wide}, index) => {
     const whole = wide || (column === 0 && (cards[index + 1]?.wide ?? true))
     column = whole ? 0 : 1 - column
     return whole ? COLUMNS : COLUMNS / 2
   })
-  return {layout: "even", spans}
+  return {layout: layout || "even", spans}
 }

@@ -87,6 +87,8 @@ export interface Scene {
   main?: boolean
   /** The label of the player's slider. */
   player?: string
+  /** Makes the first two cards the largest: "stacked" or "beside". */
+  layout?: string
   /** The name of the layer whose points can be dragged. */
   editable?: string
   /** The lines that have a handle can be dragged. */

@@ -13,7 +13,8 @@ from scipy.linalg import qr
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
-from psdviz.spikes.operators.base import Jet, Operator
+from psdviz.spikes.operators.base import Operator
+from psdviz.spikes.operators.jets import Jet
 
 SLOWEST = 1e-3  # Rate × the record's length. Anything slower is a constant, or a straight line.
 FASTEST = 8.0  # Rate × the first gap between samples. Anything faster shows in the first sample alone.
@@ -30,6 +31,13 @@ ROWS_AT_ONCE = 4096
 # Of the polynomials that replace the decays between a time and its double. Each degree divides their error
 # by 3 + √8, so this reaches rounding error.
 DEGREE = 20
+
+
+def log_rates(elapsed: Array) -> tuple[float, float]:
+    """The range that these times can show."""
+    times = np.unique(elapsed)
+    low = np.log(SLOWEST / times[-1])
+    return low, min(np.log(FASTEST / max(times[1], LEAST_GAP * times[2])), low + MAX_LOG_RANGE)
 
 
 class Exponentials(Operator):
@@ -51,9 +59,7 @@ class Exponentials(Operator):
         report: Report,
         curves: Callable[[Array], Array] | None = None,
     ) -> None:
-        times = np.unique(elapsed)
-        low = np.log(SLOWEST / times[-1])
-        high = min(np.log(FASTEST / max(times[1], LEAST_GAP * times[2])), low + MAX_LOG_RANGE)
+        low, high = log_rates(elapsed)
         super().__init__([np.exp([low, high])])
         angles = np.linspace(np.pi, 0, int(NODES_PER_LOG * (high - low)) + 10)
         nodes = low + (high - low) * (1 + np.cos(angles)) / 2
