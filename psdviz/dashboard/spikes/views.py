@@ -44,20 +44,25 @@ def recovery(settings: Settings, record: Record) -> Scene:
 
         def scene(margins: Table) -> Scene:
             cards: list[Chart | Table] = [spikes, certificate, measurements, margins, errors]
-            return Scene(result, cards, _verdict(result, **extras), extras=extras)
+            if result.op.curved:  # The signal stands beside the half-plane.
+                cards = [spikes, measurements, certificate, _joined(margins, errors)]
+            return Scene(
+                result, cards, _verdict(result, **extras), extras=extras, layout="beside" * result.op.curved
+            )
 
         # In 2-D the limit precertificate's margins take as long as all the rest, so show the plots first.
         record.show(scene(_margins([result.precertificate], settings.radius)))
         return scene(_margins([result.precertificate, result.limit_precertificate], settings.radius))
     margins = _margins([result.precertificate, result.limit_precertificate], settings.radius)
     # The certificate goes under the spikes, so that their positions align.
-    both = replace(
-        margins,
-        title="Margins and errors",
-        columns=[*margins.columns, *errors.columns],
-        rows=[[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)],
-    )
+    both = _joined(margins, errors)
     return Scene(result, [spikes, measurements, certificate, both], _verdict(result, **extras), extras=extras)
+
+
+def preview(settings: Settings, record: Record, shown: Scene) -> list[Chart]:
+    """The experiment is quick enough as it is, but the browser has time for only two plots."""
+    _, result, extras = _experiment(settings, record)
+    return experiment_charts(result, **extras, **style(settings))[:2]
 
 
 def iterations(settings: Settings, record: Record) -> Scene:
@@ -99,6 +104,7 @@ VIEWS = {
         recovery,
         "The true and recovered spikes, with the certificate that explains the outcome.",
         overlays=(kept.EXPERIMENTS,),
+        preview=preview,
     ),
     "iterations": View("Iterations", iterations, "Step through the solver."),
     "path": View("λ path", study, "The solution for every λ."),
@@ -113,6 +119,13 @@ VIEWS = {
         overlays=(kept.STUDIES,),
     ),
 }
+GROUPS = {
+    "Solve": SINGLE,
+    "Penalty": ("path", "region"),
+    "Success": ("measurements", "separation"),
+    "Theory": ("noise", "limit"),
+}
+VIEWS |= {key: replace(VIEWS[key], group=group) for group, keys in GROUPS.items() for key in keys}
 
 
 def _experiment(settings: Settings, record: Record) -> tuple[Call, Experiment, dict[str, Any]]:
@@ -130,7 +143,7 @@ def _verdict(result: Experiment, truth: Spikes) -> Verdict:
     if len(truth) != len(result.truth):
         detail += f" Added up, the table is {counted(len(result.truth), 'spike')}, not {len(truth)}."
     if result.certified:
-        return Verdict("good", result.outcome, detail)
+        return Verdict("good", result.outcome, detail, gist=f"{detail.partition('. ')[0].removesuffix('.')}.")
     return Verdict("warning" if result.score.exact else "bad", result.outcome, detail)
 
 
@@ -172,6 +185,13 @@ def _errors(result: Experiment) -> Table:
         ["Duality gap", f"≤ {_short(result.recovery.gap)}"],
     ]
     return Table("Errors", ["Recovery", ""], rows, "The gap bounds how far the solver is from the minimum.")
+
+
+def _joined(margins: Table, errors: Table) -> Table:
+    rows = [[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)]
+    return replace(
+        margins, title="Margins and errors", columns=[*margins.columns, *errors.columns], rows=rows
+    )
 
 
 def _short(value: float | None) -> str:
