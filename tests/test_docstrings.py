@@ -25,7 +25,11 @@ def arguments(function):
 
 
 def is_ours(function):
-    return inspect.isroutine(function) and (getattr(function, "__module__", "") or "").startswith("psdviz")
+    return (
+        callable(function)
+        and inspect.isroutine(function)
+        and (getattr(function, "__module__", "") or "").startswith("psdviz")
+    )
 
 
 def public_objects():

@@ -10,7 +10,7 @@ from psdviz._core.progress import Report
 from psdviz.spikes.fields import FeatureField
 from psdviz.spikes.measure import MAX_SPIKES, height, sign
 from psdviz.spikes.search import bound_height, climb, grid_peaks
-from psdviz.spikes.slide import Problem, State, settle
+from psdviz.spikes.slide import ScaledBlasso, State, settle
 
 MAX_ITERATIONS = 100  # For each λ on the way down.
 # Newton's method crawls if it starts far from the solution at a small λ, so λ comes down in stages.
@@ -31,7 +31,7 @@ class FrankWolfe:
     every peak at once, which suits features that are local.
     """
 
-    problem: Problem
+    problem: ScaledBlasso
     tolerance: float
     report: Report
     candidates: Array | None = None
@@ -56,7 +56,7 @@ class FrankWolfe:
             stages.append(max(stages[-1] / LATER_STAGES, self.problem.lam))
         return stages
 
-    def _stage(self, problem: Problem, state: State, fraction: float, last: bool) -> tuple[State, float]:
+    def _stage(self, problem: ScaledBlasso, state: State, fraction: float, last: bool) -> tuple[State, float]:
         level = 1 + (self.tolerance / 4 if last else STAGE_TOLERANCE)
         additions, idle = state.u[:0], 0
 
@@ -88,7 +88,7 @@ class FrankWolfe:
         return state, np.inf
 
     def _advance(
-        self, problem: Problem, state: State, additions: Array, tolerance: float, report: Report
+        self, problem: ScaledBlasso, state: State, additions: Array, tolerance: float, report: Report
     ) -> State:
         signs = sign(problem.op.values(additions).conj() @ state.residual, problem.kind)
         state = problem.best_sizes(np.concatenate([state.u, additions]), np.concatenate([state.signs, signs]))

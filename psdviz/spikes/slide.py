@@ -33,7 +33,7 @@ class State:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class ScaledBlasso:
     """½‖Φμ − y‖² + λ|μ|, scaled so that ‖y‖ is 1 or 0. y is complex unless everything is real."""
 
     op: Operator
@@ -78,7 +78,7 @@ def as_real(values: Array) -> Array:
     return np.ascontiguousarray(values).view(float)
 
 
-def settle(problem: Problem, state: State, tolerance: float, report: Report = silent) -> State:
+def settle(problem: ScaledBlasso, state: State, tolerance: float, report: Report = silent) -> State:
     """Slide, then merge close spikes of one sign for as long as the objective does not rise."""
     state = slide(problem, state, tolerance, report)
     while (merged := _merge_closest(problem, state)) is not None:
@@ -89,7 +89,7 @@ def settle(problem: Problem, state: State, tolerance: float, report: Report = si
     return state
 
 
-def slide(problem: Problem, state: State, tolerance: float, report: Report = silent) -> State:
+def slide(problem: ScaledBlasso, state: State, tolerance: float, report: Report = silent) -> State:
     """Damped Newton steps, until η meets its conditions at every spike to within `tolerance`."""
     radius, least_error, idle = MAX_MOVE, np.inf, 0
     for _ in range(MAX_NEWTON_STEPS):
@@ -115,7 +115,7 @@ def slide(problem: Problem, state: State, tolerance: float, report: Report = sil
     return state
 
 
-def _derivatives(problem: Problem, state: State) -> tuple[Array, Array, Array]:
+def _derivatives(problem: ScaledBlasso, state: State) -> tuple[Array, Array, Array]:
     """The gradient (s, k), the exact Hessian (sk, sk) and its scale (sk,), in size, position and phase."""
     (count, dim), phased = state.u.shape, problem.kind == "complex"
     (values, first), eta = problem.op.tangents(state.u, state.residual)
@@ -164,7 +164,7 @@ def _damped_steps(gradient: Array, hessian: Array, scale: Array, free: Array) ->
     return (-inverse * (along @ axes.T)).reshape(-1, *gradient.shape)
 
 
-def _first_descent(problem: Problem, state: State, steps: Array, radius: float) -> tuple[State, float]:
+def _first_descent(problem: ScaledBlasso, state: State, steps: Array, radius: float) -> tuple[State, float]:
     """The least damped step within the trust `radius` that does not raise the objective, and a new radius."""
     dim = problem.op.dim
     moves = np.abs(steps[:, :, 1:])
@@ -185,7 +185,7 @@ def _first_descent(problem: Problem, state: State, steps: Array, radius: float) 
     return state, radius
 
 
-def _merge_closest(problem: Problem, state: State) -> State | None:
+def _merge_closest(problem: ScaledBlasso, state: State) -> State | None:
     if len(state.u) < 2:
         return None
     distances = problem.op.distances(state.u, state.u) + np.abs(state.signs[:, None] - state.signs)

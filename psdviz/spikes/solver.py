@@ -20,7 +20,7 @@ from psdviz.spikes.frank_wolfe import FrankWolfe
 from psdviz.spikes.measure import KINDS, MAX_SPIKES, Spikes, finite_vector, sign
 from psdviz.spikes.operators.base import Operator, require_operator
 from psdviz.spikes.search import climb, grid_peaks, require_budget
-from psdviz.spikes.slide import Problem, State, settle
+from psdviz.spikes.slide import ScaledBlasso, State, settle
 
 GAP_TOLERANCE = 1e-6
 LEAST_LAMBDA = 1e-13  # As a share of ‖y‖. Below it, η = Φ*(y − Φμ)/λ is all rounding error.
@@ -339,11 +339,11 @@ def without_penalty(result: Recovery, start: Spikes) -> Iterate:
     return Iterate(op, result.y, 0.0, result.kind, _spikes(op, state, scale))
 
 
-def _posed(op: Operator, y: Array, lam: float, kind: str, start: Spikes) -> tuple[Problem, State]:
+def _posed(op: Operator, y: Array, lam: float, kind: str, start: Spikes) -> tuple[ScaledBlasso, State]:
     u = op.locate("start", start)
     count("The number of spikes in start", len(u), least=0, most=MAX_SPIKES)
     signs = sign(start.amplitudes, kind)
-    problem = Problem(op, y.astype(np.result_type(y, signs, op.values(u[:0]))), lam, kind)
+    problem = ScaledBlasso(op, y.astype(np.result_type(y, signs, op.values(u[:0]))), lam, kind)
     return problem, problem.best_sizes(u, signs)
 
 
@@ -353,7 +353,7 @@ def _spikes(op: Operator, state: State, scale: float) -> Spikes:
     return Spikes(positions[order], scale * (state.sizes * state.signs)[order])
 
 
-def _duality_gap(problem: Problem, state: State, highest: float) -> float:
+def _duality_gap(problem: ScaledBlasso, state: State, highest: float) -> float:
     """(primal − dual)/primal, at the dual point (y − Φμ)/λ shrunk until η is at most 1 everywhere."""
     if not state.objective:
         return 0.0

@@ -107,7 +107,7 @@ class Autocorrelation(Checked):
         """A frequency below which the spectrum is flat, and the highest at which it is known to be right."""
         frequencies = self._decays.frequencies
         right = self._decays.spectrum_errors(self._twin, frequencies) <= self._spectrum_tol
-        return float(frequencies[0]), float(frequencies[max(np.append(right, False).argmin() - 1, 1)])
+        return float(frequencies[0]), float(frequencies[max(int(np.append(right, False).argmin()) - 1, 1)])
 
     def at(self, lags: ArrayLike) -> Array:
         """The autocovariance.
@@ -180,7 +180,7 @@ def autocorrelation(
     recorded = StateFunction(AXES[checks.axes(axis, sde.dim)[0]] if f is None else f, sde, "f")
     if recorded.depends_on_time:
         raise InputError("f must not depend on t, or the record would not be stationary.", "f")
-    levels, cut_offs = itertools.count(), []
+    levels, cut_offs = itertools.count(), list[float]()
 
     def compute(generator: Generator) -> _Decays:
         report(0.6, "Following the fluctuations")

@@ -72,7 +72,7 @@ class Spectrum:
         is_symmetric = np.allclose(small, small.T, rtol=0, atol=1e-9)
         values, mixes = np.linalg.eigh((small + small.T) / 2) if is_symmetric else np.linalg.eig(small)
         rest = images - small.T @ basis
-        residuals = np.sqrt(np.abs(np.vecdot(mixes, rest @ rest.T @ mixes, axis=0))) / np.abs(values)
+        residuals = np.sqrt(np.abs(np.vecdot(mixes.T, (rest @ rest.T @ mixes).T))) / np.abs(values)
         # Rounding leaves the very fastest with any sign.
         values = np.where(np.abs(values) < EXHAUSTED, EXHAUSTED, values)
         return Ritz(

@@ -99,7 +99,7 @@ def read_at(
 ) -> Array:
     """The values at increasing times: from 0, or `backward` from `t_end`. It goes no further than it must."""
     marks = t_end - times[::-1] if backward else times
-    found = []
+    found: list[Array] = []
     for moment in transition(
         generator, values, t_end, marks[0] / 4, steps, backward=backward, marks=marks, **options
     ):

@@ -11,7 +11,7 @@ from psdviz._core.checks import Array
 from psdviz.psd.cone import SolverReport
 from psdviz.psd.lattice import LatticeModel
 from psdviz.sde.equation.problem import Problem
-from psdviz.sde.methods.layout import Axis
+from psdviz.sde.methods.layout import AxisLayout
 from psdviz.sde.methods.target import Target
 from psdviz.sde.pilot import Pilot
 from psdviz.sde.results.window import Window
@@ -54,7 +54,7 @@ class Candidate:
 
     method: DirectMethod
     target: Target
-    time: Axis
+    time: AxisLayout
     times: Array
     pilot: Pilot
 

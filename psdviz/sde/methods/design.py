@@ -12,7 +12,7 @@ from psdviz.sde.equation.problem import Problem
 from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.methods import frames, sizes
 from psdviz.sde.methods.base import Candidate, DirectMethod, Method
-from psdviz.sde.methods.layout import SPACE_GAMMA, Axis, Layout
+from psdviz.sde.methods.layout import SPACE_GAMMA, AxisLayout, Layout
 from psdviz.sde.methods.options import Options, fits_solver
 from psdviz.sde.methods.target import TailGoal, Target
 from psdviz.sde.methods.timeline import Timeline
@@ -168,10 +168,10 @@ class Designer:
         options.require_affordable(counts, time_count)
         etas = [None] * self.dim if options.eta is None else options.eta
         space = tuple(
-            Axis.in_space(ends, count, eta, method.points_per_centre)
+            AxisLayout.in_space(ends, count, eta, method.points_per_centre)
             for ends, count, eta in zip(box, counts, etas, strict=True)
         )
-        time = Axis.in_time(span, time_count, options.time_eta)
+        time = AxisLayout.in_time(span, time_count, options.time_eta)
         layout, times = (
             Layout(frame, space, time),
             self._times(span[0], span[1], max(2 * time_count + 1, CHECK_TIMES)),

@@ -19,7 +19,7 @@ SPACE_GAMMA = 0.4
 
 
 @dataclass(frozen=True)
-class Axis:
+class AxisLayout:
     """Evenly spaced centres from `low` to `high`."""
 
     low: float
@@ -27,12 +27,12 @@ class Axis:
     basis: Basis
 
     @classmethod
-    def in_space(cls, ends: Array, count: int, eta: float | None, points_per_centre: int) -> "Axis":
+    def in_space(cls, ends: Array, count: int, eta: float | None, points_per_centre: int) -> "AxisLayout":
         gamma = SPACE_GAMMA if eta is None else _gamma(ends, count, eta)
         return cls(ends[0], ends[1], basis.whole_line(count, gamma, points_per_centre))
 
     @classmethod
-    def in_time(cls, ends: Array, count: int, eta: float | None) -> "Axis":
+    def in_time(cls, ends: Array, count: int, eta: float | None) -> "AxisLayout":
         # A few nearly flat kernels act like polynomials. Many must be narrower, or they lose their rank.
         usual = 0.03 if count <= 6 else min(0.0012 * count**2, SPACE_GAMMA)
         return cls(
@@ -66,8 +66,8 @@ class Layout:
     """`space` is in the frame's u. A stationary law has no axis of `time`."""
 
     frame: Frame
-    space: tuple[Axis, ...]
-    time: Axis | None = None
+    space: tuple[AxisLayout, ...]
+    time: AxisLayout | None = None
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -79,7 +79,7 @@ class Layout:
         return np.array([axis.ends for axis in self.space])
 
     @property
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[AxisLayout, ...]:
         return (*self.space, self.time) if self.time else self.space
 
     @cached_property

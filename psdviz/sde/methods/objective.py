@@ -19,7 +19,7 @@ from psdviz.sde.meshes.densities import cell_volume
 from psdviz.sde.meshes.operator import rates_of_change
 from psdviz.sde.meshes.operator.jumps import ON_MOVING_LINES
 from psdviz.sde.meshes.stencil import stencil
-from psdviz.sde.methods.layout import Axis, Layout
+from psdviz.sde.methods.layout import AxisLayout, Layout
 
 # w₀ · length. A residual of 1/length over the window does as much harm as a unit error at its start.
 START_WEIGHT = 10.0
@@ -32,7 +32,7 @@ TAKES = (Diffusion, *ON_MOVING_LINES)
 
 
 def cone_problem(
-    sde: SDE, layout: Layout, time: Axis, start: Array, weight: Array | None = None
+    sde: SDE, layout: Layout, time: AxisLayout, start: Array, weight: Array | None = None
 ) -> ConeProblem:
     """`start` is q₀ on the layout's mesh, and `weight` that of both norms there.
 

@@ -11,7 +11,7 @@ from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.meshes.profile import ANY_TIME, Profile
 from psdviz.sde.methods import frames, projection, sizes
 from psdviz.sde.methods.design import SPACE_SHARE
-from psdviz.sde.methods.layout import Axis, Layout
+from psdviz.sde.methods.layout import AxisLayout, Layout
 from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.target import TailGoal, Target
 from psdviz.sde.results.accuracy import Accuracy
@@ -38,7 +38,8 @@ def projected(
     def target_in(frame: Frame, counts: tuple[int, ...]) -> Target:
         box = frames.covering(frame, spans[..., 2:], ANY_TIME)
         axes = [
-            Axis.in_space(*pair, None, Projection.points_per_centre) for pair in zip(box, counts, strict=True)
+            AxisLayout.in_space(*pair, None, Projection.points_per_centre)
+            for pair in zip(box, counts, strict=True)
         ]
         layout = Layout(frame, tuple(axes))
         return Target(layout, profile.on(layout.mesh), tails)

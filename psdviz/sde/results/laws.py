@@ -9,7 +9,7 @@ from psdviz._core.checks import Array
 from psdviz.sde.results.law import Law
 
 
-class Terms(Protocol):
+class Balances(Protocol):
     """Those of the Fokker–Planck equation at one time, for points (n, d)."""
 
     def residual(self, x: Array) -> Array: ...
@@ -60,7 +60,7 @@ class Laws(ABC):
     def mass(self, t: float) -> float: ...
 
     @abstractmethod
-    def terms(self, t: float) -> Terms: ...
+    def terms(self, t: float) -> Balances: ...
 
     @abstractmethod
     def usual_times(self, t_end: float) -> Array: ...

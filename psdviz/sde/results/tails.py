@@ -58,7 +58,7 @@ class PowerTail:
         return (x - self.centre) / (self.places[0] - self.centre) > 1
 
     def beyond(self, x: Array) -> Array:
-        return np.exp(np.interp(np.log(np.abs(x - self.centre)), *self._logs, right=-np.inf))
+        return np.exp(np.interp(np.log(np.abs(x - self.centre)), self._logs[0], self._logs[1], right=-np.inf))
 
     def density(self, x: Array) -> Array:
         powers = -np.gradient(*self._logs[::-1])

@@ -1,5 +1,7 @@
 """The stationary law on a line or a circle, from the generator."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from psdviz._core.checks import Array
@@ -81,7 +83,7 @@ def round_a_circle(sde: SDE, tol: float) -> tuple[float, float]:
     """A diffusion's mean velocity in the stationary state, and its relative error."""
     (space,) = closed_spaces(sde)
     covering = stationary_covering(sde, space, 1)
-    rates = covering.results(
+    rates: Iterator[float] = covering.results(
         BirthDeath.turning_rate, lambda fine, coarse: fine * np.cbrt(fine / coarse) if coarse else fine
     )
     best = refine_along(rates, lambda fine, coarse: abs(fine - coarse) / (abs(fine) or 1.0), tol / 2)

@@ -14,9 +14,9 @@ from psdviz.psd.trains import Train
 from psdviz.sde.budget import TRAIN_BUDGET
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.trains.cells import Cells
+from psdviz.sde.trains.cells import EvenCells
 from psdviz.sde.trains.density import Density
-from psdviz.sde.trains.integration import Leg, Run
+from psdviz.sde.trains.integration import Leg, TrainRun
 from psdviz.sde.trains.scope import require_covered
 from psdviz.sde.trains.stepping import Equation, Rounding
 
@@ -28,7 +28,7 @@ Get = Callable[[str], Array]
 MOST_RANK = 20 * TRAIN_BUDGET.rank
 
 
-def run_entry(run: Run, put: Put) -> Entry:
+def run_entry(run: TrainRun, put: Put) -> Entry:
     def density(one: Density) -> Entry:
         return {"cells": [astuple(cells) for cells in one.cells], **_train_entry(one.train, put)}
 
@@ -39,10 +39,10 @@ def run_entry(run: Run, put: Put) -> Entry:
     return {"typical": put(run.equation.typical), "steps": steps, "final": density(run.final)}
 
 
-def read_run(entry: Entry, sde: SDE, get: Get) -> Run:
+def read_run(entry: Entry, sde: SDE, get: Get) -> TrainRun:
     def density(one: Entry) -> Density:
         cells = tuple(
-            Cells(checks.number("low", low), checks.positive("step", step), count)
+            EvenCells(checks.number("low", low), checks.positive("step", step), count)
             for low, step, count in one["cells"]
         )
         train = _read_train(one, get)
@@ -68,7 +68,7 @@ def read_run(entry: Entry, sde: SDE, get: Get) -> Run:
     ):
         raise ValueError("its steps do not join up")
     typical = checks.points("typical", get(entry["typical"]), sde.dim)
-    return Run(Equation(sde, typical, legs[-1].end), legs, density(entry["final"]))
+    return TrainRun(Equation(sde, typical, legs[-1].end), legs, density(entry["final"]))
 
 
 def model_entry(model: TrainModel, put: Put) -> Entry:

@@ -16,7 +16,7 @@ from psdviz.psd import PSDModel
 from psdviz.psd.fractional import MAX_DRAWS
 from psdviz.sde import references
 from psdviz.sde.equation.sde import SDE, require_equation
-from psdviz.sde.methods.layout import Axis, Layout
+from psdviz.sde.methods.layout import AxisLayout, Layout
 from psdviz.sde.methods.objective import cone_problem
 from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.residual import ResidualFit
@@ -203,8 +203,8 @@ def _with_and_without_cone(
     solution = fit(sde, t_end, 1e-3, options, report, verify=False)
     law, (window,) = solution.at(t), solution.windows
     spans, etas = window.centres[[0, -1]].T, window.model.eta
-    space = Axis.in_space(spans[0], window.shape[0], etas[0], ResidualFit.points_per_centre)
-    clock = Axis.in_time(spans[1], window.shape[1], etas[1])
+    space = AxisLayout.in_space(spans[0], window.shape[0], etas[0], ResidualFit.points_per_centre)
+    clock = AxisLayout.in_time(spans[1], window.shape[1], etas[1])
     layout, x = Layout(window.frame, (space,), clock), np.linspace(space.points[0], space.points[-1], 400)
     start = np.sum(
         [weight * layout.mesh.density_of(part, 0.0) for weight, part in sde.initial.parts()], axis=0

@@ -15,7 +15,7 @@ from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.sde.equation.problem import checked_tol
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.studies.common import sweep
-from psdviz.sde.studies.quantities import QUANTITIES, Expectation, Quantity
+from psdviz.sde.studies.quantities import QUANTITIES, MeanOfFunction, Quantity
 from psdviz.sde.studies.varying import varied
 
 
@@ -84,7 +84,7 @@ def parameter_sweep(
     t = None if t is None else checks.positive("t", t)
     options = t, checks.axes(axis, sde.dim)[0], checked_tol(tol, sde.dim), _ends(interval), side
     measured = (
-        Expectation(*options, quantity)
+        MeanOfFunction(*options, quantity)
         if callable(quantity)
         else QUANTITIES[checks.choice("quantity", quantity, QUANTITIES)](*options)
     )

@@ -132,7 +132,7 @@ class Spread(Variance):
 
 
 @dataclass(frozen=True)
-class Expectation(OfLaw):
+class MeanOfFunction(OfLaw):
     f: Callable[[Array], Any]
 
     def label(self, sde: SDE) -> str:
@@ -160,7 +160,7 @@ class Probability(OfLaw):
         return found(chance, error, BELOW_ITS_ERROR * (chance < law.accuracy.followed_tail))
 
 
-class Velocity(OfLaw):
+class MeanVelocity(OfLaw):
     def label(self, sde: SDE) -> str:
         return "Mean velocity" + f" of {axis_names(sde.dim)[self.axis]}" * (sde.dim > 1)
 
@@ -181,7 +181,7 @@ class Velocity(OfLaw):
         return found(velocity, abs(velocity) * error, BELOW_ITS_ERROR * (error > self.tol))
 
 
-class Density(OfLaw):
+class PeakCount(OfLaw):
     """Its value is the number of peaks."""
 
     def label(self, sde: SDE) -> str:
@@ -213,7 +213,7 @@ class OfExit(Quantity):
         return row if sound else row | {"doubtful": True, "note": passage.message}
 
 
-class ExitTime(OfExit):
+class MeanExitTime(OfExit):
     def label(self, sde: SDE) -> str:
         return "Mean exit time"
 
@@ -279,13 +279,13 @@ class CorrelationTime(OfDynamics):
 
 
 QUANTITIES: dict[str, type[Quantity]] = {
-    "density": Density,
+    "density": PeakCount,
     "mean": Mean,
     "std": Spread,
     "variance": Variance,
     "probability": Probability,
-    "velocity": Velocity,
-    "exit_time": ExitTime,
+    "velocity": MeanVelocity,
+    "exit_time": MeanExitTime,
     "exit_probability": ExitProbability,
     "gap": Gap,
     "correlation_time": CorrelationTime,

@@ -17,13 +17,13 @@ RESOLVED = 0.65
 
 
 @dataclass(frozen=True)
-class Cells:
+class EvenCells:
     low: float
     step: float
     count: int
 
     @classmethod
-    def covering(cls, low: float, high: float, step: float) -> "Cells":
+    def covering(cls, low: float, high: float, step: float) -> "EvenCells":
         """With this step, unless that takes too few cells or too many."""
         wanted = int(np.ceil((high - low) / step - 1e-6)) + 1
         count = int(np.clip(wanted, FEWEST, TRAIN_BUDGET.cells))
@@ -50,7 +50,7 @@ class Cells:
             / self.step
         )
 
-    def transfer(self, target: "Cells") -> Array:
+    def transfer(self, target: "EvenCells") -> Array:
         """From masses here to masses there."""
         return self.interpolation(target.x) * target.step
 

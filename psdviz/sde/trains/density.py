@@ -9,7 +9,7 @@ from psdviz._core.checks import Array
 from psdviz.psd import trains
 from psdviz.psd.expansion import in_chunks
 from psdviz.psd.trains import Train
-from psdviz.sde.trains.cells import Cells
+from psdviz.sde.trains.cells import EvenCells
 
 # Rounding measures errors relative to the marginals, to this power. The plain norm sees only the peak of a
 # law in many dimensions, and not the shell that holds its mass; at 1/2 far corners would count the most.
@@ -20,7 +20,7 @@ FLOOR = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    cells: tuple[Cells, ...]
+    cells: tuple[EvenCells, ...]
     train: Train
 
     @cached_property
@@ -35,7 +35,7 @@ class Density:
     def normalised(self) -> "Density":
         return Density(self.cells, trains.scaled(self.train, 1 / self.marginals[0].sum()))
 
-    def on(self, cells: tuple[Cells, ...]) -> "Density":
+    def on(self, cells: tuple[EvenCells, ...]) -> "Density":
         if cells == self.cells:
             return self
         matrices = [own.transfer(new) for own, new in zip(self.cells, cells, strict=True)]

@@ -18,7 +18,7 @@ from psdviz.sde.results.accuracy import joint_verdict
 from psdviz.sde.results.law import Law
 from psdviz.sde.trains import cross
 from psdviz.sde.trains.annealing import Survey, survey
-from psdviz.sde.trains.cells import RESOLVED, Cells
+from psdviz.sde.trains.cells import RESOLVED, EvenCells
 from psdviz.sde.trains.law import TrainLaw
 from psdviz.sde.trains.laws import TrainErrors
 from psdviz.sde.trains.potential import Potential
@@ -58,7 +58,7 @@ def gibbs_train(sde: SDE, tol: float, report: Report) -> tuple[TrainLaw, str]:
     potential.require_one_potential(found.walkers)
     accuracy = tol / np.sqrt(sde.dim)
     steps = np.sqrt(2) * found.widths * RESOLVED * np.pi / special.erfcinv(accuracy**2)
-    cells = tuple(map(Cells.covering, *found.boxes.T, steps))
+    cells = tuple(map(EvenCells.covering, *found.boxes.T, steps))
     for attempt in range(MOST_ROUNDS):
         report(1 - 0.7 ** (attempt + 1), "Fitting the stationary density")
         exponent = trains.scaled(potential.on_cells([one.x for one in cells]), 0.5)
@@ -78,14 +78,14 @@ def gibbs_train(sde: SDE, tol: float, report: Report) -> tuple[TrainLaw, str]:
     return TrainLaw.judged(law.model, law._frame, errors.combined, errors.cdf, tol), message
 
 
-def _recut(cells: tuple[Cells, ...], root: Train, accuracy: float) -> tuple[Cells, ...]:
+def _recut(cells: tuple[EvenCells, ...], root: Train, accuracy: float) -> tuple[EvenCells, ...]:
     recut = []
     for one, squares in zip(cells, trains.reduced_squares(root), strict=True):
         step, tail = min(one.needed_step(squares, accuracy), 0.9 * one.step), accuracy / 100
         crowded = squares.diagonal()[[0, -1]] > tail
         margins = np.where(crowded, 0.3 * (one.high - one.low), 2 * one.step)
         low, high = one.reach(squares.diagonal(), tail) + margins * [-1, 1]
-        recut.append(Cells.covering(low, high, max(step, one.step / 2)))
+        recut.append(EvenCells.covering(low, high, max(step, one.step / 2)))
     return tuple(recut)
 
 

@@ -11,9 +11,9 @@ from psdviz.sde import budget
 from psdviz.sde.budget import TRAIN_BUDGET
 from psdviz.sde.control import StepController
 from psdviz.sde.refinement import OverBudget
-from psdviz.sde.trains.cells import Cells
+from psdviz.sde.trains.cells import EvenCells
 from psdviz.sde.trains.density import Density
-from psdviz.sde.trains.stepping import MOST_TERMS, Equation, Rounding, Step, TooLong
+from psdviz.sde.trains.stepping import MOST_TERMS, Equation, Rounding, TooLong, TrainStep
 
 CONTROLLER = StepController(order=3, safety=0.85, least_factor=0.3, greatest_factor=2.5)
 # The tail whose motion says where the edges will go, and how much faster they may be.
@@ -81,7 +81,7 @@ class Leg:
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainRun:
     equation: Equation
     legs: tuple[Leg, ...]
     final: Density
@@ -114,7 +114,7 @@ def integrate(
     aims: Aims,
     allowance: float,
     tick: Callable[[float, float], None],
-) -> Run:
+) -> TrainRun:
     """From the first of the `stops` to the last, ending a step on each. `tick(t, work)` hears of all work.
 
     Where the work would pass its `allowance`, the ranks are held down.
@@ -160,7 +160,7 @@ def integrate(
                 most = int(np.clip(wanted, max(LEAST_RANK, 0.8 * rank), TRAIN_BUDGET.rank))
             span *= factor
     lacks_cells = any(cells.count == TRAIN_BUDGET.cells for leg in legs for cells in leg.density.cells)
-    return Run(equation, tuple(legs), density, unresolved, lacks_cells)
+    return TrainRun(equation, tuple(legs), density, unresolved, lacks_cells)
 
 
 def _attempt(
@@ -172,7 +172,7 @@ def _attempt(
     rounding: Rounding,
     aims: Aims,
     spend: Callable[[float], None],
-) -> tuple[Density, Step | None, float]:
+) -> tuple[Density, TrainStep | None, float]:
     """The density on its new cells, the step if it is good, and the factor on the next one's length."""
     boxes = np.array(
         [
@@ -216,11 +216,11 @@ def _attempt(
     return moved, None, 0.5
 
 
-def _recut(cells: Cells, box: Array, step: float) -> Cells:
+def _recut(cells: EvenCells, box: Array, step: float) -> EvenCells:
     """Cells that keep their places keep the density exact."""
     if not 0.97 < step / cells.step < 1.15:
-        return Cells.covering(box[0], box[1], step)
-    return Cells.covering(
+        return EvenCells.covering(box[0], box[1], step)
+    return EvenCells.covering(
         cells.low + cells.step * np.round((box[0] - cells.low) / cells.step), box[1], cells.step
     )
 

@@ -11,7 +11,7 @@ from psdviz._core.text import counted
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.results.accuracy import PER_TOL, joint_verdict
 from psdviz.sde.results.laws import Diagnostics, Laws
-from psdviz.sde.trains.integration import Leg, Run
+from psdviz.sde.trains.integration import Leg, TrainRun
 from psdviz.sde.trains.law import TrainLaw
 from psdviz.sde.trains.root import Root, root_of
 
@@ -40,7 +40,7 @@ class TrainErrors:
 class TrainLaws(Laws):
     """Their `error_estimate` is the greater of the CDF error and a twentieth of the joint error."""
 
-    run: Run
+    run: TrainRun
     # Those of the steps and ranks alone; and with the worst square root that was measured.
     step_errors: TrainErrors
     errors: TrainErrors
@@ -99,7 +99,7 @@ class TrainLaws(Laws):
 
 @one_blas_thread
 def _law_at(
-    run: Run, steps: TrainErrors, worst: TrainErrors, goal: float, tol: float, t: float
+    run: TrainRun, steps: TrainErrors, worst: TrainErrors, goal: float, tol: float, t: float
 ) -> tuple[TrainLaw, TrainErrors]:
     root = root_of(run.at(t), goal)
     own = steps.with_root(root)
@@ -110,7 +110,7 @@ def _law_at(
 class _Balance:
     """The terms of the equation, by differences."""
 
-    def __init__(self, run: Run, law: TrainLaw, t: float) -> None:
+    def __init__(self, run: TrainRun, law: TrainLaw, t: float) -> None:
         self.run, self.law, self.t = run, law, t
         self.steps = np.diag(SPACE_DIFFERENCE * law._frame.scales(0.0))
 

@@ -11,7 +11,7 @@ from psdviz.sde.equation.ends import Closed
 from psdviz.sde.meshes.operator.bands import AxisRule, dense
 from psdviz.sde.meshes.operator.tensor import FIRST_RADIUS
 from psdviz.sde.meshes.stencil import stencil
-from psdviz.sde.trains.cells import Cells
+from psdviz.sde.trains.cells import EvenCells
 from psdviz.sde.trains.density import Density
 from psdviz.sde.trains.products import Products
 
@@ -60,7 +60,7 @@ def motions(products: Products, diffusion: Array, density: Density, t: float) ->
     return found
 
 
-def slope(cells: Cells) -> Array:
+def slope(cells: EvenCells) -> Array:
     """The derivative. It is antisymmetric up to the ends, so that transport never makes a ripple grow."""
     weights = np.diff(STENCIL.average, append=0)[STENCIL.reach :]
     column = np.append(0, np.pad(weights, (0, cells.count)))[: cells.count] / cells.step

@@ -14,7 +14,7 @@ from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.methods.layout import SPACE_GAMMA
 from psdviz.sde.results.law import Law
 from psdviz.sde.trains import cross
-from psdviz.sde.trains.cells import Cells
+from psdviz.sde.trains.cells import EvenCells
 from psdviz.sde.trains.density import Density
 
 FIRST_POINTS, MOST_ROUNDS = 60, 12
@@ -75,7 +75,7 @@ def square_root(density: Density, tolerance: float) -> Train:
     return _matched(found, density.marginals, tolerance / 200)
 
 
-def as_model(cells: tuple[Cells, ...], root: Train) -> tuple[TrainModel, Frame]:
+def as_model(cells: tuple[EvenCells, ...], root: Train) -> tuple[TrainModel, Frame]:
     """The model's coordinates count cells."""
     cores = trains.mapped(root, [one.to_kernels for one in cells])
     model = TrainModel(

@@ -17,7 +17,7 @@ from psdviz.sde.refinement import OverBudget, Refined, refine
 from psdviz.sde.results.accuracy import PER_TOL
 from psdviz.sde.results.solution import Solution
 from psdviz.sde.trains import path_check
-from psdviz.sde.trains.integration import Aims, RankExplosion, Run, integrate
+from psdviz.sde.trains.integration import Aims, RankExplosion, TrainRun, integrate
 from psdviz.sde.trains.laws import TrainErrors, TrainLaws
 from psdviz.sde.trains.products import Products
 from psdviz.sde.trains.root import Root, joint_distance, root_of
@@ -54,7 +54,7 @@ PATHS = "Simulated paths disagree with it, so something has fallen between its s
 class _Judged:
     """A run, and once it has been compared with a coarser one, its laws and their roots by time."""
 
-    run: Run
+    run: TrainRun
     accuracy: float
     laws: TrainLaws | None = None
     roots: dict[float, Root] = field(default_factory=dict)
@@ -116,13 +116,13 @@ class _Runs:
         self.goal = max(tol - self.inherited, LEAST_SHARE * tol) if self.inherited < tol else tol
         self.stops = np.union1d(stops(sde, t_end), self.t_min)
 
-    def preview(self, run: Run) -> Solution:
+    def preview(self, run: TrainRun) -> Solution:
         guess = TrainErrors(COARSEST, min(PER_TOL * COARSEST + run.truncation_error, 2.0))
         goal = PER_TOL * COARSEST / TWIN_RATIO
         laws = TrainLaws(self._from_t_min(run), guess, guess, goal, "It is a coarse first result.")
         return Solution(self.sde, self.t_end, self.tol, laws)
 
-    def first(self, accuracy: float) -> tuple[Run, float]:
+    def first(self, accuracy: float) -> tuple[TrainRun, float]:
         """At this accuracy, or at the coarsest if that takes too long."""
         try:
             return self.run(
@@ -142,14 +142,14 @@ class _Runs:
                 "t_end, add noise, or use simulate."
             ) from None
 
-    def twin_of(self, accuracy: float) -> Run | None:
+    def twin_of(self, accuracy: float) -> TrainRun | None:
         """A coarser run, for one that cannot be refined."""
         try:
             return self.run(3 * accuracy, FIRST_WORK * TRAIN_BUDGET.work / 3)
         except OverBudget:
             return None
 
-    def run(self, accuracy: float, allowance: float) -> Run:
+    def run(self, accuracy: float, allowance: float) -> TrainRun:
         diffusion = self.sde.noise_terms.diffusion_at(np.zeros(self.sde.dim), 0.0)
         aims, base = Aims(accuracy, not diffusion.diagonal().all()), self.progress
         start, density = first_state(self.sde, min(self.t_min, self.stops[1]), aims)
@@ -170,7 +170,7 @@ class _Runs:
         times = np.append(start, self.stops[self.stops > start])
         return integrate(Equation(self.sde, typical, self.t_end), density, times, aims, allowance, tick)
 
-    def judge(self, judged: _Judged, coarse: Run | None, share: float) -> float:
+    def judge(self, judged: _Judged, coarse: TrainRun | None, share: float) -> float:
         """Its own error.
 
         This `share` of their difference is taken as the finer one's, and both may have some.
@@ -217,5 +217,5 @@ class _Runs:
             laws = replace(laws, step_errors=errors, errors=errors, remedy=remedy)
         return replace(laws, checked_paths=0 if gap is None else path_check.PATHS)
 
-    def _from_t_min(self, run: Run) -> Run:
+    def _from_t_min(self, run: TrainRun) -> TrainRun:
         return replace(run, legs=tuple(leg for leg in run.legs if leg.start >= self.t_min))

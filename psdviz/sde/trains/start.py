@@ -13,7 +13,7 @@ from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
 from psdviz.sde.grid.start import NARROWEST
 from psdviz.sde.trains import cross
-from psdviz.sde.trains.cells import RESOLVED, Cells
+from psdviz.sde.trains.cells import RESOLVED, EvenCells
 from psdviz.sde.trains.density import Density
 from psdviz.sde.trains.integration import Aims
 from psdviz.sde.trains.law import TrainLaw
@@ -39,9 +39,9 @@ def first_state(sde: SDE, latest: float, aims: Aims) -> tuple[float, Density]:
 
 def _squared(law: TrainLaw, rounding: float) -> Density:
     model, scales = law.model, law._frame.scales(0.0)
-    cells = tuple(map(Cells, law.from_model(np.zeros(law.dim)), scales, map(len, model.axes)))
+    cells = tuple(map(EvenCells, law.from_model(np.zeros(law.dim)), scales, map(len, model.axes)))
     # A square is narrower than its root, so it gets finer cells.
-    finer = tuple(Cells.covering(one.low, one.high, one.step / 1.3) for one in cells)
+    finer = tuple(EvenCells.covering(one.low, one.high, one.step / 1.3) for one in cells)
     rows = [
         kernel((new.x - one.low) / one.step, *pair)
         for one, new, *pair in zip(cells, finer, model.axes, model.etas, strict=True)
@@ -79,12 +79,12 @@ def _mixed(parts: list[tuple[float, Normal]], tail: float, roughness: float, rou
     )
     steps = narrowest * RESOLVED * np.pi / special.erfcinv(roughness**2)
     reach = -special.ndtri(tail) * stds + 2 * steps
-    cells = tuple(map(Cells.covering, (means - reach).min(axis=0), (means + reach).max(axis=0), steps))
+    cells = tuple(map(EvenCells.covering, (means - reach).min(axis=0), (means + reach).max(axis=0), steps))
     each = [trains.scaled(_gaussian(law, cells, rounding), weight) for weight, law in parts]
     return Density(cells, trains.summed(each))
 
 
-def nearest_cells(cells: tuple[Cells, ...], x: Array) -> Array:
+def nearest_cells(cells: tuple[EvenCells, ...], x: Array) -> Array:
     places = [
         np.rint((column - one.low) / one.step).clip(0, one.count - 1)
         for one, column in zip(cells, x.T, strict=True)
@@ -92,7 +92,7 @@ def nearest_cells(cells: tuple[Cells, ...], x: Array) -> Array:
     return np.column_stack(places).astype(int)
 
 
-def _gaussian(law: Normal, cells: tuple[Cells, ...], rounding: float) -> Train:
+def _gaussian(law: Normal, cells: tuple[EvenCells, ...], rounding: float) -> Train:
     scores = [(one.x - mean) / std for one, mean, std in zip(cells, law.mean, law.std, strict=True)]
     precision = np.linalg.inv(_correlation(law.cov))
     first, second = np.nonzero(np.triu(np.abs(precision) > 1e-10))

@@ -50,7 +50,7 @@ class Rounding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
+class TrainStep:
     density: Density
     error: float
     # About the share of the norm that the limit on the rank has cost, and the terms that the series took.
@@ -68,7 +68,7 @@ class Equation:
         self.diffusion = sde.noise_terms.diffusion_at(typical[0], 0.0)
         self.coupling = coupling.Coupling(self.products, self.diffusion, typical, t_end)
 
-    def step(self, density: Density, t: float, span: float, rounding: Rounding, spend: Spend) -> Step:
+    def step(self, density: Density, t: float, span: float, rounding: Rounding, spend: Spend) -> TrainStep:
         split = _Splitting(self, density, t, span, rounding, spend)
         start = split.scaled(density.train)
         count = split.count
@@ -114,9 +114,9 @@ class _Splitting:
         joint = trains.norm(trains.summed([best, trains.scaled(whole, -1)])) / trains.norm(best)
         return best, max(self._density(best).cdf_distance(self._density(whole)), joint / PER_TOL) / 4
 
-    def result(self, train: Train, error: float) -> Step:
+    def result(self, train: Train, error: float) -> TrainStep:
         # Each substep loses the same directions, so those losses add up.
-        return Step(
+        return TrainStep(
             self._density(train).normalised(),
             error,
             self.cut_off * np.sqrt(self.count),

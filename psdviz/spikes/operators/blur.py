@@ -10,7 +10,7 @@ from psdviz._core.checks import Array, InputError, Seed, box, count, finite_arra
 from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Operator, in_blocks, shifted
 from psdviz.spikes.operators.jets import Jet, assemble_jet
 from psdviz.spikes.operators.kernels import GaussianKernel
-from psdviz.spikes.operators.profiles import Analytic, Measured, Profile
+from psdviz.spikes.operators.profiles import Analytic, Measured, SpreadFunction
 
 BORDER = 3.0  # Widths by which an even grid of samples reaches past the domain, to see a spike at its edge.
 NODE_STEP = 0.5  # In the chart, between the nodes at which η's third derivative is bounded.
@@ -93,7 +93,7 @@ class Blur(Operator):
         if named and shape == "gaussian" and not binned:
             self.limit = GaussianKernel()
 
-    def _arrange(self, profile: Profile, domain: Array, samples: list[Array], steps: Array) -> None:
+    def _arrange(self, profile: SpreadFunction, domain: Array, samples: list[Array], steps: Array) -> None:
         self.profile, self.samples, self.steps = profile, samples, steps
         self.scale = np.sqrt(np.diag(profile.metric))
         super().__init__(domain, shear=np.linalg.cholesky(profile.metric / np.outer(self.scale, self.scale)))

@@ -22,7 +22,7 @@ OFF_CENTRE = 2.0  # A response that peaks more than this many widths from its mi
 HALF_MAXIMUM = 2.355  # A Gaussian's full width at half its maximum, in standard deviations.
 
 
-class Profile(ABC):
+class SpreadFunction(ABC):
     """h(x) = Σᵣ Πᵢ fᵣᵢ(xᵢ). `widths` has its scale on each axis, and `reach` where it is negligible."""
 
     widths: Array
@@ -91,7 +91,7 @@ SHAPES: dict[str, tuple[Callable[[Array, range], Array], float]] = {
 }
 
 
-class Analytic(Profile):
+class Analytic(SpreadFunction):
     """One of `SHAPES` along each axis. With `pixel`, it is averaged over a pixel of that size."""
 
     def __init__(self, shape: str, widths: Array, pixel: Array | None = None) -> None:
@@ -119,7 +119,7 @@ class Analytic(Profile):
         return np.linspace(-reach, reach, int(2 * FINE * reach / width) + 1)
 
 
-class Measured(Profile):
+class Measured(SpreadFunction):
     """A response that was sampled at these `steps`, as a signal or as an image, and is 0 beyond its ends."""
 
     PADDING = 12  # Zeros at each end, over which the spline's ringing dies out.

@@ -11,7 +11,7 @@ from psdviz.spikes.operators.base import BLOCK, MAX_MEASUREMENTS, Operator, shif
 from psdviz.spikes.operators.blur import BORDER, checked_samples, mean_steps
 from psdviz.spikes.operators.half_plane import GaussianWidths, HalfPlaneOperator, LorentzianWidths, Orders
 from psdviz.spikes.operators.jets import Jet, assemble_jet
-from psdviz.spikes.operators.profiles import BETWEEN, FINE, TABLE_REACH, Analytic, Profile
+from psdviz.spikes.operators.profiles import BETWEEN, FINE, TABLE_REACH, Analytic, SpreadFunction
 
 KERNELS = {"gaussian": GaussianWidths(), "lorentzian": LorentzianWidths()}
 
@@ -65,7 +65,7 @@ class VariableBlur(HalfPlaneOperator):
             samples = np.linspace(ends[0, 0] - BORDER * ends[1, 1], ends[0, 1] + BORDER * ends[1, 1], number)
         self.arrange(Analytic(shape, np.ones(1)), checked_samples(samples, 1)[0])
 
-    def arrange(self, profile: Profile, samples: Array) -> None:
+    def arrange(self, profile: SpreadFunction, samples: Array) -> None:
         """Set the blur and the samples, before any use. It serves the fits, and may change.
 
         Parameters
@@ -163,7 +163,7 @@ class VariableBlur(HalfPlaneOperator):
         return f"VariableBlur({self.domain.tolist()}, m={self.m}, shape={self.shape!r})"
 
 
-def _dilated(profile: Profile, z: Array, order: int) -> Callable[[Orders], Array]:
+def _dilated(profile: SpreadFunction, z: Array, order: int) -> Callable[[Orders], Array]:
     """The derivatives of h((s − x)/w)/√w at w = 1, where z = s − x."""
     factors = profile.factors(0, z, order)[:, 0]
 

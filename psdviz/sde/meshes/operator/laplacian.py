@@ -17,7 +17,7 @@ from psdviz.sde.meshes.stretch import unstretch
 REACH = 8
 
 
-class Modes(NamedTuple):
+class Waves(NamedTuple):
     """One axis's waves at unit scale: the maps from cells to their amplitudes and back, and their k²."""
 
     analysis: Array
@@ -53,18 +53,18 @@ class Laplacian:
 
 
 @lru_cache(maxsize=16)
-def _stretched_modes(low: float, high: float, size: int, magnification: float) -> Modes:
+def _stretched_modes(low: float, high: float, size: int, magnification: float) -> Waves:
     """Such a grid reaches so far that a jump past its ends can be folded back, which keeps the mass."""
     grid, rule = np.linspace(low, high, size), stencil(REACH)
     cells, faces = (np.sqrt(unstretch(u, magnification)[1]) for u in (grid, (grid[1:] + grid[:-1]) / 2))
     gradient = rule.to_faces(rule.staggered, size, mirrored=True) / spacing(grid) / np.outer(faces, cells)
     # The singular values keep the long waves' tiny eigenvalues, which an eigensolver would round away.
     _, singular, vectors = linalg.svd(gradient, check_finite=False)
-    return Modes(vectors / cells, (vectors * cells).T, np.append(singular**2, 0.0))
+    return Waves(vectors / cells, (vectors * cells).T, np.append(singular**2, 0.0))
 
 
 @lru_cache(maxsize=16)
-def _fourier_modes(step: float, size: int) -> Modes:
+def _fourier_modes(step: float, size: int) -> Waves:
     """The whole line's, for a density that vanishes outside the grid. A jump past its ends is lost.
 
     The Fourier integral is taken by Gauss–Legendre, whose nodes crowd at k = 0, where a symbol has its cusp.
@@ -72,4 +72,4 @@ def _fourier_modes(step: float, size: int) -> Modes:
     nodes, weights = special.roots_legendre(size + 20)
     phases = np.outer(np.pi * (nodes + 1) / 2, np.arange(size))
     waves = np.vstack([np.cos(phases), np.sin(phases)])
-    return Modes(waves, waves.T * np.tile(weights / 2, 2), np.tile(np.pi * (nodes + 1) / 2 / step, 2) ** 2)
+    return Waves(waves, waves.T * np.tile(weights / 2, 2), np.tile(np.pi * (nodes + 1) / 2 / step, 2) ** 2)

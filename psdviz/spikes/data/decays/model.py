@@ -7,7 +7,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.spikes.data.decays.exponentials import log_rates
 from psdviz.spikes.data.decays.response import Response
-from psdviz.spikes.data.fitting.model import LARGEST_TERM, Model, Variant, freedom_price, noise_level
+from psdviz.spikes.data.fitting.model import LARGEST_TERM, SignalModel, Variant, freedom_price, noise_level
 from psdviz.spikes.data.fitting.refit import Estimate
 from psdviz.spikes.data.fitting.terms import OWN, SHARED, Terms
 
@@ -16,7 +16,7 @@ UNIT = 2.0  # The change in a log rate that is a Fisher–Rao distance of 1.
 GRID_STEP, SPLIT = 0.4, 0.35  # In log rate: between the proposals, and from a term to each of its halves.
 
 
-class Decays(Model):
+class Decays(SignalModel):
     """Places are log rates and, with a response, the shift in its widths, which all share.
 
     Sizes are the terms' values at the first of the rising times, or roughly their highest through a response.

@@ -23,7 +23,7 @@ LARGEST_TERM = 10.0
 STIFFNESS = 100.0  # That prior's price, in −2 log-likelihood, for a term of twice that size.
 DIFFERENCE = 1e-6  # The step for a derivative, in a parameter's own unit.
 
-Variant: TypeAlias = tuple["Model", Terms]
+Variant: TypeAlias = tuple["SignalModel", Terms]
 
 
 def noise_level(lengths: list[Any], sizes: int = 1, chance: float = FALSE_TERM) -> Any:
@@ -46,7 +46,7 @@ def freedom_price(parameters: int) -> float:
     return float(special.chdtri(parameters, FALSE_FREEDOM)) if parameters > 0 else 0.0
 
 
-class Model(ABC):
+class SignalModel(ABC):
     """The data are `known` + `y`, and y ≈ baseline @ basis + Σ sizes · atoms(places), all real of shape (n,).
 
     Places lie within `limits` (p, 2). Prices and penalties are in −2 log-likelihood.

@@ -30,7 +30,7 @@ class Growth:
 
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class NoiseModel:
     """Gaussian noise in proportion to `pilot`, which is infinite where a sample is left out.
 
     The residuals tell its size, unless that is `known` and they do not belie it. `floor` is the deviance of
@@ -88,7 +88,7 @@ class Noise:
         return USUAL_DEVIANCE * self.samples + CHANCE * np.sqrt(2 * self.samples)
 
 
-class Poisson(Noise):
+class Poisson(NoiseModel):
     """Counts, weighted by their fitted mean: weights from the counts themselves would bias it low.
 
     The `pilot` only weights the start of a refit.

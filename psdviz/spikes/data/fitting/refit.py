@@ -9,8 +9,8 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report, silent
-from psdviz.spikes.data.fitting.model import Model
-from psdviz.spikes.data.fitting.noise import Noise
+from psdviz.spikes.data.fitting.model import SignalModel
+from psdviz.spikes.data.fitting.noise import NoiseModel
 from psdviz.spikes.data.fitting.terms import OWN, Terms
 
 # A refit ends once a step gains less than this in −2 log-likelihood, or after so many steps: to compare fits,
@@ -25,8 +25,8 @@ RANK_TOLERANCE = 1e-15
 class Estimate:
     """Terms and a `baseline` under one model and noise. Its unknowns run: places, sizes, baseline."""
 
-    model: Model
-    noise: Noise
+    model: SignalModel
+    noise: NoiseModel
     terms: Terms
     baseline: Array
     atoms: Array
@@ -266,7 +266,7 @@ def errors(spread: Array) -> Array:
     return top * np.sqrt(((spread / top[..., None]) ** 2).sum(axis=-1))
 
 
-def start(model: Model, noise: Noise, terms: Terms) -> Estimate:
+def start(model: SignalModel, noise: NoiseModel, terms: Terms) -> Estimate:
     """With the sizes and the baseline that suit these places."""
     terms = replace(terms, places=terms.places.clip(*model.limits.T))
     return Estimate(model, noise, terms, np.zeros(len(model.basis)), model.atoms(terms.places)).sized()
@@ -293,7 +293,11 @@ def descent(
 
 
 def refit(
-    model: Model, noise: Noise, terms: Terms, effort: tuple[float, int] = ROUGH, report: Report = silent
+    model: SignalModel,
+    noise: NoiseModel,
+    terms: Terms,
+    effort: tuple[float, int] = ROUGH,
+    report: Report = silent,
 ) -> Estimate:
     """The likeliest terms near these."""
     return settled(start(model, noise, terms), effort, report)

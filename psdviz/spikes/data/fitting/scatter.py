@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from psdviz._core.checks import Array
 from psdviz.spikes.data.fitting.colour import likeliest_stages
 from psdviz.spikes.data.fitting.model import freedom_price
-from psdviz.spikes.data.fitting.noise import Growth, Noise, Poisson
+from psdviz.spikes.data.fitting.noise import Growth, NoiseModel, Poisson
 
 EXACT = 1e-9  # A relative residual this small is the features' own error, and no evidence of anything.
 LEAST_PILOT = 0.5  # Where no count is expected, a stray one must not rule a fit's start.
@@ -54,7 +54,7 @@ class Scatter:
         parts = (squares[: max(len(squares) // share, 20)] for share in (2, 10, 100))
         return any(part.mean() > 1.15 + 4.5 * np.sqrt(2 / len(part)) for part in parts)
 
-    def first(self) -> Noise:
+    def first(self) -> NoiseModel:
         """Before any fit."""
         if self.kind == "poisson":
             return self._counts(
@@ -62,7 +62,7 @@ class Scatter:
             )
         return self._gaussian(None)
 
-    def likeliest(self, residuals: Array, mean: Array, leverages: Array | float = 0.0) -> Noise:
+    def likeliest(self, residuals: Array, mean: Array, leverages: Array | float = 0.0) -> NoiseModel:
         """A fit takes in most of the noise where it is brightest, which the `leverages` make up for."""
         if self.kind == "poisson":
             return self._counts(mean)
@@ -76,7 +76,7 @@ class Scatter:
         )
         return replace(noise, stages=stages, price=noise.price + sum(stage.price for stage in stages))
 
-    def white(self, residuals: Array, mean: Array) -> tuple[Noise, float]:
+    def white(self, residuals: Array, mean: Array) -> tuple[NoiseModel, float]:
         """Independent noise and its dispersion, by the bends between samples, which missing terms lack."""
         if self.kind == "poisson":
             return self._counts(mean), 1.0
@@ -91,11 +91,11 @@ class Scatter:
         # Values that are rounded coarsely mostly repeat, and then only their mean bend shows any noise.
         return noise, (np.median(sizes) / special.ndtri(0.75) or sizes.std()) ** 2 + noise.floor / len(sizes)
 
-    def _counts(self, mean: Array) -> Noise:
+    def _counts(self, mean: Array) -> NoiseModel:
         pilot = np.sqrt(np.maximum(mean, LEAST_PILOT**2))
         return Poisson(np.where(np.isinf(self.sigma.ravel()), np.inf, pilot), known=True)
 
-    def _gaussian(self, growth: Growth | None, mean: Array | None = None) -> Noise:
+    def _gaussian(self, growth: Growth | None, mean: Array | None = None) -> NoiseModel:
         pilot = (
             self.sigma.ravel()
             if growth is None or mean is None
@@ -103,7 +103,7 @@ class Scatter:
         )
         floor = float(np.sum((self._rounding / pilot) ** 2)) or 1.0
         price = freedom_price(1) if growth and self.kind is None else 0.0
-        return Noise(pilot, floor, known=bool(growth and self.gain), growth=growth, price=price)
+        return NoiseModel(pilot, floor, known=bool(growth and self.gain), growth=growth, price=price)
 
     @cached_property
     def _rounding(self) -> Array:

@@ -12,9 +12,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from psdviz._core.progress import Report, part, silent
-from psdviz.spikes.data.fitting.model import Model, Variant
+from psdviz.spikes.data.fitting.model import SignalModel, Variant
 from psdviz.spikes.data.fitting.moves import Move, applied, best_moves, dropped, weakest
-from psdviz.spikes.data.fitting.noise import Noise
+from psdviz.spikes.data.fitting.noise import NoiseModel
 from psdviz.spikes.data.fitting.refit import FINE, ROUGH, Estimate, descent, refit, settled, start
 from psdviz.spikes.data.fitting.scatter import Scatter
 from psdviz.spikes.data.fitting.terms import Terms
@@ -32,7 +32,7 @@ OPTIMISM = 1.3  # A refit is given up if it would lose even with this many times
 BETTER = 0.5  # A smaller fall of the criterion may be the refit's own tolerance.
 
 
-def criterion(estimate: Estimate, noise: Noise | None = None, gained: float = 0.0) -> float:
+def criterion(estimate: Estimate, noise: NoiseModel | None = None, gained: float = 0.0) -> float:
     """−2 log-likelihood, plus the prices of the terms, the model and the noise. The lower, the better.
 
     It is under the estimate's own noise unless another is given, and with the deviance `gained` taken off.
@@ -59,7 +59,7 @@ class Search:
     scatter: Scatter
     report: Report = silent
     count: int | None = None
-    noises: WeakKeyDictionary[Estimate, Noise] = field(
+    noises: WeakKeyDictionary[Estimate, NoiseModel] = field(
         default_factory=WeakKeyDictionary
     )  # The likeliest of each.
 
@@ -91,7 +91,7 @@ class Search:
             grown = estimate is before
         return estimate
 
-    def built(self, model: Model, terms: Terms) -> Estimate:
+    def built(self, model: SignalModel, terms: Terms) -> Estimate:
         """With no walk: for a model that is as good as chosen, and noise that cannot be red."""
         estimate = self._refit(model, self.scatter.first(), terms)
         for _ in range(MAX_ROUNDS):
@@ -155,7 +155,7 @@ class Search:
             last = leader
         return best
 
-    def _steps(self, walkers: list[Estimate], noise: Noise) -> list[Estimate]:
+    def _steps(self, walkers: list[Estimate], noise: NoiseModel) -> list[Estimate]:
         """Once a better walker has arrived, another can win only by having fewer terms."""
         stepped, arrived = list[Estimate](), np.inf
         for each in sorted(walkers, key=lambda each: criterion(each, noise)):
@@ -287,7 +287,9 @@ class Search:
                     return trial
         return estimate
 
-    def _tried(self, variant: Variant, noise: Noise, bar: float, pruning: bool = False) -> Estimate | None:
+    def _tried(
+        self, variant: Variant, noise: NoiseModel, bar: float, pruning: bool = False
+    ) -> Estimate | None:
         """Its refit, or None once that has no hope to get below the `bar`, even by `pruning`."""
         for trial in descent(start(variant[0], noise, variant[1]), report=self.report):
             if (hope := self._rank(trial, OPTIMISM * trial.slack * (not trial.settled))) < bar:
@@ -303,14 +305,14 @@ class Search:
         fitted = estimate.noise.stages or estimate.noise.growth
         return self._rank(trial) < bar or bool(fitted and self._score(trial) < bar - BETTER)
 
-    def _rank(self, estimate: Estimate, gained: float = 0.0, noise: Noise | None = None) -> float:
+    def _rank(self, estimate: Estimate, gained: float = 0.0, noise: NoiseModel | None = None) -> float:
         wrong = 0 if self.count is None else abs(len(estimate.terms) - self.count)
         return criterion(estimate, noise, gained) + 1e4 * len(estimate.model.y) * wrong
 
     def _score(self, estimate: Estimate) -> float:
         return min(self._rank(estimate), self._rank(estimate, noise=self._noise(estimate)))
 
-    def _noise(self, estimate: Estimate) -> Noise:
+    def _noise(self, estimate: Estimate) -> NoiseModel:
         if estimate not in self.noises:
             leverages = estimate.leverages if estimate.noise.growth and not estimate.noise.stages else 0.0
             self.noises[estimate] = self.scatter.likeliest(estimate.residuals, estimate.mean, leverages)
@@ -322,5 +324,5 @@ class Search:
         spare = estimate.noise.samples - estimate.unknowns - 1
         return max(min(estimate.model.most - len(estimate.terms), max(spare // (2 * each), spare > 1)), 0)
 
-    def _refit(self, model: Model, noise: Noise, terms: Terms) -> Estimate:
+    def _refit(self, model: SignalModel, noise: NoiseModel, terms: Terms) -> Estimate:
         return refit(model, noise, terms, report=self.report)

@@ -10,7 +10,7 @@ from scipy.interpolate import BSpline
 
 from psdviz._core.checks import Array
 from psdviz.spikes.data.fitting.refit import Estimate, inverse_root
-from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.data.peaks.frame import Readings
 
 STIFFNESS = 8.0  # Peak widths for each further bend of a background. One with more would pass for peaks.
 # To choose from, for a signal and for an image; and the highest that is allowed whatever the peaks' width.
@@ -29,14 +29,14 @@ class Background:
     order: int
     steps: tuple[float, ...] = ()
 
-    def basis(self, frame: Frame) -> Array:
+    def basis(self, frame: Readings) -> Array:
         """The functions at the samples, shape (b, n)."""
         if self.order not in frame.bases:
             frame.bases[self.order] = _smooth(frame, self.order)
         smooth = frame.bases[self.order]
         return np.r_[smooth, frame.axes[0] > np.array(self.steps)[:, None]] if self.steps else smooth
 
-    def price(self, frame: Frame) -> float:
+    def price(self, frame: Readings) -> float:
         return BEND_PRICE * len(self.basis(frame)) + STEP_PRICE * len(self.steps)
 
     def words(self, dim: int) -> str:
@@ -50,7 +50,7 @@ class Background:
         )
 
 
-def _smooth(frame: Frame, order: int) -> Array:
+def _smooth(frame: Readings, order: int) -> Array:
     if not order:
         return np.zeros((0, frame.y.size))
     scaled = [2 * (axis - axis[0]) / np.ptp(axis) - 1 for axis in frame.axes]
@@ -65,7 +65,7 @@ def _smooth(frame: Frame, order: int) -> Array:
 
 
 def likeliest_background(
-    estimate: Estimate, frame: Frame, present: Background, width: float | None
+    estimate: Estimate, frame: Readings, present: Background, width: float | None
 ) -> Background:
     """As the linearised fit foresees it, under peaks of this `width`. Without one, only steps are sought."""
     count = len(estimate.baseline)
@@ -105,7 +105,7 @@ def likeliest_background(
     return min([smooth, *stepped], key=loss)
 
 
-def sheer_steps(frame: Frame) -> tuple[float, ...]:
+def sheer_steps(frame: Readings) -> tuple[float, ...]:
     """Those that show before any fit, which peaks would otherwise be fitted to trace."""
     if frame.dim != 1:
         return ()

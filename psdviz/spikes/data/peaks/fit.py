@@ -19,11 +19,11 @@ from psdviz.spikes.data.fitting.terms import OWN, SHARED
 from psdviz.spikes.data.peaks import shapes
 from psdviz.spikes.data.peaks.background import STIFFNESS, Background
 from psdviz.spikes.data.peaks.catalogue import Pull
-from psdviz.spikes.data.peaks.frame import Frame
-from psdviz.spikes.data.peaks.model import MAX_PEAKS, NARROWEST, Task
+from psdviz.spikes.data.peaks.frame import Readings
+from psdviz.spikes.data.peaks.model import MAX_PEAKS, NARROWEST, PeakOptions
 from psdviz.spikes.data.peaks.posing import PeakPosing
 from psdviz.spikes.data.peaks.result import PeakFit
-from psdviz.spikes.data.peaks.survey import Survey, bridged, lone_samples, strongest_place, survey
+from psdviz.spikes.data.peaks.survey import Bumps, bridged, lone_samples, strongest_place, survey
 from psdviz.spikes.data.peaks.tiles import fit_tiles
 from psdviz.spikes.data.peaks.window import Found, search_window
 from psdviz.spikes.operators.blur import checked_widths
@@ -168,32 +168,32 @@ def fit_peaks(
     ).warned()
 
 
-def _first_look(frame: Frame, width: float | None, counts: bool, report: Report) -> tuple[Array, Survey]:
+def _first_look(frame: Readings, width: float | None, counts: bool, report: Report) -> tuple[Array, Bumps]:
     """The samples too narrow for a peak, and the bumps. If only the former stand out, they are the peaks."""
     lone = lone_samples(frame, counts)
     bumps = (
         survey(bridged(frame, lone), counts, report)
         if width is None or frame.dim == 1
-        else Survey(np.zeros(0), width)
+        else Bumps(np.zeros(0), width)
     )
     if width is None and not len(bumps.widths) and lone.any():
         bumps = survey(frame, counts, report)
     if width is not None:
-        bumps = Survey(np.full(len(bumps.widths), width), width)
+        bumps = Bumps(np.full(len(bumps.widths), width), width)
     return lone & (ndimage.maximum_filter1d(np.gradient(frame.axes[0]), 3) < bumps.tallest / SAMPLED), bumps
 
 
-def _without(frame: Frame, out: Array) -> Frame:
+def _without(frame: Readings, out: Array) -> Readings:
     if frame.dim == 2:
         return replace(frame, sigma=np.where(out, np.inf, frame.sigma))
-    return Frame((frame.axes[0][~out],), frame.y[~out], frame.sigma[~out])
+    return Readings((frame.axes[0][~out],), frame.y[~out], frame.sigma[~out])
 
 
 def _fit(
-    frame: Frame,
-    task: Task,
+    frame: Readings,
+    task: PeakOptions,
     scatter: Scatter,
-    bumps: Survey,
+    bumps: Bumps,
     lam: float | None,
     count: int | None,
     report: Report,
@@ -241,7 +241,7 @@ def _likelier_width(estimate: Estimate, width: float) -> float | None:
 
 def _checked_frame(
     y: ArrayLike, x: ArrayLike | None, sigma: ArrayLike | None, noise: str | None
-) -> tuple[Frame, Series | None]:
+) -> tuple[Readings, Series | None]:
     """The frame, and a signal's samples in the order given."""
     whole("The number of values in y", getattr(y, "size", 1), least=0, most=MAX_PIXELS)
     values = gappy_array("y", y).squeeze()
@@ -259,7 +259,7 @@ def _checked_frame(
                 f"x must hold at least {LEAST_SAMPLES} different values. Give more samples.", "x"
             )
         order = np.argsort(record.t, kind="stable")
-        return Frame((record.t[order],), record.y[order], record.sigma[order]), record
+        return Readings((record.t[order],), record.y[order], record.sigma[order]), record
     if x is not None:
         raise InputError("x is for a signal. An image’s positions are in pixels, so leave it out.", "x")
     if noise == "red":
@@ -270,18 +270,18 @@ def _checked_frame(
             tuple(ndimage.distance_transform_edt(gaps, return_distances=False, return_indices=True))
         ]
     pixels = tuple(np.arange(size, dtype=float) for size in values.shape[::-1])
-    return Frame(pixels, values.copy(), np.where(gaps, np.inf, errors)), None
+    return Readings(pixels, values.copy(), np.where(gaps, np.inf, errors)), None
 
 
 def _task(
-    frame: Frame,
+    frame: Readings,
     record: Series | None,
     shape: str | ArrayLike | None,
     width: float | None,
     widths: str | None,
     sign: str | None,
     background: bool | int | None,
-) -> Task:
+) -> PeakOptions:
     if widths is not None and choice("widths", widths, ("one", "many")) == "many" and width is not None:
         raise InputError("width gives all peaks one width, so leave it out to estimate many.", "width")
     if sign is not None:
@@ -294,19 +294,19 @@ def _task(
         even = even_places(np.sort(record.times[np.isfinite(record.times)])) if record else frame.axes[0]
         if even is None:
             raise InputError("A measured shape needs evenly spaced x. Check for missing rows.", "shape")
-        measured = shapes.Response(Measured(shape, np.full(frame.dim, np.ptp(even) / (len(even) - 1))))
+        measured = shapes.MeasuredShape(Measured(shape, np.full(frame.dim, np.ptp(even) / (len(even) - 1))))
         candidates, width = (measured,), measured.width
     if background is None or isinstance(background, bool | np.bool_):
         given = None if background else Background(0)
     else:
         given = Background(1 + whole("background", background, least=0, most=MAX_DEGREE))
     ties = WIDTHS["one" if width else widths]
-    return Task(
+    return PeakOptions(
         candidates, ties, width, SIGNS[sign], given, frame.lengths, frame.spacing, mixed=sign == "both"
     )
 
 
-def _checked_width(frame: Frame, width: float) -> float:
+def _checked_width(frame: Readings, width: float) -> float:
     given = positive("width", width)
     if not NARROWEST / 2 * frame.spacing <= given <= frame.lengths.max():
         raise InputError(
@@ -318,7 +318,7 @@ def _checked_width(frame: Frame, width: float) -> float:
 
 
 def _scatter(
-    frame: Frame, noise: str | None, sigma: ArrayLike | None, gain: float | None, offset: float | None
+    frame: Readings, noise: str | None, sigma: ArrayLike | None, gain: float | None, offset: float | None
 ) -> Scatter:
     if gain is not None or offset is not None:
         if noise not in (None, "camera") or sigma is not None:

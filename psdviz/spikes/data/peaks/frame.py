@@ -17,7 +17,7 @@ Window = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class Readings:
     """`y` and its `sigma` at the rising coordinates `axes`. An image's rows run along the first axis.
 
     A pixel that is left out has an infinite sigma.
@@ -60,11 +60,11 @@ class Frame:
             slice(*np.searchsorted(axis, pair)) for axis, pair in zip(self.axes, bounds, strict=True)
         )[::-1]
 
-    def __getitem__(self, window: Window) -> "Frame":
+    def __getitem__(self, window: Window) -> "Readings":
         axes = tuple(axis[part] for axis, part in zip(self.axes, window[::-1], strict=True))
         return replace(self, axes=axes, y=self.y[window], sigma=self.sigma[window])
 
-    def binned(self, factor: int) -> "Frame":
+    def binned(self, factor: int) -> "Readings":
         """The means over blocks of `factor` samples on each axis, without what is left over at the ends."""
         if factor == 1:
             return self
@@ -75,12 +75,12 @@ class Frame:
             return blocks.mean(axis=tuple(range(1, blocks.ndim, 2)))
 
         sigma = np.sqrt(means(self.sigma**2) / factor**self.dim)
-        return Frame(tuple(map(means, self.axes)), means(self.y), sigma)
+        return Readings(tuple(map(means, self.axes)), means(self.y), sigma)
 
     def is_small(self, width: float) -> bool:
         return bool((self.lengths <= WHOLE * CORE[self.dim - 1] * width).all())
 
-    def around(self, place: Array, width: float) -> "Frame":
+    def around(self, place: Array, width: float) -> "Readings":
         """A window about `place`, moved inwards at an edge."""
         half = (CORE[self.dim - 1] / 2 + MARGIN[self.dim - 1]) * width
         low, high = self.ends.T

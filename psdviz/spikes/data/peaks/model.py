@@ -8,11 +8,11 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.lattice import lattice_points
-from psdviz.spikes.data.fitting.model import FALSE_TERM, Model, Variant, freedom_price, noise_level
+from psdviz.spikes.data.fitting.model import FALSE_TERM, SignalModel, Variant, freedom_price, noise_level
 from psdviz.spikes.data.fitting.refit import Estimate, start
 from psdviz.spikes.data.fitting.terms import HELD, OWN, SHARED, Terms
 from psdviz.spikes.data.peaks.background import STIFFNESS, Background, likeliest_background
-from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.data.peaks.frame import Readings
 from psdviz.spikes.data.peaks.scan import bumps
 from psdviz.spikes.data.peaks.shapes import Shape, named, unit_outline
 
@@ -31,7 +31,7 @@ MAX_PEAKS = 150  # In one window.
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class PeakOptions:
     """What is asked of a fit, and what it may choose.
 
     `widths` holds the ties that the widths may have, of SHARED and OWN. A `background` of None is chosen.
@@ -51,7 +51,7 @@ class Task:
     mixed: bool = False  # Whether the user has asked for both signs.
 
 
-class Peaks(Model):
+class Peaks(SignalModel):
     """Sizes are areas. `pattern` has the ties, SHARED or OWN, of the width and of each of the shape's extras.
 
     While the search walks, peaks enter with the `signs` alone.
@@ -61,8 +61,8 @@ class Peaks(Model):
 
     def __init__(
         self,
-        frame: Frame,
-        task: Task,
+        frame: Readings,
+        task: PeakOptions,
         shape: Shape,
         pattern: tuple[int, ...],
         background: Background,

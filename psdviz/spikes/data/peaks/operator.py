@@ -6,10 +6,10 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.spikes.data.fitting.weighted import Weighted
-from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.data.peaks.frame import Readings
 from psdviz.spikes.operators.blur import Blur
 from psdviz.spikes.operators.jets import Jet
-from psdviz.spikes.operators.profiles import Profile
+from psdviz.spikes.operators.profiles import SpreadFunction
 
 JITTER = 1e-13  # Lets the Gram matrix of two spikes at nearly one place be factored.
 NEGLIGIBLE = 1e-8  # An overlap of two spikes that does not slow Newton's method if it is left out.
@@ -20,7 +20,9 @@ X_ORDERS, Y_ORDERS = np.array([0, 1, 0]), np.array([0, 0, 1])
 class WeightedBlur(Weighted):
     plain: Blur
 
-    def __init__(self, profile: Profile, domain: Array, frame: Frame, weights: Array, basis: Array) -> None:
+    def __init__(
+        self, profile: SpreadFunction, domain: Array, frame: Readings, weights: Array, basis: Array
+    ) -> None:
         super().__init__(_FrameBlur(profile, domain, frame), weights, basis)
 
     def tangents(self, u: Array, dual: Array) -> tuple[Jet, Jet]:
@@ -68,5 +70,5 @@ class WeightedBlur(Weighted):
 
 
 class _FrameBlur(Blur):
-    def __init__(self, profile: Profile, domain: Array, frame: Frame) -> None:
+    def __init__(self, profile: SpreadFunction, domain: Array, frame: Readings) -> None:
         self._arrange(profile, domain, list(frame.axes), frame.steps)

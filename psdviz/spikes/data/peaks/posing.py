@@ -12,7 +12,7 @@ from psdviz.spikes.data.fitting.model import noise_level
 from psdviz.spikes.data.fitting.refit import Estimate
 from psdviz.spikes.data.fitting.terms import OWN, Terms
 from psdviz.spikes.data.fitting.weighted import Weighted
-from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.data.peaks.frame import Readings
 from psdviz.spikes.data.peaks.model import Peaks
 from psdviz.spikes.data.peaks.operator import WeightedBlur
 from psdviz.spikes.measure import Spikes
@@ -95,7 +95,7 @@ class PeakPosing(Posing):
         return model.terms_at(places, np.sign(spikes.amplitudes).astype(int))
 
 
-def _cells(frame: Frame, width: float) -> Array | float:
+def _cells(frame: Readings, width: float) -> Array | float:
     """The room that each sample of an uneven signal stands for, against the mean."""
     if frame.dim == 2:
         return 1.0

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft, ndimage, special
 
 from psdviz._core.checks import Array
-from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.data.peaks.frame import Readings
 
 RATIO = 1.45  # Between one blur's width and the next.
 MOST = 40  # Bumps of each sign that each filter proposes.
@@ -14,7 +14,7 @@ VISIBLE = 3.0  # In standard deviations of the scatter between neighbours.
 
 
 def bumps(
-    frame: Frame, residuals: Array, widths: tuple[float, float], signs: tuple[int, ...]
+    frame: Readings, residuals: Array, widths: tuple[float, float], signs: tuple[int, ...]
 ) -> tuple[Array, Array]:
     """The positions and log widths (n, d + 1) of the highest in these weighted `residuals`, and their signs.
 
@@ -53,7 +53,7 @@ def bumps(
     return rows[:, :-1], rows[:, -1].astype(int)
 
 
-def _on_cells(frame: Frame, residuals: Array) -> tuple[Array, float]:
+def _on_cells(frame: Readings, residuals: Array) -> tuple[Array, float]:
     """On an even grid, with noise of the same size; and its step."""
     if frame.dim == 2:
         return residuals.reshape(frame.y.shape), frame.spacing

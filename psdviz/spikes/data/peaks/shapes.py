@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from psdviz._core.checks import Array
-from psdviz.spikes.operators.profiles import HALF_MAXIMUM, Analytic, Measured, Profile
+from psdviz.spikes.operators.profiles import HALF_MAXIMUM, Analytic, Measured, SpreadFunction
 
 ROOT_TAU = np.sqrt(2 * np.pi)
 OUTLINE = np.sinh(np.linspace(-5.5, 5.5, 601))  # Where a line's top and half heights are sought, in widths.
@@ -63,7 +63,7 @@ class Shape(ABC):
         coordinates = axes if self.dim == 1 else (axes[0][None], axes[1][:, None])
         return self.values(coordinates, places).reshape(len(places), np.prod([len(axis) for axis in axes]))
 
-    def profile(self, place: Array) -> Profile:
+    def profile(self, place: Array) -> SpreadFunction:
         """For the BLASSO: the peak at this one place, wherever it is moved."""
         width = np.exp(place[self.dim])
         step = width * TABLE_STEP if self.dim == 1 else 1.0
@@ -108,7 +108,7 @@ class Shape(ABC):
 
 
 @dataclass(frozen=True)
-class Line(Shape):
+class LineShape(Shape):
     """`density(z, *extras)` has an area of 1."""
 
     name: str
@@ -124,7 +124,7 @@ class Line(Shape):
         values /= widths
         return values
 
-    def profile(self, place: Array) -> Profile:
+    def profile(self, place: Array) -> SpreadFunction:
         return super().profile(place) if self.extras else Analytic(self.name, np.exp(place[1:]))
 
 
@@ -207,13 +207,13 @@ def _inverse(value: Array, width: Array) -> Array:
 _TAIL = Extra("tail", -0.3, -1.5, 3.0, _times_exp)
 _WINGS, _BEND = Extra("exponent", 0.3, 0.02, 1.1, _inverse), Extra("", 0, -0.7, 0.7)
 LINES = (
-    Line("gaussian", _gaussian, 7),
-    Line("lorentzian", _lorentzian, 300, price=4),
-    Line("voigt", _voigt, 600, (Extra("Lorentzian width", 0.3, 0, 3, _times_sinh),)),
-    Line("pseudo-voigt", _pseudo_voigt, 300, (Extra("Lorentzian share", 0.4, 0, 1),), price=6),
-    Line("tailed", _tailed, 150, (_TAIL,)),
-    Line("fronting", _fronting, 150, (_TAIL,)),
-    Line("flexible", _flexible, 300, (_WINGS, Extra("skew", 0, -1, 1), *[_BEND] * len(FLANKS)), price=8),
+    LineShape("gaussian", _gaussian, 7),
+    LineShape("lorentzian", _lorentzian, 300, price=4),
+    LineShape("voigt", _voigt, 600, (Extra("Lorentzian width", 0.3, 0, 3, _times_sinh),)),
+    LineShape("pseudo-voigt", _pseudo_voigt, 300, (Extra("Lorentzian share", 0.4, 0, 1),), price=6),
+    LineShape("tailed", _tailed, 150, (_TAIL,)),
+    LineShape("fronting", _fronting, 150, (_TAIL,)),
+    LineShape("flexible", _flexible, 300, (_WINGS, Extra("skew", 0, -1, 1), *[_BEND] * len(FLANKS)), price=8),
 )
 
 
@@ -234,7 +234,7 @@ class Pixelated(Shape):
         )
         return along * down
 
-    def profile(self, place: Array) -> Profile:
+    def profile(self, place: Array) -> SpreadFunction:
         return Analytic(self.name, np.exp(place[[2, 2]]), np.ones(2))
 
 
@@ -303,7 +303,7 @@ SPOTS = (
 ON_REQUEST = (Pixelated("lorentzian", _cauchy, 300),)  # No optics give it, so it is never chosen.
 
 
-class Response(Shape):
+class MeasuredShape(Shape):
     """A measured shape. Its width is held."""
 
     name = "measured"
@@ -319,7 +319,7 @@ class Response(Shape):
         products = (reduce(np.multiply, each) for each in zip(*factors, strict=True))
         return reduce(np.add, products) * (self.width / widths) ** self.dim
 
-    def profile(self, place: Array) -> Profile:
+    def profile(self, place: Array) -> SpreadFunction:
         return self.measured
 
 

@@ -11,7 +11,7 @@ from scipy import fft, ndimage, special
 from psdviz._core.checks import Array
 from psdviz._core.progress import Report
 from psdviz.spikes.data.fitting.scatter import rounding_step
-from psdviz.spikes.data.peaks.frame import Frame
+from psdviz.spikes.data.peaks.frame import Readings
 
 FINEST, RATIO = 0.5, 1.3  # The narrowest blur, in samples, and the step to the next.
 SURE = 6.0  # Standard deviations of the noise at which a bump is taken for a peak.
@@ -21,21 +21,21 @@ ALONE, FLANK = 8.0, 0.15
 INSIDE = 1.5  # Widths from the edge within which a bump may only be the background's slope.
 
 
-class Survey(NamedTuple):
+class Bumps(NamedTuple):
     """The `widths` of the bumps that surely are peaks, and that of the tallest bump, sure or not."""
 
     widths: Array
     tallest: float
 
 
-def strongest_place(frame: Frame, counts: bool, width: float) -> Array:
+def strongest_place(frame: Readings, counts: bool, width: float) -> Array:
     (sharpness,) = _sharpness(_evened(frame, counts), [width / frame.steps.mean()])
     return (
         frame.ends[:, 0] + frame.steps * np.unravel_index(np.abs(sharpness).argmax(), sharpness.shape)[::-1]
     )
 
 
-def survey(frame: Frame, counts: bool, report: Report) -> Survey:
+def survey(frame: Readings, counts: bool, report: Report) -> Bumps:
     """Of the bumps that point as the tallest does. A narrow one is preferred, as the background is broad.
 
     A Gaussian bump is sharpest under a blur of its own width, once the curvature is scaled as here.
@@ -67,10 +67,10 @@ def survey(frame: Frame, counts: bool, report: Report) -> Survey:
                 found += [scale] * len(heights)
             best = max(best, (False, (tops / levels).max(initial=0), scale, sign))
         finer, layer = layer, coarser
-    return Survey(np.array(sure[best[3]]) * frame.steps.mean(), float(best[2] * frame.steps.mean()))
+    return Bumps(np.array(sure[best[3]]) * frame.steps.mean(), float(best[2] * frame.steps.mean()))
 
 
-def lone_samples(frame: Frame, counts: bool) -> Array:
+def lone_samples(frame: Readings, counts: bool) -> Array:
     """Those that stand far from their neighbours in the row, with no flanks: bad pixels, or cosmic rays."""
     steadied = _steadied(frame, counts)
     noise, lone = _local_noise(steadied, counts), np.zeros(steadied.shape, bool)
@@ -85,7 +85,7 @@ def lone_samples(frame: Frame, counts: bool) -> Array:
     return lone & np.isfinite(frame.sigma)
 
 
-def bridged(frame: Frame, lone: Array) -> Frame:
+def bridged(frame: Readings, lone: Array) -> Readings:
     """With the `lone` samples replaced by the mean of their neighbours in the row."""
     return replace(
         frame, y=np.where(lone, ndimage.convolve1d(frame.y, [0.5, 0, 0.5], mode="mirror"), frame.y)
@@ -106,12 +106,12 @@ def _local_noise(values: Array, counts: bool) -> Array:
     return np.maximum(medians, least)[np.ix_(*(np.arange(size) // side for size in values.shape))]
 
 
-def _steadied(frame: Frame, counts: bool) -> Array:
+def _steadied(frame: Readings, counts: bool) -> Array:
     """Counts get noise of one size, which is ½."""
     return np.sqrt(frame.y + 3 / 8) if counts else frame.y
 
 
-def _evened(frame: Frame, counts: bool) -> Array:
+def _evened(frame: Readings, counts: bool) -> Array:
     """The values at even steps, without their slope."""
     values = _steadied(frame, counts)
     if frame.dim == 1:

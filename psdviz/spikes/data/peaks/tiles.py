@@ -23,8 +23,8 @@ from psdviz.spikes.data.fitting.terms import HELD, Terms
 from psdviz.spikes.data.fitting.weighted import Weighted
 from psdviz.spikes.data.peaks.background import Background
 from psdviz.spikes.data.peaks.catalogue import Catalogue, Pull
-from psdviz.spikes.data.peaks.frame import Frame, Tile
-from psdviz.spikes.data.peaks.model import Peaks, Task
+from psdviz.spikes.data.peaks.frame import Readings, Tile
+from psdviz.spikes.data.peaks.model import PeakOptions, Peaks
 from psdviz.spikes.data.peaks.posing import PeakPosing
 from psdviz.spikes.data.peaks.window import Found, first_model, scatter_in
 from psdviz.spikes.fields import FeatureField
@@ -38,7 +38,7 @@ LAPSED = 0.5  # A peak is dropped if, among all its neighbours, it has only this
 
 
 def fit_tiles(
-    frame: Frame,
+    frame: Readings,
     scatter: Scatter,
     pilot: Estimate,
     width: float,
@@ -97,9 +97,9 @@ class _Tiling:
 
     def __init__(
         self,
-        frame: Frame,
+        frame: Readings,
         scatter: Scatter,
-        task: Task,
+        task: PeakOptions,
         tiles: list[Tile],
         signs: tuple[int, ...],
         background: Background,
@@ -307,7 +307,7 @@ class _TiledCertifier(Certifier):
         return Certified(worst, Mosaic(tuple(cores), tuple(pieces)), path)
 
 
-def picture(model: Peaks, frame: Frame, terms: Terms) -> Array:
+def picture(model: Peaks, frame: Readings, terms: Terms) -> Array:
     """The sum of these peaks at the frame's samples, row by row."""
     dim, shape = frame.dim, model.shape
     beyond = np.maximum(
@@ -317,7 +317,7 @@ def picture(model: Peaks, frame: Frame, terms: Terms) -> Array:
     return near.sizes[:, 0] @ shape.on_grid(frame.axes, near.places)
 
 
-def _can_show_a_peak(window: Frame) -> bool:
+def _can_show_a_peak(window: Readings) -> bool:
     """A few samples between two gaps cannot."""
     return (
         min(window.y.shape) >= 5

@@ -16,8 +16,8 @@ from psdviz.spikes.data.fitting.search import HOPEFUL, Search, criterion
 from psdviz.spikes.data.fitting.terms import SHARED
 from psdviz.spikes.data.peaks.background import Background, sheer_steps
 from psdviz.spikes.data.peaks.catalogue import Catalogue
-from psdviz.spikes.data.peaks.frame import Frame
-from psdviz.spikes.data.peaks.model import Peaks, Task
+from psdviz.spikes.data.peaks.frame import Readings
+from psdviz.spikes.data.peaks.model import PeakOptions, Peaks
 
 # A window of more samples than the first is searched in bins, with the second number to a width.
 MANY, ENOUGH = (5000, 10_000), (6.0, 2.5)
@@ -49,11 +49,11 @@ class Found:
         return cls(Catalogue.of(estimate), model, background, fitted, deviation, quality, certifier)
 
 
-def scatter_in(frame: Frame, scatter: Scatter) -> Scatter:
+def scatter_in(frame: Readings, scatter: Scatter) -> Scatter:
     return replace(scatter, y=frame.y, sigma=frame.sigma, times=frame.axes[0] if frame.dim == 1 else None)
 
 
-def first_model(frame: Frame, task: Task, scatter: Scatter) -> Peaks:
+def first_model(frame: Readings, task: PeakOptions, scatter: Scatter) -> Peaks:
     """With the most freedom in the widths, so that no peak has to be traced by several."""
     shape, background = task.shapes[0], task.background or Background(min(2, max(min(frame.y.shape) // 4, 1)))
     # A large background would hide the peaks in its rounding error.
@@ -62,7 +62,7 @@ def first_model(frame: Frame, task: Task, scatter: Scatter) -> Peaks:
 
 
 def search_window(
-    frame: Frame, task: Task, scatter: Scatter, narrowest: float, report: Report
+    frame: Readings, task: PeakOptions, scatter: Scatter, narrowest: float, report: Report
 ) -> tuple[Search, Estimate]:
     search = Search(scatter_in(frame, scatter), report)
     factor = int(min(narrowest / frame.steps.max() / ENOUGH[frame.dim - 1], min(frame.y.shape) / 32))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 
 from psdviz._core.checks import Array
-from psdviz.spikes.data.fitting.model import LARGEST_TERM, Model, Variant, each_term, noise_level
+from psdviz.spikes.data.fitting.model import LARGEST_TERM, SignalModel, Variant, each_term, noise_level
 from psdviz.spikes.data.fitting.moves import gains
 from psdviz.spikes.data.fitting.refit import Estimate, errors, start
 from psdviz.spikes.data.fitting.terms import HELD, OWN, Terms
@@ -24,7 +24,7 @@ RIVALLING = 150.0  # An alias is tried if it is foreseen to lose less than this.
 BANDS = (24, 120)  # In cycles in the record: the widths round a tone over which the noise's level is taken.
 
 
-class Sinusoids(Model):
+class Sinusoids(SignalModel):
     """Places are frequencies and rates of decay, and sizes the two parts of a phasor.
 
     Phases refer to the `reference` time, and amplitudes to the first. Each frequency has a label, which its
