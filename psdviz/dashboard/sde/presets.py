@@ -91,6 +91,8 @@ _VARYING = {
             "start": "point",
             "mean": 100,
             "above": 100,
+            "payoff": "max(x - 100, 0)",
+            "discount": "r",
         },
     ),
     "genetic": Preset(
