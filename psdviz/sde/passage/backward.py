@@ -88,6 +88,8 @@ class Passage:
             leaving = Exit.on(generator)
             masses = generator.start if starts is None else _spread(generator, starts)
             spent = np.abs(leaving.solve(masses)) if self.sde.dim == 1 else leaving.solve(masses)
+            if not self.sde.has_potential and self.sde.dim == 1:
+                spent[masses > 0.05 * masses.sum()] = 0  # Paths may wait at a point for their first jump.
             if self.order <= 1:
                 # Only the paths that come back matter, and only how often they pass, not for how long.
                 back = (leaving.chances * self.space.absorbing[..., None]).sum(axis=(0, 1))
