@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from psdviz._core.checks import InputError
 from psdviz._core.progress import Report
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.problem import Problem
@@ -15,8 +16,9 @@ from psdviz.sde.grid.twins import MovingGrids
 from psdviz.sde.pilot import Pilot
 from psdviz.sde.refinement import OverBudget, beyond_the_budget
 
-# The work, in nominal seconds, that the generator gets where the moving grid could take over.
-FIRST_TRY = 0.12
+# The work, in nominal seconds, that the generator gets where the moving grid could take over, and where it
+# has failed.
+FIRST_TRY, LAST_TRY = 0.12, 5.0
 
 
 class Pilots:
@@ -30,10 +32,10 @@ class Pilots:
 
     def first(self) -> Pilot:
         problem, sde = self.problem, self.problem.sde
-        if sde.dim == 1 and not any(wall.moves for wall in sde.boundaries.values()):
+        if self._stands_still:
             if not sde.noise_terms.takes_only(DenseRadau.takes):
                 return self._chain()
-            if pilot := self._quick_chain():
+            if pilot := self._plain_chain(FIRST_TRY):
                 return pilot
         require_no_lasting_atom(sde)
         self._grids = MovingGrids(problem, self.report, self.tails)
@@ -41,6 +43,8 @@ class Pilots:
             return self._grids.first()
         except RareCrossing:
             return self._chain()
+        except InputError as refusal:
+            return self._despite(refusal)
 
     def verified(self, pilot: Pilot) -> tuple[Pilot, float]:
         if not isinstance(pilot, GridPilot):
@@ -50,8 +54,22 @@ class Pilots:
             return self._grids.verified(pilot)
         except RareCrossing:
             return self._chain(), self._error
+        except InputError as refusal:
+            return self._despite(refusal), self._error
 
-    def _quick_chain(self) -> Pilot | None:
+    @property
+    def _stands_still(self) -> bool:
+        return self.problem.sde.dim == 1 and not any(
+            wall.moves for wall in self.problem.sde.boundaries.values()
+        )
+
+    def _despite(self, refusal: InputError) -> Pilot:
+        """Beside a wall, the moving grid can lose a law that the generator holds if it is given the time."""
+        if self._stands_still and self.problem.sde.absorbs and (pilot := self._plain_chain(LAST_TRY)):
+            return pilot
+        raise refusal
+
+    def _plain_chain(self, work: float) -> Pilot | None:
         """It is the faster for a diffusion without t, unless the law travels many of its widths."""
         sde, space = self.problem.sde, self.problem.space
         ends_plainly = not space.reachable.any() and all(
@@ -61,7 +79,7 @@ class Pilots:
         if not sde.has_potential or sde.depends_on_time or not ends_plainly:
             return None
         try:
-            pilot, self._error = chain_pilot(self.problem, self.report, FIRST_TRY, self.tails)
+            pilot, self._error = chain_pilot(self.problem, self.report, work, self.tails)
         except (OverBudget, Uncovered):
             return None
         return None if pilot.remedy else pilot

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from psdviz import (
     SDE,
@@ -11,6 +12,7 @@ from psdviz import (
     Brownian,
     Point,
     Reflecting,
+    Stable,
     ToleranceWarning,
     first_passage,
     solve,
@@ -66,3 +68,16 @@ def test_a_law_between_two_poles():
     x = np.linspace(-1.5, 1.5, 13)
     law = stationary(SDE("-tan(x)", Brownian(1), Point(0)))
     np.testing.assert_allclose(law.cdf(x), 0.5 + (x + np.sin(2 * x) / 2) / np.pi, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [1e-60, 1e-9, 1e15, 1e40])
+def test_a_start_at_zero_gives_no_length(size):
+    for noise, law in [(Stable(1, scale=size), stats.cauchy()), (Brownian(size * 2**0.5), stats.norm())]:
+        np.testing.assert_allclose(
+            stationary(SDE("-x", noise, Point(0))).cdf(size * X), law.cdf(X), atol=1e-3
+        )
+
+
+def test_noise_that_the_solvers_would_cap_is_refused():
+    with pytest.raises(ValueError, match="Use larger units"):
+        solve(SDE("-x", Brownian(1e60), Point(0)), 1)

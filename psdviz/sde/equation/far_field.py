@@ -18,6 +18,7 @@ DISTANCES, POINTS = np.array([1e15, 1e30]), 32
 NEAR_AN_END = np.array([1e-7, 1e-11])
 # A drift that oscillates is averaged at this distance, over so many points.
 AVERAGED_AT, AVERAGED_POINTS = 1e6, 4096
+SIZES = 10.0 ** np.arange(-100, 101, 2)
 # Powers this close together are equal, and a tail that falls faster than the last is no power law.
 SAME_POWER, STEEPEST = 2e-3, 100.0
 
@@ -85,7 +86,19 @@ def start_size(sde: SDE) -> float:
     places = [
         law.x if isinstance(law, Point) else law.ppf(np.array([0.16, 0.84])) for _, law in sde.initial.parts()
     ]
-    return float(np.abs(sde.noise_terms.landing_range(0, np.concatenate(places), 0.16)).max()) or 1.0
+    return float(np.abs(sde.noise_terms.landing_range(0, np.concatenate(places), 0.16)).max()) or _own_size(
+        sde
+    )
+
+
+@np.errstate(all="ignore")
+def _own_size(sde: SDE) -> float:
+    """For a start at 0: about how far from it the drift first outweighs the noise, or else 1."""
+    noise, x = sde.noise_terms, np.outer(SIZES, [-1, 1])
+    jumping = np.array([noise.spreading_rate(np.zeros(1), 0.0, size) for size in SIZES]) if noise.jumps else 0
+    spreading = np.max(noise.diffusion([x], 0.0).get((0, 0), 0.0) / x**2, axis=1) + jumping
+    outweighs = np.abs(sde.drift_at(x.ravel()).reshape(x.shape) / x).max(axis=1) > spreading
+    return float(SIZES[outweighs.argmax()]) if outweighs.any() and not outweighs[0] else 1.0
 
 
 def _coefficients(sde: SDE, x: Array, distances: Array, side: int, away: int) -> tuple[Array, Array, Array]:

@@ -33,6 +33,7 @@ class StableJumps(JumpTerm):
         """On a line, jumps of length z come at this rate times |z|^(−1−α)."""
         return self.scale**self.alpha * special.gamma(1 + self.alpha) * np.sin(np.pi * self.alpha / 2) / np.pi
 
+    @np.errstate(over="ignore")
     def jump_moments(self, axis: int, x: Array, z: Array, resolution: Array) -> Array:
         """Jumps within the resolution are replaced by evenly spread ones of the same variance."""
         shortest, signs = resolution[:, None], np.sign(z[:, 1:] + z[:, :-1])

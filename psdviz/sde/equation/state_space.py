@@ -22,6 +22,8 @@ OVERHANG = 0.25
 LEAST_INSIDE = 1e-4
 # Mass near an end that follows a lower power of the distance than this has stuck to it.
 LEAST_REPULSION = 1e-3
+# The solvers cap their rates far from the law, and more noise than this would meet the cap within it.
+LARGEST_NOISE = 1e42
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,9 @@ def state_space(sde: SDE, tol: float, moving: bool = False) -> StateSpace:
     middle, sizes = np.transpose([_middle(sde, axis) for axis in range(sde.dim)])
     sections = [Section(sde, axis, middle, sizes) for axis in range(sde.dim)]
     _require_supported(sections)
+    with np.errstate(all="ignore"):
+        if np.nanmax(sde.noise_terms.diffusion_at(middle, TIMES[-1]), initial=0) > LARGEST_NOISE**2:
+            raise InputError(f"sigma is above {LARGEST_NOISE:g} at the start. Use larger units.", "sigma")
     at_a_point = sde.has_potential and isinstance(sde.initial, Point)
     if at_a_point and sde.noise_terms.varies_in_space and not sections[0].coefficients(middle)[1].any():
         raise InputError(

@@ -102,7 +102,7 @@ class LineCovering(Covering):
     @np.errstate(all="ignore")
     def around(self, laws_on: LawsOn, depth: float) -> "LineCovering":
         """`laws_on` gives masses (k, n) that the nodes must resolve, down to the tail probability `depth`."""
-        nodes, spill = self._survey(), None
+        nodes, spill, is_settled = self._survey(), None, False
         for _ in range(MOST_PASSES):
             generator = self.generator(nodes, rough=True)
             laws = generator._at_nodes(laws_on(generator))
@@ -119,7 +119,9 @@ class LineCovering(Covering):
             nodes = through(self._placed(nodes, counts), self._pinned)
             if len(nodes) > self.resolution.most / 4 or not np.diff(nodes).min() > 0:
                 break
-            if counts.max() <= SETTLED:
+            # A rough chain widens a narrow core that jumps make, so it can seem settled a pass too soon.
+            was_settled, is_settled = is_settled or self.sde.has_potential, counts.max() <= SETTLED
+            if was_settled and is_settled:
                 guessed = guessed_share(self.sde, generator.points[:, 0], laws[:1, : generator.size])
                 return replace(
                     self, nodes=through(nodes, self._features(nodes).jumps), spill=spill, guessed=guessed
@@ -227,7 +229,8 @@ class LineCovering(Covering):
         for rounds_left in reversed(range(5 if self.sde.has_potential else 1)):
             inner, weights = gauss_rule(finer := halved(nodes))
             velocity, diffusion = in_line_coordinate(self.sde, self.space, inner, self.times[0])
-            failed: Array = ~((np.abs(velocity) + diffusion).reshape(-1, 6).max(axis=1) < 1e90)
+            sizes = (np.abs(velocity) + diffusion).reshape(-1, 6).max(axis=1)
+            failed: Array = ~(sizes < 1e90)
             rough: Array = np.zeros(len(failed), bool)
             if self.sde.has_potential:
                 with np.errstate(all="ignore"):
