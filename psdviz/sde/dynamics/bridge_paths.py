@@ -10,12 +10,14 @@ from psdviz._core.checks import Array
 from psdviz.sde.dynamics.coverings import changes
 from psdviz.sde.dynamics.expectations import Field
 from psdviz.sde.equation.initial import Point
+from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.terms import Diffusion, PathStep
 from psdviz.sde.generator.base import Generator
 from psdviz.sde.generator.line import LineGenerator
 from psdviz.sde.generator.plane import PlaneGenerator
 from psdviz.sde.generator.transition import read_at
 from psdviz.sde.meshes.densities import spacing
+from psdviz.sde.meshes.mesh import Mesh
 from psdviz.sde.references.path_walls import PathWalls
 
 # On a line, a full matrix holds the chances between so many nodes at most.
@@ -99,33 +101,12 @@ def _steered(
     arriving = Field.backward(
         generator, generator.masses(Point(end)), t_end, t_end / 64, steps, stops=changes(sde, t_end)
     )
-    cell = np.array(
-        [
-            np.ptp(mesh.frame.to_state(a, mesh.frame.to_model(a, end[a : a + 1])[0] + [0, spacing(grid)]))
-            for a, grid in enumerate(mesh.grids)
-        ]
-    )
-    slope = (
-        (sde.drift_at(end + np.diag(cell), t_end) - sde.drift_at(end - np.diag(cell), t_end))
-        / (2 * cell[:, None])
-    ).T
+    near_the_end = _Linearised(sde, mesh, end, t_end)
 
     def pull(x: Array, left: float) -> Array:
-        """∇ log h. Near the horizon h is too narrow for the mesh, and is that of the linearised equation."""
-        blocks = np.block([[-slope, 2 * noise.diffusion_at(end, t_end)], [np.zeros((2, 2)), slope.T]])
-        flows = scipy.linalg.expm(blocks * left)
-        # Van Loan's formula, for the spread as seen from the earlier time.
-        spread = flows[:2, 2:] @ flows[:2, :2].T
-        if np.linalg.eigvalsh(spread / np.outer(cell, cell))[0] > RESOLVED_CELLS**2 or left > t_end / 4:
-            return generator.log_slopes(arriving.on_states(np.array([left]))[0], x)
-        back = scipy.linalg.expm(
-            -left * np.block([[slope, sde.drift_at(end[None], t_end).T], [np.zeros((1, 3))]])
-        )
-        offsets = end + back[:2, 2] - x
-        for axis, space in enumerate(mesh.frame.spaces):
-            if space.is_periodic:
-                offsets[:, axis] -= np.ptp(space.bounds) * np.round(offsets[:, axis] / np.ptp(space.bounds))
-        return np.linalg.solve(spread, offsets.T).T
+        if left < t_end / 4 and near_the_end.is_too_narrow(left):
+            return near_the_end.log_slopes(x, left)
+        return generator.log_slopes(arriving.on_states(np.array([left]))[0], x)
 
     x = walls.starts(count * CANDIDATES)
     chances = np.maximum(generator.interpolate(arriving.values[-1], x), 0)
@@ -140,3 +121,32 @@ def _steered(
         kick = noise.increment(PathStep(x, t, later - t, rng, None, partial(walls.folded, t=t)))[0]
         x = walls.folded(x + (later - t) * drift + kick, later)
     return np.array([*values, x])
+
+
+class _Linearised:
+    """Close to the horizon, h is too narrow for a mesh, and is the Gaussian of the equation near its end."""
+
+    def __init__(self, sde: SDE, mesh: Mesh, end: Array, t_end: float) -> None:
+        stretches = np.array([mesh.frame.to_model(axis, x)[1] for axis, x in enumerate(end)], float)
+        self.end, self.cell = end, np.array([spacing(grid) for grid in mesh.grids]) / stretches
+        self.periods = [np.ptp(space.bounds) if space.is_periodic else 0.0 for space in mesh.frame.spaces]
+        ahead, behind = (sde.drift_at(end + way * np.diag(self.cell), t_end) for way in (1, -1))
+        slopes, diffusion = (ahead - behind).T / (2 * self.cell), sde.noise_terms.diffusion_at(end, t_end)
+        # The exponentials of these hold the flow and, by Van Loan's formula, the spread.
+        self.flow = np.block([[slopes, sde.drift_at(end[None], t_end).T], [np.zeros((1, 3))]])
+        self.noise = np.block([[-slopes, 2 * diffusion], [np.zeros((2, 2)), slopes.T]])
+
+    def is_too_narrow(self, left: float) -> bool:
+        in_cells = self._covariance(left) / np.outer(self.cell, self.cell)
+        return bool(np.linalg.eigvalsh(in_cells)[0] < RESOLVED_CELLS**2)
+
+    def log_slopes(self, x: Array, left: float) -> Array:
+        offsets = self.end + scipy.linalg.expm(-left * self.flow)[:2, 2] - x
+        for column, period in zip(offsets.T, self.periods, strict=True):
+            column -= period * np.round(column / period) if period else 0
+        return np.linalg.solve(self._covariance(left), offsets.T).T
+
+    def _covariance(self, left: float) -> Array:
+        """As seen from the earlier time."""
+        blocks = scipy.linalg.expm(left * self.noise)
+        return np.asarray(blocks[:2, 2:] @ blocks[:2, :2].T)

@@ -1,7 +1,7 @@
 """`feynman_kac`: the expected value of a payoff from every state and time, by the backward equation."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -108,19 +108,11 @@ class Expectation(Checked):
             values[alive] = self._payoff(points[alive], t)
             return shaped(values, x, self.sde.dim)
         values[alive] = self._field.at(points[alive], left)[0]
-        beyond = alive & (
-            ((points < self.range[:, 0]) | (points > self.range[:, 1])).any(axis=1) | (t > self.covered_until)
-        )
-        if beyond.any():
-            errors = _errors(self._field, self._twin, points[beyond], left, self._probes)[0]
-            error = np.maximum(
-                errors,
-                self._reaching_the_edge.at(points[beyond], left)[0]
-                if self._field.generator.covers(points[beyond]).all()
-                else 1,
-            ).max()
-            advice = (
-                "The verdict covers its range and covered_until; start the equation nearer to these states."
+        outside = ((points < self.range[:, 0]) | (points > self.range[:, 1])).any(axis=1)
+        if (uncovered := alive & (outside | (t > self.covered_until))).any():
+            error, advice = (
+                self._error_at(points[uncovered], left),
+                "The verdict covers its range and covered_until.",
             )
             warn_of("The value's relative size", error, max(self.tol, self.error_estimate), advice)
         return shaped(values, x, self.sde.dim)
@@ -128,28 +120,21 @@ class Expectation(Checked):
     def __repr__(self) -> str:
         return f"Expectation(of {self._payoff.text} at t = {self.t_end:.4g})\n{self.message}"
 
+    def _error_at(self, points: Array, left: Array) -> float:
+        """The runs share the error of their edge, which counts as often as a path meets it."""
+        if not self._field.generator.covers(points).all():
+            return 1.0
+        at_all, off_the_edge = (field.at(points, left) for field in self._survivals)
+        differences = _errors(self._field, self._twin, points, left, self._probes)
+        return float(max(differences.max(), np.abs(at_all - off_the_edge).max()))
+
     @cached_property
-    def _reaching_the_edge(self) -> Field:
-        """The chance that a path meets the outermost states, beyond which the runs share one error."""
-        generator, rate = self._field.generator, 1e4 / self.t_end
-        staying = Field.backward(
-            generator,
-            np.ones(len(generator.points)),
-            self.t_end,
-            self.t_end / 100,
-            FIRST_STEPS,
-            discount=lambda *_: rate * generator.outermost,
-            stops=changes(self.sde, self.t_end),
-        )
-        anywhere = Field.backward(
-            generator,
-            staying.values[0],
-            self.t_end,
-            self.t_end / 100,
-            FIRST_STEPS,
-            stops=changes(self.sde, self.t_end),
-        )
-        return replace(staying, values=np.abs(anywhere.on_states(staying.left) - staying.values))
+    def _survivals(self) -> tuple[Field, Field]:
+        """The chance to survive; and to do so if the outermost states absorbed too."""
+        generator, t_end = self._field.generator, self.t_end
+        ones, stops = np.ones(len(generator.points)), changes(self.sde, t_end)
+        survival = partial(Field.backward, generator, ones, t_end, t_end / 100, FIRST_STEPS, stops=stops)
+        return survival(), survival(discount=lambda *_: generator.outermost * 1e4 / t_end)
 
 
 def feynman_kac(

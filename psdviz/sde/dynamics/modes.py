@@ -253,13 +253,9 @@ def _holding(sde: SDE, wanted: int, tol: float, report: Report) -> Covering:
             return covering
         spectrum = Spectrum(next(itertools.islice(covering.generators(), 1, None)))
         found = _slowest(spectrum, wanted + SPARE, spectrum.pace)
-        duals = (
-            found if sde.has_potential else _slowest(spectrum, wanted + SPARE, spectrum.pace, backward=True)
-        )
-        shares, outer = (
-            np.abs(found.vectors * duals.vectors)[:wanted],
-            int(OUTER_SHARE * len(spectrum.law)) + 1,
-        )
+        duals = found if sde.has_potential else _slowest(spectrum, len(found.rates), spectrum.pace, True)
+        shares = np.abs(found.vectors * duals.vectors)[:wanted]
+        outer = int(OUTER_SHARE * len(spectrum.law)) + 1
         held = shares[:, outer:-outer].sum(axis=1) > (1 - tol / 10) * shares.sum(axis=1)
         if held.all():
             return covering
@@ -267,17 +263,18 @@ def _holding(sde: SDE, wanted: int, tol: float, report: Report) -> Covering:
             break
     if len(sde.boundaries) == 2:  # Between two walls every spectrum is discrete.
         return covering
-    discrete = int(held.argmin()) + (not sde.absorbs)
+    discrete, onset = int(held.argmin()) + (not sde.absorbs), found.rates[held.argmin()].real
+    advice = f" Ask for count={discrete}, or use autocorrelation." if discrete else ""
     raise InputError(
-        f"The spectrum is continuous from a rate of about {found.rates[held.argmin()].real:.2g} on, since "
-        f"far out "
-        f"the drift is too weak. There {'is 1 mode' if discrete == 1 else f'are {discrete} modes'} below "
-        f"that. " + f"Ask for count={discrete}, or use autocorrelation." * (discrete > 0),
+        f"Far out the drift is weak, so the spectrum is continuous from a rate of about {onset:.2g} on. "
+        f"There "
+        f"{'is 1 mode' if discrete == 1 else f'are {discrete} modes'} below that.{advice}",
         "count",
     )
 
 
 def _slowest(spectrum: Spectrum, count: int, shift: float, backward: bool = False) -> _Found:
+    """The shift is moved to the rates that are found, and then the Krylov space grows until they settle."""
     # A rate is found as often as it occurs only if there are as many starts.
     copies = 2 if spectrum.generator.sde.dim == 1 else int(np.sqrt(2 * count))
     starts = np.random.default_rng(0).standard_normal((copies, len(spectrum.law)))
@@ -299,6 +296,7 @@ def _slowest(spectrum: Spectrum, count: int, shift: float, backward: bool = Fals
             break
     found = _Found(spectrum, ritz.rates[chosen], ritz.vectors[chosen], ritz.residuals[chosen])
     if 0 < (slow := int((np.abs(found.rates) < RESOLVED * shift).sum())) < count:
+        # These are lost in the rounding of the faster ones.
         finer = _slowest(spectrum, slow, RESOLVED * shift, backward)
         found.rates[:slow], found.vectors[:slow] = finer.rates, finer.vectors
     return found

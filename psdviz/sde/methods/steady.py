@@ -16,7 +16,7 @@ from psdviz.sde.methods.projection import Projection
 from psdviz.sde.methods.target import TailGoal, Target
 from psdviz.sde.results.accuracy import Accuracy
 from psdviz.sde.results.law import Law
-from psdviz.sde.results.tails import PowerTail
+from psdviz.sde.results.power_tail import PowerTail
 
 # With so few centres on an axis, no other frame is tried.
 FEW_CENTRES = 30

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from psdviz._core.checks import Array
-from psdviz.sde.results.tails import PowerTail
+from psdviz.sde.results.power_tail import PowerTail
 
 # An expectation is right to this share of E|f| at the usual tolerance, or comes with a warning.
 EXPECTATION_TOLERANCE, PER_TOL = 0.02, 20

@@ -21,7 +21,7 @@ from psdviz.sde.equation.initial import Start
 from psdviz.sde.equation.spaces import Line, Space
 from psdviz.sde.results.accuracy import Accuracy, Quadrature
 from psdviz.sde.results.points import as_points, shaped
-from psdviz.sde.results.tails import PowerTail, is_asked_by_a_user, warn_of_tail
+from psdviz.sde.results.tails import Tails
 
 MOMENTS = {1: "mean", 2: "variance"}
 # The points of a quadrature, on a line and in several dimensions. The finer one is for a function of which
@@ -29,8 +29,6 @@ MOMENTS = {1: "mean", 2: "variance"}
 USUAL_POINTS, MOST_POINTS, OWN_SHARE = (4096, 2**17), (2**19, 2**20), 0.4
 # The step of the differences that give the score, as a share of the law's width.
 SCORE_STEP = 1e-5
-# A call of cdf or sf that gives no chance above this is about a tail.
-TAIL_CHANCE = 0.1
 
 
 class Distribution(Start, ABC):
@@ -65,7 +63,7 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points. In one dimension, any shape.
         """
-        return shaped(self._continued_pdf(as_points("x", x, self.dim)), x, self.dim)
+        return shaped(self._tails.densities(as_points("x", x, self.dim)), x, self.dim)
 
     def logpdf(self, x: ArrayLike) -> Array:
         """The density's logarithm. Beyond `reach` it warns, unless the tail is a known power law.
@@ -76,10 +74,9 @@ class Distribution(Start, ABC):
             The points.
         """
         points = as_points("x", x, self.dim)
-        if is_asked_by_a_user() and self._is_beyond_reach(points).any():
-            warn_of_tail("logpdf", self._followed)
+        self._tails.require_reach(points, "logpdf")
         with np.errstate(divide="ignore"):
-            return np.log(shaped(self._continued_pdf(points), x, self.dim))
+            return np.log(shaped(self._tails.densities(points), x, self.dim))
 
     def score(self, x: ArrayLike) -> Array:
         """The gradient of `logpdf`, in the shape of `x`.
@@ -90,15 +87,14 @@ class Distribution(Start, ABC):
             The points. In one dimension, any shape.
         """
         points = as_points("x", x, self.dim)
-        if is_asked_by_a_user() and self._is_beyond_reach(points).any():
-            warn_of_tail("score", self._followed)
-        room = np.abs(points[..., None] - self.support).min(
-            axis=2, initial=np.inf, where=~np.array(self.is_periodic)[:, None]
-        )
-        steps = SCORE_STEP * np.minimum(self._widths, 100 * room)
+        self._tails.require_reach(points, "score")
+        to_ends = np.where(self.is_periodic, np.inf, np.abs(points[..., None] - self.support).min(axis=2))
+        steps = SCORE_STEP * np.minimum(self._widths, 100 * to_ends)
         with np.errstate(all="ignore"):
             rises = [
-                np.log(self._continued_pdf(points + steps * way) / self._continued_pdf(points - steps * way))
+                np.log(
+                    self._tails.densities(points + steps * way) / self._tails.densities(points - steps * way)
+                )
                 for way in np.eye(self.dim)
             ]
             return (np.transpose(rises) / (2 * steps)).reshape(np.shape(x))[()]
@@ -117,10 +113,7 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points.
         """
-        chances, is_doubtful = self._tail_chances(as_points("x", x, self.dim), 0)
-        if is_doubtful and is_asked_by_a_user():
-            warn_of_tail("cdf", self._followed)
-        return shaped(chances, x, self.dim)
+        return shaped(self._tails.chances(as_points("x", x, self.dim), 0), x, self.dim)
 
     def sf(self, x: ArrayLike) -> Array:
         """P(X > x), accurate where 1 − cdf would round to 0.
@@ -130,10 +123,7 @@ class Distribution(Start, ABC):
         x : array_like, shape (…, d)
             The points.
         """
-        chances, is_doubtful = self._tail_chances(as_points("x", x, self.dim), 1)
-        if is_doubtful and is_asked_by_a_user():
-            warn_of_tail("sf", self._followed)
-        return shaped(chances, x, self.dim)
+        return shaped(self._tails.chances(as_points("x", x, self.dim), 1), x, self.dim)
 
     def probability(self, low: ArrayLike, high: ArrayLike) -> float:
         """P(low < X < high).
@@ -146,15 +136,7 @@ class Distribution(Start, ABC):
         lower, upper = as_points("low", low, self.dim), as_points("high", high, self.dim)
         if len(lower) != 1 or len(upper) != 1 or (lower > upper).any():
             raise InputError(f"low and high must each hold {self.dim} bound(s), with low ≤ high.", "low")
-        for side, tail in self._power_tails.items():
-            if tail.holds(ends := np.r_[lower[0], upper[0]]).all():
-                return float((2 * side - 1) * -np.diff(tail.beyond(ends))[0])
-        chance = float(np.clip(self._mass(lower, upper)[0], 0, 1))
-        if chance < self._followed and is_asked_by_a_user():
-            likeliest = self.reach.mean(axis=1).clip(lower, upper)
-            if self._is_beyond_reach(likeliest).any():
-                warn_of_tail("probability", self._followed)
-        return chance
+        return self._tails.probability(lower, upper)
 
     def ppf(self, q: ArrayLike) -> Array:
         """The quantiles of a one-dimensional law.
@@ -169,67 +151,11 @@ class Distribution(Start, ABC):
         levels = checks.finite_array("q", q)
         if ((levels < 0) | (levels > 1)).any():
             raise InputError("q must be between 0 and 1.", "q")
-        quantiles, unknown = np.array(self._ppf(levels)), np.minimum(levels, 1 - levels) < self._followed
-        for side, tail in self._power_tails.items():
-            far = (np.abs(side - levels) < tail.chances[0]) & (levels != side)
-            quantiles[far], unknown = tail.quantile(np.abs(side - levels[far])), unknown & ~far
-        if (
-            is_asked_by_a_user()
-            and (unknown & (levels > 0) & (levels < 1) & self._is_open(levels > 0.5)).any()
-        ):
-            warn_of_tail("ppf", self._followed)
-        return quantiles[()]
-
-    @property
-    def _followed(self) -> float:
-        return min(self.accuracy.followed_tail, 0.5)
-
-    def _is_open(self, high: Array) -> Array:
-        """Whether that end is infinitely far. Beside a finite one, a quantile is right in any case."""
-        return np.isinf(self.support[0, high.astype(int)])
+        return self._tails.quantiles(levels)[()]
 
     @cached_property
-    def _power_tails(self) -> dict[int, PowerTail]:
-        sides = np.flatnonzero(np.isinf(self.support[0])).tolist() if self.dim == 1 else []
-        found = {
-            side: self.accuracy.tails.get(side)
-            or PowerTail.of_model(self._ppf, side, self._followed, self.tail_index)
-            for side in sides
-            if self.tail_index < np.inf
-        }
-        return {side: tail for side, tail in found.items() if tail}
-
-    def _continued_pdf(self, points: Array) -> Array:
-        densities = self._pdf(points)
-        for tail in self._power_tails.values():
-            far = tail.holds(points[:, 0])
-            densities[far] = tail.density(points[far, 0])
-        return densities
-
-    def _is_beyond_reach(self, points: Array) -> Array:
-        """Outside the support there is surely nothing, and a circle has no tails."""
-        if not self._followed:
-            return np.zeros(len(points), bool)
-        inside = ((points > self.support[:, 0]) & (points < self.support[:, 1])).all(axis=1)
-        beyond = (
-            ((points < self.reach[:, 0]) | (points > self.reach[:, 1])) & ~np.array(self.is_periodic)
-        ).any(axis=1)
-        return np.all(
-            [inside, beyond, *(~tail.holds(points[:, 0]) for tail in self._power_tails.values())], axis=0
-        )
-
-    def _tail_chances(self, points: Array, side: int) -> tuple[Array, bool]:
-        """Below or above them, and whether any is in doubt.
-
-        Beside a large chance, a tiny one's factor is not.
-        """
-        corners = np.full_like(points, (-np.inf, np.inf)[side]), points
-        chances = np.clip(self._mass(*corners[:: 1 - 2 * side]), 0, 1)
-        for own, tail in self._power_tails.items():
-            far = tail.holds(points[:, 0])
-            chances[far] = np.abs((own != side) - tail.beyond(points[far, 0]))
-        is_about_tails = chances.max(initial=0) < TAIL_CHANCE
-        return chances, bool(is_about_tails and self._is_beyond_reach(points[chances < self._followed]).any())
+    def _tails(self) -> Tails:
+        return Tails(self)
 
     def marginal(self, i: int | Sequence[int]) -> Any:
         """The law of one axis, or the joint law of several.

@@ -1,92 +1,104 @@
-"""A law's far tails.
-
-A model follows them only so far; beyond that, a power law is continued, and else it warns.
-"""
+"""A law's answers in its far tails. Beyond its reach a power tail is continued, and any other warns."""
 
 import inspect
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from psdviz._core.checks import Array, ToleranceWarning
+from psdviz.sde.results.power_tail import PowerTail
 
-Quantiles = Callable[[Array], Array]
-
-# A power law is joined where the tail is so many times as likely as the last that the model follows.
-JOINED_AT = 10.0
-# And only if over the decade before, the model's own power is within this share of the known one.
-SAME_POWER = 0.03
-# The tail probabilities that are read from a grid, for as long as its twin agrees on them to this share.
-GRID_CHANCES, AGREEMENT = 10.0 ** -np.arange(2.5, 9, 0.25), 0.05
+# A call of cdf or sf that gives no chance above this is about a tail. Beside a larger one, a tiny chance is
+# as good as 0.
+TAIL_CHANCE = 0.1
 
 
-@dataclass(frozen=True)
-class PowerTail:
-    """The tail `chances` beyond some `places`. After the last, it falls as a power of the distance."""
+class Tails:
+    """Of a `Distribution`. Each of its methods is called by the public one that users call."""
 
-    centre: float
-    places: Array
-    chances: Array
-    index: float
+    def __init__(self, law: Any) -> None:
+        self.law, self.followed = law, min(law.accuracy.followed_tail, 0.5)
 
-    @classmethod
-    def of_model(cls, ppf: Quantiles, side: int, followed: float, index: float) -> "PowerTail | None":
-        chance = JOINED_AT * followed
-        return cls._settled(ppf, side, np.array([chance]), index) if 0 < chance < 0.01 else None
+    def densities(self, points: Array) -> Array:
+        densities: Array = self.law._pdf(points)
+        for tail in self._powers.values():
+            far = tail.holds(points[:, 0])
+            densities[far] = tail.density(points[far, 0])
+        return densities
 
-    @classmethod
-    def of_grid(
-        cls, ppf: Quantiles, twin: Quantiles, side: int, followed: float, index: float
-    ) -> "PowerTail | None":
-        """A grid follows a tail much further than the model that was fitted to it."""
-        chances = GRID_CHANCES[max(JOINED_AT * followed, 1e-4) > GRID_CHANCES]
-        ours, theirs = (one(np.abs(side - chances)) - ppf(np.array([0.5])) for one in (ppf, twin))
-        agreed = np.minimum.accumulate(np.abs(ours / theirs - 1) * index < AGREEMENT)
-        return cls._settled(ppf, side, chances[agreed], index) if agreed.sum() > 4 else None
+    def chances(self, points: Array, side: int) -> Array:
+        """Below the points, or for side 1 above them."""
+        corners = np.full_like(points, (-np.inf, np.inf)[side]), points
+        chances = np.clip(self.law._mass(*corners[:: 1 - 2 * side]), 0, 1)
+        for own_side, tail in self._powers.items():
+            far = tail.holds(points[:, 0])
+            beyond = tail.beyond(points[far, 0])
+            chances[far] = beyond if own_side == side else 1 - beyond
+        if chances.max(initial=0) < TAIL_CHANCE and self._is_unknown(points[chances < self.followed]):
+            self._warn(("cdf", "sf")[side])
+        return chances
 
-    @classmethod
-    def _settled(cls, ppf: Quantiles, side: int, chances: Array, index: float) -> "PowerTail | None":
-        """None if that side has not taken on the power by the last chance, or is lighter."""
-        centre, nearer, *places = ppf(np.abs(side - np.r_[0.5, 10 * chances[-1], chances]))
-        own = 1 / np.log10((places[-1] - centre) / (nearer - centre))
-        return cls(centre, np.array(places), chances, index) if abs(own / index - 1) < SAME_POWER else None
+    def probability(self, low: Array, high: Array) -> float:
+        """Of the box with these corners, each (1, d)."""
+        ends = np.r_[low[0], high[0]]
+        for tail in self._powers.values():
+            if tail.holds(ends).all():
+                return float(np.ptp(tail.beyond(ends)))
+        chance = float(np.clip(self.law._mass(low, high)[0], 0, 1))
+        if chance < self.followed and self._is_unknown(self.law.reach.mean(axis=1).clip(low, high)):
+            self._warn("probability")
+        return chance
 
-    def holds(self, x: Array) -> Array:
-        return (x - self.centre) / (self.places[0] - self.centre) > 1
+    def quantiles(self, levels: Array) -> Array:
+        quantiles = np.array(self.law._ppf(levels))
+        for side, end in enumerate(self.law._spaces[0].ends):
+            chances = np.abs(side - levels)
+            if tail := self._powers.get(side):
+                far = (chances > 0) & (chances < tail.chances[0])
+                quantiles[far] = tail.quantile(chances[far])
+            elif not end.is_wall and ((chances > 0) & (chances < self.followed)).any():
+                self._warn("ppf")
+        return quantiles
 
-    def beyond(self, x: Array) -> Array:
-        return np.exp(np.interp(np.log(np.abs(x - self.centre)), self._logs[0], self._logs[1], right=-np.inf))
+    def require_reach(self, points: Array, name: str) -> None:
+        if self._is_unknown(points):
+            self._warn(name)
 
-    def density(self, x: Array) -> Array:
-        powers = -np.gradient(*self._logs[::-1])
-        distances = np.abs(x - self.centre)
-        return np.interp(np.log(distances), self._logs[0], powers) * self.beyond(x) / distances
-
-    def quantile(self, chances: Array) -> Array:
-        distances = np.exp(np.interp(-np.log(chances), -self._logs[1], self._logs[0]))
-        return self.centre + np.sign(self.places[0] - self.centre) * distances
+    def _is_unknown(self, points: Array) -> bool:
+        """At any of them. Outside the support there is surely nothing, and a circle has no tails."""
+        if not (self.followed and len(points)):
+            return False
+        (low, high), (first, last) = self.law.support.T, self.law.reach.T
+        unknown = (((points < first) | (points > last)) & ~np.array(self.law.is_periodic)).any(axis=1)
+        unknown &= ((points > low) & (points < high)).all(axis=1)
+        for tail in self._powers.values():
+            unknown &= ~tail.holds(points[:, 0])
+        return bool(unknown.any())
 
     @cached_property
-    def _logs(self) -> Array:
-        """Of the distances and the chances, continued beyond all floating-point numbers."""
-        known = np.log([np.abs(self.places - self.centre), self.chances])
-        return np.hstack([known, known[:, -1:] + np.outer([1, -self.index], [1, 2, 2000])])
+    def _powers(self) -> dict[int, PowerTail]:
+        law = self.law
+        if law.dim > 1 or law.tail_index == np.inf:
+            return {}
+        found = {
+            side: law.accuracy.tails.get(side)
+            or PowerTail.of_model(law._ppf, side, self.followed, law.tail_index)
+            for side in np.flatnonzero(np.isinf(law.support[0])).tolist()
+        }
+        return {side: tail for side, tail in found.items() if tail}
 
-
-def is_asked_by_a_user() -> bool:
-    """Of the method that calls this. psdviz itself reads far tails only to frame a plot or a grid."""
-    frame = inspect.currentframe()
-    caller = frame and frame.f_back and frame.f_back.f_back
-    return not (caller and caller.f_globals.get("__name__", "").startswith("psdviz."))
-
-
-def warn_of_tail(name: str, followed: float) -> None:
-    warnings.warn(
-        f"{name} was asked beyond the law's reach: tail probabilities below {followed:.0e} may be off by any "
-        "factor. A lower tol reaches further.",
-        ToleranceWarning,
-        stacklevel=3,
-    )
+    def _warn(self, name: str) -> None:
+        """Users alone. psdviz itself reads a far tail only to frame a plot or a grid."""
+        caller: Any = inspect.currentframe()
+        for _ in range(3):
+            caller = caller.f_back
+        if not caller.f_globals.get("__name__", "").startswith("psdviz."):
+            warnings.warn(
+                f"{name} was asked beyond the law's reach: tail probabilities below {self.followed:.0e} "
+                f"may be "
+                "off by any factor. A lower tol reaches further.",
+                ToleranceWarning,
+                stacklevel=4,
+            )
