@@ -1,10 +1,12 @@
 """Checks of arguments. Public calls run them once; inner loops trust their input."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from psdviz._core.messages import Message, about
 
 Array: TypeAlias = NDArray[Any]
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
@@ -15,15 +17,18 @@ class InputError(ValueError):
 
     Parameters
     ----------
-    message : str
-        The cause and the remedy.
+    cause : str or sequence of str
+        What is wrong, whole or in parts. Advice that suits any reader may follow it.
     argument : str, optional
         The name at fault, such as "drift" or "tol". It is kept as the attribute `argument`.
+    remedies : sequence of str, optional
+        Phrases to choose from, such as "add noise", which end the message. They are kept as `remedies`.
     """
 
-    def __init__(self, message: str, argument: str = "") -> None:
-        super().__init__(message)
-        self.argument = argument
+    def __init__(self, cause: str | Sequence[str], argument: str = "", remedies: Sequence[str] = ()) -> None:
+        stated = about(argument, cause) if isinstance(cause, str) else Message(*cause)
+        self.argument, self.remedies = argument, (*stated.remedies, *remedies)
+        super().__init__(Message(*stated.cause, remedies=self.remedies))
 
 
 class ToleranceWarning(UserWarning):

@@ -11,6 +11,7 @@ import panel as pn
 import param
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import worded
 from psdviz.dashboard import compare, form, ghosts, standalone
 from psdviz.dashboard.board import Board
 from psdviz.dashboard.channel import Channel
@@ -23,7 +24,6 @@ from psdviz.dashboard.scene import UNFINISHED, Scene, Verdict, View
 from psdviz.dashboard.script import write_script
 from psdviz.dashboard.state import Settings, State
 from psdviz.dashboard.tabs import Tabs
-from psdviz.dashboard.words import reworded
 from psdviz.dashboard.worker import Job, Status
 from psdviz.plots import notebook
 
@@ -41,7 +41,7 @@ class Lab(pn.viewable.Viewer):
     views: ClassVar[Mapping[str, View]]
     editable: ClassVar[str] = ""  # the label of the layer whose points can be dragged: see `edited`
     invitation: ClassVar[str] = ""  # says so, under their plot
-    glossary: ClassVar[Mapping[str, str]] = {}  # the controls' words for the library's
+    glossary: ClassVar[Mapping[str, str]] = {}  # the controls' words for the terms of the library's errors
 
     def __init__(self, **values: Any) -> None:
         super().__init__()
@@ -107,7 +107,7 @@ class Lab(pn.viewable.Viewer):
 
     def explain(self, error: ValueError) -> str:
         """The library's message, in the words of the controls."""
-        return reworded(str(error), self.glossary)
+        return worded(error, self.glossary)
 
     def choose_view(self, view: str) -> None:
         """The user chose a tab. Each kind of player keeps its own position."""

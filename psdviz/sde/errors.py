@@ -1,11 +1,18 @@
-"""The error that tells a form which of its fields is at fault."""
+"""The error that tells a form which of its fields is at fault, and the remedies that several errors share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from psdviz._core.checks import InputError
+from psdviz._core.messages import Term
 
-__all__ = ["InputError", "blaming"]
+__all__ = ["COMPARE", "NORMAL_START", "SHORTEN", "SIMULATE", "SOLVE", "InputError", "blaming"]
+
+SHORTEN = Term("shorten t_end")
+SOLVE = Term("use solve for the law at a given time")
+SIMULATE = Term("use simulate")
+COMPARE = Term("compare with simulate")
+NORMAL_START = Term("start from a Normal")
 
 
 @contextmanager

@@ -6,6 +6,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from psdviz._core.messages import Message, Term
+
 Run = TypeVar("Run")
 
 # Runs that differ by this many times more than the last two did have met rounding.
@@ -62,6 +64,9 @@ def refine_along(runs: Iterable[Run], distance: Callable[[Run, Run], float], goa
 def beyond_the_budget(error: OverBudget) -> ValueError:
     """For a law over time of which not even a coarse run can be had."""
     return ValueError(
-        f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it changes too fast or "
-        "grows too thin, or the drift is singular there. Shorten t_end, add noise, or check the drift."
+        Message(
+            f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it changes too "
+            "fast or grows too thin, or the drift is singular there.",
+            remedies=[Term("shorten t_end"), "add noise", "check the drift"],
+        )
     )

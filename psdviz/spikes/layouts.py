@@ -8,6 +8,7 @@ from scipy.optimize import brentq
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError, Seed, choice, generator, positive
 from psdviz._core.lattice import lattice_points
+from psdviz._core.messages import Term
 from psdviz.spikes.measure import MAX_SPIKES, Spikes
 from psdviz.spikes.operators.base import Operator, require_operator, scatter
 
@@ -81,9 +82,13 @@ def layout(
         sides = op.distances(op.box[None, :, 0], op.box[:, 0] + np.diag(np.ptp(op.box, axis=1)))[0]
         widths = " × ".join(f"{width:.3g}" for width in (sides if op.curved else np.ptp(op.box, axis=1)))
         raise InputError(
-            f"{count} spikes with a separation of {separation:g} do not fit as {name!r} in a domain that is "
-            f"{widths} wide in Fisher–Rao distance. Use fewer spikes or a smaller separation.",
+            [
+                f"{count} spikes with a separation of {separation:g} do not fit ",
+                Term(f"as {name!r}"),
+                f" in a domain that is {widths} wide in Fisher–Rao distance.",
+            ],
             "separation",
+            ["use fewer spikes or a smaller separation"],
         )
     return Spikes(op.positions(u), draw_signs(count, random))
 

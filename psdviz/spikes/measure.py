@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, InputError, finite_array
+from psdviz._core.messages import Term
 from psdviz._core.text import brief
 
 KINDS = ("real", "complex", "positive")
@@ -69,11 +70,15 @@ def finite_vector(name: str, value: Any) -> Array:
 def require_kind(name: str, spikes: Spikes, kind: str) -> None:
     if kind != "complex" and spikes.amplitudes.imag.any():
         raise InputError(
-            f"{name} has complex amplitudes, which kind={kind!r} excludes. Use kind='complex'.", "kind"
+            [Term(name), " has complex amplitudes, which ", Term(f"kind={kind!r}"), " excludes."],
+            "kind",
+            [Term("use kind='complex'")],
         )
     if kind == "positive" and (spikes.amplitudes.real < 0).any():
         raise InputError(
-            f"{name} has a negative amplitude, which kind='positive' excludes. Use kind='real'.", "kind"
+            [Term(name), " has a negative amplitude, which ", Term("kind='positive'"), " excludes."],
+            "kind",
+            [Term("use kind='real'")],
         )
 
 

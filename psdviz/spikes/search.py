@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from psdviz._core.checks import Array, InputError
 from psdviz._core.lattice import lattice_points
+from psdviz._core.messages import Term
 from psdviz._core.progress import Report, silent
 from psdviz.spikes.fields import Field, height_jet
 from psdviz.spikes.measure import height
@@ -65,9 +66,14 @@ def require_budget(op: Operator) -> None:
     if not within_budget(op):
         raise InputError(
             f"op needs a search grid of {grid_size(op):.3g} points, for {op.m:,} measurements. "
-            f"The limits are {MAX_GRID_POINTS:,} points and {MAX_GRID_WORK:.0e} points × measurements. "
-            "Use a smaller domain, a wider kernel, fewer dimensions or fewer measurements.",
+            f"The limits are {MAX_GRID_POINTS:,} points and {MAX_GRID_WORK:.0e} points × measurements.",
             "op",
+            [
+                Term(
+                    "use a smaller domain, a wider kernel, fewer dimensions or fewer measurements",
+                    "shrink the grid",
+                )
+            ],
         )
 
 

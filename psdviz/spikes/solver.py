@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import norm
 
 from psdviz._core.checks import Array, InputError, ToleranceWarning, choice, count, finite_array, positive
+from psdviz._core.messages import Term
 from psdviz._core.progress import Progress, Report, part, reporting, silent
 from psdviz._core.text import brief, counted
 from psdviz._core.threads import one_blas_thread
@@ -317,8 +318,9 @@ def recover(
     lam, scale = positive("lam", lam), float(norm(y)) or 1.0
     if y.any() and lam < LEAST_LAMBDA * scale:
         raise InputError(
-            f"lam is {lam:g}, which is lost in the rounding of y. Use at least {LEAST_LAMBDA * scale:.1e}.",
+            [Term("lam"), f" is {lam:g}, which is lost in the rounding of ", Term("y"), "."],
             "lam",
+            [f"use at least {LEAST_LAMBDA * scale:.1e}"],
         )
     problem, state = _posed(op, y / scale, min(lam / scale, 1e100), kind, start or Spikes([], []))
     run = FrankWolfe(problem, tol, report, **search)

@@ -11,6 +11,7 @@ from itertools import pairwise, takewhile
 import numpy as np
 
 from psdviz._core.checks import InputError, count
+from psdviz._core.messages import Term
 from psdviz.tables.header import header_of
 from psdviz.tables.lines import EMPTY, NEARBY, NUMBER, WORD, Row
 from psdviz.tables.spelling import decimal_mark, number
@@ -79,7 +80,11 @@ def chosen(blocks: list[Block], asked: int | None) -> int:
     main = max(blocks, key=lambda block: block.size)
     for other in blocks:
         if other is not main and (other.numeric == main.numeric or other.size > MINOR * main.size):
-            raise InputError(f"The file has {listed(blocks)}. Choose one with block, from 0.", "block")
+            raise InputError(
+                f"The file has {listed(blocks)}.",
+                "block",
+                [Term("choose one with block, from 0", "choose a block")],
+            )
     return next(index for index, block in enumerate(blocks) if block is main)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from psdviz._core.checks import InputError
+from psdviz._core.messages import Term
 
 CENTURY_TURNS = 69  # Two-digit years from here on are 19xx, as in C's strptime.
 
@@ -56,7 +57,10 @@ def _days_come_first(cells: pd.Series, first: pd.Series, second: pd.Series, dott
         return True
     line = (first != second).idxmax()
     raise InputError(
-        f"Set dayfirst: line {line} of column {cells.name!r} holds {cells[line]!r}, and no date there "
-        "shows whether the day or the month comes first.",
+        [
+            Term("Set dayfirst"),
+            f": line {line} of column {cells.name!r} holds {cells[line]!r}, and no date there "
+            "shows whether the day or the month comes first.",
+        ],
         "dayfirst",
     )

@@ -6,7 +6,6 @@ import pytest
 
 from psdviz.dashboard import DataLab, SDELab, SpikeLab
 from psdviz.dashboard.data.sources import File
-from psdviz.dashboard.words import reworded
 
 LIBRARY = re.compile(
     r"\b(t_end|tol|eta|sigma|initial|op|truth|kind|lam|cov|fc|solver|simulate|Point|Normal)\b"
@@ -65,10 +64,21 @@ def test_advice_in_the_plane_does_not_name_the_solver():
     assert not LIBRARY.search(lab.scene.verdict.detail)
 
 
-def test_quoted_text_and_plain_nouns_are_left_alone():
-    glossary = {"data": "the table", "t": "time", "eta": "η"}
-    said = reworded("data has 'data' and “t”. eta isn't the data. t is.", glossary)
-    assert said == "The table has 'data' and “t”. η isn't the data. Time is."
+def test_a_name_within_the_users_formula_stays():
+    lab = SDELab(drift="a tol b *")
+    with pytest.raises(ValueError, match="ends too early") as caught:
+        _ = lab.result
+    assert "“a tol b *”" in lab.explain(caught.value)
+
+
+def test_a_sweep_says_its_refusals_in_the_words_of_the_controls():
+    lab = SDELab(
+        drift="k*(0.1 - x)", noise="state", sigma_formula="2sqrt(x)", start="point", mean=1,
+        view="sweep", sweep_law="end", quantity="mean", sweep_points=2,
+    )  # fmt: skip
+    assert all("walls=[" in row["note"] for row in lab.result.rows)
+    assert "under Walls" in lab.scene.verdict.detail
+    assert not LIBRARY.search(lab.scene.verdict.detail)
 
 
 @pytest.mark.parametrize("text", ["10,000", "10 000", "10'000", "10\u202f000", "1e4"])

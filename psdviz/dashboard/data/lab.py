@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import worded
 from psdviz.dashboard.data import controls, views
 from psdviz.dashboard.data.fits import FITS
 from psdviz.dashboard.data.sources import IMAGE_VIEW, File, Samples, Source, is_awaited, source_of
@@ -16,15 +17,14 @@ from psdviz.dashboard.data.tables import matrix_csv
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.words import reworded
 from psdviz.tables import csv_text
 
 GLOSSARY = {
     "sigma": "the error σ",
     "lam": "λ",
-    "count is": "the number asked for is",
+    "count": "the number asked for",
     "Set dayfirst": "Choose the order of dates",
-    "Choose one with block, from 0": "Type a block’s number, from 0",
+    "choose a block": "type a block’s number, from 0",
 }
 # These suit one set of data and one fit, and mean nothing for another.
 TUNING = (
@@ -124,7 +124,7 @@ class DataLab(Lab):
         return argument if mendable else f"upload:{controls.UPLOAD}"
 
     def explain(self, error: ValueError) -> str:
-        return reworded(str(error), GLOSSARY | dict(FITS[self.state.view].glossary))
+        return worded(error, GLOSSARY | dict(FITS[self.state.view].glossary))
 
     def exports(self) -> list[Item | None]:
         if self.scene is None or (result := self.scene.result) is None:

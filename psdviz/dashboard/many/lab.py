@@ -7,10 +7,10 @@ from typing import Any
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.many import controls, problem
-from psdviz.dashboard.many.glossary import GLOSSARY
 from psdviz.dashboard.many.state import OWN, SAVED, ManyState
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.many.views import VIEWS
+from psdviz.dashboard.sde.glossary import GLOSSARY
 from psdviz.dashboard.sde.recipes import SHOWN_TIME
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job

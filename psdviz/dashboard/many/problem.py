@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from psdviz._core.messages import worded
 from psdviz.dashboard.fields import number
 from psdviz.dashboard.many.state import LEAST_DIM, MOST_DIM, OWN, axis_numbers, entries
 from psdviz.dashboard.many.systems import SYSTEMS
@@ -45,7 +46,7 @@ def parameters(settings: Any) -> dict[str, float]:
             # In three dimensions the library would allow these names for constants.
             names = [name for name in names if not re.fullmatch(rf"x_?[1-{min(len(lines), 3)}]", name)]
         except InputError as error:
-            raise InputError(str(error).replace("drift", f"the drift of x{axis}", 1), "drifts") from None
+            raise InputError(worded(error, {"drift": f"the drift of x{axis}"}), "drifts") from None
         for name in names:
             # As constants, they would give the law of another equation, with no sign of it.
             if re.fullmatch(r"[xX]\d+", name):

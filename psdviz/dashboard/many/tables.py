@@ -3,8 +3,7 @@
 import math
 
 from psdviz._core.study import Row, Study
-from psdviz.dashboard.many.glossary import GLOSSARY
-from psdviz.dashboard.words import reworded
+from psdviz.dashboard.sde.glossary import in_words
 from psdviz.plots.chart import Table
 from psdviz.plots.sde.film import Film
 from psdviz.sde.studies.dimension import TRAIN
@@ -39,7 +38,7 @@ def costs(study: Study) -> Table:
 def _note(row: Row) -> str:
     if row["method"] == TRAIN and row["converged"]:
         return f"Rank {row['rank']:g}."
-    return reworded(row["note"], GLOSSARY)
+    return in_words(row["note"])
 
 
 def _rounded(value: float, digits: int = 3) -> float:

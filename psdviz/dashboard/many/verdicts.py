@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from psdviz._core.study import Study
 from psdviz._core.text import counted
-from psdviz.dashboard.many.glossary import GLOSSARY
 from psdviz.dashboard.scene import Verdict
+from psdviz.dashboard.sde.glossary import in_words
 from psdviz.dashboard.sde.verdicts import converged, facts_of, missed, rough, with_agreement, with_paths
 from psdviz.dashboard.sde.verdicts import of_stationary as on_a_grid
-from psdviz.dashboard.words import reworded
 from psdviz.plots.sde.agreement import Agreement
 from psdviz.sde import Law, Paths, Solution
 from psdviz.sde.budget import TRAIN_BUDGET
@@ -29,8 +28,8 @@ def of_coarse(fit: Solution) -> Verdict:
 
 def of_solution(fit: Solution, laws: Sequence[Law], check: tuple[Paths, Agreement] | None) -> Verdict:
     """Each of the `laws` has a square root of its own, which may be worse than those that `fit` measured."""
-    detail = reworded(fit.message, GLOSSARY)
-    remedy = reworded(fit.remedy, GLOSSARY)
+    detail = in_words(fit.message)
+    remedy = in_words(fit.remedy)
     verdict = (
         converged(fit.error_estimate, fit.tol, detail)
         if fit.converged

@@ -12,6 +12,7 @@ from psdviz.dashboard.ghosts import IN_DOUBT, Found, Kept
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde import problem, recipes, sweep_view, verdicts
+from psdviz.dashboard.sde.glossary import in_words
 from psdviz.dashboard.sde.recipes import SHOWN_TIME
 from psdviz.dashboard.sde.scenes import film_of, stationary_cards
 from psdviz.dashboard.sde.state import SDEState
@@ -120,7 +121,7 @@ def _doubt(verdict: Verdict) -> str:
     return "" if verdict.level == "good" else verdict.detail
 
 
-LAWS = Kept(SDEState, partial(_in_time, _laws_and_exits), _solution, _figures_in_time, verdicts.in_words)
+LAWS = Kept(SDEState, partial(_in_time, _laws_and_exits), _solution, _figures_in_time, in_words)
 TAILS = replace(LAWS, find=partial(_in_time, _tails))
 QUANTITIES = replace(LAWS, find=partial(_in_time, _quantities))
 STATIONARY = replace(LAWS, find=_stationary, present=recipes.stationary, figures=_together)

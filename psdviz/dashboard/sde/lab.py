@@ -25,7 +25,7 @@ from psdviz.dashboard.sde import (
 )
 from psdviz.dashboard.sde.catalogue import VIEWS
 from psdviz.dashboard.sde.dynamics import bridge
-from psdviz.dashboard.sde.glossary import GLOSSARY, without_code
+from psdviz.dashboard.sde.glossary import GLOSSARY
 from psdviz.dashboard.sde.state import OWN_SAMPLES, SDEState
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
@@ -104,9 +104,6 @@ class SDELab(Lab):
         others = {"initial": "start", "parameters": "drift", "domain": "low", "interval": "above"}
         others |= {"size": "jump_mean", "to": "reset_to", "end": "bridge_end", "f": "payoff"}
         return others.get(argument or "", argument)
-
-    def explain(self, error: ValueError) -> str:
-        return super().explain(ValueError(without_code(str(error))))
 
     def edited(self, x: Array, y: Array) -> None:
         if self.scene and self.scene.settings.view == "bridge":

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from psdviz._core.messages import worded
 from psdviz._core.study import Study
 from psdviz._core.text import counted
 from psdviz.dashboard.calls import Call, call, printed, upload
 from psdviz.dashboard.record import NotReady, Record, cached_value
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.sde import recipes
-from psdviz.dashboard.words import reworded
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.sde import laws
 from psdviz.plots.sde.film import Film
@@ -18,7 +18,7 @@ from psdviz.sde.equation.formula import AXES
 
 MARKS = {"point": ".", "comma": ","}
 COUNTED = 50  # rows that show whether a column only numbers them
-GLOSSARY = {"Choose one with block, from 0": "Type its number, from 0"}
+GLOSSARY = {"choose a block": "type its number, from 0"}
 FIELDS = {"decimal": "data_decimal", "block": "data_block", "t": "data_time"}  # by the library's argument
 COLUMNS = ["Distance", "Yours", "By chance", "99% limit"]
 MEASURES = {"W₁": ("wasserstein", "floor", "limit"), "CDF": ("cdf_distance", "cdf_floor", "cdf_limit")}
@@ -67,7 +67,7 @@ def with_own_samples(scene: Scene, record: Record) -> Scene:
         return _laid_over(scene, record)
     except ValueError as error:
         field = FIELDS.get(getattr(error, "argument", ""), "data")
-        message = reworded(str(error), GLOSSARY)
+        message = worded(error, GLOSSARY)
         verdict = scene.verdict.adding(f"Your samples are not drawn. {message}", "Your samples are missing")
         return replace(scene, verdict=verdict, problems={**scene.problems, field: message})
 

@@ -3,7 +3,9 @@
 from functools import lru_cache
 from typing import Any
 
+from psdviz._core.messages import worded
 from psdviz.dashboard.sde import products, walls
+from psdviz.dashboard.sde.glossary import GLOSSARY
 from psdviz.dashboard.state import Settings
 from psdviz.plots.sde.film import round_times
 from psdviz.sde import InputError, Solution, free_parameters
@@ -44,7 +46,7 @@ def parameters(settings: Any) -> dict[str, float]:
             }
         except InputError as error:
             name = FORMULA_NAMES.get(field, "the wall’s place")
-            raise InputError(str(error).replace("drift", name, 1), field) from None
+            raise InputError(worded(error, GLOSSARY | {"drift": name}), field) from None
     return values
 
 

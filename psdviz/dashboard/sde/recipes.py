@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from psdviz._core.messages import prefixed
 from psdviz.dashboard.calls import Call, call, constant, upload
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.sde import drift_table, earlier, jumps, problem, walls
@@ -146,7 +147,7 @@ def _continued(settings: Settings, record: Record) -> Call:
         fit = record.run(result)
     except ValueError as error:
         # It is no fault of the controls that the error names, which hold the present equation.
-        raise InputError(f"The earlier result cannot be used. {error}", "start") from None
+        raise InputError(prefixed(error, "The earlier result cannot be used. "), "start") from None
     timed = isinstance(fit, Solution)
     had, has = fit.sde.dim if timed else fit.dim, problem.dimension(settings)
     if had != has:

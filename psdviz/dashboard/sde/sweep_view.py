@@ -1,5 +1,6 @@
 """The Sweep view: one quantity against one parameter."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,17 +10,19 @@ from psdviz._core.study import Study
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
-from psdviz.dashboard.sde import jumps, problem, recipes, verdicts, walls
+from psdviz.dashboard.sde import jumps, problem, recipes, walls
+from psdviz.dashboard.sde.glossary import GLOSSARY, in_words
 from psdviz.dashboard.sde.presets import RANGES
 from psdviz.dashboard.state import Settings
 from psdviz.plots.registry import charts
 from psdviz.sde import InputError
+from psdviz.sde.errors import SOLVE
 from psdviz.sde.studies.parameters import doubts
 from psdviz.sde.studies.varying import OF_THE_NOISE
 
 PARAMETER_RANGE, NOISE_RANGE, RATE_RANGE = (0.25, 2), (0.5, 2), (0.2, 4)  # times the present value
 OF_A_LAW = ("density", "mean", "std", "variance", "probability", "velocity")
-USE_SOLVE = "Use solve for the law at a given time"  # the library's advice where nothing is stationary
+WITHOUT_A_STATIONARY_LAW = {SOLVE: "choose “At the end time” instead"}
 REDRAWS = 25  # how often a long sweep is drawn as it fills in
 
 
@@ -171,7 +174,9 @@ def csv_of(study: Study) -> bytes:
 
 
 def doubts_of(study: Study) -> str:
-    return verdicts.in_words(ValueError(doubts(study).replace(USE_SOLVE, "Choose “At the end time” instead")))
+    glossary = GLOSSARY | WITHOUT_A_STATIONARY_LAW
+    rows = tuple({**row, "note": in_words(row["note"], glossary)} for row in study.rows)
+    return doubts(replace(study, rows=rows))
 
 
 def _verdict(study: Study) -> Verdict:

@@ -9,8 +9,7 @@ from psdviz._core.study import Study
 from psdviz._core.text import percent
 from psdviz.dashboard.scene import Verdict
 from psdviz.dashboard.sde.by_hand import advice
-from psdviz.dashboard.sde.glossary import GLOSSARY, without_code
-from psdviz.dashboard.words import reworded
+from psdviz.dashboard.sde.glossary import in_words
 from psdviz.plots.sde.agreement import Agreement
 from psdviz.plots.sde.exits import by_wall, exit_grid, exits_of
 from psdviz.sde import Law, Paths, Solution
@@ -98,7 +97,7 @@ def _trust(fit: Solution, measured: Measured | None) -> Verdict:
             return Verdict("warning", "The reference disagrees", doubt, gist=gist)
     if fit.converged:
         return converged(fit.error_estimate, fit.tol, f"{estimate}, within the tolerance of {fit.tol:g}.")
-    remedy = reworded(advice(fit), GLOSSARY)
+    remedy = in_words(advice(fit))
     return missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}", remedy)
 
 
@@ -146,7 +145,7 @@ def _with_passage(verdict: Verdict, passage: FirstPassage) -> Verdict:
 
 def with_paths(verdict: Verdict, paths: Paths) -> Verdict:
     """Covers simulated paths that are drawn."""
-    said = f"The simulation: {reworded(paths.message[:1].lower() + paths.message[1:], GLOSSARY)}"
+    said = f"The simulation: {in_words(paths.message[:1].lower() + paths.message[1:])}"
     return verdict.adding(said, "" if paths.converged else "The paths are in doubt")
 
 
@@ -159,10 +158,6 @@ def with_agreement(verdict: Verdict, fit: Solution, agreement: Agreement) -> Ver
         return verdict.adding(f"Simulated paths agree with it, to within their noise of about {noise}.")
     doubt = f"Simulated paths differ by {rough(agreement.distances.max())}: either they or the model err."
     return verdict.adding(doubt, "Simulated paths disagree")
-
-
-def in_words(error: ValueError) -> str:
-    return reworded(without_code(str(error)), GLOSSARY)
 
 
 def converged(error: float, tol: float, detail: str) -> Verdict:

@@ -10,6 +10,7 @@ from psdviz.dashboard.calls import constant
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.sde import drift_table, problem, recipes, simulated, verdicts
+from psdviz.dashboard.sde.glossary import in_words
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.sde.scenes import (
     charts_of,
@@ -189,7 +190,7 @@ def _with_errors(scene: Scene, solve: Solve, settings: Settings, record: Record)
         record.plot(solve.solution, paths=crowd[0])
         return _add_agreement(scene, film_of(fit, record), crowd[1])
     if not scene.cards:
-        raise ValueError(f"{verdicts.NO_REFERENCE} {crowd}")
+        raise ValueError(f"{verdicts.NO_REFERENCE} {in_words(crowd)}")
     return replace(scene, verdict=verdicts.against_paths(scene.verdict, fit, crowd))
 
 

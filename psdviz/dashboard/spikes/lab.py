@@ -21,13 +21,15 @@ GLOSSARY = {
     "lam": "λ",
     "fc": "the cut-off",
     "radius": "the near radius",
-    "kind='real' excludes": "a search for real ones excludes",
-    "kind='positive' excludes": "a search for positive ones excludes",
-    "Use kind='real'": "Seek real amplitudes",
-    "Use kind='complex'": "Seek complex amplitudes",
-    "give m to draw fewer": "switch off “Every frequency” to draw fewer",
-    "rounding of y": "rounding of the measurements",
-    "a smaller domain, a wider kernel": "a wider kernel, a lower cut-off",
+    "y": "the measurements",
+    "kind='real'": "a search for real ones",
+    "kind='positive'": "a search for positive ones",
+    "use kind='real'": "seek real amplitudes",
+    "use kind='complex'": "seek complex amplitudes",
+    "The number of frequencies (give m to draw fewer)": (
+        "the number of frequencies (switch off “Every frequency” to draw fewer)"
+    ),
+    "shrink the grid": "use a wider kernel, a lower cut-off, fewer dimensions or fewer measurements",
     "as 'even'": "evenly",
     "as 'random'": "at random",
 }

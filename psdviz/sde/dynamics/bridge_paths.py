@@ -96,7 +96,7 @@ def _steered(
     sde, t_end, mesh = generator.sde, times[-1], generator.mesh
     noise, walls = sde.noise_terms, PathWalls(sde, t_end, rng)
     noise.require(
-        (Diffusion,), "In the plane, a bridge's simulate", "Its laws can still be sampled, by at(t).rvs."
+        (Diffusion,), "In the plane, a bridge's simulate", ["its laws can still be sampled, by at(t).rvs"]
     )
     arriving = Field.backward(
         generator, generator.masses(Point(end)), t_end, t_end / 64, steps, stops=changes(sde, t_end)

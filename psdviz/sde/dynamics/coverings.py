@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array, InputError
+from psdviz._core.messages import Term
 from psdviz._core.progress import Report, silent
 from psdviz.sde.equation.problem import checked_tol
 from psdviz.sde.equation.sde import SDE, changes_in_time, require_equation
 from psdviz.sde.equation.state_space import state_space
 from psdviz.sde.equation.stops import stops
 from psdviz.sde.equation.walls import require_defined
+from psdviz.sde.errors import SOLVE
 from psdviz.sde.generator.base import Covering
 from psdviz.sde.generator.line_covering import LineCovering
 from psdviz.sde.generator.plane import PlaneCovering
@@ -37,7 +39,9 @@ def suited_tol(sde: SDE, tol: float, name: str) -> float:
 
 def require_autonomous(sde: SDE, name: str) -> None:
     if changes_in_time(sde):
-        raise InputError(f"{name} needs an equation without t. Use solve for the law over time.", "drift")
+        raise InputError(
+            f"{name} needs an equation without t.", "drift", [Term("use solve for the law over time", SOLVE)]
+        )
 
 
 def at_rest(sde: SDE, report: Report, reach: float = 1.0) -> Covering:

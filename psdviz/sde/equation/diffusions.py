@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array, InputError
+from psdviz._core.messages import Term
 from psdviz.sde.equation.detail import INSIDE
 from psdviz.sde.equation.formula.compiled import Formula
 from psdviz.sde.equation.formula.tokens import AXES
@@ -47,9 +48,13 @@ class VaryingDiffusion(Diffusion):
             one.jumps_in(AXES[b]) for (_, j), one in entries.items() for b, k in entries if j == k
         ):
             raise InputError(
-                "Stratonovich’s reading needs the slope of sigma, which a step or a sign of the state does "
-                "not have. Write a jump with tanh, and a kink with abs or max.",
+                [
+                    "Stratonovich’s reading needs the slope of ",
+                    Term("sigma"),
+                    ", which a step or a sign of the state does not have.",
+                ],
                 "sigma",
+                ["write a jump with tanh, and a kink with abs or max"],
             )
 
     def diffusion(self, x: Sequence[Any], t: Any) -> DiffusionMatrix:

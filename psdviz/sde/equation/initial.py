@@ -264,7 +264,7 @@ class Mixture(Start):
             if len(shares) != len(laws):
                 raise ValueError(f"There are {len(shares)} weights for {len(laws)} laws.")
             if (shares < 0).any() or not shares.any():
-                raise ValueError("weights must not be negative, nor all zero.")
+                raise InputError("weights must not be negative, nor all zero.", "weights")
             if len({law.dim for law in laws}) > 1:
                 raise ValueError("laws must all have the same dimension.")
             self.weights, self.laws, self.dim = shares / shares.sum(), tuple(laws), laws[0].dim

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Term
 from psdviz.sde.equation.ends import Absorbed, End, Joined, Open, Reflected
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.formula.tokens import GRID_AXES
@@ -44,10 +45,15 @@ class StateSpace:
     def reaching(self, axis: int, side: int, subject: str) -> InputError:
         end = self.axes[axis].bounds[side]
         place = f"{SIDES[side]}={end:g}" + f", axis={axis}" * (len(self.axes) > 1)
+        walls = f"walls=[Reflecting({place})] or walls=[Absorbing({place})]"
         return InputError(
-            f"{subject} reaches {AXES[axis]} = {end:g}, where sigma vanishes (Feller's condition fails). Say "
-            f"what happens there, with walls=[Reflecting({place})] or walls=[Absorbing({place})].",
+            [
+                f"{subject} reaches {AXES[axis]} = {end:g}, where ",
+                Term("sigma"),
+                " vanishes (Feller's condition fails).",
+            ],
             "walls",
+            [Term(f"say what happens there, with {walls}", "choose a wall")],
         )
 
     def require_unreachable(self) -> None:
@@ -76,7 +82,9 @@ def state_space(sde: SDE, tol: float, moving: bool = False) -> StateSpace:
     at_a_point = sde.has_potential and isinstance(sde.initial, Point)
     if at_a_point and sde.noise_terms.varies_in_space and not sections[0].coefficients(middle)[1].any():
         raise InputError(
-            f"sigma is zero at the start, x = {middle[0]:g}. Start where there is noise.", "initial"
+            [Term("sigma"), f" is zero at the start, x = {middle[0]:g}."],
+            "initial",
+            ["start where there is noise"],
         )
     poles = [sections[0].pole(outward) for outward in (-1, 1)]
     edges = [[_edge(section, side, poles[side], tol) for side in (0, 1)] for section in sections]
@@ -124,8 +132,9 @@ def _edge(section: Section, side: int, pole: float | None, tol: float) -> _Edge:
         return _Edge(wall.position, wall.end) if wall else _Edge(outward * np.inf)
     raise InputError(
         f"The equation lives on one side of {AXES[section.axis]} = {natural.position:g}, but the start has "
-        f"{overhang:.2g} of its mass on the other. Narrow the start, move it, or use a Point.",
+        f"{overhang:.2g} of its mass on the other.",
         "initial",
+        ["narrow the start", "move it", Term("use a Point")],
     )
 
 
@@ -201,8 +210,11 @@ def _require_periodic(section: Section) -> None:
                 np.abs(one - other) > 2e-4 * np.abs(np.nan_to_num(one)).max(axis=0 if np.ndim(one) else None)
             ).any():
                 raise InputError(
-                    f"The {name} is not periodic: on a circle it must repeat when {AXES[axis]} grows by "
-                    f"{high - low:.6g}. Change it, or the circle's ends.",
+                    [
+                        Term(f"The {name}", name),
+                        f" is not periodic: on a circle it must repeat when {AXES[axis]} grows by "
+                        f"{high - low:.6g}. Change it, or the circle's ends.",
+                    ],
                     name,
                 )
 

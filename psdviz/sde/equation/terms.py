@@ -12,7 +12,7 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation.formula import Formula
-from psdviz.sde.errors import InputError
+from psdviz.sde.errors import SIMULATE, InputError
 
 # The entries of D = σσᵀ/2 that are not zero, by row and column.
 DiffusionMatrix: TypeAlias = dict[tuple[int, int], Any]
@@ -126,10 +126,10 @@ class NoiseSum(NoiseTerm):
     def takes_only(self, kinds: Kinds) -> bool:
         return all(isinstance(term, kinds) for term in self.terms)
 
-    def require(self, kinds: Kinds, solver: str, remedy: str = "Use simulate.") -> None:
+    def require(self, kinds: Kinds, solver: str, remedies: Sequence[str] = (SIMULATE,)) -> None:
         for term in self.terms:
             if not isinstance(term, kinds):
-                raise InputError(f"{solver} does not support {term.name}. {remedy}", "noise")
+                raise InputError(f"{solver} does not support {term.name}.", "noise", remedies)
 
     def require_valid(self, x: Array, t: float) -> None:
         for term in self.jumps:

@@ -8,6 +8,7 @@ import numpy as np
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
+from psdviz._core.messages import Term
 from psdviz.sde.equation.ends import Absorbed, End, Joined, Reflected
 from psdviz.sde.equation.formula import AXES, GRID_AXES, Formula
 from psdviz.sde.errors import InputError, blaming
@@ -189,7 +190,9 @@ def chosen_walls(found: Mapping[Side, Boundary], dim: int, side: str | None, axi
         absorbing[key] = isinstance(wall.end, Absorbed)
     if not absorbing.any():
         raise InputError(
-            "Nothing leaves: the equation has no absorbing wall. Add walls=[Absorbing(…)].", "walls"
+            "Nothing leaves: the equation has no absorbing wall.",
+            "walls",
+            [Term("add walls=[Absorbing(…)]", "add an absorbing wall")],
         )
     if side is None:
         return absorbing

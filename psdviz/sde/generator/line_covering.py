@@ -14,6 +14,7 @@ from scipy import special
 
 from psdviz._core.checks import Array
 from psdviz._core.lattice import gauss_rule
+from psdviz._core.messages import Term
 from psdviz.sde.equation.detail import Detail, detail, has_detail
 from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.far_field import start_size
@@ -244,7 +245,10 @@ class LineCovering(Covering):
             first = np.flatnonzero(failed[:middle]).max(initial=-1) + 1
             last = middle + np.flatnonzero(failed[middle:]).min(initial=len(failed) - middle)
             if last - first < 2 * INTERPOLATION_POINTS:
-                raise Uncovered("The drift or sigma is undefined, or sigma is zero, at the start.", "drift")
+                sigma = Term("sigma")
+                raise Uncovered(
+                    ["The drift or ", sigma, " is undefined, or ", sigma, " is zero, at the start."], "drift"
+                )
             nodes, rough = nodes[first : last + 1], rough[first:last]
             if not rough.any():
                 break

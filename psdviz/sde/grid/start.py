@@ -12,7 +12,7 @@ from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
-from psdviz.sde.errors import InputError
+from psdviz.sde.errors import NORMAL_START, InputError
 from psdviz.sde.grid.adaptation import jump_reach
 from psdviz.sde.grid.steppers.base import Stepper
 from psdviz.sde.meshes.frame import Frame
@@ -99,9 +99,9 @@ def blurred(problem: Problem, point: Point, accuracy: float) -> Normal:
     if not (spread > 0).all():
         axis = np.argmin(spread > 0)
         raise InputError(
-            f"No noise reaches {AXES[axis]} from this point, so the law has no density. Add noise, or start "
-            "from a Normal.",
+            f"No noise reaches {AXES[axis]} from this point, so the law has no density.",
             "initial",
+            ["add noise", NORMAL_START],
         )
     return Normal(x, np.minimum(spread, np.where(room > 0, 2 * room, np.inf)) * np.sqrt(accuracy))
 

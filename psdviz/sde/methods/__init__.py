@@ -13,7 +13,7 @@ from psdviz.sde.methods.residual import LOOSE_GAP, TIGHT_GAP, ResidualFit
 def method_for(options: Options, sde: SDE, tol: float) -> Method:
     """A fresh one for the `solver` that was asked for."""
     if options.solver in MAX_CONE_SIZE:
-        sde.noise_terms.require(TAKES, "The residual fit", 'Use solver="auto".')
+        sde.noise_terms.require(TAKES, "The residual fit", ['use solver="auto"'])
     if sde.walls or not sde.noise_terms.takes_only(TAKES):
         return Projection()
     residual = ResidualFit(cone.interior_point, TIGHT_GAP if options.by_hand else LOOSE_GAP, options.by_hand)

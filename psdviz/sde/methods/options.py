@@ -8,6 +8,7 @@ import numpy as np
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
+from psdviz._core.messages import Term
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.errors import InputError
@@ -89,7 +90,11 @@ class Options:
         if per_time * (2 * time_count + 1) > MAX_WINDOW_NUMBERS:
             fitting = int(MAX_WINDOW_NUMBERS / per_time - 1) // 2
             raise InputError(
-                f"m needs too much memory. With these space centres, {fitting} in time would fit.", "m"
+                [
+                    Term("m", "model"),
+                    f" needs too much memory. With these space centres, {fitting} in time would fit.",
+                ],
+                "m",
             )
 
     def require_suited(self, sde: SDE) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.lattice import gauss_rule
+from psdviz._core.messages import Message, Term
 from psdviz._core.progress import Report
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
@@ -42,11 +43,11 @@ def by_evolution(sde: SDE, space: StateSpace, tol: float, report: Report) -> tup
         first = grids.run(min(ACCURACY_SHARE * tol * grids.ratio, COARSEST), 0.3 * grids.left)
     except OverBudget as stop:
         raise ValueError(
-            f"The survivors cannot be followed beyond t = {stop.t:.3g} within the work budget, and their "
-            f"rate "
-            "of leaving has not settled. An exit this rare, or this uncertain, needs one dimension. Use "
-            "solve "
-            "for the exits up to a given time."
+            Message(
+                f"The survivors cannot be followed beyond t = {stop.t:.3g} within the work budget, and their "
+                "rate of leaving has not settled. An exit this rare, or this uncertain, needs one dimension.",
+                remedies=[Term("use solve for the exits up to a given time", "solve for exits")],
+            )
         ) from None
     best = refine(Refined(first), finer, error, tol)
     return _of_pilot(best.run), min(best.distance, 1.0)

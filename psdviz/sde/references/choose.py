@@ -9,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
+from psdviz._core.messages import Message
 from psdviz._core.progress import Progress, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.problem import USUAL_TOL
 from psdviz.sde.equation.sde import SDE, require_equation
 from psdviz.sde.equation.walls import chosen_walls
+from psdviz.sde.errors import COMPARE
 from psdviz.sde.references.closed_form import closed_form
 from psdviz.sde.references.grids import LawAt, placed_grid
 from psdviz.sde.references.walled_grid import Extrapolated
@@ -102,7 +104,7 @@ def reference(
             raise ValueError("A grid reference would take too long for this equation and horizon.") from None
     if (error := best.distance / 2 + grid.floor) > USELESS:
         raise ValueError(
-            "A fixed grid cannot resolve this law, so there is no reference. Compare with simulate."
+            Message("A fixed grid cannot resolve this law, so there is no reference.", remedies=[COMPARE])
         )
     return Reference("grid", t_end, error, best.run, sde)
 

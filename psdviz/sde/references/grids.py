@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Message, Term
 from psdviz._core.progress import Report
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.initial import Point
@@ -20,6 +21,7 @@ from psdviz.sde.equation.spaces import Interval, is_finite
 from psdviz.sde.equation.state_space import box_inside
 from psdviz.sde.equation.stops import stops
 from psdviz.sde.equation.tails import tail_index
+from psdviz.sde.errors import COMPARE
 from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.meshes.mesh import Mesh
 from psdviz.sde.methods.frames import covering
@@ -46,22 +48,22 @@ class ReferenceGrid(Protocol):
 
 
 def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
-    sde.noise_terms.require(TAKES, "A grid reference", "Compare with simulate.")
+    sde.noise_terms.require(TAKES, "A grid reference", [COMPARE])
     if lacking := _unsupported(sde):
-        raise ValueError(f"There is no grid reference for {lacking}. Compare with simulate.")
+        raise ValueError(Message("There is no grid reference for ", Term(lacking), ".", remedies=[COMPARE]))
     problem = Problem.of(sde, t_end, 1e-3 if sde.dim == 1 else 3e-3)
     if sde.dim > 1 and problem.t_min:
         raise ValueError(
-            "There is no grid reference for a point start in several dimensions. Compare with simulate."
+            Message("There is no grid reference for a point start in several dimensions.", remedies=[COMPARE])
         )
     pilot = Pilots(problem, lambda fraction, message: report(0, "Placing the reference grid")).first()
     if (np.diff(box_inside(sde, t_end)) <= 0).any():
-        raise ValueError("There is no grid reference for walls that meet. Compare with simulate.")
+        raise ValueError(Message("There is no grid reference for walls that meet.", remedies=[COMPARE]))
     if pilot.remedy:
         raise ValueError(f"There is no grid reference. {pilot.remedy}")
     if sde.dim > 1 and np.diff(stops(sde, t_end)).min() < t_end / CHECKPOINTS:
         raise ValueError(
-            "There is no grid reference for short pulses in several dimensions. Compare with simulate."
+            Message("There is no grid reference for short pulses in several dimensions.", remedies=[COMPARE])
         )
     times = np.union1d(np.linspace(problem.t_min, t_end, 21), pilot.breaks.clip(problem.t_min))
     return (_BetweenWalls if sde.walls else _OnALine if sde.dim == 1 else _InABox)(sde, pilot, times)

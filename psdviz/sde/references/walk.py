@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Message, Term
 from psdviz._core.progress import Report, silent
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.stops import stops
@@ -114,8 +115,11 @@ class Walk:
                 t = end
             if not np.isfinite(x).all():
                 raise Diverged(
-                    f"A path became infinite or undefined by t = {t:.3g}. Use more steps; if that does not "
-                    "help, the drift explodes or is undefined there."
+                    Message(
+                        f"A path became infinite or undefined by t = {t:.3g}. ",
+                        Term("Use more steps; if that does not help, the drift", "the drift, at any step"),
+                        " explodes or is undefined there.",
+                    )
                 )
             values[index : index + 1, inside if sde.absorbs else slice(None)] = x
         exits = (exit_times, exit_walls) if sde.absorbs else None

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.lattice import filling_points
+from psdviz._core.messages import Message, Term
 from psdviz._core.threads import one_blas_thread
 from psdviz.psd.base import MAX_SAMPLES, Model
 from psdviz.psd.inversion import Inverse
@@ -54,7 +55,10 @@ class Law(Distribution):
         mass = model.integral()
         if not mass > 0:
             raise ValueError(
-                "The fitted model has no mass at this time. Move domain onto the law, or lower eta."
+                Message(
+                    "The fitted model has no mass at this time.",
+                    remedies=[Term("move domain onto the law"), Term("lower eta")],
+                )
             )
         self.model: Any = model.scaled(1 / mass)
         self.dim, self.tail_index, self.accuracy = model.dim, tail_index, accuracy

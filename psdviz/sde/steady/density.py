@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
 from psdviz.sde.equation.state_space import state_space
-from psdviz.sde.errors import InputError
+from psdviz.sde.errors import SOLVE, InputError
 from psdviz.sde.meshes.profile import Profile
 
 
@@ -22,9 +22,7 @@ class Steady:
 
 
 def no_stationary_law(cause: str) -> InputError:
-    return InputError(
-        f"The equation has no stationary law: {cause}. Use solve for the law at a given time.", "drift"
-    )
+    return InputError(f"The equation has no stationary law: {cause}.", "drift", [SOLVE])
 
 
 def closed_spaces(sde: SDE) -> tuple[Space, ...]:

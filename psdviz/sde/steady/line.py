@@ -11,6 +11,7 @@ from psdviz.sde.equation.far_field import far_field
 from psdviz.sde.equation.initial import LIGHTEST_POWER, POWER_DRIFT
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
+from psdviz.sde.errors import SOLVE
 from psdviz.sde.generator.atoms import require_no_lasting_atom
 from psdviz.sde.generator.base import Uncovered
 from psdviz.sde.generator.line import BirthDeath, LineGenerator
@@ -48,8 +49,9 @@ def stationary_covering(sde: SDE, space: Space, reach: float | None = None) -> L
     if covering.spill > MOST_SPILT:
         raise Uncovered(
             "No stationary law could be found: it reaches further than the equation can be followed, or to "
-            "where that is undefined. Use solve for the law at a given time.",
+            "where that is undefined.",
             "drift",
+            [SOLVE],
         )
     return covering
 

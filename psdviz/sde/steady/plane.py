@@ -13,6 +13,7 @@ from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
 from psdviz.sde.equation.tails import pull_exponent
+from psdviz.sde.errors import SOLVE
 from psdviz.sde.generator.base import Uncovered
 from psdviz.sde.generator.plane import PlaneGenerator, most_cells
 from psdviz.sde.grid.adaptation import ErrorIndicators
@@ -149,8 +150,9 @@ def _solutions(stepper: Stepper, mesh: Mesh, tol: float, report: Report) -> Iter
     if accuracy == FIRST_SHARE * tol:
         raise Uncovered(
             "No stationary law could be found: it keeps spreading, collapses onto a point or a curve, or is "
-            "too thin for the grid. Use solve for the law at a given time.",
+            "too thin for the grid.",
             "drift",
+            [SOLVE],
         )
 
 

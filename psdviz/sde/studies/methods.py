@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
+from psdviz._core.messages import Message, Term
 from psdviz._core.progress import Report
 from psdviz._core.study import Row, Running, Study, run_study
 from psdviz.psd import PSDModel
@@ -191,7 +192,7 @@ def linear_against_psd(
         raise ValueError(f"sde has {sde.dim} dimensions, but the comparison is drawn in one.")
     options = Options.checked(sde.dim, m, eta, domain, 1, "interior-point")
     if not all(hasattr(law, "pdf") for _, law in sde.initial.parts()):
-        raise ValueError("The comparison needs a start with a density, not a Point.")
+        raise ValueError(Message("The comparison needs a start with a density, not ", Term("a Point"), "."))
     t_end = checks.positive("t_end", t_end)
     task = partial(_with_and_without_cone, sde, t_end, options, t_end if t is None else t)
     return run_study("linear_against_psd", task, [None], details={"t": t_end if t is None else t}, **running)

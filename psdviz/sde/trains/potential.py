@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Term
 from psdviz.psd import trains
 from psdviz.psd.trains import Train
 from psdviz.sde.equation.detail import has_detail
@@ -31,8 +32,9 @@ class Potential:
         sizes = np.sqrt(diffusion.diagonal())
         if not sizes.all() or np.linalg.eigvalsh(diffusion / np.outer(sizes, sizes))[0] < 1e-10:
             raise InputError(
-                "Above two dimensions, stationary needs noise in every direction. Solve to a late time.",
+                ["Above two dimensions, ", Term("stationary"), " needs noise in every direction."],
                 "sigma",
+                ["solve to a late time"],
             )
         self.precision = np.linalg.inv(diffusion)
         # Term k is the drift's term `terms[k]`, integrated along the axis `paths[k]`.
@@ -100,7 +102,11 @@ class Potential:
 
 def _no_gradient(where: str) -> InputError:
     return InputError(
-        "Above two dimensions, stationary needs a drift that is the diffusion matrix times a gradient, and "
-        f"this one circulates {where}. Solve to a late time.",
+        [
+            "Above two dimensions, ",
+            Term("stationary"),
+            f" needs a drift that is the diffusion matrix times a gradient, and this one circulates {where}.",
+        ],
         "drift",
+        ["solve to a late time"],
     )

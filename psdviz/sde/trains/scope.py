@@ -9,7 +9,7 @@ def require_covered(sde: SDE, where: str) -> None:
     """`where` begins each refusal, as in "Above three dimensions"."""
     if sde.walls:
         raise InputError(f"{where}, walls are not supported. A steep drift can stand in for one.", "walls")
-    sde.noise_terms.require((Diffusion,), f"{where}, the solver", "Use Brownian noise, or simulate.")
+    sde.noise_terms.require((Diffusion,), f"{where}, the solver", ["use Brownian noise", "simulate"])
     if any(formula.varies_in_space or "t" in formula.variables for formula in sde.noise_terms.formulas):
         raise InputError(f"{where}, sigma must be constant. Use numbers for it, or simulate.", "sigma")
     if not sde.formulas:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from psdviz._core.messages import Message
 from psdviz._core.progress import Report, part
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.budget import TRAIN_BUDGET
@@ -13,6 +14,7 @@ from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import LEAST_SHARE, POINT_DELAY
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.stops import stops
+from psdviz.sde.errors import SHORTEN, SIMULATE
 from psdviz.sde.refinement import OverBudget, Refined, refine
 from psdviz.sde.results.accuracy import PER_TOL
 from psdviz.sde.results.solution import Solution
@@ -130,16 +132,22 @@ class _Runs:
             ), accuracy
         except RankExplosion as error:
             raise ValueError(
-                f"The rank explodes: by t = {error.t:.3g} the axes depend on each other too strongly for a "
-                "tensor train within the budget. Shorten t_end, add noise, or use simulate."
+                Message(
+                    f"The rank explodes: by t = {error.t:.3g} the axes depend on each other too strongly "
+                    "for a tensor train within the budget.",
+                    remedies=[SHORTEN, "add noise", SIMULATE],
+                )
             ) from None
         except OverBudget as error:
             if accuracy < COARSEST:
                 return self.first(COARSEST)
             raise ValueError(
-                f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it changes too "
-                "fast, grows too thin or explodes, or its axes depend on each other too strongly. Shorten "
-                "t_end, add noise, or use simulate."
+                Message(
+                    f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it "
+                    "changes too fast, grows too thin or explodes, or its axes depend on each other too "
+                    "strongly.",
+                    remedies=[SHORTEN, "add noise", SIMULATE],
+                )
             ) from None
 
     def twin_of(self, accuracy: float) -> TrainRun | None:

@@ -10,7 +10,7 @@ from psdviz.psd.trains import Train
 from psdviz.sde.budget import TRAIN_BUDGET
 from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.sde import SDE
-from psdviz.sde.errors import InputError
+from psdviz.sde.errors import NORMAL_START, InputError
 from psdviz.sde.grid.start import NARROWEST
 from psdviz.sde.trains import cross
 from psdviz.sde.trains.cells import RESOLVED, EvenCells
@@ -139,9 +139,9 @@ def _linearised(sde: SDE, law: Normal | Point, t: float) -> tuple[Array, Array, 
 def _normal(mean: Array, cov: Array) -> Normal:
     if not (cov.diagonal() > 0).all() or np.linalg.eigvalsh(_correlation(cov))[0] < THINNEST:
         raise InputError(
-            "From this point the noise hardly spreads the law in some direction, so it is too thin to hold. "
-            "Add noise, or start from a Normal.",
+            "From this point the noise hardly spreads the law in some direction, so it is too thin to hold.",
             "initial",
+            ["add noise", NORMAL_START],
         )
     return Normal(mean, cov=(cov + cov.T) / 2)
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, Seed, box, count, generator
 from psdviz._core.lattice import lattice_points
+from psdviz._core.messages import Message, Term
 from psdviz.spikes.operators.base import BLOCK, MAX_MEASUREMENTS
 from psdviz.spikes.operators.inputs import chunks, covariance
 from psdviz.spikes.operators.jets import Jet
@@ -103,7 +104,11 @@ class Fejer(FourierOperator):
         self.fc, dim = count("fc", fc, least=2, most=MAX_CUTOFF), count("dim", dim, most=MAX_DIM)
         if self.fc % 2:
             raise ValueError(
-                f"fc must be even for the squared Fejér kernel. Use {self.fc - 1} or {self.fc + 1}."
+                Message(
+                    Term("fc"),
+                    " must be even for the squared Fejér kernel.",
+                    remedies=[f"use {self.fc - 1} or {self.fc + 1}"],
+                )
             )
         self.limit = kernel = FejerKernel(self.fc)
         self.complete = m is None

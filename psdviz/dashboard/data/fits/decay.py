@@ -18,7 +18,7 @@ from psdviz.spikes import DecayFit
 class Decay(SignalFit):
     title, help = "Decay", "Fit a sum of decaying exponentials to times and values."
     terms, formula = "terms", "y ≈ Σ a exp(−r t), with r per unit of the time column,"
-    glossary: ClassVar[Mapping[str, str]] = {"t": "the time column", "response must": "the response must"}
+    glossary: ClassVar[Mapping[str, str]] = {"t": "the time column", "response": "the response"}
     roles: ClassVar[Mapping[str, Role]] = {
         "t": Role("Time t", "The column of sample times, in any unit and order."),
         "y": Role("Value y", "The column that decays."),

@@ -31,7 +31,8 @@ class Mixture(Fit):
     glossary: ClassVar[Mapping[str, str]] = {
         "cov": "the covariance",
         "data": "the table",
-        "or give cov": "or choose others",
+        "give cov": "choose others",
+        "The number of columns in data": "the number of columns",
     }
 
     def column_controls(self, lab: Lab, sheet: Sheet) -> list[Item]:

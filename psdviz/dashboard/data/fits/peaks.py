@@ -22,10 +22,10 @@ class Peaks(SignalFit):
     title, help = "Peaks", "Find blurred peaks in a spectrum or an image, even those that show as one."
     terms = "peaks"
     glossary: ClassVar[Mapping[str, str]] = {
-        "x must": "the position column must",
-        "y must be a signal": "the data must be a signal",
-        "width is": "the width is",
-        "width gives": "a given width gives",
+        "x": "the position column",
+        "y": "the data",
+        "width": "the width",
+        "a given width": "a given width",
     }
     roles: ClassVar[Mapping[str, Role]] = {
         "x": Role("Position x", "Where the signal was sampled, such as a wavelength.", "(row number)"),

@@ -3,7 +3,8 @@
 from typing import Any
 
 from psdviz.dashboard.scene import Verdict
-from psdviz.dashboard.sde.verdicts import in_words, rough
+from psdviz.dashboard.sde.glossary import in_words
+from psdviz.dashboard.sde.verdicts import rough
 
 
 def of_all(**results: Any) -> Verdict:
@@ -16,7 +17,7 @@ def of_all(**results: Any) -> Verdict:
         if isinstance(one, ValueError):
             verdict = verdict.adding(f"No {name} can be drawn. {in_words(one)}", leads=True)
         else:
-            message = in_words(ValueError(one.message[:1].lower() + one.message[1:]))
+            message = in_words(one.message[:1].lower() + one.message[1:])
             verdict = verdict.adding(
                 f"For the {name}, {message}", "" if one.converged else "Tolerance missed"
             )

@@ -10,6 +10,7 @@ from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.sde import problem, recipes, verdicts
 from psdviz.dashboard.sde.dynamics import checks
+from psdviz.dashboard.sde.glossary import in_words
 from psdviz.dashboard.sde.previews import rough
 from psdviz.dashboard.sde.scenes import charts_of
 from psdviz.dashboard.sde.state import MODES
@@ -37,7 +38,7 @@ def view(settings: Settings, record: Record) -> Scene:
     options = {"paths": RECORDS, "times": call("numpy.linspace", 0, length, VALUES), "rng": settings.seed}
     step = call("psdviz.sde.simulate", recipes.equation(settings, record), length, **options)
     if isinstance(paths := record.attempt(step := step.named("records", slow=True)), ValueError):
-        return replace(scene, verdict=scene.verdict.adding(verdicts.in_words(paths)))
+        return replace(scene, verdict=scene.verdict.adding(in_words(paths)))
     cards = [*cards[:-2], *charts_of(steps["spectrum"], record, paths=step, **_axis(settings))]
     return replace(scene, cards=cards, verdict=verdicts.with_paths(scene.verdict, paths))
 

@@ -10,6 +10,7 @@ import numpy as np
 import sympy
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Term, prefixed
 from psdviz.sde.equation.formula.functions import NUMERIC
 from psdviz.sde.equation.formula.parser import Parsed, parse
 from psdviz.sde.equation.formula.tokens import AXES, GRID_AXES, FormulaError
@@ -27,7 +28,7 @@ def _reading(argument: str, text: object) -> Iterator[None]:
         yield
     except FormulaError as error:
         shown = f" “{text}”" if isinstance(text, str) and 0 < len(text.strip()) <= 60 else ""
-        raise InputError(f"Cannot read {argument}{shown}. {error}", argument) from None
+        raise InputError(prefixed(error, "Cannot read ", Term(argument), f"{shown}. "), argument) from None
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import sympy
 
+from psdviz._core.messages import Message, Term
 from psdviz.sde.equation.formula.functions import BUILDERS, TAKE_SEVERAL, function_name
 from psdviz.sde.equation.formula.tokens import AXES, GRID_AXES, FormulaError, Token, axis_names, tokenise
 
@@ -181,8 +182,10 @@ class _Parser:
         if name.lower() in AXES[:GRID_AXES]:
             if name.lower() not in self.axes:
                 raise FormulaError(
-                    f"It uses {name}, but the equation's only axes are {', '.join(self.axes)}. "
-                    "Give one drift per axis, or use another name for a parameter."
+                    Message(
+                        f"It uses {name}, but the equation's only axes are {', '.join(self.axes)}.",
+                        remedies=[Term("give one drift per axis"), "use another name for a parameter"],
+                    )
                 )
             return Parsed(sympy.Symbol(name.lower()), name.lower())
         if name in ("pi", "Pi", "PI", "π", "e"):

@@ -6,11 +6,12 @@ import numpy as np
 import scipy
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Term
 from psdviz.sde.equation.formula import AXES
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import LARGEST_LOG
 from psdviz.sde.equation.state_space import StateSpace
-from psdviz.sde.errors import InputError
+from psdviz.sde.errors import SHORTEN, InputError
 from psdviz.sde.grid.evolution import Monitor, Trial
 from psdviz.sde.grid.steppers.base import NODES, Step
 from psdviz.sde.meshes.densities import cell_volume, spacing
@@ -19,7 +20,7 @@ from psdviz.sde.meshes.mesh import Mesh
 _OUTWARD = np.geomspace(1, 1e6, 61)
 BLOW_UP_STEPS, CHATTER_STEPS = 2000, 50
 LARGEST = np.exp(LARGEST_LOG)
-REMEDY = "Add a term that pulls back, or shorten t_end."
+REMEDIES = ("add a term that pulls back", SHORTEN)
 CRAMPED_REMEDY = (
     "Part of the law is closer to {} = {:.6g} than floating-point numbers can tell. Put that end at 0."
 )
@@ -119,8 +120,9 @@ def require_no_blow_up(sde: SDE, mesh: Mesh, density: Array, t: float, t_end: fl
         # Exponential growth takes as long for its last decade as for any other.
         if reach > 1e6 and np.abs(drift(solver.t, solver.y) / size).max() * (solver.t - t) > 1e3 * reach:
             raise InputError(
-                f"The drift explodes: it takes part of the law to infinity by t = {solver.t:.3g}. {REMEDY}",
+                f"The drift explodes: it takes part of the law to infinity by t = {solver.t:.3g}.",
                 "drift",
+                REMEDIES,
             )
 
 
@@ -130,9 +132,9 @@ def loss(space: StateSpace, lost: Array, t: float, mass: float) -> InputError:
     if space.reachable[axis, side]:
         return space.reaching(int(axis), int(side), f"By t = {t:.3g}, a probability of {mass:.1g} of the law")
     return InputError(
-        f"The drift explodes: by t = {t:.3g}, a probability of {mass:.1g} is on its way to infinity. "
-        + REMEDY,
+        f"The drift explodes: by t = {t:.3g}, a probability of {mass:.1g} is on its way to infinity.",
         "drift",
+        REMEDIES,
     )
 
 
@@ -143,10 +145,9 @@ def require_representable(mesh: Mesh, t: float) -> None:
         if not np.abs(w).max() < (LARGEST_LOG if space.is_bounded else LARGEST):
             raise InputError(
                 f"By t = {t:.3g}, {AXES[axis]} grows or shrinks beyond what floating-point numbers can "
-                "follow, "
-                f"which is about 1e±{np.log10(LARGEST):.0f}. Shorten t_end, or write the equation for its "
-                "logarithm.",
+                f"follow, which is about 1e±{np.log10(LARGEST):.0f}.",
                 "t_end",
+                [SHORTEN, "write the equation for its logarithm"],
             )
 
 
@@ -172,7 +173,10 @@ def require_defined(sde: SDE, mesh: Mesh, step: Step, poles: tuple[float, float]
             point[0] = pole
     place = ", ".join(f"{name} = {value + 0.0:.3g}" for name, value in zip(AXES, point, strict=False))
     raise InputError(
-        f"The {culprit} is undefined or infinite near {place}, where the law is at t = {t:.3g}. "
-        "Define it there, or keep the law away from there.",
+        [
+            Term(f"The {culprit}", culprit),
+            f" is undefined or infinite near {place}, where the law is at t = {t:.3g}. "
+            "Define it there, or keep the law away from there.",
+        ],
         culprit,
     )

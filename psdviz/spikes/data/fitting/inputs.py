@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from psdviz._core.checks import Array, InputError, choice, count, gappy_array
+from psdviz._core.messages import Term
 from psdviz._core.times import Clock, read_times
 
 LARGEST = 1e70
@@ -71,7 +72,9 @@ def deviations(y: Array, sigma: ArrayLike | None, noise: str | None) -> Array:
     require_size("sigma", np.nanmax(errors, initial=0))
     if noise is not None and choice("noise", noise, NOISES) == "poisson":
         if sigma is not None:
-            raise InputError("Poisson noise sets each count's error, so leave sigma out.", "sigma")
+            raise InputError(
+                ["Poisson noise sets each count's error, so leave ", Term("sigma"), " out."], "sigma"
+            )
         if values.min(initial=0) < 0:
             raise InputError(
                 f"Poisson noise needs counts, but the values go down to {values.min():g}. Give the raw "

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array, Seed, ToleranceWarning, generator
+from psdviz._core.messages import Message, Term
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.spikes.data.mixtures.components import choose_components
@@ -153,7 +154,9 @@ def _peek(data: ArrayLike | Iterator[ArrayLike], seed: int) -> tuple[Iterable[Ar
             if preview.rows >= SAMPLE_ROWS:
                 break
     if not preview.rows:
-        raise ValueError("data has no rows without NaN. Give at least one point.")
+        raise ValueError(
+            Message(Term("data"), " has no rows without NaN.", remedies=["give at least one point"])
+        )
     return chain(first, stream) if first else chunks(data, gaps=True), preview
 
 

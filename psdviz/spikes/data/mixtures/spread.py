@@ -9,6 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Message, Term
 from psdviz._core.progress import Report
 from psdviz.spikes.data.mixtures.gaussians import STRAYS, Gaussians, Rows, likeliest
 from psdviz.spikes.data.mixtures.modes import count_peaks
@@ -41,8 +42,13 @@ def estimate_covariance(sample: Array, report: Report) -> tuple[Array, int]:
         or np.linalg.matrix_rank((sample - sample.mean(axis=0)) / scale, 1e-4) < dim
     ):
         raise ValueError(
-            "cov cannot be estimated: data has too few rows, a constant column, or a column that follows "
-            "from the others. Leave that column out, or give cov."
+            Message(
+                Term("cov"),
+                " cannot be estimated: ",
+                Term("data"),
+                " has too few rows, a constant column, or a column that follows from the others.",
+                remedies=["leave that column out", Term("give cov")],
+            )
         )
     # Rounded values are spread over their step. Otherwise each repeated value would be a cluster of no width.
     spread = np.random.default_rng(0).uniform(-0.5, 0.5, sample.shape) * rounding_steps(sample)

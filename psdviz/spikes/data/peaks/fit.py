@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from psdviz._core.checks import Array, InputError, choice, gappy_array, number, positive
 from psdviz._core.checks import count as whole
+from psdviz._core.messages import Term
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz._core.times import Clock
@@ -283,7 +284,10 @@ def _task(
     background: bool | int | None,
 ) -> PeakOptions:
     if widths is not None and choice("widths", widths, ("one", "many")) == "many" and width is not None:
-        raise InputError("width gives all peaks one width, so leave it out to estimate many.", "width")
+        raise InputError(
+            [Term("width", "a given width"), " gives all peaks one width, so leave it out to estimate many."],
+            "width",
+        )
     if sign is not None:
         choice("sign", sign, ("positive", "negative", "both"))
     if shape is None or isinstance(shape, str):
@@ -323,7 +327,12 @@ def _scatter(
     if gain is not None or offset is not None:
         if noise not in (None, "camera") or sigma is not None:
             raise InputError(
-                "gain and offset are for camera noise, so leave sigma and any other noise out.", "gain"
+                [
+                    "gain and offset are for camera noise, so leave ",
+                    Term("sigma"),
+                    " and any other noise out.",
+                ],
+                "gain",
             )
         noise = "camera"
     return Scatter(
