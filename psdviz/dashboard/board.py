@@ -12,7 +12,8 @@ from panel.custom import Child
 from psdviz._core.checks import Array
 from psdviz.dashboard.component import Component, asset, es_module
 from psdviz.dashboard.packing import THEME, encode, pack
-from psdviz.dashboard.scene import UNFINISHED, Scene, View
+from psdviz.dashboard.scene import UNFINISHED, Scene
+from psdviz.dashboard.view import View
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.export import card_csv
 from psdviz.plots.typeset import typeset

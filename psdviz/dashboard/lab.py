@@ -19,11 +19,11 @@ from psdviz.dashboard.component import asset
 from psdviz.dashboard.form import Form, Item
 from psdviz.dashboard.hosts import session_document
 from psdviz.dashboard.previews import Previews
-from psdviz.dashboard.record import run_view
-from psdviz.dashboard.scene import UNFINISHED, Scene, Verdict, View
+from psdviz.dashboard.scene import UNFINISHED, Scene, Verdict
 from psdviz.dashboard.script import write_script
 from psdviz.dashboard.state import Settings, State
 from psdviz.dashboard.tabs import Tabs
+from psdviz.dashboard.view import View, run_view
 from psdviz.dashboard.worker import Job, Status
 from psdviz.plots import notebook
 

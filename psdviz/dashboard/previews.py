@@ -9,9 +9,10 @@ from collections.abc import Callable
 from psdviz.dashboard.board import Board
 from psdviz.dashboard.channel import Channel
 from psdviz.dashboard.packing import encode, pack
-from psdviz.dashboard.record import Record, run_view
-from psdviz.dashboard.scene import Preview, Scene, Verdict, View
+from psdviz.dashboard.record import Record
+from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.state import Settings
+from psdviz.dashboard.view import Preview, View, run_view
 from psdviz.dashboard.worker import Job, Status
 
 NO_VERDICT = Verdict("info", "Preview", "This is a rough picture, whose error is not checked.")

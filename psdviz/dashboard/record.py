@@ -9,12 +9,16 @@ from typing import Any
 from psdviz._core.checks import ToleranceWarning
 from psdviz._core.study import Study
 from psdviz.dashboard.calls import Call, call, printed
-from psdviz.dashboard.scene import Overlay, Scene, View
+from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import WORKER, Cancelled, Job
 
 # The status line says when a tolerance is missed, so the server's log and the notebook need not.
 warnings.filterwarnings("ignore", category=ToleranceWarning, module=r"psdviz\.(dashboard|plots)")
+
+
+# Lays something over each scene that a view shows, and adds its own calls and figures.
+Overlay = Callable[[Scene, "Record"], Scene]
 
 
 class NotReady(Exception):
@@ -92,11 +96,6 @@ class Record:
                 else step.run(self._value)
             )
         return self._values[step]
-
-
-def run_view(view: View, settings: Settings, job: Job) -> Scene:
-    record = Record(job, settings, view.overlays)
-    return record.attached_to(view.compute(settings, record))
 
 
 def cached_value(step: Call) -> Any:

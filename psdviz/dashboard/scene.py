@@ -1,16 +1,13 @@
 """What a computation hands to a lab."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.typeset import typeset
-
-if TYPE_CHECKING:
-    from psdviz.dashboard.record import Record
 
 TIME = "Time t"
 UNFINISHED = "Unfinished: the lab had not completed this view."
@@ -82,27 +79,3 @@ class Scene:
         """The nearest one, or of two the later. Without frames, −1."""
         gaps = [abs(stop - position) for stop in self.positions]
         return min(reversed(range(len(gaps))), key=gaps.__getitem__, default=-1)
-
-
-# Lays something over each scene that a view shows, and adds its own calls and figures.
-Overlay = Callable[[Scene, "Record"], Scene]
-
-# Rough charts of one frame, to stand in for those of the same titles in the scene on screen. The settings
-# include the player's `position`.
-Preview = Callable[[Settings, "Record", Scene], Sequence[Chart]]
-
-
-@dataclass(frozen=True)
-class View:
-    """A tab of a lab. `compute` runs on the worker, and must depend on nothing but its settings."""
-
-    title: str
-    compute: Callable[[Settings, "Record"], Scene]
-    help: str = ""
-    player: str = TIME  # views with the same player share its position
-    overlays: tuple[Overlay, ...] = ()
-    group: str = ""  # the tab that it stands under, if it has none of its own
-    applies: Callable[[Any], bool] = lambda state: True
-    controls: Callable[[Any], Any] | None = None  # from the lab, a section of the view's own for the sidebar
-    main: bool = False  # whether its first card gets the most room
-    preview: Preview | None = None  # what follows a control while it is held

@@ -11,7 +11,8 @@ from jinja2 import Environment
 from psdviz.dashboard.board import Board
 from psdviz.dashboard.component import asset, es_module
 from psdviz.dashboard.packing import THEME
-from psdviz.dashboard.scene import UNFINISHED, Scene, View
+from psdviz.dashboard.scene import UNFINISHED, Scene
+from psdviz.dashboard.view import View
 from psdviz.plots.typeset import typeset
 
 

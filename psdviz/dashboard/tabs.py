@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
-from psdviz.dashboard.scene import View
+from psdviz.dashboard.view import View
 
 
 class Tabs:

@@ -10,8 +10,9 @@ from psdviz.dashboard import catalogue, form, serve
 from psdviz.dashboard.calls import printed
 from psdviz.dashboard.fields import Log, Named, Rows, Text
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.state import Preset, State
+from psdviz.dashboard.view import View
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Table
 

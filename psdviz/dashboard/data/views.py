@@ -9,8 +9,9 @@ from psdviz.dashboard.data import sources, tables
 from psdviz.dashboard.data.fits import FITS, Fit
 from psdviz.dashboard.data.sources import Data, File
 from psdviz.dashboard.record import Record
-from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.state import Settings
+from psdviz.dashboard.view import View
 from psdviz.plots.chart import Chart, Table
 
 # A refusal of these leaves the last result on screen, since the columns are not at fault.

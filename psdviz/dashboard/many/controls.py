@@ -9,7 +9,7 @@ from psdviz.dashboard.calls import Call
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.inputs import file_chooser, parameter_sliders, scaled_field
 from psdviz.dashboard.many import recipes
-from psdviz.dashboard.many.state import LEAST_DIM, MOST_DIM, OWN, SAVED
+from psdviz.dashboard.many.problem import LEAST_DIM, MOST_DIM, OWN, SAVED
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde import described
 from psdviz.plots.typeset import typeset

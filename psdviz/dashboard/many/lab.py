@@ -7,7 +7,8 @@ from typing import Any
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.many import controls, problem
-from psdviz.dashboard.many.state import OWN, SAVED, ManyState
+from psdviz.dashboard.many.problem import OWN, SAVED
+from psdviz.dashboard.many.state import ManyState
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.many.views import VIEWS
 from psdviz.dashboard.sde.glossary import GLOSSARY

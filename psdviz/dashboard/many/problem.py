@@ -6,13 +6,14 @@ from typing import Any
 
 from psdviz._core.messages import worded
 from psdviz.dashboard.fields import number
-from psdviz.dashboard.many.state import LEAST_DIM, MOST_DIM, OWN, axis_numbers, entries
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde.problem import NEW_PARAMETER
 from psdviz.dashboard.sde.state import ANY, NOT_NEGATIVE
-from psdviz.plots.sde.many import FEWEST_AXES, usual_axes
+from psdviz.plots.sde.many import FEWEST_AXES, MOST_AXES, usual_axes
 from psdviz.sde import InputError, free_parameters
 
+LEAST_DIM, MOST_DIM = 3, 20
+OWN, SAVED = "own", "saved"
 STUDIED = (4, 6, 8, 10, 14)  # the dimensions of a study, below the one on the slider
 
 _free_parameters = lru_cache(512)(free_parameters)  # the sidebar asks at each redraw, on the event loop
@@ -77,7 +78,7 @@ def centres(settings: Any) -> list[float]:
 def _per_axis(settings: Any, field: str, noun: str, bounds: tuple[float, float]) -> list[float]:
     dim = len(drifts(settings))
     try:
-        values = [number(entry, bounds) for entry in entries(getattr(settings, field))]
+        values = [number(entry, bounds) for entry in _entries(getattr(settings, field))]
     except ValueError as error:
         raise InputError(f"Each {noun} {error}.", field) from None
     if len(values) not in (1, dim):
@@ -85,6 +86,21 @@ def _per_axis(settings: Any, field: str, noun: str, bounds: tuple[float, float])
             f"Give one {noun} for all axes, or one for each of the {dim}, not {len(values)}.", field
         )
     return values * (dim // len(values))
+
+
+def _entries(text: str) -> list[str]:
+    return re.findall(r"[^\s,;]+", text)
+
+
+def axis_numbers(text: str) -> list[int]:
+    """Counted from 1."""
+    try:
+        chosen = [int(number(entry.lstrip("xX"), (1, MOST_DIM), whole=True)) for entry in _entries(text)]
+    except ValueError as error:
+        raise ValueError(f"Each axis {error}.") from None
+    if chosen and not (FEWEST_AXES <= len(chosen) <= MOST_AXES and len(set(chosen)) == len(chosen)):
+        raise ValueError(f"Choose {FEWEST_AXES} to {MOST_AXES} different axes, such as 1, 2, 4.")
+    return chosen
 
 
 def shown_axes(settings: Any, dim: int) -> list[int]:

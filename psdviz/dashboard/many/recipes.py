@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from psdviz.dashboard.calls import Call, call, constant, upload
 from psdviz.dashboard.many import problem
-from psdviz.dashboard.many.state import SAVED
+from psdviz.dashboard.many.problem import SAVED
 from psdviz.dashboard.sde.recipes import Solve
 from psdviz.dashboard.state import Settings
 from psdviz.sde import InputError

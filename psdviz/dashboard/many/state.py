@@ -1,19 +1,18 @@
 """The settings of the lab for many dimensions. `bounds` are its limits, for controls and links alike."""
 
-import re
 from typing import Any
 
 import param
 
-from psdviz.dashboard.fields import Log, Named, Text, number
+from psdviz.dashboard.fields import Log, Named, Text
+from psdviz.dashboard.many import problem
+from psdviz.dashboard.many.problem import LEAST_DIM, MOST_DIM, OWN, SAVED, axis_numbers
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde.state import ANY, NOT_NEGATIVE, POSITIVE
 from psdviz.dashboard.state import Preset, Settings, State, needs_file
 from psdviz.plots.sde.many import FEWEST_AXES, MOST_AXES
 from psdviz.sde.budget import TRAIN_BUDGET
 
-LEAST_DIM, MOST_DIM = 3, 20
-OWN, SAVED = "own", "saved"
 PRESETS = {key: Preset(system.title, system.values) for key, system in SYSTEMS.items()} | {
     OWN: Preset("Your own formulas", {}),
     SAVED: Preset("A saved solution", {}),
@@ -92,9 +91,7 @@ class ManyState(State):
 
     @classmethod
     def named_values(cls, settings: Settings) -> dict[str, float]:
-        from psdviz.dashboard.many.problem import parameters  # which reads this module's limits
-
-        return {} if settings.preset == SAVED else parameters(settings)
+        return {} if settings.preset == SAVED else problem.parameters(settings)
 
     def uses_upload(self) -> bool:
         return bool(self.preset == SAVED and self.saved)
@@ -105,18 +102,3 @@ class ManyState(State):
             entries = value if hasattr(value, "__iter__") else [value]
             value = ("\n" if name == "drifts" else ",").join(map(str, entries))
         return super().read(name, ",".join(map(str, axis_numbers(value))) if name == "axes" else value)
-
-
-def entries(text: str) -> list[str]:
-    return re.findall(r"[^\s,;]+", text)
-
-
-def axis_numbers(text: str) -> list[int]:
-    """Counted from 1."""
-    try:
-        chosen = [int(number(entry.lstrip("xX"), (1, MOST_DIM), whole=True)) for entry in entries(text)]
-    except ValueError as error:
-        raise ValueError(f"Each axis {error}.") from None
-    if chosen and not (FEWEST_AXES <= len(chosen) <= MOST_AXES and len(set(chosen)) == len(chosen)):
-        raise ValueError(f"Choose {FEWEST_AXES} to {MOST_AXES} different axes, such as 1, 2, 4.")
-    return chosen

@@ -9,12 +9,13 @@ import numpy as np
 from psdviz._core.study import Study
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.many import problem, recipes, tables, verdicts
-from psdviz.dashboard.many.state import LEAST_DIM, SAVED
+from psdviz.dashboard.many.problem import LEAST_DIM, SAVED
 from psdviz.dashboard.record import Record, cached_value
-from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.sde.scenes import charts_of, samples_of, shown_law
 from psdviz.dashboard.state import Settings
+from psdviz.dashboard.view import View
 from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Axis, Chart, Table
 from psdviz.plots.registry import charts

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from psdviz.dashboard import form
-from psdviz.dashboard.scene import View
 from psdviz.dashboard.sde import comparing, kept, previews, problem, views
 from psdviz.dashboard.sde.dynamics import bridge, expectation, modes
 from psdviz.dashboard.sde.exit_view import exit_view
 from psdviz.dashboard.sde.own_samples import with_own_samples
 from psdviz.dashboard.sde.sweep_view import sweep_view
 from psdviz.dashboard.sde.times import with_times
+from psdviz.dashboard.view import View
 
 
 def _has_laplacian(state: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from psdviz.dashboard import compare, form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.inputs import MAX_UPLOAD, sheet_field
-from psdviz.dashboard.sde import own_samples, problem, sweep_view
+from psdviz.dashboard.sde import own_samples, problem, sweepable
 from psdviz.dashboard.sde.state import OWN_SAMPLES
 from psdviz.dashboard.sde.times import with_times
 from psdviz.tables.sources import TABLE_ENDINGS
@@ -84,7 +84,7 @@ def _columns(lab: Any) -> Item | None:
 def sweep_section(lab: Any) -> Item:
     state = lab.state
     try:
-        knobs, (name, knob) = sweep_view.knobs(state), sweep_view.chosen(state)
+        knobs, (name, knob) = sweepable.knobs(state), sweepable.chosen(state)
     except ValueError:
         return form.section("Sweep", form.message("sweep"), leading=True)  # the worker meets the same error
 
@@ -101,12 +101,12 @@ def sweep_section(lab: Any) -> Item:
         for field, value in (("sweep_from", knob.low), ("sweep_to", knob.high))
     ]
     menu = {one.label: key for key, one in knobs.items()}
-    offered, measured = sweep_view.quantities(state), sweep_view.quantity(state)
+    offered, measured = sweepable.quantities(state), sweepable.quantity(state)
     options = {label: key for label, key in state.param.quantity.get_range().items() if key in offered}
     quantity = form.control(
         state.param.quantity, measured, lambda key: state.set(quantity=key), options=options, style="menu"
     )
-    law = measured in sweep_view.OF_A_LAW and sweep_view.may_settle(state)
+    law = measured in sweepable.OF_A_LAW and sweepable.may_settle(state)
     return form.section(
         "Sweep",
         form.choice("sweep", "Vary", menu, name, vary, style="menu", help=state.param.sweep.doc),

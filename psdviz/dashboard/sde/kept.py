@@ -11,7 +11,7 @@ from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.ghosts import IN_DOUBT, Found, Kept
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
-from psdviz.dashboard.sde import problem, recipes, sweep_view, verdicts
+from psdviz.dashboard.sde import problem, recipes, sweep_view, sweepable, verdicts
 from psdviz.dashboard.sde.glossary import in_words
 from psdviz.dashboard.sde.recipes import SHOWN_TIME
 from psdviz.dashboard.sde.scenes import film_of, stationary_cards
@@ -92,7 +92,7 @@ def _stationary(settings: Settings, scene: Scene, record: Record) -> Found:
 def _swept(settings: Settings, scene: Scene, record: Record) -> Found:
     """The kept equation goes through the sweep that is on screen."""
     options = sweep_view.plan(scene.settings, record)
-    if options["parameter"] not in sweep_view.knobs(_with_equation(settings)):
+    if options["parameter"] not in sweepable.knobs(_with_equation(settings)):
         raise ValueError(f"Its equation has no {scene.result.details['parameter']} to vary.")
     if _but_for_the_sweep(settings, scene.settings) == _but_for_the_sweep(scene.settings, scene.settings):
         same = f"is this same curve, since a sweep goes through every {scene.result.details['parameter']}."
@@ -103,7 +103,7 @@ def _swept(settings: Settings, scene: Scene, record: Record) -> Found:
 
 def _but_for_the_sweep(settings: Settings, shown: Settings) -> dict[str, str]:
     """The traits of an equation, without the number that is swept on screen."""
-    return SDEState.traits(Settings({**settings, "sweep": sweep_view.chosen(shown)[0]}))
+    return SDEState.traits(Settings({**settings, "sweep": sweepable.chosen(shown)[0]}))
 
 
 def _with_equation(settings: Settings) -> Settings:

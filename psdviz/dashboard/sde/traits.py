@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from psdviz.dashboard.sde import jumps, problem, sweep_view, walls
+from psdviz.dashboard.sde import jumps, problem, sweepable, walls
 from psdviz.dashboard.state import Settings
 
 
@@ -23,7 +23,7 @@ def traits(settings: Settings) -> dict[str, str]:
 def _swept(settings: Settings) -> dict[str, str]:
     """A sweep goes through all values of one number, so the control's own says nothing."""
     with suppress(ValueError):
-        name = sweep_view.chosen(settings)[0] if settings.view == "sweep" else ""
+        name = sweepable.chosen(settings)[0] if settings.view == "sweep" else ""
         if name in problem.parameters(settings):
             return {f"parameter {name}": ""}
         if name.endswith("rate"):

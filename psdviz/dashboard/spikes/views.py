@@ -9,11 +9,12 @@ from psdviz._core.study import Study
 from psdviz._core.text import counted
 from psdviz.dashboard.calls import Call, constant
 from psdviz.dashboard.record import Record
-from psdviz.dashboard.scene import Scene, Verdict, View
+from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.spikes import kept, recipes
 from psdviz.dashboard.spikes.findings import finding, has_spikes
 from psdviz.dashboard.spikes.recipes import style
 from psdviz.dashboard.state import Settings
+from psdviz.dashboard.view import View
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed

@@ -13,11 +13,11 @@ from scipy import stats
 import psdviz
 from psdviz import SDE, Brownian, Normal, solve
 from psdviz.dashboard import SDELab
-from psdviz.dashboard.record import run_view
 from psdviz.dashboard.sde import verdicts
 from psdviz.dashboard.sde.catalogue import VIEWS
 from psdviz.dashboard.sde.presets import PRESETS
 from psdviz.dashboard.shell import Page
+from psdviz.dashboard.view import run_view
 from psdviz.plots.chart import Chart
 from psdviz.sde import reference, studies
 
