@@ -1,22 +1,19 @@
 """From the lab's settings to the library's arguments."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from psdviz._core.messages import worded
 from psdviz.dashboard.fields import number
 from psdviz.dashboard.many.systems import SYSTEMS
-from psdviz.dashboard.sde.problem import NEW_PARAMETER
+from psdviz.dashboard.sde.problem import NEW_PARAMETER, free_names
 from psdviz.dashboard.sde.state import ANY, NOT_NEGATIVE
 from psdviz.plots.sde.many import FEWEST_AXES, MOST_AXES, usual_axes
-from psdviz.sde import InputError, free_parameters
+from psdviz.sde import InputError
 
 LEAST_DIM, MOST_DIM = 3, 20
 OWN, SAVED = "own", "saved"
 STUDIED = (4, 6, 8, 10, 14)  # the dimensions of a study, below the one on the slider
-
-_free_parameters = lru_cache(512)(free_parameters)  # the sidebar asks at each redraw, on the event loop
 
 
 def drifts(settings: Any) -> list[str]:
@@ -43,7 +40,7 @@ def parameters(settings: Any) -> dict[str, float]:
     lines, values = drifts(settings), {}
     for axis, line in enumerate(lines, 1):
         try:
-            names = _free_parameters(line, len(lines))
+            names = free_names(line, len(lines))
             # In three dimensions the library would allow these names for constants.
             names = [name for name in names if not re.fullmatch(rf"x_?[1-{min(len(lines), 3)}]", name)]
         except InputError as error:

@@ -1,13 +1,10 @@
 """The library calls that the lab's settings stand for."""
 
-from collections.abc import Sequence
-
-from psdviz.dashboard.calls import Call, call, constant, upload
+from psdviz.dashboard.calls import Call, call, constant
 from psdviz.dashboard.many import problem
 from psdviz.dashboard.many.problem import SAVED
 from psdviz.dashboard.sde.recipes import Solve
 from psdviz.dashboard.state import Settings
-from psdviz.sde import InputError
 
 
 def equation(settings: Settings) -> Call:
@@ -22,21 +19,8 @@ def equation(settings: Settings) -> Call:
 
 def solve(settings: Settings) -> Solve:
     if settings.preset == SAVED:
-        if settings.saved is None:
-            raise InputError("Choose a solution that psdviz saved as .npz. A link cannot hold one.", "saved")
-        saved = call("psdviz.load", upload(*settings.saved)).named("solution", cached=True, blamed="saved")
-        return Solve(saved, saved.attribute("sde"), saved.attribute("t_end"))
-    sde, t_end = equation(settings), constant("t_end", settings.t_end)
-    return Solve(call("psdviz.solve", sde, t_end, tol=settings.tol).named("solution", slow=True), sde, t_end)
-
-
-def stationary(settings: Settings) -> Call:
-    return call("psdviz.stationary", equation(settings), tol=settings.tol).named("law", slow=True)
-
-
-def simulation(solve: Solve, times: Sequence[float], paths: int, seed: int, **steps: int) -> Call:
-    options = {"paths": paths, **steps, "times": list(times), "rng": seed}
-    return call("psdviz.sde.simulate", solve.sde, solve.t_end, **options).named("paths", slow=True)
+        return Solve.saved(settings.saved)
+    return Solve.of(equation(settings), settings.t_end, tol=settings.tol)
 
 
 def cost_study(settings: Settings) -> Call:

@@ -1,4 +1,4 @@
-"""Whether to trust a result in many dimensions, in the words of the lab's controls."""
+"""What tensor trains and the study of cost add to the SDE lab's verdicts."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from psdviz._core.text import counted
 from psdviz.dashboard.scene import Verdict
 from psdviz.dashboard.sde.glossary import in_words
 from psdviz.dashboard.sde.verdicts import converged, facts_of, missed, rough, with_agreement, with_paths
-from psdviz.dashboard.sde.verdicts import of_stationary as on_a_grid
+from psdviz.dashboard.sde.verdicts import of_stationary as of_any_stationary
 from psdviz.plots.sde.agreement import Agreement
 from psdviz.sde import Law, Paths, Solution
 from psdviz.sde.budget import TRAIN_BUDGET
@@ -19,11 +19,6 @@ from psdviz.sde.studies.dimension import SIMULATION, TRAIN
 
 SIMULATED = Verdict("info", "Simulated paths only", "There is no model yet: these are runs of the equation.")
 JOINT = f"The error is that of any CDF, or 1/{PER_TOL:g} of the joint density’s if that is more."
-
-
-def of_coarse(fit: Solution) -> Verdict:
-    guess = f"Its CDF error is not measured, and may be {fit.error_estimate:.1g}."
-    return Verdict("info", "Coarse result, still refining", guess)
 
 
 def of_solution(fit: Solution, laws: Sequence[Law], check: tuple[Paths, Agreement] | None) -> Verdict:
@@ -51,17 +46,10 @@ def of_solution(fit: Solution, laws: Sequence[Law], check: tuple[Paths, Agreemen
 
 def of_stationary(law: Law, tol: float) -> Verdict:
     if law.dim <= GRID_AXES:
-        return on_a_grid(law, tol)
-    detail = f"The equation settles into this law. Its error is about {rough(law.error_estimate)}"
-    if law.converged:
-        verdict = converged(law.error_estimate, tol, f"{detail}, within the tolerance of {tol:g}.")
-    else:
-        full = max(law.model.ranks) >= TRAIN_BUDGET.rank
-        remedy = (
-            "The rank is at its budget: put coupled axes next to each other, or" if full else "Add noise, or"
-        )
-        remedy += " raise the tolerance."
-        verdict = missed(law.error_estimate, f"{detail}, above {tol:g}. {remedy}", remedy)
+        return of_any_stationary(law, tol)
+    full = max(law.model.ranks) >= TRAIN_BUDGET.rank
+    cure = "The rank is at its budget: put coupled axes next to each other" if full else "Add noise"
+    verdict = of_any_stationary(law, tol, "error", f"{cure}, or raise the tolerance.")
     return replace(verdict, facts=f"The {_size(law)} {JOINT}")
 
 

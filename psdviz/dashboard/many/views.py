@@ -12,8 +12,9 @@ from psdviz.dashboard.many import problem, recipes, tables, verdicts
 from psdviz.dashboard.many.problem import LEAST_DIM, SAVED
 from psdviz.dashboard.record import Record, cached_value
 from psdviz.dashboard.scene import Scene, Verdict
-from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
-from psdviz.dashboard.sde.scenes import charts_of, samples_of, shown_law
+from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve, stationary_of
+from psdviz.dashboard.sde.scenes import charts_of, shown_law, stationary_law
+from psdviz.dashboard.sde.verdicts import of_coarse
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.view import View
 from psdviz.dashboard.worker import Job
@@ -74,10 +75,8 @@ def ranks_view(settings: Settings, record: Record) -> Scene:
 
 
 def stationary_view(settings: Settings, record: Record) -> Scene:
-    stationary = recipes.stationary(settings)
-    law = record.run(stationary)
-    record.add(samples_of(stationary, settings))
-    record.print(stationary)
+    stationary = stationary_of(recipes.equation(settings), settings.tol)
+    law = stationary_law(stationary, settings, record)
     corner, *others = charts_of(stationary, record, **_style(settings, law.dim))
     cards = [_with_left_out(corner, settings, law.dim), *others]
     return Scene(law, cards, verdicts.of_stationary(law, settings.tol))
@@ -96,7 +95,7 @@ def preview(settings: Settings, record: Record, shown: Scene) -> list[Chart]:
     solve, corner = recipes.solve(settings), shown.cards[0]
     times, dim = shown.extras["times"], record.run(solve.sde).dim
     t = times[shown.frame_at(settings.position)] / times[-1] * record.run(solve.t_end)
-    paths = record.run(recipes.simulation(solve, [t], FIRST_PATHS, settings.seed, steps=FIRST_STEPS))
+    paths = record.run(_first_paths(solve, [t], settings.seed))
     if not paths.converged:
         raise ValueError("The equation is too stiff for a quick simulation.")
     moments, axes = [Moment(None, simulated=paths.at(t))], problem.shown_axes(settings, dim)
@@ -132,9 +131,7 @@ def _refined(
     def coarse(fit: Solution) -> None:
         times = step_times(fit, COARSE_FRAMES)
         _script(solve, settings, record, fit.sde.dim)
-        scene = _timed(
-            fit, cards(fit, Film([*map(fit.at, times)], times), None), verdicts.of_coarse(fit), times
-        )
+        scene = _timed(fit, cards(fit, Film([*map(fit.at, times)], times), None), of_coarse(fit), times)
         record.show(replace(scene, extras={**scene.extras, "coarse": True}))
 
     fit = _with_many_axes(record.run(solve.solution, on_update=coarse))
@@ -151,12 +148,16 @@ def _show_paths(solve: Solve, settings: Settings, record: Record) -> None:
     if trains := sde.dim > GRID_AXES:
         Products.of(sde)  # a drift that the solver will refuse must not cost the last result
     times = np.linspace(0, settings.t_end, FIRST_FRAMES).tolist()
-    paths = record.attempt(recipes.simulation(solve, times, FIRST_PATHS, settings.seed, steps=FIRST_STEPS))
+    paths = record.attempt(_first_paths(solve, times, settings.seed))
     if isinstance(paths, Paths) and paths.converged:
         frames = Frames([Moment(None, simulated=paths.at(t)) for t in times], sde.dim)
         ranks = [Chart("Ranks", Axis("Cut after axis"), Axis("Rank"), [])] * trains
         cards = [*_state_charts(frames, settings), *ranks]
         record.show(_timed(paths, cards, verdicts.SIMULATED, times))
+
+
+def _first_paths(solve: Solve, times: list[float], seed: int) -> Call:
+    return solve.simulation(paths=FIRST_PATHS, steps=FIRST_STEPS, times=times, rng=seed)
 
 
 def _with_many_axes(fit: Solution) -> Solution:
@@ -177,7 +178,7 @@ def _film(fit: Solution, job: Job) -> Film:
 
 def _check(solve: Solve, film: Film, seed: int, record: Record) -> _Check | None:
     """None if the paths diverge."""
-    crowd = record.attempt(step := recipes.simulation(solve, film.times.tolist(), CROWD, seed))
+    crowd = record.attempt(step := solve.simulation(paths=CROWD, times=film.times.tolist(), rng=seed))
     return _Check(step, crowd, record.job.once(_agreement, film, crowd)) if isinstance(crowd, Paths) else None
 
 

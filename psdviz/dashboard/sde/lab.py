@@ -1,7 +1,6 @@
 """The SDE lab: an equation in, its law, samples and errors out."""
 
-import io
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -10,7 +9,6 @@ from psdviz._core.study import Study
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import constant
 from psdviz.dashboard.form import Item
-from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import TIME
 from psdviz.dashboard.sde import (
     by_hand,
@@ -25,18 +23,17 @@ from psdviz.dashboard.sde import (
 )
 from psdviz.dashboard.sde.catalogue import VIEWS
 from psdviz.dashboard.sde.dynamics import bridge
-from psdviz.dashboard.sde.glossary import GLOSSARY
+from psdviz.dashboard.sde.law_lab import LawLab
 from psdviz.dashboard.sde.state import OWN_SAMPLES, SDEState
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import Job
-from psdviz.sde import Law, Solution
-from psdviz.sde.equation.formula import AXES
+from psdviz.sde import Solution
 from psdviz.sde.equation.sde import has_drift
 
 SKETCH_SAMPLES = 20_000  # at least this many go to the Data lab, so that it sees states of small weight
 
 
-class SDELab(Lab):
+class SDELab(LawLab):
     """The SDE lab, for a notebook or a Panel app: an equation in, its law, samples and errors out.
 
     Parameters
@@ -70,7 +67,7 @@ class SDELab(Lab):
 
     state_type = SDEState
     views = VIEWS
-    glossary = GLOSSARY
+    reopening = "Reopen it under Saved."
     editable = bridge.ENDS
     invitation = "Drag an end."
 
@@ -111,7 +108,7 @@ class SDELab(Lab):
 
     def choose_wall(self, wall: walls.Wall, kind: str) -> None:
         """A wall that has no place yet is put where the law on screen will feel it."""
-        place = getattr(self.state, wall.place) or walls.first_place(wall, self._law_or_solution())
+        place = getattr(self.state, wall.place) or walls.first_place(wall, self.law_or_solution())
         self.state.set(**{wall.field: kind, wall.place: "" if kind == "none" else place})
 
     def choose_circle(self, axis: int, joined: bool) -> None:
@@ -127,7 +124,7 @@ class SDELab(Lab):
         """Choosing "earlier" makes the law on screen the start, whatever the controls have said since."""
         if start != "earlier":
             self.state.set(start=start, earlier="", earlier_files=())
-        elif self.scene is None or not self._law_or_solution():
+        elif self.scene is None or not self.law_or_solution():
             raise ValueError("There is no law on screen to continue from yet.")
         else:
             shown = Settings({**self.scene.settings, "preset": self.state.preset})
@@ -149,8 +146,7 @@ class SDELab(Lab):
     def slider_values(self) -> dict[str, float]:
         fit = self.scene and self.scene.result
         if not isinstance(fit, Solution):
-            times = self.scene and self.scene.extras.get("times")
-            return {recipes.SHOWN_TIME.name: times[self._board.frame]} if times else {}
+            return super().slider_values()
         return {recipes.SHOWN_TIME.name: problem.time_at(fit, self._position())}
 
     def exports(self) -> list[Item | None]:
@@ -159,42 +155,29 @@ class SDELab(Lab):
             label = "Every point" if study.complete else f"The {study.done} of {study.total} points so far"
             name = "sweep.csv" if study.complete else "sweep-unfinished.csv"
             return [self.download(f"{label}, as CSV", name, lambda job: sweep_view.csv_of(study))]
-        if not self._law_or_solution():
-            return []
-        result, (draw, when), count = scene.result, self._sampler(), scene.settings.samples
+        items = super().exports()
+        if isinstance(scene.result, Solution) and scene.result.sde.absorbs:
+            items.insert(1, self._exit_times(scene.result, scene.settings.samples, scene.settings.seed))
+        return items
 
-        def samples_csv(job: Job) -> str:
+    def _exit_times(self, fit: Solution, count: int, seed: int) -> Item:
+        def as_csv(job: Job) -> str:
             from psdviz.tables import csv_text
 
-            return csv_text(dict(zip(AXES, draw(count).reshape(count, -1).T, strict=False)))
-
-        def exit_times_csv(job: Job) -> str:
-            from psdviz.tables import csv_text
-
-            calls = exit_samples.draws(constant("solution", result), result.sde, count, scene.settings.seed)
+            calls = exit_samples.draws(constant("solution", fit), fit.sde, count, seed)
             value: Any = cache(lambda step: step.run(value))
             return csv_text(dict(zip(("exit_time", "wall"), map(value, calls), strict=True)))
 
-        def saved(job: Job) -> bytes:
-            result.save(file := io.BytesIO())
-            return file.getvalue()
-
-        name = "Coarse solution" if scene.extras.get("coarse") else "Solution"
-        solution = self.download(f"{name}, as .npz", "solution.npz", saved, "Reopen it under Saved.")
-        samples = self.download(f"{count:,} samples {when}, as CSV", "samples.csv", samples_csv)
-        if not isinstance(result, Solution):
-            return [samples]
-        label, help = f"{count:,} exit times, as CSV", "With their walls. One that is still inside has inf."
-        exits = self.download(label, "exit_times.csv", exit_times_csv, help) if result.sde.absorbs else None
-        return [samples, exits, solution]
+        help = "With their walls. One that is still inside has inf."
+        return self.download(f"{count:,} exit times, as CSV", "exit_times.csv", as_csv, help)
 
     def actions(self) -> list[Item]:
         scene: Any = self.scene
-        if (receive := self.send_samples) is None or not self._law_or_solution():
+        if (receive := self.send_samples) is None or not self.law_or_solution():
             return []
         if not scene.cards or not peaks.has_several(scene.cards[0], self._board.frame):
             return []
-        (draw, when), count = self._sampler(), max(scene.settings.samples, SKETCH_SAMPLES)
+        (draw, when), count = self.sampler(), max(scene.settings.samples, SKETCH_SAMPLES)
 
         def send() -> None:
             self.run_task(lambda job: draw(count), lambda samples: receive(samples, f"SDE samples {when}"))
@@ -204,21 +187,6 @@ class SDELab(Lab):
                 "Find metastable states", send, f"Sends samples {when} to the Data lab's mixture sketch."
             )
         ]
-
-    def _law_or_solution(self) -> Any:
-        """That on screen, if there is one."""
-        return self.scene.result if self.scene and isinstance(self.scene.result, Solution | Law) else None
-
-    def _sampler(self) -> tuple[Callable[[int], Array], str]:
-        """A function that draws from the law on screen, and words for its time."""
-        scene: Any = self.scene
-        result, seed = scene.result, scene.settings.seed
-        if not isinstance(result, Solution):
-            return lambda size: result.rvs(size, rng=seed), "of the stationary law"
-        t = problem.time_at(result, self._position())
-        inside = "still inside " if result.sde.absorbs else ""
-        coarse = " of the coarse result" if scene.extras.get("coarse") else ""
-        return lambda size: result.at(t).rvs(size, rng=seed), f"{inside}at t = {t:.3g}{coarse}"
 
     def _position(self) -> float:
         """How far along in time the law on screen is. A scene with no time slider shows the end."""

@@ -18,7 +18,7 @@ FORMULA_NAMES = {"drift": "the drift", "drift_y": "the drift of y", "rate": "the
 FORMULA_NAMES |= {name: "σ" for row in SIGMA_MATRIX for name in row}
 CONE = "interior-point"
 
-_free_parameters = lru_cache(256)(free_parameters)  # the sidebar asks at each redraw, on the event loop
+free_names = lru_cache(256)(free_parameters)  # the sidebar asks at each redraw, on the event loop
 
 
 def dimension(settings: Any) -> int:
@@ -41,9 +41,7 @@ def parameters(settings: Any) -> dict[str, float]:
     values: dict[str, float] = {}
     for field, text in formulas(settings).items():
         try:
-            values |= {
-                name: given.get(name, NEW_PARAMETER) for name in _free_parameters(text, dimension(settings))
-            }
+            values |= {name: given.get(name, NEW_PARAMETER) for name in free_names(text, dimension(settings))}
         except InputError as error:
             name = FORMULA_NAMES.get(field, "the wall’s place")
             raise InputError(worded(error, GLOSSARY | {"drift": name}), field) from None
@@ -54,7 +52,7 @@ def misread(settings: Any, field: str) -> dict[str, str]:
     """The parameters of a formula that look like products, with what may have been meant."""
     dim = dimension(settings)
     try:
-        names = _free_parameters(getattr(settings, field), dim)
+        names = free_names(getattr(settings, field), dim)
     except InputError:
         return {}
     variables = "xy"[:dim] * (field in FORMULA_NAMES) + "t"

@@ -24,6 +24,21 @@ class Solve:
     sde: Call
     t_end: Call
 
+    @classmethod
+    def of(cls, sde: Call, t_end: float, **options: Any) -> "Solve":
+        end = constant("t_end", t_end)
+        return cls(call("psdviz.solve", sde, end, **options).named("solution", slow=True), sde, end)
+
+    @classmethod
+    def saved(cls, file: tuple[str, bytes] | None) -> "Solve":
+        if file is None:
+            raise InputError("Choose a solution that psdviz saved as .npz. A link cannot hold one.", "saved")
+        saved = call("psdviz.load", upload(*file)).named("solution", cached=True, blamed="saved")
+        return cls(saved, saved.attribute("sde"), saved.attribute("t_end"))
+
+    def simulation(self, name: str = "paths", **options: Any) -> Call:
+        return call("psdviz.sde.simulate", self.sde, self.t_end, **options).named(name, slow=True)
+
     def reference(self, fit: Solution) -> Call:
         """The independent reference for the solution `fit`. Its value is None where the library has none."""
         truth = call("psdviz.sde.reference", self.sde, self.t_end, **problem.reference_options(fit))
@@ -34,20 +49,20 @@ class Solve:
 
 
 def solve(settings: Settings, record: Record) -> Solve:
-    if settings.source == "saved":
-        if settings.saved is None:
-            raise InputError("Choose a solution that psdviz saved as .npz. A link cannot hold one.", "saved")
-        saved = call("psdviz.load", upload(*settings.saved)).named("solution", cached=True, blamed="saved")
-        if (dim := record.run(saved).sde.dim) > GRID_AXES:
-            raise InputError(f"This solution is in {dim}-D. Open it in the Many-D lab.", "saved")
-        return Solve(saved, saved.attribute("sde"), saved.attribute("t_end"))
-    sde, t_end = equation(settings, record), constant("t_end", settings.t_end)
-    solution = call("psdviz.solve", sde, t_end, **problem.solve_options(settings))
-    return Solve(solution.named("solution", slow=True), sde, t_end)
+    if settings.source != "saved":
+        return Solve.of(equation(settings, record), settings.t_end, **problem.solve_options(settings))
+    saved = Solve.saved(settings.saved)
+    if (dim := record.run(saved.solution).sde.dim) > GRID_AXES:
+        raise InputError(f"This solution is in {dim}-D. Open it in the Many-D lab.", "saved")
+    return saved
 
 
 def stationary(settings: Settings, record: Record) -> Call:
-    return call("psdviz.stationary", equation(settings, record), tol=settings.tol).named("law", slow=True)
+    return stationary_of(equation(settings, record), settings.tol)
+
+
+def stationary_of(sde: Call, tol: float) -> Call:
+    return call("psdviz.stationary", sde, tol=tol).named("law", slow=True)
 
 
 def equation(settings: Settings, record: Record) -> Call:

@@ -8,7 +8,7 @@ from typing import Any
 from psdviz._core.checks import Array
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.record import Record
-from psdviz.dashboard.scene import Scene, Verdict
+from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.sde import recipes, verdicts
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.state import Settings
@@ -16,7 +16,7 @@ from psdviz.dashboard.worker import WORKER, Job
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.sde.film import Film
-from psdviz.sde import Solution
+from psdviz.sde import Law, Solution
 
 COARSE_FRAMES = {1: 11, 2: 6, 3: 6}  # by dimension
 WORTH_A_LOOK = 0.02  # seconds; if the coarse solve is quicker, the result follows too soon to show it
@@ -39,10 +39,8 @@ def with_coarse_look(
 
     def coarse(fit: Solution) -> None:
         if fit.seconds > WORTH_A_LOOK:
-            detail = f"Its CDF error is roughly {fit.error_estimate:.0e}."
             scene = first_look(fit, Film.of(fit, COARSE_FRAMES[fit.sde.dim]))
-            verdict = Verdict("info", "Coarse result, still refining", detail)
-            record.show(replace(scene, verdict=verdict, extras={"coarse": True}))
+            record.show(replace(scene, verdict=verdicts.of_coarse(fit), extras={"coarse": True}))
 
     words = (value for value in settings.values() if isinstance(value, str))
     family, observers = (with_coarse_look, settings.dim, settings.tol, *words), {"on_update": coarse}
@@ -59,6 +57,14 @@ def shown_law(solve: Solve, settings: Settings, record: Record) -> Call:
     record.add(samples_of(law, settings))
     record.print(solve.solution)
     record.print("At t =", SHOWN_TIME, law)
+    return law
+
+
+def stationary_law(stationary: Call, settings: Settings, record: Record) -> Law:
+    """The call's value. The script has the samples of it that Export gives."""
+    law: Law = record.run(stationary)
+    record.add(samples_of(stationary, settings))
+    record.print(stationary)
     return law
 
 

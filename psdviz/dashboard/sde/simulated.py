@@ -13,8 +13,7 @@ NO_DRIFT = "The file lacks the drift, so no paths can be simulated."
 
 def few(solve: Solve, seed: int) -> Call:
     times = call("numpy.linspace", 0, solve.t_end, FEW_TIMES)
-    paths = call("psdviz.sde.simulate", solve.sde, solve.t_end, paths=FEW, times=times, rng=seed)
-    return paths.named("paths", slow=True)
+    return solve.simulation(paths=FEW, times=times, rng=seed)
 
 
 def crowd(solve: Solve, fit: Solution, seed: int, record: Record) -> tuple[Call, Paths] | ValueError:
@@ -22,6 +21,5 @@ def crowd(solve: Solve, fit: Solution, seed: int, record: Record) -> tuple[Call,
     if not has_drift(fit.sde):
         return ValueError(NO_DRIFT)
     times = constant("slider_times", round_times(fit).tolist())
-    step = call("psdviz.sde.simulate", solve.sde, solve.t_end, paths=CROWD, times=times, rng=seed)
-    paths = record.attempt(step := step.named("crowd", slow=True))
+    paths = record.attempt(step := solve.simulation("crowd", paths=CROWD, times=times, rng=seed))
     return paths if isinstance(paths, ValueError) else (step, paths)

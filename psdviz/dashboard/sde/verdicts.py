@@ -13,6 +13,7 @@ from psdviz.dashboard.sde.glossary import in_words
 from psdviz.plots.sde.agreement import Agreement
 from psdviz.plots.sde.exits import by_wall, exit_grid, exits_of
 from psdviz.sde import Law, Paths, Solution
+from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.first_passage import FirstPassage
 from psdviz.sde.references import Reference
 from psdviz.sde.results.exits import FEW_SURVIVORS
@@ -74,14 +75,25 @@ def against_paths(verdict: Verdict, fit: Solution, agreement: Agreement | ValueE
     return with_agreement(verdict.adding(NO_REFERENCE), fit, agreement)
 
 
-def of_stationary(law: Law, tol: float) -> Verdict:
-    detail = f"The equation settles into this law. Its CDF error is about {rough(law.error_estimate)}"
-    if law.converged:
-        verdict = converged(law.error_estimate, tol, f"{detail}, within the tolerance of {tol:g}.")
-    else:
-        remedy = "Raise the tolerance, or use more noise."
-        verdict = missed(law.error_estimate, f"{detail}, above {tol:g}. {remedy}", remedy)
+def of_coarse(fit: Solution) -> Verdict:
+    """A coarse grid has a twin to measure its error by, and a coarse tensor train has none."""
+    error = fit.error_estimate
+    size = f"roughly {error:.0e}" if fit.sde.dim <= GRID_AXES else f"not measured, and may be {error:.1g}"
+    return Verdict("info", "Coarse result, still refining", f"Its CDF error is {size}.")
+
+
+def of_stationary(
+    law: Law, tol: float, error: str = "CDF error", remedy: str = "Raise the tolerance, or use more noise."
+) -> Verdict:
+    estimate = f"The equation settles into this law. Its {error} is about {rough(law.error_estimate)}"
+    verdict = _against_tolerance(law, tol, estimate, remedy)
     return replace(verdict, facts="The model is a projection of a grid solution.")
+
+
+def _against_tolerance(result: Solution | Law, tol: float, estimate: str, remedy: str) -> Verdict:
+    if result.converged:
+        return converged(result.error_estimate, tol, f"{estimate}, within the tolerance of {tol:g}.")
+    return missed(result.error_estimate, f"{estimate}, above {tol:g}. {remedy}", remedy)
 
 
 def _trust(fit: Solution, measured: Measured | None) -> Verdict:
@@ -95,10 +107,7 @@ def _trust(fit: Solution, measured: Measured | None) -> Verdict:
             doubt = f"{estimate}, so one of the two is off by more than the tolerance of {fit.tol:g}."
             gist = f"The two differ by {rough(measured.error)}, so one of them misses the tolerance."
             return Verdict("warning", "The reference disagrees", doubt, gist=gist)
-    if fit.converged:
-        return converged(fit.error_estimate, fit.tol, f"{estimate}, within the tolerance of {fit.tol:g}.")
-    remedy = in_words(advice(fit))
-    return missed(fit.error_estimate, f"{estimate}, above {fit.tol:g}. {remedy}", remedy)
+    return _against_tolerance(fit, fit.tol, estimate, in_words(advice(fit)))
 
 
 def _measured(fit: Solution, errors: Study) -> Measured | None:

@@ -15,11 +15,11 @@ from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.sde.scenes import (
     charts_of,
     film_of,
-    samples_of,
     scene_of,
     shown_law,
     solved,
     stationary_cards,
+    stationary_law,
     with_coarse_look,
 )
 from psdviz.dashboard.sde.sweeps import sweeps
@@ -123,9 +123,7 @@ def quantities_view(settings: Settings, record: Record) -> Scene:
 
 def stationary_view(settings: Settings, record: Record) -> Scene:
     stationary = recipes.stationary(settings, record)
-    law = record.run(stationary)
-    record.add(samples_of(stationary, settings))
-    record.print(stationary)
+    law = stationary_law(stationary, settings, record)
     walls = {"sde": recipes.equation(settings, record)} if problem.has_walls(settings) else {}
     drawn = {"samples": settings.samples, "tails": True, **walls, "rng": settings.seed}
     film = Film([law])
