@@ -34,7 +34,7 @@ class Lab(pn.viewable.Viewer):
     """Keyword arguments set the lab's fields, as in a link. `result` is what the lab shows.
 
     A subclass sets `state_type` and `views`, and defines `controls`. Its state has a `view`
-    selector of the keys of `views`, and a `position` from 0 to 1 if any scene has frames.
+    from `view_key`, and a `position` from 0 to 1 if any scene has frames.
     """
 
     state_type: ClassVar[type[State]]
@@ -42,6 +42,12 @@ class Lab(pn.viewable.Viewer):
     editable: ClassVar[str] = ""  # the label of the layer whose points can be dragged: see `edited`
     invitation: ClassVar[str] = ""  # says so, under their plot
     glossary: ClassVar[Mapping[str, str]] = {}  # the controls' words for the terms of the library's errors
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "views" in vars(cls):
+            field = cls.state_type.param["view"]
+            field.objects = [*dict.fromkeys([*field.objects, *cls.views])]
 
     def __init__(self, **values: Any) -> None:
         super().__init__()

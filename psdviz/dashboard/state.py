@@ -46,6 +46,11 @@ class Settings(Mapping[str, Any]):
         return Settings({name: value for name, value in self.items() if name not in names})
 
 
+def view_key(first: str) -> Any:
+    """The field of the open view. The lab adds the keys of its other views, which are named nowhere else."""
+    return param.Selector(objects=[first], label="View")
+
+
 def needs_file() -> param.Boolean:
     """The field by which a link says that its result came from a file, which no link can hold."""
     return param.Boolean(False, label="Needs a file")

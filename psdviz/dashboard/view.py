@@ -1,7 +1,7 @@
 """A view: one tab of a lab, from settings to a scene."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from psdviz.dashboard.record import Overlay, Record
@@ -29,6 +29,11 @@ class View:
     controls: Callable[[Any], Any] | None = None  # from the lab, a section of the view's own for the sidebar
     main: bool = False  # whether its first card gets the most room
     preview: Preview | None = None  # what follows a control while it is held
+
+
+def grouped(**groups: Mapping[str, View]) -> dict[str, View]:
+    """The views by key, each under the tab that its group is named after."""
+    return {key: replace(view, group=name) for name, views in groups.items() for key, view in views.items()}
 
 
 def run_view(view: View, settings: Settings, job: Job) -> Scene:

@@ -1,16 +1,12 @@
 """The lab for 3 to 20 dimensions: a system in, its corner plot, marginals and ranks out."""
 
-from contextlib import suppress
-
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.many import controls, problem
 from psdviz.dashboard.many.problem import OWN, SAVED
 from psdviz.dashboard.many.state import ManyState
-from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.many.views import VIEWS
 from psdviz.dashboard.sde.law_lab import LawLab
 from psdviz.dashboard.state import Settings
-from psdviz.sde.equation.formula import GRID_AXES
 
 
 class ManyDimLab(LawLab):
@@ -52,19 +48,6 @@ class ManyDimLab(LawLab):
     def settings(self) -> Settings:
         """Here the preset is the system itself."""
         return self.state.settings().without("position")
-
-    def offered(self) -> list[str]:
-        system = SYSTEMS.get(self.state.preset)
-        applies = {"stationary": system.is_gradient if system else self.state.preset == OWN, "cost": system}
-        applies["ranks"] = self._dim() > GRID_AXES
-        return [key for key in VIEWS if applies.get(key, True)]
-
-    def _dim(self) -> int:
-        """Where it is not known yet, one that every view takes."""
-        with suppress(ValueError):
-            if self.state.preset != SAVED:
-                return len(problem.drifts(self.state))
-        return GRID_AXES + 1
 
     def field_of(self, error: ValueError) -> str | None:
         argument = super().field_of(error)

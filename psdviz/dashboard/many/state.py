@@ -9,7 +9,7 @@ from psdviz.dashboard.many import problem
 from psdviz.dashboard.many.problem import LEAST_DIM, MOST_DIM, OWN, SAVED, axis_numbers
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde.state import ANY, NOT_NEGATIVE, POSITIVE
-from psdviz.dashboard.state import Preset, Settings, State, needs_file
+from psdviz.dashboard.state import Preset, Settings, State, needs_file, view_key
 from psdviz.plots.sde.many import FEWEST_AXES, MOST_AXES
 from psdviz.sde.budget import TRAIN_BUDGET
 
@@ -30,7 +30,7 @@ class ManyState(State):
         label="System",
         doc="Choosing one resets the other controls.",
     )
-    view: Any = param.Selector(objects=["solution", "ranks", "stationary", "cost"], label="View")
+    view = view_key("solution")
     position = param.Number(1.0, bounds=(0, 1), label="Position of the time slider")
 
     dim = param.Integer(

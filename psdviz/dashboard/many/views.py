@@ -1,15 +1,17 @@
 """The views of the lab for many dimensions. Each runs on the worker, and shows what it has so far."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from psdviz._core.study import Study
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.many import problem, recipes, tables, verdicts
-from psdviz.dashboard.many.problem import LEAST_DIM, SAVED
+from psdviz.dashboard.many.problem import LEAST_DIM, OWN, SAVED
+from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.record import Record, cached_value
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve, stationary_of
@@ -108,15 +110,40 @@ def preview(settings: Settings, record: Record, shown: Scene) -> list[Chart]:
     return [corner_chart(Frames(moments, dim, views), axes)]
 
 
+def _may_have_ranks(state: Any) -> bool:
+    """Also where the dimension is not known yet."""
+    with suppress(ValueError):
+        if state.preset != SAVED:
+            return len(problem.drifts(state)) > GRID_AXES
+    return True
+
+
+def _may_be_a_gradient(state: Any) -> bool:
+    return SYSTEMS[state.preset].is_gradient if state.preset in SYSTEMS else state.preset == OWN
+
+
 VIEWS = {
     "solution": View(
         "Solution", solution_view, "A corner plot, each axis's marginal, and the ranks.", preview=preview
     ),
-    "ranks": View("Ranks", ranks_view, "How the ranks and the size grow, and a check by simulated paths."),
-    "stationary": View(
-        "Stationary", stationary_view, "The law after a very long time, for a gradient drift."
+    "ranks": View(
+        "Ranks",
+        ranks_view,
+        "How the ranks and the size grow, and a check by simulated paths.",
+        applies=_may_have_ranks,
     ),
-    "cost": View("Cost", cost_view, "Time and size against d, beside a grid and simulation."),
+    "stationary": View(
+        "Stationary",
+        stationary_view,
+        "The law after a very long time, for a gradient drift.",
+        applies=_may_be_a_gradient,
+    ),
+    "cost": View(
+        "Cost",
+        cost_view,
+        "Time and size against d, beside a grid and simulation.",
+        applies=lambda state: state.preset in SYSTEMS,
+    ),
 }
 
 

@@ -1,6 +1,5 @@
 """The SDE lab's views, in the order of their tabs."""
 
-from dataclasses import replace
 from typing import Any
 
 from psdviz.dashboard import form
@@ -10,7 +9,7 @@ from psdviz.dashboard.sde.exit_view import exit_view
 from psdviz.dashboard.sde.own_samples import with_own_samples
 from psdviz.dashboard.sde.sweep_view import sweep_view
 from psdviz.dashboard.sde.times import with_times
-from psdviz.dashboard.view import View
+from psdviz.dashboard.view import View, grouped
 
 
 def _has_laplacian(state: Any) -> bool:
@@ -134,8 +133,4 @@ _METHOD = {
         "Linear fit", views.sweeps_view, "The same fit without the sum of squares.", applies=_has_linear_fit
     ),
 }
-VIEWS = {
-    key: replace(view, group=group)
-    for group, members in {"Law": _LAW, "Dynamics": _DYNAMICS, "Sweep": _SWEEP, "Method": _METHOD}.items()
-    for key, view in members.items()
-}
+VIEWS = grouped(Law=_LAW, Dynamics=_DYNAMICS, Sweep=_SWEEP, Method=_METHOD)

@@ -8,28 +8,10 @@ from psdviz.dashboard.fields import Log, Named, NumberOrFormula, Numbers, Rows, 
 from psdviz.dashboard.sde import problem
 from psdviz.dashboard.sde.presets import PRESETS
 from psdviz.dashboard.sde.traits import traits
-from psdviz.dashboard.state import Settings, State, ghosts, needs_file, sheet_number
+from psdviz.dashboard.state import Settings, State, ghosts, needs_file, sheet_number, view_key
 
 HUGE = 1e30  # any physical unit fits
 ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
-VIEW_KEYS = [
-    "solution",
-    "exit",
-    "residual",
-    "errors",
-    "paths",
-    "modes",
-    "bridge",
-    "expectation",
-    "quantities",
-    "stationary",
-    "sweep",
-    "sampler",
-    "rates",
-    "laplacian",
-    "table",
-    "linear",
-]
 OWN_SAMPLES = ("data", "data_name", "data_x", "data_y", "data_decimal", "data_block", "data_time")
 SWEEP = (
     "sweep",
@@ -81,7 +63,7 @@ class SDEState(State):
         label="Preset",
         doc="An equation to start from. Choosing one resets the other controls.",
     )
-    view: Any = param.Selector(objects=VIEW_KEYS, label="View")
+    view = view_key("solution")
     position = param.Number(1.0, bounds=(0, 1), label="Position of the time slider")
 
     source: Any = param.Selector(

@@ -6,7 +6,7 @@ import param
 
 from psdviz.dashboard.fields import Log, Rows
 from psdviz.dashboard.spikes.traits import traits
-from psdviz.dashboard.state import Preset, Settings, State, ghosts
+from psdviz.dashboard.state import Preset, Settings, State, ghosts, view_key
 
 MAX_SPIKES = 40
 OPERATORS = {
@@ -84,10 +84,7 @@ class SpikeState(State):
         label="Preset",
         doc="A setting to start from.",
     )
-    view: Any = param.Selector(
-        objects=["recovery", "iterations", "path", "measurements", "separation", "region", "noise", "limit"],
-        label="View",
-    )
+    view = view_key("recovery")
     position = param.Number(1.0, bounds=(0, 1), label="Iteration")
     flat = param.Boolean(
         False,

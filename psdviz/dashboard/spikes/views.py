@@ -14,7 +14,7 @@ from psdviz.dashboard.spikes import kept, recipes
 from psdviz.dashboard.spikes.findings import finding, has_spikes
 from psdviz.dashboard.spikes.recipes import style
 from psdviz.dashboard.state import Settings
-from psdviz.dashboard.view import View
+from psdviz.dashboard.view import View, grouped
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
 from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed
@@ -99,34 +99,35 @@ def study(settings: Settings, record: Record) -> Scene:
     return scene(record.study(sweep, show))
 
 
-VIEWS = {
-    "recovery": View(
-        "Recovery",
-        recovery,
-        "The true and recovered spikes, with the certificate that explains the outcome.",
-        overlays=(kept.EXPERIMENTS,),
-        preview=preview,
-    ),
-    "iterations": View("Iterations", iterations, "Step through the solver."),
-    "path": View("λ path", study, "The solution for every λ."),
-    "measurements": View("Measurements", study, "How many measurements are enough for how many spikes."),
-    "separation": View("Separation", study, "How close spikes can be.", overlays=(kept.STUDIES,)),
-    "region": View("λ and noise", study, "Where exactly the true spikes come back."),
-    "noise": View("Error", study, "How the error grows with the noise.", overlays=(kept.STUDIES,)),
-    "limit": View(
-        "Limit",
-        study,
-        "How fast the precertificate nears that of infinitely many measurements.",
-        overlays=(kept.STUDIES,),
-    ),
-}
-GROUPS = {
-    "Solve": SINGLE,
-    "Penalty": ("path", "region"),
-    "Success": ("measurements", "separation"),
-    "Theory": ("noise", "limit"),
-}
-VIEWS |= {key: replace(VIEWS[key], group=group) for group, keys in GROUPS.items() for key in keys}
+VIEWS = grouped(
+    Solve={
+        "recovery": View(
+            "Recovery",
+            recovery,
+            "The true and recovered spikes, with the certificate that explains the outcome.",
+            overlays=(kept.EXPERIMENTS,),
+            preview=preview,
+        ),
+        "iterations": View("Iterations", iterations, "Step through the solver."),
+    },
+    Penalty={
+        "path": View("λ path", study, "The solution for every λ."),
+        "region": View("λ and noise", study, "Where exactly the true spikes come back."),
+    },
+    Success={
+        "measurements": View("Measurements", study, "How many measurements are enough for how many spikes."),
+        "separation": View("Separation", study, "How close spikes can be.", overlays=(kept.STUDIES,)),
+    },
+    Theory={
+        "noise": View("Error", study, "How the error grows with the noise.", overlays=(kept.STUDIES,)),
+        "limit": View(
+            "Limit",
+            study,
+            "How fast the precertificate nears that of infinitely many measurements.",
+            overlays=(kept.STUDIES,),
+        ),
+    },
+)
 
 
 def _experiment(settings: Settings, record: Record) -> tuple[Call, Experiment, dict[str, Any]]:
