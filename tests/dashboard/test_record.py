@@ -109,7 +109,7 @@ def test_after_an_error_the_samples_are_those_of_the_result_on_screen():
     lab = SDELab(view="quantities", t_end=0.5, samples=50, seed=1)
     expected = lab.result.at(0.5).rvs(50, rng=1)
     lab.state.set(drift="x +* 2", samples=70, seed=2)
-    draw, when = lab._sampler()
+    draw, when = lab.sampler()
     assert lab.exports()[0].spec["label"].startswith(f"50 samples {when}")
     assert draw(50).tolist() == expected.tolist()
 

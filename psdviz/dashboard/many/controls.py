@@ -1,17 +1,16 @@
 """The sidebar of the lab for many dimensions."""
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from psdviz.dashboard import form
-from psdviz.dashboard.calls import Call
 from psdviz.dashboard.form import Item
-from psdviz.dashboard.inputs import file_chooser, parameter_sliders, scaled_field
+from psdviz.dashboard.inputs import parameter_sliders, scaled_field
 from psdviz.dashboard.many import recipes
 from psdviz.dashboard.many.problem import LEAST_DIM, MOST_DIM, OWN, SAVED
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde import described
+from psdviz.dashboard.sde.recipes import as_text
 from psdviz.plots.typeset import typeset
 
 
@@ -21,7 +20,7 @@ def sidebar(lab: Any) -> list[Item | None]:
     shown = form.section("Corner plot", _axes(lab)) if state.view in ("solution", "stationary") else None
     draws = form.section("Samples", lab.field("samples", log=True), lab.field("seed"), folded=True)
     if state.preset == SAVED:
-        return [form.section("System", menu, *_saved(lab)), shown, draws]
+        return [form.section("System", menu, *described.saved_file(lab, "preset")), shown, draws]
     return [
         form.section("System", menu, *(_own(lab) if state.preset == OWN else _system(lab))),
         shown,
@@ -47,16 +46,11 @@ def _system(lab: Any) -> list[Item]:
 
 def _own(lab: Any) -> list[Item | None]:
     try:
-        understood = form.note(typeset(_described(recipes.equation(lab.settings()))), "formula")
+        understood = form.note(typeset(as_text(recipes.equation(lab.settings()))), "formula")
     except ValueError:
         understood = None  # the worker meets the same error, and it is shown beside its field
     drifts = replace(lab.field("drifts"), kind="lines")
     return [drifts, understood, *parameter_sliders(lab), lab.field("sigmas")]
-
-
-@lru_cache(64)  # the sidebar asks at each redraw, on the event loop
-def _described(sde: Call) -> str:
-    return str(sde.run())
 
 
 def _start(lab: Any) -> list[Item]:
@@ -68,14 +62,3 @@ def _start(lab: Any) -> list[Item]:
 
 def _axes(lab: Any) -> Item:
     return lab.field("axes", label="Axes", placeholder="1, 2 and the last")
-
-
-def _saved(lab: Any) -> list[Item]:
-    chooser = file_chooser(
-        lab, "saved", "Saved solution", ".npz", "A file from Export, or from solution.save."
-    )
-    scene = lab.scene
-    if scene is None or (scene.settings.preset, scene.settings.saved) != (SAVED, lab.state.saved):
-        return [chooser]  # the result on screen is not this file's
-    equation = form.note(typeset(str(scene.result.sde)), "formula")
-    return [chooser, equation, *map(form.note, described.facts(scene.result))]

@@ -62,14 +62,7 @@ def _equation(lab: Lab) -> list[Item | None]:
     state = lab.state
     source = lab.field("source", bare=True)
     if state.source == "saved":
-        chooser = file_chooser(
-            lab, "saved", "Saved solution", ".npz", "A file from Export, or from solution.save."
-        )
-        scene = lab.scene
-        if scene is None or (scene.settings.source, scene.settings.saved) != ("saved", state.saved):
-            return [source, chooser]  # the result on screen is not this file's
-        equation = form.note(typeset(str(scene.result.sde)), "formula")
-        return [source, chooser, equation, *map(form.note, described.facts(scene.result))]
+        return [source, *described.saved_file(lab, "source")]
     if state.source == "table":
         return [source, *_table(lab), *_understood(lab)]
     planar = state.dim == 2

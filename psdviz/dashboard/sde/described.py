@@ -4,11 +4,27 @@ from typing import Any
 
 import numpy as np
 
+from psdviz.dashboard import form
+from psdviz.dashboard.form import Item
+from psdviz.dashboard.inputs import file_chooser
+from psdviz.dashboard.lab import Lab
 from psdviz.plots.typeset import typeset
 from psdviz.sde import Mixture, Normal, Point, Solution
 
 
-def facts(fit: Solution) -> list[str]:
+def saved_file(lab: Lab, field: str) -> list[Item]:
+    """The file's chooser and, once its solution is on screen, what it holds. The `field` chose "saved"."""
+    chooser = file_chooser(
+        lab, "saved", "Saved solution", ".npz", "A file from Export, or from solution.save."
+    )
+    scene = lab.scene
+    if scene is None or (scene.settings[field], scene.settings.saved) != ("saved", lab.state.saved):
+        return [chooser]
+    equation = form.note(typeset(str(scene.result.sde)), "formula")
+    return [chooser, equation, *map(form.note, _facts(scene.result))]
+
+
+def _facts(fit: Solution) -> list[str]:
     values = ", ".join(f"{name} = {typeset(f'{value:g}')}" for name, value in fit.sde.parameters.items())
     return [
         *([f"Parameters: {values}"] if values else []),

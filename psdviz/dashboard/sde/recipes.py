@@ -77,14 +77,14 @@ def as_understood(settings: Settings) -> str:
     drift = _formula(settings) if settings.source == "formula" else _any_drift
     start = call("psdviz.Point", [0] * problem.dimension(settings))
     try:
-        return _described(_sde(settings, drift, start, _walls(settings)))
+        return as_text(_sde(settings, drift, start, _walls(settings)))
     except ValueError:
         # The sliders stand under this text, and one of them may be what puts the walls right.
-        return _described(_sde(settings, drift, start, []))
+        return as_text(_sde(settings, drift, start, []))
 
 
-@lru_cache(256)
-def _described(sde: Call) -> str:
+@lru_cache(256)  # the sidebar asks at each redraw, on the event loop
+def as_text(sde: Call) -> str:
     return str(sde.run())
 
 
