@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -46,3 +47,12 @@ def test_names_and_packages_load_on_first_use():
         "from psdviz import *; print(Study.__name__, PSDModel.__name__)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["Study", "PSDModel"]
+
+
+def test_no_class_of_the_dashboard_or_the_plots_shares_its_name():
+    package, homes = ROOT / "psdviz", defaultdict(list)
+    for path in package.rglob("*.py"):
+        for name in re.findall(r"^class ([A-Z]\w*)", path.read_text(encoding="utf-8"), re.MULTILINE):
+            homes[name].append(path.relative_to(package).parts[0])
+    shared = [name for name, found in homes.items() if len(found) > 1 and {"dashboard", "plots"} & {*found}]
+    assert shared == []

@@ -14,7 +14,7 @@ from psdviz.dashboard.component import Component, asset, es_module
 from psdviz.dashboard.packing import THEME, encode, pack
 from psdviz.dashboard.scene import UNFINISHED, Scene
 from psdviz.dashboard.view import View
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Chart, TableCard
 from psdviz.plots.export import card_csv
 from psdviz.plots.typeset import typeset
 
@@ -155,9 +155,9 @@ def _has_handle(card: dict[str, Any]) -> bool:
     return any("handle" in layer and layer["glyph"] != "scatter" for layer in card.get("layers", ()))
 
 
-def _is_named(card: Chart | Table, words: str | None) -> bool:
+def _is_named(card: Chart | TableCard, words: str | None) -> bool:
     return words is not None and words.lower() in card.title.lower()
 
 
-def _subject(card: Chart | Table) -> tuple[str, ...]:
+def _subject(card: Chart | TableCard) -> tuple[str, ...]:
     return (card.title, card.x.label) if isinstance(card, Chart) else (card.title,)

@@ -35,7 +35,7 @@ class NumberOrFormula(Text):
     """Text that a program may also give as a number."""
 
 
-class Rows(param.Parameter):
+class NumberRows(param.Parameter):
     """A tuple of at most `most` rows of numbers. In a link: `1,2;3,4`."""
 
     __slots__ = ("most",)
@@ -143,7 +143,7 @@ def convert(field: Any, value: Any) -> Any:
         )
     if isinstance(field, NumberOrFormula) and not text:
         return _short(number(value))
-    if isinstance(field, Rows):
+    if isinstance(field, NumberRows):
         rows = [row.split(",") for row in value.split(";") if row] if text else value
         return tuple(tuple(number(cell) for cell in row) for row in rows)
     if isinstance(field, Numbers):
@@ -170,7 +170,7 @@ def convert(field: Any, value: Any) -> Any:
 
 
 def write(field: Any, value: Any) -> str:
-    if isinstance(field, Rows):
+    if isinstance(field, NumberRows):
         return ";".join(",".join(map(_short, row)) for row in value)
     if isinstance(field, Numbers):
         return ",".join(map(_short, value))

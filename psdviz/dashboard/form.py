@@ -14,7 +14,7 @@ from typing import Any
 import param
 
 from psdviz.dashboard.component import Component, asset, es_module
-from psdviz.dashboard.fields import Log, Rows
+from psdviz.dashboard.fields import Log, NumberRows
 
 SEGMENT_LETTERS = 30  # choices that are this short in all sit side by side; longer ones get a menu
 
@@ -130,7 +130,11 @@ def control(declared: Any, value: Any, on_change: Callable[[Any], object], **spe
         spec = {"log": isinstance(declared, Log), "step": step, **spec}
         return slider(key, spec.pop("label"), value, span, on_change, **spec)
     kind = (
-        "switch" if isinstance(declared, param.Boolean) else "rows" if isinstance(declared, Rows) else "text"
+        "switch"
+        if isinstance(declared, param.Boolean)
+        else "rows"
+        if isinstance(declared, NumberRows)
+        else "text"
     )
     return Item(kind, key, {"value": value, **spec}, on_change)
 

@@ -11,10 +11,10 @@ from psdviz.dashboard.calls import Call
 from psdviz.dashboard.fields import LINK_SAFE, MAX_GHOSTS, Ghost
 from psdviz.dashboard.record import NotReady, Record
 from psdviz.dashboard.scene import Scene
-from psdviz.dashboard.state import Settings, State
+from psdviz.dashboard.state import LabState, Settings
 from psdviz.plots import overlay
-from psdviz.plots.chart import Chart, Table
-from psdviz.plots.theme import SERIES, Role
+from psdviz.plots.chart import Chart, TableCard
+from psdviz.plots.theme import SERIES, Look
 
 MAX_TRAITS, LONGEST_TRAIT = 3, 28  # in a label that the lab writes
 CONTEXT = 4  # letters that a shortened trait keeps at its start, and before the place that matters
@@ -23,7 +23,7 @@ NO_FILE = "It was made with a file that a link cannot hold. Upload that file."
 PRESENT, IN_DOUBT = "Now", "in doubt"
 
 
-class Found(NamedTuple):
+class GhostResult(NamedTuple):
     """A ghost's result, as one view draws it. A `doubt` says why not to trust it, and a `mark` labels it."""
 
     result: Call
@@ -41,8 +41,8 @@ class Kept:
     the present one's first, their labels, and the cards that they share.
     """
 
-    state_type: type[State]
-    find: Callable[[Settings, Scene, Record], Found]
+    state_type: type[LabState]
+    find: Callable[[Settings, Scene, Record], GhostResult]
     present: Callable[[Settings, Record], Call]
     figures: Callable[[list[Call], list[str], list[Chart], Scene], Sequence[Call]]
     explain: Callable[[ValueError], str] = str
@@ -89,7 +89,7 @@ class Kept:
         return replace(scene, cards=cards, figures=(*scene.figures, *figures))
 
 
-def _under(scene: Scene, charts: Sequence[Chart], label: str, look: Role) -> list[Chart | Table]:
+def _under(scene: Scene, charts: Sequence[Chart], label: str, look: Look) -> list[Chart | TableCard]:
     cards = overlay.under_each(scene.cards, charts, label, look, overlay.KEPT)
     if cards != list(scene.cards):
         return cards
@@ -115,7 +115,7 @@ def keeping(state: Any, shown: Settings, label: str = "") -> tuple[Ghost, ...]:
     return (*state.ghosts, ghost)
 
 
-def settings_of(ghost: Ghost, state_type: type[State], now: Settings) -> Settings:
+def settings_of(ghost: Ghost, state_type: type[LabState], now: Settings) -> Settings:
     """The ghost's own settings, looked at as the present result is."""
     own, digest, problems = _read(state_type, ghost.link)
     if problems:
@@ -128,11 +128,11 @@ def settings_of(ghost: Ghost, state_type: type[State], now: Settings) -> Setting
     return Settings({**own, **dict(files), **outlook}).without("position", "preset")
 
 
-def preset_of(ghost: Ghost, state_type: type[State]) -> str:
+def preset_of(ghost: Ghost, state_type: type[LabState]) -> str:
     return str(_read(state_type, ghost.link)[0].preset)
 
 
-def labels(state_type: type[State], now: Settings) -> list[str]:
+def labels(state_type: type[LabState], now: Settings) -> list[str]:
     """For each ghost, the user's label, or else what tells it from the present result and the others."""
     names = []
     for ghost, telling in zip(now.ghosts, _telling(state_type, now)[1:], strict=True):
@@ -143,7 +143,7 @@ def labels(state_type: type[State], now: Settings) -> list[str]:
     return _distinct(names)
 
 
-def _telling(state_type: type[State], now: Settings) -> list[list[str]]:
+def _telling(state_type: type[LabState], now: Settings) -> list[list[str]]:
     """For the present result and then each ghost, its traits that the others do not all share."""
     own = (Settings({**_read(state_type, one.link)[0], **dict(one.files)}) for one in now.ghosts)
     present, *_ = each = [state_type.traits(settings) for settings in (now, *own)]
@@ -174,7 +174,7 @@ def _shared(text: str, other: str) -> int:
     )
 
 
-def _outline(state_type: type[State], settings: Settings) -> Settings:
+def _outline(state_type: type[LabState], settings: Settings) -> Settings:
     """The fields that say which result it is, as far as a link does."""
     return settings.without("preset", *state_type.outlook, *filter(state_type.is_upload, settings))
 
@@ -188,7 +188,7 @@ def _distinct(names: Sequence[str]) -> list[str]:
 
 
 @lru_cache(64)  # the sidebar asks at each redraw, on the event loop
-def _read(state_type: type[State], link: str) -> tuple[Settings, str, list[str]]:
+def _read(state_type: type[LabState], link: str) -> tuple[Settings, str, list[str]]:
     fields, state = dict(parse_qsl(link, keep_blank_values=True)), state_type()
     digest = fields.pop(FILES, "")
     problems = state.follow(fields)

@@ -18,7 +18,7 @@ class Place:
     zoom: str
 
 
-class History:
+class BrowserHistory:
     """`step` names the browser's current entry. Names are random, since entries outlive a reload."""
 
     def __init__(self) -> None:

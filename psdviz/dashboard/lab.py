@@ -21,7 +21,7 @@ from psdviz.dashboard.hosts import session_document
 from psdviz.dashboard.previews import Previews
 from psdviz.dashboard.scene import UNFINISHED, Scene, Verdict
 from psdviz.dashboard.script import write_script
-from psdviz.dashboard.state import Settings, State
+from psdviz.dashboard.state import LabState, Settings
 from psdviz.dashboard.tabs import Tabs
 from psdviz.dashboard.view import View, run_view
 from psdviz.dashboard.worker import Job, Status
@@ -37,7 +37,7 @@ class Lab(pn.viewable.Viewer):
     from `view_key`, and a `position` from 0 to 1 if any scene has frames.
     """
 
-    state_type: ClassVar[type[State]]
+    state_type: ClassVar[type[LabState]]
     views: ClassVar[Mapping[str, View]]
     editable: ClassVar[str] = ""  # the label of the layer whose points can be dragged: see `edited`
     invitation: ClassVar[str] = ""  # says so, under their plot

@@ -11,7 +11,7 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz.plots import dress, ticks
-from psdviz.plots.chart import Chart, Layer, Table
+from psdviz.plots.chart import Chart, Layer, TableCard
 from psdviz.plots.overlay import KEPT
 from psdviz.plots.theme import FONT, GRID, SCALES
 from psdviz.plots.typeset import typeset
@@ -29,10 +29,10 @@ THEME = {
 }
 
 
-def pack(card: Chart | Table, numbers: bytearray) -> dict[str, Any]:
+def pack(card: Chart | TableCard, numbers: bytearray) -> dict[str, Any]:
     """The card's description. Its columns are appended to `numbers`."""
     spec: dict[str, Any] = {"title": card.title, "caption": typeset(card.caption), "wide": card.wide}
-    if isinstance(card, Table):
+    if isinstance(card, TableCard):
         return spec | {"columns": list(card.columns), "rows": [list(map(_cell, row)) for row in card.rows]}
     axes = {name: _axis(card, name) for name in "xy"}
     layers = [_layer(layer, numbers) for layer in card.layers]

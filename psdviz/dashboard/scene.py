@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Chart, TableCard
 from psdviz.plots.typeset import typeset
 
 TIME = "Time t"
@@ -53,7 +53,7 @@ class Scene:
     """`frames` labels the frames of framed layers, and `player` names the slider that steps through them."""
 
     result: Any
-    cards: Sequence[Chart | Table]
+    cards: Sequence[Chart | TableCard]
     verdict: Verdict
     frames: Sequence[str] = ()
     player: str = TIME

@@ -15,7 +15,7 @@ from psdviz.dashboard.catalogue import LABS, importing, lab_type
 from psdviz.dashboard.component import asset
 from psdviz.dashboard.fields import LINK_SAFE
 from psdviz.dashboard.form import Form, Item
-from psdviz.dashboard.history import History, Place
+from psdviz.dashboard.history import BrowserHistory, Place
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.lessons import LESSONS, Lesson, sidebar
 
@@ -30,7 +30,7 @@ class Page:
         self.tab, self.lesson = "sde", next(iter(LESSONS))
         self.lab: Lab | None = None
         self._labs: dict[str, Lab] = {}
-        self._history = History()
+        self._history = BrowserHistory()
         self._moving = False
         self._header = Form(css_classes=["header"])
         self.layout = pn.Column(self._header, sizing_mode="stretch_width", margin=0)

@@ -66,7 +66,7 @@ def ghosts() -> Ghosts:
     return Ghosts((), label="Kept results")
 
 
-class State(param.Parameterized):
+class LabState(param.Parameterized):
     """Declare fields with `label`, `doc` and `bounds`; `softbounds` is a slider's range.
 
     Values must be hashable. A plain `param.Parameter` (an upload, say) stays out of links.

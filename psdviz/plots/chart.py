@@ -119,7 +119,7 @@ class Chart:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TableCard:
     """Numbers or words in rows, shown in place of a chart."""
 
     title: str

@@ -6,11 +6,11 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.lattice import cell_centres
-from psdviz.plots.chart import Chart, Layer, Table
+from psdviz.plots.chart import Chart, Layer, TableCard
 from psdviz.plots.theme import GUIDE
 
 
-def card_csv(card: Chart | Table, note: str = "") -> bytes:
+def card_csv(card: Chart | TableCard, note: str = "") -> bytes:
     """A table as it stands. A chart in long form: one row per point of each series. `note` is a column."""
     import pandas as pd
 
@@ -19,7 +19,7 @@ def card_csv(card: Chart | Table, note: str = "") -> bytes:
     def series(layer: Layer) -> pd.DataFrame:
         return pd.DataFrame({"series": layer.label, **_points(layer)})
 
-    if isinstance(card, Table):
+    if isinstance(card, TableCard):
         frame = pd.DataFrame(list(card.rows), columns=list(card.columns))
     else:
         card = card.in_own_units()

@@ -8,8 +8,8 @@ import numpy as np
 
 from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks
-from psdviz.plots.chart import Chart, Layer, Table
-from psdviz.plots.theme import SERIES, Role
+from psdviz.plots.chart import Chart, Layer, TableCard
+from psdviz.plots.theme import SERIES, Look
 
 SHARES = (0.5, 0.9)  # of the probability, inside the outlines that stand for a density in the plane
 OUTLINES = "Outlines hold 50% and 90% of a law."
@@ -19,7 +19,7 @@ KEPT = "kept"  # the role of a guest that does not depend on the result that it 
 _OTHERS = {look.colour for look in SERIES[1:]}
 
 
-def overlaid(results: Sequence[tuple[str, Sequence[Chart]]], looks: Sequence[Role]) -> list[Chart]:
+def overlaid(results: Sequence[tuple[str, Sequence[Chart]]], looks: Sequence[Look]) -> list[Chart]:
     """The charts that all these labelled results have. What surrounds the curves is the first one's."""
     (first_label, charts), *others = results
     shared = []
@@ -34,7 +34,7 @@ def overlaid(results: Sequence[tuple[str, Sequence[Chart]]], looks: Sequence[Rol
     return shared
 
 
-def as_series(chart: Chart, label: str | None, look: Role) -> Chart:
+def as_series(chart: Chart, label: str | None, look: Look) -> Chart:
     """The chart with its subject in this look and, if there is one, under this label."""
     subject = subject_of(chart)
     restyled = dict(zip(subject, _series(chart, label, look, chart), strict=False))
@@ -50,8 +50,8 @@ def named(chart: Chart, trait: str) -> Chart:
 
 
 def under_each(
-    cards: Sequence[Chart | Table], others: Sequence[Chart], label: str, look: Role, role: str = ""
-) -> list[Chart | Table]:
+    cards: Sequence[Chart | TableCard], others: Sequence[Chart], label: str, look: Look, role: str = ""
+) -> list[Chart | TableCard]:
     """The cards, each with the subject of its counterpart among `others` beneath its own."""
     result = list(cards)
     for index, card in enumerate(cards):
@@ -60,7 +60,7 @@ def under_each(
     return result
 
 
-def _under(chart: Chart, other: Chart, label: str, look: Role, role: str) -> Chart:
+def _under(chart: Chart, other: Chart, label: str, look: Look, role: str) -> Chart:
     own = [index for index, one in enumerate(chart.layers) if one.role in chart.subject and not one.scale]
     guests = [replace(layer, role=role) for layer in _series(other, label, look, chart)]
     merged = joined(chart, other, guests, own[0] if own else len(chart.layers))
@@ -104,7 +104,7 @@ def _names(chart: Chart) -> list[str]:
     return list(dict.fromkeys(one.label for one in subject_of(chart) if one.label and one.glyph in NAMED))
 
 
-def _series(chart: Chart, label: str | None, look: Role, host: Chart) -> list[Layer]:
+def _series(chart: Chart, label: str | None, look: Look, host: Chart) -> list[Layer]:
     """The subject of `chart` as it is drawn in `host`, and then the marks of its doubtful values."""
     names, layers = _names(chart), []
     dashed = {one.label for one in subject_of(chart) if one.style.get("line_dash", "solid") != "solid"}
@@ -127,7 +127,7 @@ def _series(chart: Chart, label: str | None, look: Role, host: Chart) -> list[La
     return layers + doubts
 
 
-def _style(layer: Layer, look: Role) -> dict[str, Any]:
+def _style(layer: Layer, look: Look) -> dict[str, Any]:
     style = dict(layer.style)
     if layer.glyph == "scatter":
         hollow = style["fill_color"] == "white"

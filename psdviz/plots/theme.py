@@ -11,7 +11,7 @@ FONT = "Segoe UI, Roboto, Helvetica Neue, Arial, sans-serif"
 
 
 @dataclass(frozen=True)
-class Role:
+class Look:
     """How one kind of thing is drawn. Dash and marker repeat the colour's message for print."""
 
     colour: str
@@ -21,27 +21,27 @@ class Role:
 
 
 ROLES = {
-    "model": Role(BLUE, width=2.6),  # what psdviz fitted or recovered
-    "reference": Role(INK, "dashed", "square", 1.6),  # the truth, or an independent solution
-    "samples": Role(ORANGE, marker="diamond"),  # draws, measurements, the user's data
-    "certificate": Role(GREEN, marker="triangle"),
-    "error": Role(VERMILION, marker="inverted_triangle"),  # residuals, and whatever went wrong
-    "doubt": Role(VERMILION, "dotted", "circle_x", 1.4),  # flags a value, and stays with it in an overlay
-    "other": Role(PURPLE, marker="hex"),  # a second method beside the model
-    "region": Role(SKY, width=1.4),
-    "wall": Role(MUTED, width=2.6),
-    "guide": Role(GUIDE, "dotted", width=1.4),  # floors, slopes, thresholds
+    "model": Look(BLUE, width=2.6),  # what psdviz fitted or recovered
+    "reference": Look(INK, "dashed", "square", 1.6),  # the truth, or an independent solution
+    "samples": Look(ORANGE, marker="diamond"),  # draws, measurements, the user's data
+    "certificate": Look(GREEN, marker="triangle"),
+    "error": Look(VERMILION, marker="inverted_triangle"),  # residuals, and whatever went wrong
+    "doubt": Look(VERMILION, "dotted", "circle_x", 1.4),  # flags a value, and stays with it in an overlay
+    "other": Look(PURPLE, marker="hex"),  # a second method beside the model
+    "region": Look(SKY, width=1.4),
+    "wall": Look(MUTED, width=2.6),
+    "guide": Look(GUIDE, "dotted", width=1.4),  # floors, slopes, thresholds
 }
 # Results that share a chart. After the model's blue come hues, mostly Tol's muted ones, that no role has.
 SERIES = (
     ROLES["model"],
-    Role("#AA4499", "dashdot", "diamond", 2),
-    Role("#8F8F1F", "dashed", "triangle", 2),
-    Role("#8C510A", "dotted", "hex", 2.4),
-    Role("#332288", "solid", "inverted_triangle", 1.4),
-    Role("#44AA99", "dashdot", "square", 2),
-    Role("#CC6677", "dashed", "circle", 2),
-    Role("#777777", "dotted", "diamond", 2.4),
+    Look("#AA4499", "dashdot", "diamond", 2),
+    Look("#8F8F1F", "dashed", "triangle", 2),
+    Look("#8C510A", "dotted", "hex", 2.4),
+    Look("#332288", "solid", "inverted_triangle", 1.4),
+    Look("#44AA99", "dashdot", "square", 2),
+    Look("#CC6677", "dashed", "circle", 2),
+    Look("#777777", "dotted", "diamond", 2.4),
 )
 
 
@@ -61,7 +61,7 @@ SCALES = {
 }
 
 
-def shades(count: int, width: float = 2.2) -> list[Role]:
+def shades(count: int, width: float = 2.2) -> list[Look]:
     """For one model at several times: its blue, from pale to dark."""
     blues = SCALES["model"]
-    return [Role(blues[round(step)], width=width) for step in np.linspace(60, len(blues) - 1, count)]
+    return [Look(blues[round(step)], width=width) for step in np.linspace(60, len(blues) - 1, count)]

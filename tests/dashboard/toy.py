@@ -8,13 +8,13 @@ import param
 from psdviz._core.checks import InputError
 from psdviz.dashboard import catalogue, form, serve
 from psdviz.dashboard.calls import printed
-from psdviz.dashboard.fields import Log, Named, Rows, Text
+from psdviz.dashboard.fields import Log, Named, NumberRows, Text
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.scene import Scene, Verdict
-from psdviz.dashboard.state import Preset, State
+from psdviz.dashboard.state import LabState, Preset
 from psdviz.dashboard.view import View
 from psdviz.plots import marks
-from psdviz.plots.chart import Axis, Chart, Table
+from psdviz.plots.chart import Axis, Chart, TableCard
 
 X = np.linspace(0, 1, 101)
 
@@ -30,7 +30,7 @@ def waves(settings, record):
     cards = [
         Chart("Waves", Axis("Position x"), Axis("Height"), [wave, pins], "Drag a pin."),
         Chart("Map", Axis("Position x"), Axis("Position y"), [marks.frames(heat)]),
-        Table("Words", ["Word", "Height"], [[settings.word, settings.height]]),
+        TableCard("Words", ["Word", "Height"], [[settings.word, settings.height]]),
     ]
     return Scene(settings.height, cards, Verdict("good", "Done"), [f"t = {t:.1f}" for t in phases])
 
@@ -43,7 +43,7 @@ def endless(settings, record):
         time.sleep(0.1)
 
 
-class ToyState(State):
+class ToyState(LabState):
     presets = {"low": Preset("Low", {}), "high": Preset("High", {"height": 5, "word": "tall"})}  # noqa: RUF012
     kept = ("view",)
 
@@ -54,7 +54,7 @@ class ToyState(State):
     count = param.Integer(3, bounds=(1, 1000), softbounds=(1, 10), label="Count")
     word = Text("hello", label="Word")
     loud = param.Boolean(False, label="Loud")
-    pins = Rows(((0.2, 0.5), (0.7, -0.5)), most=4, label="Pins")
+    pins = NumberRows(((0.2, 0.5), (0.7, -0.5)), most=4, label="Pins")
     names = Named((), label="Names")
     file = param.Parameter(b"")
 

@@ -6,7 +6,7 @@ import pytest
 
 import psdviz
 from psdviz.plots import marks
-from psdviz.plots.chart import Axis, Chart, Table
+from psdviz.plots.chart import Axis, Chart, TableCard
 from psdviz.plots.export import card_csv
 from psdviz.plots.typeset import typeset
 
@@ -37,7 +37,7 @@ def test_csv_holds_the_numbers_and_no_formula():
     table = pd.read_csv(io.BytesIO(card_csv(chart(*ramp(0.1).layers, image))))
     assert table.iloc[1, :3].tolist() == ["Ramp", 1, 0.1]
     assert table.iloc[-2].tolist() == ["Map", 0.5, 3, 3]
-    assert b"'=1+1,-2" in card_csv(Table("Title", ["a", "b"], [["=1+1", -2.0]]))
+    assert b"'=1+1,-2" in card_csv(TableCard("Title", ["a", "b"], [["=1+1", -2.0]]))
 
 
 def test_csv_holds_a_curve_that_has_no_legend_entry_once():

@@ -5,8 +5,8 @@ from typing import Any
 import param
 
 from psdviz.dashboard.data.sources import EXAMPLE_FIELDS, source_of
-from psdviz.dashboard.fields import Log, NamePairs, Names, Rows
-from psdviz.dashboard.state import State, needs_file
+from psdviz.dashboard.fields import Log, NamePairs, Names, NumberRows
+from psdviz.dashboard.state import LabState, needs_file
 from psdviz.spikes.data.mixtures.sample import MAX_COLUMNS
 
 EXAMPLE = "A simulated example, or your file once you have chosen one."
@@ -14,7 +14,7 @@ SHAPES = ("gaussian", "lorentzian", "voigt", "pseudo-voigt", "tailed", "fronting
 DEGREES = ("constant", "linear", "quadratic", "cubic", "quartic")
 
 
-class DataState(State):
+class DataState(LabState):
     view: Any = param.Selector(objects=list(EXAMPLE_FIELDS), label="View")
     decay: Any = param.Selector(
         objects={
@@ -164,7 +164,7 @@ class DataState(State):
         doc="A background that does not decay.",
     )
     positive = param.Boolean(False, label="Only positive amplitudes", doc="Rule out rising terms.")
-    cov = Rows(
+    cov = NumberRows(
         (),
         most=MAX_COLUMNS,
         label="Covariance of a component",

@@ -7,7 +7,7 @@ import pandas as pd
 
 from psdviz._core.checks import Array
 from psdviz.dashboard.data.sources import File, Sheet
-from psdviz.plots.chart import Table
+from psdviz.plots.chart import TableCard
 from psdviz.plots.typeset import typeset
 from psdviz.spikes.data.fitting.result import SignalFit
 from psdviz.tables import csv_text
@@ -17,11 +17,11 @@ PLAIN_POWERS = range(-3, 6)  # Numbers of these powers of ten are written out.
 MAX_DIGITS, MAX_ROWS = 12, 500
 
 
-def preview(file: File, sheet: Sheet) -> Table:
+def preview(file: File, sheet: Sheet) -> TableCard:
     head = sheet.cells.iloc[:PREVIEW_ROWS, :PREVIEW_COLUMNS]
     rows = [[_shortened(cell) for cell in row] for row in head.to_numpy().tolist()]
     caption = " ".join([f"Preview: {len(rows)} of {len(sheet.cells):,} rows.", *sheet.notes])
-    return Table(file.name, list(head.columns), rows, caption)
+    return TableCard(file.name, list(head.columns), rows, caption)
 
 
 def _shortened(cell: str) -> str:
@@ -42,7 +42,7 @@ def with_error(value: float, error: float) -> str:
     return f"({both})×{typeset(f'1e{power:+}')}" if power else both
 
 
-def parameter_table(title: str, fit: SignalFit, formula: str) -> Table:
+def parameter_table(title: str, fit: SignalFit, formula: str) -> TableCard:
     """The fit's report: a row for each term, and what the terms share in the caption."""
     report = fit.report()
     columns = [map(with_error, value[:MAX_ROWS], error) for value, error in report.of_terms.values()]
@@ -53,7 +53,7 @@ def parameter_table(title: str, fit: SignalFit, formula: str) -> Table:
     caption = f"{formula} ± one standard error." + f" In common: {'; '.join(common)}." * bool(common)
     caption += f" These are the first {MAX_ROWS}; Export has all." * (report.terms > MAX_ROWS)
     names = [name if len(name) == 1 else name[0].upper() + name[1:] for name in report.of_terms]
-    return Table(title, names, list(zip(*columns, strict=True)), caption.strip(), wide=True)
+    return TableCard(title, names, list(zip(*columns, strict=True)), caption.strip(), wide=True)
 
 
 def parameter_csv(fit: SignalFit) -> str:

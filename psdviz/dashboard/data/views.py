@@ -12,7 +12,7 @@ from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.view import View
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Chart, TableCard
 
 # A refusal of these leaves the last result on screen, since the columns are not at fault.
 TUNED = ("cov", "lam", "count", "width", "max_frequency", "shape", "noise", "gain")
@@ -42,7 +42,7 @@ def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
     unused = [f"“{name}”" for name in data.sheet.cells if name not in used] if data.sheet else []
     extras, verdict = {"data": data, "labels": labels, "unused": unused}, _verdict(fit, result, data, unused)
 
-    def scene(cards: list[Chart | Table]) -> Scene:
+    def scene(cards: list[Chart | TableCard]) -> Scene:
         return Scene(
             result,
             [*cards, *previews],

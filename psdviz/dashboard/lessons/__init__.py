@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 from psdviz.dashboard import form
-from psdviz.dashboard.state import State
+from psdviz.dashboard.state import LabState
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ LESSONS = {lesson.key: lesson for lesson in map(_read, sorted(_names, key=_place
 
 def sidebar(
     lesson: Lesson,
-    state: State,
+    state: LabState,
     on_choose: Callable[[str], object],
     on_try: Callable[[Mapping[str, Any]], object],
     controls: list[form.Item],

@@ -9,7 +9,7 @@ from psdviz.dashboard.many import problem
 from psdviz.dashboard.many.problem import LEAST_DIM, MOST_DIM, OWN, SAVED, axis_numbers
 from psdviz.dashboard.many.systems import SYSTEMS
 from psdviz.dashboard.sde.state import ANY, NOT_NEGATIVE, POSITIVE
-from psdviz.dashboard.state import Preset, Settings, State, needs_file, view_key
+from psdviz.dashboard.state import LabState, Preset, Settings, needs_file, view_key
 from psdviz.plots.sde.many import FEWEST_AXES, MOST_AXES
 from psdviz.sde.budget import TRAIN_BUDGET
 
@@ -21,7 +21,7 @@ EXAMPLE = "x1 - x1^3\nk*x1 - x2\nk*x2 - x3\nk*x3 - x4 + sin(t)"
 PER_AXIS = "One number for all axes, or one for each, with commas between them."
 
 
-class ManyState(State):
+class ManyState(LabState):
     presets = PRESETS
     kept = ("view", "samples", "seed")
 

@@ -4,21 +4,21 @@ import math
 
 from psdviz._core.study import Row, Study
 from psdviz.dashboard.sde.glossary import in_words
-from psdviz.plots.chart import Table
+from psdviz.plots.chart import TableCard
 from psdviz.plots.sde.film import Film
 from psdviz.sde.studies.dimension import TRAIN
 
 
-def sizes(film: Film) -> Table:
+def sizes(film: Film) -> TableCard:
     rows = [
         [_rounded(t), max(model.ranks), model.size, _rounded(math.prod(map(len, model.axes)), 2)]
         for t, model in zip(film.times, (law.model for law in film.laws), strict=True)
     ]
     caption = "A grid as fine has a cell for each combination of the model’s centres."
-    return Table("Size of the model", ["t", "Rank", "Numbers", "A grid as fine"], rows, caption)
+    return TableCard("Size of the model", ["t", "Rank", "Numbers", "A grid as fine"], rows, caption)
 
 
-def costs(study: Study) -> Table:
+def costs(study: Study) -> TableCard:
     rows = [
         [
             row["method"].capitalize(),
@@ -32,7 +32,7 @@ def costs(study: Study) -> Table:
     caption = (
         "The grid is run in up to three dimensions. Beyond, its time is taken as in proportion to cells × d."
     )
-    return Table("Runs", ["Method", "d", "Seconds", "Numbers", "Note"], rows, caption, wide=True)
+    return TableCard("Runs", ["Method", "d", "Seconds", "Numbers", "Note"], rows, caption, wide=True)
 
 
 def _note(row: Row) -> str:

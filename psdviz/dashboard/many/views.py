@@ -20,13 +20,13 @@ from psdviz.dashboard.sde.verdicts import of_coarse
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.view import View
 from psdviz.dashboard.worker import Job
-from psdviz.plots.chart import Axis, Chart, Table
+from psdviz.plots.chart import Axis, Chart, TableCard
 from psdviz.plots.registry import charts
 from psdviz.plots.sde.agreement import Agreement, agreement_chart
 from psdviz.plots.sde.film import Film
 from psdviz.plots.sde.many import SAMPLES, state_charts
 from psdviz.plots.sde.many_corner import corner_chart
-from psdviz.plots.sde.many_frames import AxesAgreement, Frames, Moment, step_times
+from psdviz.plots.sde.many_frames import AxesAgreement, Frames, Snapshot, step_times
 from psdviz.plots.sde.many_ranks import density_ranks, rank_history_chart, ranks_chart
 from psdviz.plots.sde.solutions import with_cursor
 from psdviz.sde import InputError, Paths, Solution
@@ -37,7 +37,7 @@ FIRST_PATHS, FIRST_STEPS, FIRST_FRAMES = 1000, 60, 6  # of a first look, which i
 COARSE_FRAMES = 3
 CROWD = 4000
 
-Cards = Sequence[Chart | Table]
+Cards = Sequence[Chart | TableCard]
 
 
 class _Check(NamedTuple):
@@ -55,11 +55,11 @@ def solution_view(settings: Settings, record: Record) -> Scene:
         _show_paths(solve, settings, Record(record.job, settings))  # they stay out of later scripts
 
     def cards(fit: Solution, film: Film, check: _Check | None) -> Cards:
-        moments: list[Moment] = []
+        moments: list[Snapshot] = []
         for t, law in zip(film.times, film.laws, strict=True):
             record.job.progress(len(moments) / len(film.laws), "Drawing samples")
             draws = law.rvs(_drawn(settings), rng=settings.seed)
-            moments.append(Moment(law, draws, check.paths.at(t) if check else None))
+            moments.append(Snapshot(law, draws, check.paths.at(t) if check else None))
         return [*_state_charts(Frames(moments, film.dim), settings), *_ranks(fit, film)]
 
     return _refined(solve, settings, record, cards)
@@ -100,7 +100,7 @@ def preview(settings: Settings, record: Record, shown: Scene) -> list[Chart]:
     paths = record.run(_first_paths(solve, [t], settings.seed))
     if not paths.converged:
         raise ValueError("The equation is too stiff for a quick simulation.")
-    moments, axes = [Moment(None, simulated=paths.at(t))], problem.shown_axes(settings, dim)
+    moments, axes = [Snapshot(None, simulated=paths.at(t))], problem.shown_axes(settings, dim)
     views = Frames(moments, dim).views
     assert isinstance(corner, Chart)
     if [name for name, *_ in corner.x.panels] != [f"x{axis + 1}" for axis in axes]:
@@ -177,7 +177,7 @@ def _show_paths(solve: Solve, settings: Settings, record: Record) -> None:
     times = np.linspace(0, settings.t_end, FIRST_FRAMES).tolist()
     paths = record.attempt(_first_paths(solve, times, settings.seed))
     if isinstance(paths, Paths) and paths.converged:
-        frames = Frames([Moment(None, simulated=paths.at(t)) for t in times], sde.dim)
+        frames = Frames([Snapshot(None, simulated=paths.at(t)) for t in times], sde.dim)
         ranks = [Chart("Ranks", Axis("Cut after axis"), Axis("Rank"), [])] * trains
         cards = [*_state_charts(frames, settings), *ranks]
         record.show(_timed(paths, cards, verdicts.SIMULATED, times))

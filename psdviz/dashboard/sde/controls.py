@@ -205,7 +205,7 @@ def _walls(lab: Any) -> list[Item | None]:
     return [*items, form.message("walls"), *doubts]
 
 
-def _wall(lab: Any, wall: walls.Wall, dim: int) -> Item:
+def _wall(lab: Any, wall: walls.WallFields, dim: int) -> Item:
     declared, kind = lab.state.param[wall.field], wall.kind(lab.state)
     label = declared.label + " of x" * (dim > 1 and not wall.axis)
     menu = form.control(declared, kind, partial(lab.choose_wall, wall), style="menu", label=label)

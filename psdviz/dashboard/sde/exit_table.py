@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from psdviz.plots.chart import Table
+from psdviz.plots.chart import TableCard
 from psdviz.plots.sde.exits import by_wall, decimals, exits_of
 from psdviz.sde import Paths, Solution
 from psdviz.sde.equation.formula import AXES
@@ -20,7 +20,7 @@ def exit_table(
     passage: FirstPassage | ValueError | None,
     time_inside: float | None,
     crowd: Paths | ValueError | None,
-) -> Table:
+) -> TableCard:
     """What is None is still to come, and an error stands for what will not."""
     sides, digits = exits_of(fit.sde), decimals(fit.tol)
     walls = [
@@ -43,7 +43,7 @@ def exit_table(
         simulated = _column(shares, float(np.minimum(crowd.exit_time(), fit.t_end).mean()), SIMULATED_DIGITS)
     rows = [*zip(names, ever, by_the_end, simulated, strict=True)]
     rows += [(name, _significant(time, digits), "", "") for name, time in more.items()]
-    return Table("Exits", ["Outcome", "Ever", "By\N{NO-BREAK SPACE}T", "Simulated"], rows, caption)
+    return TableCard("Exits", ["Outcome", "Ever", "By\N{NO-BREAK SPACE}T", "Simulated"], rows, caption)
 
 
 def _column(chances: list[float], time: float | None, digits: int) -> list[Cell]:

@@ -11,7 +11,7 @@ from psdviz.dashboard.sde import exit_samples, recipes, scenes, simulated, verdi
 from psdviz.dashboard.sde.exit_table import exit_table
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Axis, Chart, Table
+from psdviz.plots.chart import Axis, Chart, TableCard
 from psdviz.plots.sde import exits, laws
 from psdviz.plots.sde.film import Film
 from psdviz.plots.sde.solutions import with_cursor
@@ -115,7 +115,7 @@ def _scene(fit: Solution, film: Film, found: Findings) -> Scene:
     if found.crowd is not None:
         density = laws.with_readings(density, film)
     survival, *walls = (with_cursor(one, film) for one in exits.exit_charts(fit, reference, crowd, passage))
-    cards: list[Chart | Table] = [
+    cards: list[Chart | TableCard] = [
         density,
         exit_table(fit, found.passage, found.time_inside, found.crowd),
         survival,

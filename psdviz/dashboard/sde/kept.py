@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from psdviz.dashboard.calls import Call, call
-from psdviz.dashboard.ghosts import IN_DOUBT, Found, Kept
+from psdviz.dashboard.ghosts import IN_DOUBT, GhostResult, Kept
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde import problem, recipes, sweep_view, sweepable, verdicts
@@ -47,7 +47,7 @@ def _solution(settings: Settings, record: Record) -> Call:
     return recipes.solve(settings, record).solution
 
 
-def _in_time(draw: Draw, settings: Settings, scene: Scene, record: Record) -> Found:
+def _in_time(draw: Draw, settings: Settings, scene: Scene, record: Record) -> GhostResult:
     """A kept solution plays along with the slider. Outside its own times it stands still, and says so."""
     fit, present = record.run(step := _solution(settings, record)), scene.result
     times = tuple([problem.time_at(present, stop) for stop in scene.positions])
@@ -56,7 +56,7 @@ def _in_time(draw: Draw, settings: Settings, scene: Scene, record: Record) -> Fo
     starts, stops = fit.t_min > times[0], fit.t_end < times[-1]
     doubt = _doubt(verdicts.of_solution(fit))
     marks = [f"from t = {fit.t_min:.2g}"] * starts + [f"stops at t = {fit.t_end:g}"] * stops
-    return Found(step, drawn, doubt, ", ".join(marks + [IN_DOUBT] * bool(doubt)))
+    return GhostResult(step, drawn, doubt, ", ".join(marks + [IN_DOUBT] * bool(doubt)))
 
 
 def _charts(
@@ -82,23 +82,23 @@ def _figures_in_time(results: list[Call], labels: list[str], cards: list[Chart],
     return figures
 
 
-def _stationary(settings: Settings, scene: Scene, record: Record) -> Found:
+def _stationary(settings: Settings, scene: Scene, record: Record) -> GhostResult:
     law = record.run(step := recipes.stationary(_with_equation(settings), record))
     cards = stationary_cards(charts(law, tails=True))
     doubt = _doubt(verdicts.of_stationary(law, settings.tol))
-    return Found(step, cards, doubt, IN_DOUBT * bool(doubt))
+    return GhostResult(step, cards, doubt, IN_DOUBT * bool(doubt))
 
 
-def _swept(settings: Settings, scene: Scene, record: Record) -> Found:
+def _swept(settings: Settings, scene: Scene, record: Record) -> GhostResult:
     """The kept equation goes through the sweep that is on screen."""
     options = sweep_view.plan(scene.settings, record)
     if options["parameter"] not in sweepable.knobs(_with_equation(settings)):
         raise ValueError(f"Its equation has no {scene.result.details['parameter']} to vary.")
     if _but_for_the_sweep(settings, scene.settings) == _but_for_the_sweep(scene.settings, scene.settings):
         same = f"is this same curve, since a sweep goes through every {scene.result.details['parameter']}."
-        return Found(sweep_view.study(settings, record, options), [], same=same)
+        return GhostResult(sweep_view.study(settings, record, options), [], same=same)
     study = record.study(step := sweep_view.study(settings, record, options), lambda _: None)
-    return Found(step, charts(study), sweep_view.doubts_of(study))
+    return GhostResult(step, charts(study), sweep_view.doubts_of(study))
 
 
 def _but_for_the_sweep(settings: Settings, shown: Settings) -> dict[str, str]:

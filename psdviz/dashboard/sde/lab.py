@@ -73,7 +73,7 @@ class SDELab(LawLab):
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)
-        self.board.dragging = walls.Dragging(self.state)
+        self.board.dragging = walls.WallDragging(self.state)
 
     @property
     def studies(self) -> Mapping[str, Study]:
@@ -106,7 +106,7 @@ class SDELab(LawLab):
         if self.scene and self.scene.settings.view == "bridge":
             self.state.set(**bridge.dragged(self.scene, x, y))
 
-    def choose_wall(self, wall: walls.Wall, kind: str) -> None:
+    def choose_wall(self, wall: walls.WallFields, kind: str) -> None:
         """A wall that has no place yet is put where the law on screen will feel it."""
         place = getattr(self.state, wall.place) or walls.first_place(wall, self.law_or_solution())
         self.state.set(**{wall.field: kind, wall.place: "" if kind == "none" else place})

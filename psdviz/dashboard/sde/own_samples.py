@@ -10,7 +10,7 @@ from psdviz.dashboard.calls import Call, call, printed, upload
 from psdviz.dashboard.record import NotReady, Record, cached_value
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.sde import recipes
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Chart, TableCard
 from psdviz.plots.sde import laws
 from psdviz.plots.sde.film import Film
 from psdviz.sde import InputError, Solution
@@ -104,7 +104,7 @@ def _laid_over(scene: Scene, record: Record) -> Scene:
     except NotReady:
         study = None
     cards = [_with_samples(card, sampled) if isinstance(card, Chart) else card for card in scene.cards]
-    distances = Table(f"Distance to your samples{when}", COLUMNS, _rows(study, law.dim), caption)
+    distances = TableCard(f"Distance to your samples{when}", COLUMNS, _rows(study, law.dim), caption)
     scene = replace(scene, cards=[cards[0], distances, *cards[1:]] if law.dim == 1 else [*cards, distances])
     if study is None:
         return scene

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import ndimage
 
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Chart, TableCard
 from psdviz.plots.overlay import subject_of
 
 PROMINENCE = 0.05  # of the highest peak: another must rise this far above the pass that leads to it
 
 
-def has_several(card: Chart | Table, frame: int) -> bool:
+def has_several(card: Chart | TableCard, frame: int) -> bool:
     if not isinstance(card, Chart) or not card.title.lower().endswith("density") or not subject_of(card):
         return False
     data = subject_of(card)[0].at(frame).data

@@ -13,7 +13,7 @@ from psdviz.dashboard.sde import recipes, verdicts
 from psdviz.dashboard.sde.recipes import SHOWN_TIME, Solve
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.worker import WORKER, Job
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Chart, TableCard
 from psdviz.plots.registry import charts
 from psdviz.plots.sde.film import Film
 from psdviz.sde import Law, Solution
@@ -93,7 +93,7 @@ def stationary_cards(drawn: Sequence[Chart]) -> list[Chart]:
     return [replace(density, title="Stationary density"), *others]
 
 
-def scene_of(fit: Solution, cards: Sequence[Chart | Table], film: Film | None = None) -> Scene:
+def scene_of(fit: Solution, cards: Sequence[Chart | TableCard], film: Film | None = None) -> Scene:
     scene = Scene(fit, cards, verdicts.of_solution(fit))
     return timed(scene, film.times) if film else scene
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import param
 
-from psdviz.dashboard.fields import Log, Named, NumberOrFormula, Numbers, Rows, Text
+from psdviz.dashboard.fields import Log, Named, NumberOrFormula, NumberRows, Numbers, Text
 from psdviz.dashboard.sde import problem
 from psdviz.dashboard.sde.presets import PRESETS
 from psdviz.dashboard.sde.traits import traits
-from psdviz.dashboard.state import Settings, State, ghosts, needs_file, sheet_number, view_key
+from psdviz.dashboard.state import LabState, Settings, ghosts, needs_file, sheet_number, view_key
 
 HUGE = 1e30  # any physical unit fits
 ANY, NOT_NEGATIVE, POSITIVE = (-HUGE, HUGE), (0, HUGE), (1 / HUGE, HUGE)
@@ -53,7 +53,7 @@ def _end(axis: str) -> param.Number:
     return param.Number(None, allow_None=True, bounds=ANY, softbounds=(-3, 3), label=f"End {axis}", doc=doc)
 
 
-class SDEState(State):
+class SDEState(LabState):
     presets = PRESETS
     kept = ("view", "samples", "seed", "ghosts", *OWN_SAMPLES)
     outlook = (*kept, "position", "above", "below", "beta", "times", *SWEEP, *DYNAMICS)
@@ -168,10 +168,10 @@ class SDEState(State):
     std = param.Number(
         0.4, bounds=POSITIVE, softbounds=(0.05, 2), label="Spread", doc="The start's standard deviation."
     )
-    components = Rows(
+    components = NumberRows(
         ((0.3, -2.0, 0.3), (0.7, 1.5, 0.5)), most=12, label="Components", doc="One normal law in each row."
     )
-    components_2d = Rows(
+    components_2d = NumberRows(
         ((0.5, -1.0, 0.0, 0.4), (0.5, 1.0, 0.0, 0.4)), most=12, label="Components", doc=components.doc
     )
     earlier = Text("", label="Earlier result", doc="The link of the result that this one continues.")

@@ -24,7 +24,7 @@ USELESS = 0.1  # a CDF error at which the picture itself is wrong
 NO_REFERENCE = "This equation has no independent reference."
 
 
-class Measured(NamedTuple):
+class ReferenceCheck(NamedTuple):
     """The largest CDF error against a reference, with that one's name and its own error."""
 
     error: float
@@ -96,7 +96,7 @@ def _against_tolerance(result: Solution | Law, tol: float, estimate: str, remedy
     return missed(result.error_estimate, f"{estimate}, above {tol:g}. {remedy}", remedy)
 
 
-def _trust(fit: Solution, measured: Measured | None) -> Verdict:
+def _trust(fit: Solution, measured: ReferenceCheck | None) -> Verdict:
     estimate = f"The CDF error is about {rough(fit.error_estimate)}"
     if measured:
         name = "grid reference" if measured.reference == "grid" else measured.reference
@@ -110,18 +110,18 @@ def _trust(fit: Solution, measured: Measured | None) -> Verdict:
     return _against_tolerance(fit, fit.tol, estimate, in_words(advice(fit)))
 
 
-def _measured(fit: Solution, errors: Study) -> Measured | None:
+def _measured(fit: Solution, errors: Study) -> ReferenceCheck | None:
     """At the times that the tolerance covers, if the study has any."""
     covered = [row["cdf_distance"] for row in errors.rows if fit.survival(row["t"]) >= FEW_SURVIVORS]
     details = errors.details
-    return Measured(max(covered), details["reference"], details["reference_error"]) if covered else None
+    return ReferenceCheck(max(covered), details["reference"], details["reference_error"]) if covered else None
 
 
-def _measured_exits(fit: Solution, reference: Reference) -> Measured:
+def _measured_exits(fit: Solution, reference: Reference) -> ReferenceCheck:
     t = exit_grid(fit.exit_time())
     gaps = [by_wall(fit, side).cdf(t) - by_wall(reference, side).cdf(t) for side in exits_of(fit.sde)]
     error = float(np.abs([*gaps, fit.survival(t) - reference.survival(t)]).max())
-    return Measured(error, reference.name, reference.error_estimate, " in the exits,")
+    return ReferenceCheck(error, reference.name, reference.error_estimate, " in the exits,")
 
 
 def _with_late_doubt(verdict: Verdict, fit: Solution) -> Verdict:

@@ -24,7 +24,7 @@ from psdviz.dashboard.sde.scenes import (
 )
 from psdviz.dashboard.sde.sweeps import sweeps
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Axis, Chart, Table
+from psdviz.plots.chart import Axis, Chart, TableCard
 from psdviz.plots.registry import charts
 from psdviz.plots.sde import exits, laws, models, solutions
 from psdviz.plots.sde.agreement import Agreement, agreement_chart
@@ -58,7 +58,7 @@ def solution_view(settings: Settings, record: Record) -> Scene:
         cards["Residual"] = solutions.residual_chart(fit, film)
     cards |= {chart.title: chart for chart in solutions.velocity_charts(fit, film)}
 
-    def with_references(references: Sequence[Any], *more: Chart | Table, read: bool = True) -> Scene:
+    def with_references(references: Sequence[Any], *more: Chart | TableCard, read: bool = True) -> Scene:
         for chart in laws.film_charts(film, references, samples, fit.sde):
             cards[chart.title] = laws.with_readings(chart, film) if read else chart
         return replace(first, cards=[*cards.values(), *more])
@@ -162,7 +162,9 @@ def table_view(settings: Settings, record: Record) -> Scene:
     caption = " ".join(
         [f"{len(table):,} rows; x is “{columns[0]}” and the drift is “{columns[1]}”.", *table.notes]
     )
-    preview = Table("The table's first rows", table.names, table.cells.head(30).to_numpy().tolist(), caption)
+    preview = TableCard(
+        "The table's first rows", table.names, table.cells.head(30).to_numpy().tolist(), caption
+    )
     film, drift = film_of(fit, record), charts_of(drift_table.fitted(settings, record), record)
     record.plot(law)
     return scene_of(fit, [*drift, preview, *laws.film_charts(film, sde=fit.sde)], film)

@@ -18,7 +18,7 @@ _LAST_TERM = re.compile(r"(.*[\w)]) ([+-]) (\d+\.?\d*(?:e[+-]\d+)?)")
 
 
 @dataclass(frozen=True)
-class Wall:
+class WallFields:
     axis: int
     side: str
 
@@ -50,14 +50,14 @@ class Wall:
         return float(text) if re.fullmatch(r"-?[0-9]+\.?[0-9]*", text) else text
 
 
-WALLS = [[Wall(axis, side) for side in SIDES] for axis in range(2)]
+WALLS = [[WallFields(axis, side) for side in SIDES] for axis in range(2)]
 
 
-def in_use(settings: Any, dim: int) -> list[Wall]:
+def in_use(settings: Any, dim: int) -> list[WallFields]:
     return [wall for pair in WALLS[:dim] for wall in pair if wall.kind(settings) != "none"]
 
 
-def first_place(wall: Wall, result: Any) -> str:
+def first_place(wall: WallFields, result: Any) -> str:
     """A round number at which the law on screen will feel the wall, and that leaves the start inside."""
     outward = 2 * wall.key[1] - 1
     film = result and (Film.of(result, 5) if isinstance(result, Solution) else Film([result]))
@@ -70,7 +70,7 @@ def first_place(wall: Wall, result: Any) -> str:
     return f"{np.clip(place, *laws[-1].support[0]) + 0.0:.12g}"
 
 
-class Dragging:
+class WallDragging:
     """Moves a wall's field when its line is dragged on a plot."""
 
     def __init__(self, state: Any) -> None:

@@ -4,9 +4,9 @@ from typing import Any
 
 import param
 
-from psdviz.dashboard.fields import Log, Rows
+from psdviz.dashboard.fields import Log, NumberRows
 from psdviz.dashboard.spikes.traits import traits
-from psdviz.dashboard.state import Preset, Settings, State, ghosts, view_key
+from psdviz.dashboard.state import LabState, Preset, Settings, ghosts, view_key
 
 MAX_SPIKES = 40
 OPERATORS = {
@@ -74,7 +74,7 @@ def axis_names(settings: Settings) -> list[str]:
     return ["x"] if settings.dim == 1 else ["x₁", "x₂"]
 
 
-class SpikeState(State):
+class SpikeState(LabState):
     presets = PRESETS
     kept = ("view", "flat", "certificate", "trials", "seed", "ghosts")
     outlook = ("view", "position", "flat", "radius", "certificate", "one_by_one", "trials", "ghosts")
@@ -216,7 +216,7 @@ class SpikeState(State):
         label="Signs",
         doc="Opposite signs need separation; equal ones hardly do.",
     )
-    spikes = Rows(
+    spikes = NumberRows(
         (), most=MAX_SPIKES, label="Positions and amplitudes", doc="Edit any number. Phases are in degrees."
     )
 

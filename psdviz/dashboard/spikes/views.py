@@ -15,7 +15,7 @@ from psdviz.dashboard.spikes.findings import finding, has_spikes
 from psdviz.dashboard.spikes.recipes import style
 from psdviz.dashboard.state import Settings
 from psdviz.dashboard.view import View, grouped
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Chart, TableCard
 from psdviz.plots.registry import charts
 from psdviz.plots.spikes.recoveries import experiment_charts, replay_charts, replayed
 from psdviz.plots.typeset import typeset
@@ -43,8 +43,8 @@ def recovery(settings: Settings, record: Record) -> Scene:
     errors = _errors(result)
     if result.op.dim == 2:
 
-        def scene(margins: Table) -> Scene:
-            cards: list[Chart | Table] = [spikes, certificate, measurements, margins, errors]
+        def scene(margins: TableCard) -> Scene:
+            cards: list[Chart | TableCard] = [spikes, certificate, measurements, margins, errors]
             if result.op.curved:  # The signal stands beside the half-plane.
                 cards = [spikes, measurements, certificate, _joined(margins, errors)]
             return Scene(
@@ -74,10 +74,10 @@ def iterations(settings: Settings, record: Record) -> Scene:
     steps = [
         (number, len(step.spikes), f"{step.lam:.2g}") for number, step in replayed(result.recovery).items()
     ]
-    cards: list[Chart | Table] = [*replay_charts(result, **extras, **style(settings))]
+    cards: list[Chart | TableCard] = [*replay_charts(result, **extras, **style(settings))]
     if result.op.dim == 2:
         caption = "A small λ is reached in stages."
-        cards += [Table("Iterations", ["Number", "Spikes", "Penalty λ"], steps, caption), _errors(result)]
+        cards += [TableCard("Iterations", ["Number", "Spikes", "Penalty λ"], steps, caption), _errors(result)]
     frames = [f"{number}: {counted(count, 'spike')}, λ = {lam}" for number, count, lam in steps]
     return Scene(result, cards, _verdict(result, **extras), frames, "Iteration", extras)
 
@@ -163,7 +163,7 @@ def _study_verdict(result: Study) -> Verdict:
     return Verdict("good", headline, found)
 
 
-def _margins(certificates: Sequence[Certificate], radius: float | None) -> Table:
+def _margins(certificates: Sequence[Certificate], radius: float | None) -> TableCard:
     """Of the empirical precertificate and, if it is given too, of the limit one."""
     margins = [certificate.margins(radius) for certificate in certificates]
     rows = [
@@ -174,10 +174,10 @@ def _margins(certificates: Sequence[Certificate], radius: float | None) -> Table
     reach = f"at a separation of {beyond:.3g} or more" if beyond < math.inf else "on a wider domain than this"
     caption = f"The paper’s Theorems 2 and 3 make their promise {reach}."
     columns = ["Precertificate", f"m = {certificates[0].op.m:,}", "Limit"]
-    return Table("Margins", columns, [[*row, "…"][:3] for row in rows], caption)
+    return TableCard("Margins", columns, [[*row, "…"][:3] for row in rows], caption)
 
 
-def _errors(result: Experiment) -> Table:
+def _errors(result: Experiment) -> TableCard:
     score = result.score
     rows = [
         ["Found / true", f"{score.found} / {score.expected}"],
@@ -186,10 +186,12 @@ def _errors(result: Experiment) -> Table:
         ["Fisher–Rao error", _short(score.position_error)],
         ["Duality gap", f"≤ {_short(result.recovery.gap)}"],
     ]
-    return Table("Errors", ["Recovery", ""], rows, "The gap bounds how far the solver is from the minimum.")
+    return TableCard(
+        "Errors", ["Recovery", ""], rows, "The gap bounds how far the solver is from the minimum."
+    )
 
 
-def _joined(margins: Table, errors: Table) -> Table:
+def _joined(margins: TableCard, errors: TableCard) -> TableCard:
     rows = [[*left, *right] for left, right in zip(margins.rows, errors.rows, strict=True)]
     return replace(
         margins, title="Margins and errors", columns=[*margins.columns, *errors.columns], rows=rows

@@ -11,7 +11,7 @@ from psdviz.plots.chart import Chart
 from psdviz.plots.registry import draws, require_options
 from psdviz.plots.sde.laws import law_charts
 from psdviz.plots.sde.many_corner import corner_chart
-from psdviz.plots.sde.many_frames import Frames, Moment, step_times
+from psdviz.plots.sde.many_frames import Frames, Snapshot, step_times
 from psdviz.plots.sde.many_marginals import marginals_chart
 from psdviz.plots.sde.many_ranks import density_ranks, rank_history_chart, ranks_chart
 from psdviz.plots.sde.solutions import solution_charts
@@ -66,7 +66,7 @@ def corner_charts(
 ) -> list[Chart]:
     chosen = _checked(axes, law.dim)
     drawn = law.rvs(checks.count("samples", samples, most=MAX_SAMPLES), rng=rng) if np.any(samples) else None
-    return state_charts(Frames([Moment(law, drawn, simulated)], law.dim), chosen)
+    return state_charts(Frames([Snapshot(law, drawn, simulated)], law.dim), chosen)
 
 
 def _wide_law_charts(

@@ -12,7 +12,7 @@ from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Layer
 from psdviz.plots.panels import Arranged, Panel, panel_axis
-from psdviz.plots.sde.many_frames import Frames, Moment, bar_layer, columns_of, outline_layer, steps
+from psdviz.plots.sde.many_frames import Frames, Snapshot, bar_layer, columns_of, outline_layer, steps
 from psdviz.plots.theme import GUIDE
 from psdviz.sde import Law
 
@@ -64,7 +64,7 @@ def corner_chart(frames: Frames, axes: Sequence[int]) -> Arranged:
     )
 
 
-def _pieces(moment: Moment, axes: Sequence[int], columns: list[Panel], rows: list[Panel]) -> list[_Piece]:
+def _pieces(moment: Snapshot, axes: Sequence[int], columns: list[Panel], rows: list[Panel]) -> list[_Piece]:
     pieces = []
     dots, kind = (moment.samples, "Samples") if moment.law else (moment.simulated, "States")
     for first, second in itertools.combinations(range(len(axes)), 2):

@@ -21,7 +21,7 @@ POINTS, BINS = 80, 28  # of a marginal's curve, and of a histogram
 
 
 @dataclass(frozen=True)
-class Moment:
+class Snapshot:
     """Draws have shape (n, d). Until a model is solved, there are only the simulated ones."""
 
     law: Law | None
@@ -46,7 +46,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Frames:
-    moments: Sequence[Moment]
+    moments: Sequence[Snapshot]
     dim: int
     held: Sequence[Range] = ()  # views to keep, in place of those that would fit
 

@@ -8,7 +8,7 @@ from psdviz.plots.chart import Axis, Layer
 from psdviz.plots.panels import Arranged
 from psdviz.plots.sde.many_frames import (
     Frames,
-    Moment,
+    Snapshot,
     bar_layer,
     columns_of,
     counted_ticks,
@@ -60,7 +60,7 @@ def marginals_chart(frames: Frames) -> Arranged:
     return Arranged("Marginals", x, y, layers, caption, own=own)
 
 
-def _curves(moment: Moment, frames: Frames, axis: int) -> dict[str, Array]:
+def _curves(moment: Snapshot, frames: Frames, axis: int) -> dict[str, Array]:
     """One histogram is all that fits. Simulated states are the better check."""
     view, curves = frames.views[axis], {}
     if moment.simulated is not None:

@@ -11,7 +11,7 @@ from psdviz._core import checks
 from psdviz._core.checks import Array, InputError, Seed
 from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks, overlay
-from psdviz.plots.chart import Axis, Chart, Layer, Range, Table
+from psdviz.plots.chart import Axis, Chart, Layer, Range, TableCard
 from psdviz.plots.sde.exits import decimals, exit_charts
 from psdviz.plots.sde.film import Film, ceiling
 from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane, plane_of
@@ -197,7 +197,7 @@ def moments_chart(solution: Solution, film: Film) -> Chart:
     return Chart("Centre and spread", time_axis(film), Axis("State"), layers, caption, subject=AXIS_ROLES)
 
 
-def moments_table(solution: Solution, film: Film) -> Table:
+def moments_table(solution: Solution, film: Film) -> TableCard:
     """At about ten times, without the digits that are only the solver's error."""
     table = solution.moment_table(film.times[:: max(len(film.times) // 10, 1)])
     for name, part in zip(AXES, film.marginals, strict=False):
@@ -218,7 +218,7 @@ def moments_table(solution: Solution, film: Film) -> Table:
         caption += (
             " A moment in doubt may be off by more than a few percent: it lies too far out in the tails."
         )
-    return Table("Moments", columns, table.to_numpy().tolist(), caption)
+    return TableCard("Moments", columns, table.to_numpy().tolist(), caption)
 
 
 def bounds(interval: Interval) -> Range:

@@ -1,9 +1,14 @@
 """The fits that the Data lab offers, one for each tab."""
 
 from psdviz.dashboard.data.fits.base import Fit
-from psdviz.dashboard.data.fits.decay import Decay
-from psdviz.dashboard.data.fits.mixture import Mixture
-from psdviz.dashboard.data.fits.peaks import Peaks
-from psdviz.dashboard.data.fits.tones import Tones
+from psdviz.dashboard.data.fits.decay import DecayTab
+from psdviz.dashboard.data.fits.mixture import MixtureTab
+from psdviz.dashboard.data.fits.peaks import PeaksTab
+from psdviz.dashboard.data.fits.tones import TonesTab
 
-FITS: dict[str, Fit] = {"decay": Decay(), "peaks": Peaks(), "tones": Tones(), "mixture": Mixture()}
+FITS: dict[str, Fit] = {
+    "decay": DecayTab(),
+    "peaks": PeaksTab(),
+    "tones": TonesTab(),
+    "mixture": MixtureTab(),
+}

@@ -15,11 +15,11 @@ from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Chart, Table
+from psdviz.plots.chart import Chart, TableCard
 from psdviz.plots.registry import charts
 
 Exports = dict[str, Callable[[], str]]  # the text of each CSV file, by its name
-Cards = list[Chart | Table]
+Cards = list[Chart | TableCard]
 
 
 class Fit(ABC):
@@ -55,7 +55,7 @@ class Fit(ABC):
     def exports(self, result: Any, labels: Sequence[str]) -> Exports: ...
 
 
-class SignalFit(Fit):
+class SignalTab(Fit):
     """A fit whose columns each have a role, named as the library's argument is."""
 
     roles: ClassVar[Mapping[str, Role]]

@@ -6,7 +6,7 @@ from typing import ClassVar
 from psdviz._core.text import counted
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import SIGMA, Role
-from psdviz.dashboard.data.fits.base import Exports, SignalFit, menu, options
+from psdviz.dashboard.data.fits.base import Exports, SignalTab, menu, options
 from psdviz.dashboard.data.sources import Data
 from psdviz.dashboard.data.tables import curve_csv, parameter_csv
 from psdviz.dashboard.form import Item
@@ -15,7 +15,7 @@ from psdviz.dashboard.state import Settings
 from psdviz.spikes import DecayFit
 
 
-class Decay(SignalFit):
+class DecayTab(SignalTab):
     title, help = "Decay", "Fit a sum of decaying exponentials to times and values."
     terms, formula = "terms", "y ≈ Σ a exp(−r t), with r per unit of the time column,"
     glossary: ClassVar[Mapping[str, str]] = {"t": "the time column", "response": "the response"}

@@ -18,7 +18,7 @@ from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
-from psdviz.plots.chart import Table
+from psdviz.plots.chart import TableCard
 from psdviz.plots.registry import charts
 from psdviz.spikes import MixtureFit
 from psdviz.tables import csv_text
@@ -26,7 +26,7 @@ from psdviz.tables import csv_text
 FEW_STRAYS = 0.005  # A smaller share goes unmentioned.
 
 
-class Mixture(Fit):
+class MixtureTab(Fit):
     title, help = "Mixture", "Find the clusters of a point cloud from its sketch."
     glossary: ClassVar[Mapping[str, str]] = {
         "cov": "the covariance",
@@ -72,7 +72,7 @@ class Mixture(Fit):
         first, *others = charts(result := record.run(step), labels=labels)
         return [first, self.table(result, labels), *others]
 
-    def table(self, result: MixtureFit, labels: Sequence[str]) -> Table:
+    def table(self, result: MixtureFit, labels: Sequence[str]) -> TableCard:
         columns = {"Weight, %": list(map(with_error, 100 * result.weights, 100 * result.weight_errors))}
         for name, means, errors in zip(labels, result.means.T, result.mean_errors.T, strict=True):
             columns[f"Mean {name}"] = list(map(with_error, means, errors))
@@ -87,7 +87,7 @@ class Mixture(Fit):
             columns["Peak"] = [str(peak + 1) for peak in result.peaks]
         if spreads and result.strays >= FEW_STRAYS:
             caption += f" The weights leave out {result.strays:.1%} of the rows, as strays."
-        return Table("Components", list(columns), list(zip(*columns.values(), strict=True)), caption)
+        return TableCard("Components", list(columns), list(zip(*columns.values(), strict=True)), caption)
 
     def exports(self, result: MixtureFit, labels: Sequence[str]) -> Exports:
         return {"components": partial(_components, result, labels)}

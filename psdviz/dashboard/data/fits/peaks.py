@@ -7,7 +7,7 @@ from psdviz._core.text import counted
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import SIGMA, Role
-from psdviz.dashboard.data.fits.base import Exports, SignalFit, menu, options
+from psdviz.dashboard.data.fits.base import Exports, SignalTab, menu, options
 from psdviz.dashboard.data.sources import Data
 from psdviz.dashboard.data.state import DEGREES
 from psdviz.dashboard.data.tables import curve_csv, matrix_csv, parameter_csv
@@ -18,7 +18,7 @@ from psdviz.spikes import PeakFit
 from psdviz.spikes.data.peaks.shapes import names_for
 
 
-class Peaks(SignalFit):
+class PeaksTab(SignalTab):
     title, help = "Peaks", "Find blurred peaks in a spectrum or an image, even those that show as one."
     terms = "peaks"
     glossary: ClassVar[Mapping[str, str]] = {

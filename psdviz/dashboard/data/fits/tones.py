@@ -7,7 +7,7 @@ from psdviz._core.text import counted
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import SIGMA, Role
-from psdviz.dashboard.data.fits.base import Exports, SignalFit, menu, options
+from psdviz.dashboard.data.fits.base import Exports, SignalTab, menu, options
 from psdviz.dashboard.data.sources import Data
 from psdviz.dashboard.data.state import DEGREES
 from psdviz.dashboard.data.tables import curve_csv, parameter_csv
@@ -17,7 +17,7 @@ from psdviz.dashboard.state import Settings
 from psdviz.spikes import ToneFit
 
 
-class Tones(SignalFit):
+class TonesTab(SignalTab):
     title, help = "Tones", "Find the frequencies in a time series, at even or uneven times."
     terms, formula = "tones", "Frequencies are per unit of time, and phases in radians of a cosine,"
     noises = ("auto", "gaussian", "red")
