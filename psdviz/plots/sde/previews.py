@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import integrate
 
 from psdviz._core.checks import Array
 from psdviz.plots import marks
@@ -45,6 +44,8 @@ def probability(rough: Preview, interval: Range, like: Chart) -> Chart:
 
 
 def _cdfs(rough: Preview) -> Array:
+    from scipy import integrate  # which is slow to load, and the first page does not need it
+
     masses = integrate.cumulative_trapezoid(rough.densities, rough.x, initial=0)
     return np.asarray(masses / masses[:, -1:])
 
