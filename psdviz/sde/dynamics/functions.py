@@ -32,8 +32,7 @@ class StateFunction:
         if values.shape not in ((), points.shape[:1]):
             raise InputError(
                 f"{self.argument} must give one number for each of its {len(points):,} points, but gave "
-                f"shape "
-                f"{values.shape}.",
+                f"shape {values.shape}.",
                 self.argument,
             )
         values = values + np.zeros(len(points))

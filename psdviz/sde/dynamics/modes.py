@@ -267,8 +267,7 @@ def _holding(sde: SDE, wanted: int, tol: float, report: Report) -> Covering:
     advice = f" Ask for count={discrete}, or use autocorrelation." if discrete else ""
     raise InputError(
         f"Far out the drift is weak, so the spectrum is continuous from a rate of about {onset:.2g} on. "
-        f"There "
-        f"{'is 1 mode' if discrete == 1 else f'are {discrete} modes'} below that.{advice}",
+        f"There {'is 1 mode' if discrete == 1 else f'are {discrete} modes'} below that.{advice}",
         "count",
     )
 

@@ -40,8 +40,7 @@ def after_the_atom(problem: Problem) -> Problem:
         raise InputError(
             f"The law has an atom: with no Brownian noise, {percent(shares[-1])} of the paths have not yet "
             f"jumped at t = {times[-1]:.3g}, and are all at one point. A density cannot hold that. Add "
-            f"Brownian "
-            "noise, start from a law with a density, solve for longer, or use simulate.",
+            "Brownian noise, start from a law with a density, solve for longer, or use simulate.",
             "noise",
         )
     return replace(problem, t_min=float(times[np.argmax(shares <= NEGLIGIBLE * problem.tol)]))

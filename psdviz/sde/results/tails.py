@@ -96,9 +96,8 @@ class Tails:
             caller = caller.f_back
         if not caller.f_globals.get("__name__", "").startswith("psdviz."):
             warnings.warn(
-                f"{name} was asked beyond the law's reach: tail probabilities below {self.followed:.0e} "
-                f"may be "
-                "off by any factor. A lower tol reaches further.",
+                f"{name} was asked beyond the law's reach: tail probabilities below {self.followed:.0e} may "
+                "be off by any factor. A lower tol reaches further.",
                 ToleranceWarning,
                 stacklevel=4,
             )

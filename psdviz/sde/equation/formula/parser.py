@@ -169,10 +169,8 @@ class _Parser:
                 names = axis_names(len(self.axes))
                 raise FormulaError(
                     f"{name}{self.next.text}{index}{_CLOSING[self.next.text]} could count the axes from 0 "
-                    f"or from 1. "
-                    f"Write {' or '.join(names[max(index - 1, 0) : index + 1]) or names[-1]} for the "
-                    f"axis, or "
-                    f"{index}*x for a product."
+                    f"or from 1. Write {' or '.join(names[max(index - 1, 0) : index + 1]) or names[-1]} for "
+                    f"the axis, or {index}*x for a product."
                 )
         if numbered := re.fullmatch("[xX]_?([1-9][0-9]?)", name):
             if int(numbered[1]) <= len(self.axes):
