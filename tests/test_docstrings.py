@@ -1,23 +1,12 @@
-"""Every public name has a SciPy-style docstring, and its examples are right."""
+"""Every public name has a SciPy-style docstring, with an example that is right."""
 
 import doctest
-import importlib
 import inspect
 import re
 
 import pytest
 
-MODULES = [
-    "psdviz",
-    "psdviz.dashboard",
-    "psdviz.plots",
-    "psdviz.psd",
-    "psdviz.sde",
-    "psdviz.sde.studies",
-    "psdviz.spikes",
-    "psdviz.spikes.studies",
-    "psdviz.tables",
-]
+from manual.names import exported, members, results
 
 
 def arguments(function):
@@ -33,19 +22,23 @@ def is_ours(function):
 
 
 def public_objects():
-    """Each public function and class once, and the classes' own or inherited methods that take arguments."""
+    """Each public function, class and result once, and the methods that take arguments."""
     found = {}
-    for module in map(importlib.import_module, MODULES):
-        for name in module.__all__:
-            value = getattr(module, name)
-            if callable(value):
-                found.setdefault(value, f"{module.__name__}.{name}")
-            # The methods of a lab and of a noise term are hooks of their internal base classes.
-            if inspect.isclass(value) and module.__name__ != "psdviz.dashboard" and name != "PoissonTerm":
-                for member, method in inspect.getmembers(value, is_ours):
-                    if (member == "__call__" or not member.startswith("_")) and arguments(method):
-                        found.setdefault(method, f"{module.__name__}.{method.__qualname__}")
+    for name, value in (exported() | results()).items():
+        if callable(value):
+            found[value] = name
+        if inspect.isclass(value):
+            for method in methods(name, value):
+                if arguments(method):
+                    found.setdefault(method, f"{name}.{method.__name__}")
     return found
+
+
+def methods(name, cls):
+    """All that an exported class has, unless they are hooks of an internal base class."""
+    if name in results() or name.startswith("psdviz.dashboard") or cls.__name__ == "PoissonTerm":
+        return members(cls).values()
+    return [method for key, method in inspect.getmembers(cls, is_ours) if key == "__call__" or key[0] != "_"]
 
 
 def docstring(value):
@@ -86,6 +79,24 @@ def test_a_class_documents_its_arguments_or_its_attributes(cls):
         assert parameters >= arguments(cls.__init__)
     elif is_ours(cls.__init__) and arguments(cls.__init__) and not issubclass(cls, BaseException):
         assert entries(cls, "Attributes")
+
+
+def is_called_by_users(value):
+    """An exported function, or an exported class that users build or derive from."""
+    if not any(value is other for other in exported().values()):
+        return False
+    return not inspect.isclass(value) or inspect.isabstract(value) or entries(value, "Parameters") is not None
+
+
+@pytest.mark.parametrize("function", cases(lambda value: is_called_by_users(value) and is_ours(value)))
+def test_a_function_documents_its_result(function):
+    returns_nothing = inspect.signature(function).return_annotation in (None, "None")
+    assert returns_nothing or entries(function, "Returns")
+
+
+@pytest.mark.parametrize("value", cases(is_called_by_users))
+def test_what_users_call_has_an_example(value):
+    assert re.search(r"^Examples\n-+\n.*^>>> ", docstring(value), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.filterwarnings("error::psdviz.ToleranceWarning")

@@ -23,6 +23,15 @@ class InputError(ValueError):
         The name at fault, such as "drift" or "tol". It is kept as the attribute `argument`.
     remedies : sequence of str, optional
         Phrases to choose from, such as "add noise", which end the message. They are kept as `remedies`.
+
+    Examples
+    --------
+    >>> from psdviz.sde import InputError, Stable
+    >>> try:
+    ...     Stable(3)
+    ... except InputError as error:
+    ...     print(error.argument)
+    alpha
     """
 
     def __init__(self, cause: str | Sequence[str], argument: str = "", remedies: Sequence[str] = ()) -> None:

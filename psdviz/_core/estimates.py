@@ -23,7 +23,16 @@ class Parameter(NamedTuple):
 class Summary:
     """What a fit found. Print it for the report.
 
-    `choices` has the model in words, `notes` what was done to the data, and `cautions` each reason for doubt.
+    Attributes
+    ----------
+    title : str
+        The report's first line.
+    parameters : mapping
+        For each name, its ``value`` and ``error``: numbers, or arrays with one for each term.
+    choices : mapping
+        The model, in words.
+    notes, cautions : sequence of str
+        What was done to the data, and each reason for doubt.
     """
 
     title: str

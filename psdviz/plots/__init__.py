@@ -35,6 +35,13 @@ def plot(
     -------
     holoviews.Overlay or holoviews.Layout or matplotlib.axes.Axes
         One chart, or several in two columns; or `ax`.
+
+    Examples
+    --------
+    >>> from psdviz.plots import plot
+    >>> from psdviz.spikes import Spikes
+    >>> type(plot(Spikes([0.2, 0.7], [1, -1]))).__name__
+    'Overlay'
     """
     if ax is not None:
         from psdviz.plots import paper

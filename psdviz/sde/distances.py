@@ -33,6 +33,13 @@ def cdf_distance(a: Any, b: Any) -> float:
     Returns
     -------
     float
+
+    Examples
+    --------
+    >>> from psdviz import Normal
+    >>> from psdviz.sde import cdf_distance
+    >>> print(f"{cdf_distance(Normal(0, 1), Normal(1, 1)):.2f}")
+    0.38
     """
     a, b = _checked(a, b)
     return max(float(np.abs(_cdf_gap(a, b, axis)[1]).max()) for axis in range(_dim(a)))
@@ -55,6 +62,12 @@ def wasserstein(a: Any, b: Any, *, rng: Seed = 0) -> float:
     -------
     float
         Infinite if a true law has no mean.
+
+    Examples
+    --------
+    >>> from psdviz.sde import wasserstein
+    >>> print(f"{wasserstein([0, 1, 2], [0.5, 1.5, 2.5]):.2f}")
+    0.50
     """
     a, b = _checked(a, b)
     if not all(getattr(one, "has_mean", True) for one in (a, b)):

@@ -47,10 +47,15 @@ class Defect:
 
 @dataclass(frozen=True, repr=False)
 class Margins:
-    """The height is at most 1 − `eps0` beyond `radius` of every spike, and 1 − `eps2` d² within it.
+    """How far a certificate stays below 1.
 
-    The promised ones are those of Theorem 2 or 3, for spikes at least `promised_beyond` (Δ) apart. They are
-    None for η_λ, and without a limit kernel.
+    Attributes
+    ----------
+    radius, eps0, eps2 : float
+        The height is at most 1 − `eps0` beyond `radius` of every spike, and 1 − `eps2` d² within it.
+    promised_eps0, promised_eps2, promised_beyond : float or None
+        The margins of Theorem 2 or 3, for spikes at least `promised_beyond` (Δ) apart. They are None for
+        η_λ, and without a limit kernel.
     """
 
     radius: float

@@ -20,11 +20,23 @@ MAX_RADIUS = 5.0
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Admissibility:
-    """|K| ≤ 1 − `eps0` beyond `radius`, and K's curvature is at least `eps2` within it.
+    """The constants of a limit kernel K, as in the paper's Definition 1.
 
-    `bounds[i, j]` is Bᵢⱼ. `decay` is the largest norm of K and its derivatives at each of `distances`. Beyond
-    a quarter of `separation` (Δ) it is below `threshold`, which is small enough for `spikes` (s_max) spikes.
-    Δ is infinite if that never happens, as on a small torus.
+    Attributes
+    ----------
+    radius, eps0, eps2 : float
+        |K| ≤ 1 − `eps0` beyond `radius`, and K's curvature is at least `eps2` within it.
+    bounds : mapping
+        ``bounds[i, j]`` is Bᵢⱼ.
+    distances, decay : ndarray
+        The largest norm of K and its derivatives, at each of these distances.
+    separation, threshold : float
+        Beyond a quarter of `separation` (Δ), `decay` is below `threshold`. Δ is infinite if that never
+        happens, as on a small torus.
+    spikes : int
+        The number of spikes (s_max) for which `threshold` is small enough.
+    admissible : bool
+        Whether both margins are positive, and Δ is finite.
     """
 
     radius: float

@@ -15,11 +15,20 @@ MATCH_ANGLE = np.pi / 4  # Complex signs never agree exactly under noise.
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """Spikes are paired by least total Fisher–Rao distance.
+    """How near recovered spikes are to the true ones, which are paired by least total Fisher–Rao distance.
 
-    `amplitude_error` is ‖a − a₀‖, with unpaired spikes counted in full. `position_error` is the paper's
-    d_H(X, X₀), the root of the pairs' summed squared distances. `exact` means as many spikes as the truth,
-    with its signs, each within 0.5 of its partner.
+    Attributes
+    ----------
+    found, expected : int
+        The numbers of recovered and of true spikes.
+    signs_match : bool
+        Whether every true spike has a partner of its sign.
+    amplitude_error : float
+        ‖a − a₀‖, with unpaired spikes counted in full.
+    position_error : float
+        The paper's d_H(X, X₀), the root of the pairs' summed squared distances.
+    exact : bool
+        Whether there are as many spikes as in the truth, with its signs, each within 0.5 of its partner.
     """
 
     found: int

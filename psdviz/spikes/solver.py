@@ -110,7 +110,7 @@ class Recovery(Iterate):
 
 
 class RecoveryPath(tuple[Recovery, ...]):
-    """The solutions for several λ, largest first."""
+    """A tuple with a `Recovery` for each λ, largest first."""
 
     def __repr__(self) -> str:
         counts = brief(np.array([len(result.spikes) for result in self]))

@@ -78,12 +78,19 @@ def success_over_measurements(
         Draws each trial's seed.
     **running
         ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
-        study so far after each case.
+        study so far after each case. ``resume`` goes on from such a study.
 
     Returns
     -------
     Study
         Rows of ``seed``, ``m``, ``spikes`` and ``success``.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, studies
+    >>> study = studies.success_over_measurements(Fejer(30), [4, 200], counts=[3], trials=3, rng=0)
+    >>> study.table.groupby("m").success.mean().to_dict()
+    {4: 0.0, 200: 1.0}
     """
     settings = {
         "m": _whole("measurements", measurements, MAX_MEASUREMENTS),
@@ -134,7 +141,7 @@ def success_against_separation(
         Draws each trial's seed.
     **running
         ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
-        study so far after each case.
+        study so far after each case. ``resume`` goes on from such a study.
 
     Returns
     -------
@@ -181,7 +188,7 @@ def separation_threshold(
         Use the limit kernel, and not the operator's own features.
     **running
         ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
-        study so far after each case.
+        study so far after each case. ``resume`` goes on from such a study.
 
     Returns
     -------
@@ -232,12 +239,19 @@ def lambda_path(
         The true spikes. They are used only in the plot.
     **running
         ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
-        study so far after each case.
+        study so far after each case. ``resume`` goes on from such a study.
 
     Returns
     -------
     Study
         Rows of ``lam``, ``spikes`` (their number), ``positions``, ``amplitudes`` and ``converged``.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, studies
+    >>> op, truth = Fejer(30, m=80, rng=0), Spikes([0.2, 0.7], [1, -1])
+    >>> studies.lambda_path(op, op.measure(truth), [2, 0.1]).table.spikes.tolist()
+    [0, 2]
     """
     measured = checked_measurements(op, y, kind)
     cases = path_lambdas(op, measured, lams, kind).tolist()
@@ -278,12 +292,20 @@ def recovery_region(
         Draws each trial's seed.
     **running
         ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
-        study so far after each case.
+        study so far after each case. ``resume`` goes on from such a study.
 
     Returns
     -------
     Study
         Rows of ``seed``, ``lam``, ``noise`` and ``success``.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, studies
+    >>> op, truth = Fejer(30, m=80, rng=0), Spikes([0.2, 0.7], [1, -1])
+    >>> study = studies.recovery_region(op, truth, lams=[0.03], noises=[0.01, 1], rng=0)
+    >>> study.table.groupby("noise").success.mean().to_dict()
+    {0.01: 1.0, 1.0: 0.0}
     """
     settings = {"lam": _levels("lams", lams), "noise": _levels("noises", noises)}
     task = partial(_exact, op, truth, kind)
@@ -321,7 +343,7 @@ def error_against_noise(
         Draws each trial's seed.
     **running
         ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
-        study so far after each case.
+        study so far after each case. ``resume`` goes on from such a study.
 
     Returns
     -------
@@ -329,6 +351,14 @@ def error_against_noise(
         Rows of ``seed``, ``noise``, ``found``, ``amplitude_error``, ``position_error``, ``rate`` and
         ``converged``. ``rate`` is √s (λ + ‖w‖)/min|a| from the paper's Theorem 1. It omits constants, so
         it gives the slope and not a bound.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, studies
+    >>> op, truth = Fejer(30, m=80, rng=0), Spikes([0.2, 0.7], [1, -1])
+    >>> study = studies.error_against_noise(op, truth, [1e-3, 1e-1], trials=2, rng=0)
+    >>> study.table.groupby("noise").amplitude_error.mean().round(2).to_dict()
+    {0.001: 0.0, 0.1: 0.26}
     """
     task = partial(_errors, op, truth, kind, positive("lam_per_noise", lam_per_noise))
     settings = {"noise": _levels("noises", noises)}
@@ -363,13 +393,21 @@ def certificate_convergence(
         Draws each trial's seed.
     **running
         ``executor`` runs the cases in parallel, ``progress`` is as for `blasso`, and ``on_update`` gets the
-        study so far after each case.
+        study so far after each case. ``resume`` goes on from such a study.
 
     Returns
     -------
     Study
         Rows of ``seed``, ``m`` and ``distance``: the largest difference between the two precertificates
         on the search grid.
+
+    Examples
+    --------
+    >>> from psdviz.spikes import Fejer, Spikes, studies
+    >>> op, truth = Fejer(30, m=80, rng=0), Spikes([0.2, 0.7], [1, -1])
+    >>> study = studies.certificate_convergence(op, truth, [25, 1600], trials=3, rng=0)
+    >>> study.table.groupby("m").distance.mean().round(1).to_dict()
+    {25: 0.4, 1600: 0.1}
     """
     limit = precertificate(op, truth, kind=kind, limit=True).field.on_grid(grid_axes(op), 0)[0]
     settings = {"m": _whole("measurements", measurements, MAX_MEASUREMENTS)}

@@ -110,6 +110,15 @@ def fit_drift(x: ArrayLike, values: ArrayLike) -> TableDrift:
     -------
     TableDrift
         A drift for an `SDE`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from psdviz import SDE, Brownian, Point, fit_drift, stationary
+    >>> x = np.linspace(-4, 4, 25)
+    >>> law = stationary(SDE(fit_drift(x, -2 * x), Brownian(1), Point(0)))
+    >>> print(f"{law.std():.2f}")
+    0.50
     """
     with blaming("drift"):
         points, drift = checks.finite_array("x", x).ravel(), checks.finite_array("values", values).ravel()

@@ -70,6 +70,13 @@ class Point(Start):
     ----------
     x : float or array_like, shape (d,)
         The point.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Point, solve
+    >>> law = solve(SDE("0", Brownian(2), Point(5)), t_end=1).at(1)
+    >>> print(f"{law.mean():.1f} ± {law.std():.1f}")
+    5.0 ± 2.0
     """
 
     def __init__(self, x: ArrayLike) -> None:
@@ -95,6 +102,14 @@ class Normal(Start):
         The standard deviation, for all axes or for each.
     cov : array_like, shape (d, d), optional
         The covariance.
+
+    Examples
+    --------
+    >>> from psdviz import Normal
+    >>> print(f"{Normal(1, 0.5).cdf(2):.3f}")
+    0.977
+    >>> Normal([0, 0], cov=[[1, 0.5], [0.5, 1]]).rvs(100, rng=0).shape
+    (100, 2)
     """
 
     def __init__(
@@ -253,6 +268,14 @@ class Mixture(Start):
         Proportional to their probabilities.
     laws : list
         Any laws that an equation can start from.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Mixture, Normal, solve
+    >>> start = Mixture([1, 3], [Normal(-2, 0.3), Normal(2, 0.3)])
+    >>> law = solve(SDE("0", Brownian(0.2), start), t_end=1).at(1)
+    >>> print(f"{law.sf(0):.2f}")
+    0.75
     """
 
     def __init__(self, weights: ArrayLike, laws: Sequence[Start]) -> None:

@@ -23,6 +23,19 @@ class Noise(ABC):
 
     A file stores a noise as its `tag`, with its attributes as the constructor's arguments. The tag is the
     class's module and name, unless the class statement gives one: ``class Thermal(Noise, tag="thermal")``.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Point, stationary
+    >>> from psdviz.sde import Noise
+    >>> class Thermal(Noise, tag="thermal"):
+    ...     def __init__(self, temperature):
+    ...         self.temperature = temperature
+    ...
+    ...     def terms(self, dim, parameters):
+    ...         return Brownian((2 * self.temperature) ** 0.5).terms(dim, parameters)
+    >>> print(f"{stationary(SDE('-x', Thermal(4), Point(0))).std():.1f}")
+    2.0
     """
 
     tag: str
@@ -127,6 +140,13 @@ class Stable(Noise, tag="stable"):
         From 1 to 2. The tails fall as r^−α, but for α = 2, which is Brownian noise with σ = √2 · scale.
     scale : float, optional
         The width of an increment over unit time.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Point, Stable, stationary
+    >>> cauchy = stationary(SDE("-x", Stable(1), Point(0)))
+    >>> print(f"{cauchy.cdf(1):.2f}", cauchy.has_mean)
+    0.75 False
     """
 
     def __init__(self, alpha: float, *, scale: float = 1) -> None:

@@ -34,6 +34,22 @@ class PoissonTerm(JumpTerm):
         The equation's parameters.
     axes : sequence of int, optional
         Those on which it jumps, each independently. By default, all.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Point, stationary
+    >>> from psdviz.sde import Noise, PoissonTerm
+    >>> class Halving(PoissonTerm):
+    ...     name = "divisions"
+    ...
+    ...     def landing(self, axis, x, levels):
+    ...         return x / 2 + 0 * levels  # the same place at every quantile
+    >>> class Divisions(Noise):
+    ...     def terms(self, dim, parameters):
+    ...         return [Halving(1, dim, parameters)]
+    >>> cell = SDE("1", Brownian(0.3) + Divisions(), Point(1))
+    >>> print(f"{stationary(cell).mean():.1f}")
+    2.0
     """
 
     name = "these jumps"

@@ -68,6 +68,13 @@ class Reflecting(Wall):
         The positions. A formula may use the parameters.
     axis : int, optional
         Counted from 0.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Point, Reflecting, stationary
+    >>> sinking = SDE("-1", Brownian(1), Point(1), walls=[Reflecting(low=0)])
+    >>> print(f"{stationary(sinking).mean():.2f}")  # of an exponential law
+    0.50
     """
 
     end = Reflected()
@@ -82,6 +89,13 @@ class Periodic(Wall):
         Two names of the same point. The drift and the noise must repeat with the period high − low.
     axis : int, optional
         Counted from 0.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Periodic, Point, stationary
+    >>> angle = SDE("1", Brownian(1), Point(0), walls=[Periodic(low=0, high="2pi")])
+    >>> print(f"{stationary(angle).pdf(3):.2f}")  # uniform, so 1/2π
+    0.16
     """
 
     end = Joined()

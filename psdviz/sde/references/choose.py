@@ -29,7 +29,17 @@ USELESS = 0.03
 
 @dataclass(frozen=True, repr=False)
 class Reference:
-    """`name` is "closed form" or "grid". `error_estimate` is for its CDFs, from two resolutions."""
+    """An independent solution, as `reference` gives it.
+
+    Attributes
+    ----------
+    name : str
+        "closed form" or "grid".
+    t_end : float
+        The horizon.
+    error_estimate : float
+        Of its CDFs, from two resolutions.
+    """
 
     name: str
     t_end: float
@@ -38,17 +48,37 @@ class Reference:
     _sde: SDE
 
     def survival(self, t: ArrayLike) -> Array:
-        """As for a `Solution`."""
+        """The share of paths that no wall has absorbed.
+
+        Parameters
+        ----------
+        t : array_like
+            Times up to `t_end`.
+        """
         return _survival(self._law_at, within(t, self.t_end))[()]
 
     def exit_time(self, side: str | None = None, *, axis: int = 0) -> ExitTime:
-        """As for a `Solution`."""
+        """The `ExitTime` by one wall, or by any.
+
+        Parameters
+        ----------
+        side : {"low", "high"}, optional
+            The wall; by default any.
+        axis : int, optional
+            The wall's axis, counted from 0.
+        """
         walls = chosen_walls(self._sde.boundaries, self._sde.dim, side, axis)
         assert isinstance(self._law_at, Extrapolated)
         return ExitTime(self._law_at.exits, walls)
 
     def at(self, t: float) -> Any:
-        """A law with the methods of a `Law`, but no model."""
+        """A law with the methods of a `Law`, but no model.
+
+        Parameters
+        ----------
+        t : float
+            A time up to `t_end`.
+        """
         t = checks.number("t", t)
         if not 0 <= t <= self.t_end * (1 + 1e-12):
             raise ValueError(f"t must be between 0 and {self.t_end:g}, not {t:g}.")
@@ -85,6 +115,14 @@ def reference(
     -------
     Reference
         With `at(t)`, `name`, and an `error_estimate` that says how far the refinement came.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Point
+    >>> from psdviz.sde import reference
+    >>> truth = reference(SDE("-x", Brownian(1), Point(1)), t_end=1)
+    >>> print(truth.name, f"{truth.at(1).mean():.3f}")
+    closed form 0.368
     """
     require_equation(sde)
     t_end, usual = checks.positive("t_end", t_end), 1e-5 if sde.has_potential else 1.5e-4

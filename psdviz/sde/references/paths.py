@@ -143,6 +143,14 @@ def simulate(
     -------
     Paths
         If the steps are too long, its `converged` is False and there is a `ToleranceWarning`.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Point
+    >>> from psdviz.sde import simulate
+    >>> paths = simulate(SDE("-x", Brownian(1), Point(1)), t_end=1, paths=10_000, times=[0.5, 1], rng=0)
+    >>> print(paths.converged, f"{paths.at(0.5).mean():.1f}")
+    True 0.6
     """
     require_equation(sde)
     t_end, generator = checks.positive("t_end", t_end), checks.generator(rng)

@@ -69,6 +69,13 @@ def load(path: Destination) -> Solution:
     Returns
     -------
     Solution
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal, load, solve
+    >>> solve(SDE("-x", Brownian(1), Normal(1, 0.5)), t_end=1).save("spring.npz")
+    >>> print(f"{load('spring.npz').at(1).mean():.2f}")
+    0.37
     """
     try:
         with zipfile.ZipFile(path) as archive:

@@ -1,7 +1,8 @@
 """Sweeps of a parameter, or of what sets the error. Each returns a `Study`, which `psdviz.plot` draws.
 
-All take `executor` (any `concurrent.futures` executor), `progress`, and `on_update(study so far)`. The
-columns `wasserstein` and `cdf_distance` compare with `reference`; `seconds` is the thread's CPU time.
+All take `executor` (any `concurrent.futures` executor), `progress`, `on_update(study so far)`, and `resume`
+(the last study that `on_update` got from the same call). The columns `wasserstein` and `cdf_distance` compare
+with `reference`; `seconds` is the thread's CPU time.
 """
 
 from psdviz.sde.studies.dimension import cost_against_dimension

@@ -51,7 +51,7 @@ def cost_against_dimension(
     rng : int or Generator, optional
         The seed of the simulation.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------

@@ -48,12 +48,21 @@ def error_against_work(sde: SDE, t_end: float, *, rng: Seed = 0, **running: Unpa
     rng : int or Generator, optional
         The seed.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         Columns method, setting, seconds, and the errors.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal
+    >>> from psdviz.sde import studies
+    >>> sde = SDE("-x", Brownian(1), Normal(1, 0.5))
+    >>> table = studies.error_against_work(sde, 0.5).table
+    >>> table.method.unique().tolist()
+    ['PSD', 'grid', 'Heun', 'Euler–Maruyama']
     """
     require_equation(sde)
     easy = sde.has_potential
@@ -122,12 +131,21 @@ def laplacian_estimators(
     rng : int or Generator, optional
         The seed.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         Columns method, draws, error (relative root mean square), and the arrays x and estimate.
+
+    Examples
+    --------
+    >>> from psdviz import PSDModel
+    >>> from psdviz.sde import studies
+    >>> model = PSDModel([[0], [1]], 1, [[1, 0], [0, 1]])
+    >>> table = studies.laplacian_estimators(model, s=0.75, draws=[10, 10_000]).table
+    >>> table.groupby("method").error.is_monotonic_decreasing.to_dict()
+    {'Bochner': True, 'Gaussian': True}
     """
     counts = [
         checks.count("draws", n, most=MAX_DRAWS)
@@ -180,12 +198,21 @@ def linear_against_psd(
     t : float, optional
         The time to compare at; by default `t_end`.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         Columns method ("linear" or "PSD"), negative_mass, and the arrays x and density.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal
+    >>> from psdviz.sde import studies
+    >>> sde = SDE("x - x^3", Brownian(1), Normal(-1, 0.4))
+    >>> study = studies.linear_against_psd(sde, 2, m=(8, 4), eta=(2.2, 1.5), domain=[(-2.8, 2.4)])
+    >>> {row["method"]: bool(row["density"].min() < 0) for row in study.rows}
+    {'linear': True, 'PSD': False}
     """
     require_equation(sde)
     if sde.dim > 1:

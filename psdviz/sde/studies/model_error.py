@@ -55,12 +55,21 @@ def error_over_time(
     reference : Reference, optional
         One that is at hand already; else it is solved for.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         Columns t, wasserstein, cdf_distance.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal, solve
+    >>> from psdviz.sde import studies
+    >>> solution = solve(SDE("-x", Brownian(1), Normal(1, 0.5)), t_end=1)
+    >>> table = studies.error_over_time(solution, times=[0.5, 1]).table
+    >>> (table.cdf_distance < solution.tol).tolist()
+    [True, True]
     """
     cases = sweep("times", times, _even_times(solution))
     truth = reference_for(solution.sde, solution.t_end, reference, running)
@@ -117,12 +126,21 @@ def error_against_size(
     reference : Reference, optional
         One that is at hand already; else it is solved for.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         Columns centres (on a space axis), m (of a whole window), residual (L²), method, and the worst errors.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal
+    >>> from psdviz.sde import studies
+    >>> sde = SDE("-x", Brownian(1), Normal(1, 0.5))
+    >>> small, large = studies.error_against_size(sde, 1, sizes=[4, 10]).rows
+    >>> bool(large["cdf_distance"] < small["cdf_distance"] / 5)
+    True
     """
     require_equation(sde)
     truth = reference_for(sde, t_end, reference, running)
@@ -175,12 +193,21 @@ def error_against_bandwidth(
     reference : Reference, optional
         One that is at hand already; else it is solved for.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         The columns of `error_against_size`, and eta.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal
+    >>> from psdviz.sde import studies
+    >>> sde = SDE("-x", Brownian(1), Normal(1, 0.5))
+    >>> table = studies.error_against_bandwidth(sde, 1, etas=[0.1, 2, 40]).table
+    >>> print(table.eta[table.cdf_distance.idxmin()])  # neither too broad nor too narrow
+    2.0
     """
     require_equation(sde)
     truth = reference_for(sde, t_end, reference, running)
@@ -252,12 +279,19 @@ def convergence_rates(
         The number of derivatives that the rough problem's density has in L², on all the scales that the
         models reach. At least `alpha`.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         The columns of `error_against_size`, and problem.
+
+    Examples
+    --------
+    >>> from psdviz.sde import studies
+    >>> table = studies.convergence_rates([6, 10]).table
+    >>> table.groupby("problem").residual.is_monotonic_decreasing.tolist()
+    [True, True]
     """
     noise = Brownian(np.sqrt(2)) if alpha == 2 else Stable(alpha)
     if checks.number("beta", beta) < alpha:
@@ -356,12 +390,21 @@ def drift_table_error(
     reference : Reference, optional
         One that is at hand already; else it is solved for.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         Columns points, drift_error (root mean square under the law at `t_end`), and the errors there.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal
+    >>> from psdviz.sde import studies
+    >>> sde = SDE("-tanh(2x)", Brownian(1), Normal(1, 0.5))
+    >>> few, many = studies.drift_table_error(sde, 0.5, sizes=[8, 32]).rows
+    >>> bool(many["drift_error"] < few["drift_error"] / 10)
+    True
     """
     require_equation(sde)
     if sde.dim > 1 or (sde.formulas and sde.depends_on_time):

@@ -35,7 +35,7 @@ def distance_to_samples(
     rng : int or Generator, optional
         The seed of the simulated W₁.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------

@@ -58,7 +58,7 @@ def parameter_sweep(
     tol : float, optional
         The tolerance of each solve.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------

@@ -48,13 +48,22 @@ def error_against_samples(
     reference : Reference, optional
         One that is at hand already; else it is solved for.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         Columns samples, wasserstein and cdf_distance; and floor and cdf_floor, the distances from the same
         draws to the law that they came from.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Normal, solve
+    >>> from psdviz.sde import studies
+    >>> solution = solve(SDE("-x", Brownian(1), Normal(1, 0.5)), t_end=1)
+    >>> table = studies.error_against_samples(solution, 1, sizes=[100, 10_000]).table
+    >>> table.wasserstein.round(2).tolist()
+    [0.09, 0.01]
     """
     law, default = solution.at(t), np.geomspace(10, 1e5, 9 if solution.sde.dim == 1 else 5).round()
     counts = [checks.count("sizes", n, most=MAX_SIZE) for n in sweep("sizes", sizes, default)]
@@ -101,13 +110,22 @@ def sampling_precision(
     rng : int or Generator, optional
         The seed.
     **running
-        `executor`, `progress` and `on_update`, as for every study.
+        `executor`, `progress`, `on_update` and `resume`, as for every study in `psdviz.sde.studies`.
 
     Returns
     -------
     Study
         Columns precision, levels, seconds, and the errors to the law itself. Like ε, they are in the model's
         coordinates, where W₁ is always finite and at most ε.
+
+    Examples
+    --------
+    >>> from psdviz import SDE, Brownian, Point, stationary
+    >>> from psdviz.sde import studies
+    >>> law = stationary(SDE("-x", Brownian(1), Point(0)))
+    >>> table = studies.sampling_precision(law, precisions=[1, 0.1], size=10_000).table
+    >>> (table.wasserstein < table.precision).tolist()
+    [True, True]
     """
     if not isinstance(law, Law):
         raise ValueError("law must be a law from solve or stationary.")

@@ -56,6 +56,26 @@ class Operator(ABC):
         The kernel that infinitely many features would give, if it is known.
     radius : float
         The default Fisher–Rao radius of the near region around a spike.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from psdviz.spikes import Operator, Spikes, blasso
+    >>> class Harmonics(Operator):
+    ...     k = np.arange(-10, 11) / np.sqrt(110 / 3)  # frequencies of variance 1, so the chart is flat
+    ...
+    ...     def to_chart(self, x):
+    ...         return 30 * x
+    ...
+    ...     def from_chart(self, u):
+    ...         return u / 30
+    ...
+    ...     def jet(self, u):
+    ...         waves = np.exp(1j * self.k * u) / np.sqrt(self.k.size)
+    ...         return waves, (1j * self.k * waves)[:, None], (-(self.k**2) * waves)[:, None, None]
+    >>> op = Harmonics(domain=[(0, 1)])
+    >>> blasso(op, op.measure(Spikes([0.3], [1])), lam=1e-2).spikes.positions.round(3).tolist()
+    [[0.3]]
     """
 
     periodic = False

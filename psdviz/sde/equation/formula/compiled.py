@@ -62,6 +62,12 @@ def free_parameters(formulas: str | Sequence[str], dim: int | None = None) -> li
     Returns
     -------
     list of str
+
+    Examples
+    --------
+    >>> from psdviz.sde import free_parameters
+    >>> free_parameters(["y", "-k*x - gamma*y + sin(t)"])
+    ['k', 'gamma']
     """
     texts = [formulas] if isinstance(formulas, str) else list(formulas)
     names = [name for text in texts for name in names_in(text, dim or len(texts))]
