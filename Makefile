@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test smoke lint bench
+.PHONY: run test smoke lint bench docs
 
 run: $(VENV)/app.stamp
 	$(BIN)/psdviz
@@ -24,6 +24,9 @@ lint: $(VENV)/dev.stamp node_modules/.stamp
 
 bench: $(VENV)/bench.stamp
 	$(BIN)/python -m benchmarks
+
+docs: $(VENV)/docs.stamp
+	$(BIN)/python -m manual $(DOCS_OPTIONS)
 
 node_modules/.stamp: package.json
 	npm install --silent --ignore-scripts --no-audit --no-fund
