@@ -20,7 +20,7 @@ def main() -> int:
     pictures.mkdir(parents=True, exist_ok=True)
     if not options.no_pictures:
         missing = [exhibit for exhibit in gallery.exhibits() if not (pictures / exhibit.picture).exists()]
-        for exhibit in tqdm(missing, "Drawing the gallery"):
+        for exhibit in tqdm(missing, "Drawing the gallery", disable=not missing):
             gallery.draw(exhibit, pictures / exhibit.picture)
     sources.write(source, gallery.page(options.lab, pictures))
     shutil.rmtree(site, ignore_errors=True)
