@@ -85,7 +85,9 @@ def is_called_by_users(value):
     """An exported function, or an exported class that users build or derive from."""
     if not any(value is other for other in exported().values()):
         return False
-    return not inspect.isclass(value) or inspect.isabstract(value) or entries(value, "Parameters") is not None
+    if not inspect.isclass(value) or entries(value, "Parameters") is not None:
+        return True
+    return inspect.isabstract(value) and entries(value, "Attributes") is None
 
 
 @pytest.mark.parametrize("function", cases(lambda value: is_called_by_users(value) and is_ours(value)))

@@ -16,7 +16,7 @@ class ManyDimLab(LawLab):
     ----------
     **values
         The lab's fields, named as in a link: `preset`, `view`, `dim`, `parameters`, `sigma`, `t_end`, `tol`,
-        `axes` and the others in docs/labs.md. A preset is applied first; ``preset="own"`` takes `drifts`.
+        `axes` and the others in docs/links.md. A preset is applied first; ``preset="own"`` takes `drifts`.
 
     Attributes
     ----------

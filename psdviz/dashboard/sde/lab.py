@@ -40,7 +40,7 @@ class SDELab(LawLab):
     ----------
     **values
         The lab's fields, named as in a link: `preset`, `view`, `drift`, `parameters`, `sigma`, `t_end`,
-        `tol` and the others in docs/labs.md. A preset is applied first.
+        `tol` and the others in docs/links.md. A preset is applied first.
 
     Attributes
     ----------
