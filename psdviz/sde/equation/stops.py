@@ -1,8 +1,4 @@
-"""The times at which a solver with steps of its own must stop, lest it step over a jump or a pulse of the
-equation.
-"""
-
-from collections.abc import Sequence
+"""The times at which a solver must stop, lest it step over a jump or a pulse of the equation."""
 
 import numpy as np
 

@@ -252,9 +252,7 @@ class JumpChain(LineGenerator):
 
     @cached_property
     def _landings(self) -> list[Array]:
-        """For each term, from the states to the nodes and one more at each end, which is a wall if it
-        absorbs.
-        """
+        """For each term, from the states to the nodes and one more at each end, as for a wall."""
         x = self.space.from_line(self.nodes)
         low, high = (
             bound if isinstance(end, Absorbed) else 2 * x[-side] - x[(1, -2)[side]]
@@ -284,9 +282,7 @@ class JumpChain(LineGenerator):
         return matrix, self._outflows(velocity[[0, -1], [0, 2]] / self.widths[[0, -1]])
 
     def _carried(self, velocity: Array) -> Array:
-        """From densities to the drift's flux at each face: a parabola's, through two nodes upwind and one
-        down.
-        """
+        """From densities to the drift's flux at each face, by a parabola that leans upwind."""
         nodes, gaps, faces = self.nodes, self.gaps, np.arange(len(self.gaps))
         way = np.where(velocity[:, 1] > 0, 1, -1)
         upwind, flux = faces + (way < 0), np.zeros((len(gaps), len(nodes)))

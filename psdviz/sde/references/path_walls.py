@@ -61,8 +61,7 @@ class PathWalls:
         return self.folded(x, t)
 
     def reflected(self, before: Array, after: Array, t: float, dt: float) -> Array:
-        """On a line, pushed back by as much as the Brownian bridge between them passes a wall (Lépingle,
-        1995).
+        """On a line, pushed back by as much as their Brownian bridge passes a wall (Lépingle, 1995).
 
         A mirror would do only without drift, and is left to do where one step spans the whole space.
         """
