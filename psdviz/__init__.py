@@ -22,13 +22,18 @@ if TYPE_CHECKING:
         Stable,
         autocorrelation,
         bridge,
+        estimate_sde,
         feynman_kac,
         first_passage,
         fit_drift,
+        fit_exits,
+        fit_sde,
         load,
+        log_likelihood,
         relaxation_modes,
         solve,
         stationary,
+        track,
     )
 
 __all__ = [
@@ -48,14 +53,19 @@ __all__ = [
     "ToleranceWarning",
     "autocorrelation",
     "bridge",
+    "estimate_sde",
     "feynman_kac",
     "first_passage",
     "fit_drift",
+    "fit_exits",
+    "fit_sde",
     "load",
+    "log_likelihood",
     "plot",
     "relaxation_modes",
     "solve",
     "stationary",
+    "track",
 ]
 # SciPy and SymPy take a second to load, so the names load when one is first used. Most live in `sde`.
 _HOMES = {"PSDModel": "psd", "Study": "_core.study", "ToleranceWarning": "_core.checks"}

@@ -14,6 +14,20 @@ from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.walls import Absorbing, Periodic, Reflecting
 from psdviz.sde.errors import InputError
 from psdviz.sde.first_passage import first_passage
+from psdviz.sde.inference import (
+    EquationEstimate,
+    EquationFit,
+    ExitFit,
+    Forecast,
+    SeriesFit,
+    Track,
+    estimate_sde,
+    fit_exits,
+    fit_sde,
+    log_likelihood,
+    simulated_measurements,
+    track,
+)
 from psdviz.sde.references import Paths, reference, simulate
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.solution import Solution
@@ -25,6 +39,10 @@ __all__ = [
     "SDE",
     "Absorbing",
     "Brownian",
+    "EquationEstimate",
+    "EquationFit",
+    "ExitFit",
+    "Forecast",
     "InputError",
     "Jumps",
     "Law",
@@ -37,22 +55,30 @@ __all__ = [
     "PoissonTerm",
     "Reflecting",
     "Resetting",
+    "SeriesFit",
     "Solution",
     "Stable",
     "TableDrift",
+    "Track",
     "autocorrelation",
     "bridge",
     "cdf_distance",
+    "estimate_sde",
     "feynman_kac",
     "first_passage",
     "fit_drift",
+    "fit_exits",
+    "fit_sde",
     "free_parameters",
     "load",
+    "log_likelihood",
     "reference",
     "relaxation_modes",
     "simulate",
+    "simulated_measurements",
     "solve",
     "stationary",
     "studies",
+    "track",
     "wasserstein",
 ]

@@ -3,6 +3,7 @@
 from psdviz.plots.sde import (  # noqa: F401
     dynamics,
     exits,
+    inference,
     laws,
     many,
     many_costs,

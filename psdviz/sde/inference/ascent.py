@@ -1,0 +1,216 @@
+"""Climb a sum of log-densities, in whatever units its parameters have.
+
+The observations' own scores give a metric without units (Berndt, Hall, Hall and Hausman, 1974). SciPy's
+methods have no use for them, and stop where a step leaves the parameters that make sense.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations, pairwise
+from typing import Any
+
+import numpy as np
+
+from psdviz._core.checks import Array, InputError
+
+# In standard errors, the differences that give scores and the curvature.
+NUDGE, PROBE = 1e-4, 0.01
+# A step changes a parameter by at most this many times its size.
+LONGEST = 2.0
+# Directions with a smaller share of the information are not determined at all.
+SINGULAR = 1e-9
+# A smaller share of the scores' information is no curvature.
+FLAT = 1e-3
+MOST_TRIALS = 12
+# A surface holds until a parameter has changed by this share of its size.
+HOLDS = 0.25
+# The error of one observation's log on a rough surface.
+DISAGREEMENT = 0.1
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The observations' `logs` as a function of the parameters.
+
+    If it has a way to `renew` it, it holds only near its `origin`. `source` is whatever it was made from.
+    """
+
+    logs: Callable[[Array], Array]
+    origin: Array | None = None
+    renew: "Callable[[Array], Surface] | None" = None
+    source: Any = None
+
+
+class Ascent:
+    """It stands at `values`, on the surface that was last given to `use`."""
+
+    def __init__(self, start: Array, low: Array, high: Array, tick: Callable[[], object]) -> None:
+        self.values, self.low, self.high, self.tick = start, low, high, tick
+        self._guess, self._nudges = np.abs(start), 1e-6 * np.where(start, np.abs(start), 1)
+
+    def use(self, surface: Surface) -> None:
+        self.surface, self.logs = surface, self.at(self.values, surface)
+
+    def at(self, values: Array, surface: Surface | None = None) -> Array:
+        self.tick()
+        try:
+            logs = (surface or self.surface).logs(values)
+        except InputError:
+            return np.array([-np.inf])
+        return np.where(np.isfinite(logs), logs, -np.inf)
+
+    def has_left(self, origin: Array | None, values: Array) -> bool:
+        sizes = np.where(self._guess, self.sizes, np.maximum(np.abs(self.values), 20 * self._nudges / NUDGE))
+        return origin is not None and bool((np.abs(values - origin) > HOLDS * sizes).any())
+
+    @property
+    def height(self) -> float:
+        return float(self.logs.sum())
+
+    @property
+    def on_bound(self) -> Array:
+        return (self.values <= self.low) | (self.values >= self.high)
+
+    @property
+    def sizes(self) -> Array:
+        """Infinite for a parameter of which nothing is known but that it was guessed to be 0."""
+        return np.where(self._guess, np.maximum(np.abs(self.values), self._guess / 4), np.inf)
+
+    def forget_guesses(self) -> None:
+        """Those that have proved far too large no longer say what a small change is."""
+        self._guess = np.minimum(self._guess, 4 * np.maximum(np.abs(self.values), self._nudges / NUDGE))
+
+    def scores(self) -> Array:
+        """Shape (p, n)."""
+        return np.array([self._score(index) for index in range(len(self.values))])
+
+    def climb(self, enough: float, most: int) -> None:
+        """Until a step promises to gain less than `enough`.
+
+        Under a wrong model the scores' information is not the curvature, so the last steps correct it (BFGS).
+        """
+        trail: list[tuple[Array, Array]] = []
+        for _ in range(most):
+            scores = self.scores()
+            gradient = scores.sum(axis=1)
+            basis, _ = self.basis(scores, self._blocked(gradient))
+            trail, matrix = [*trail[-len(gradient) :], (self.values, gradient)], np.eye(basis.shape[1])
+            scores, in_basis = basis.T @ scores, basis.T @ scores @ scores.T
+            for (start, before), (end, after) in pairwise(trail):
+                step, change = in_basis @ (end - start), (before - after) @ basis
+                if step @ change > 0.5 * np.linalg.norm(step) * np.linalg.norm(change) > 0:
+                    pushed = matrix @ step
+                    matrix += np.outer(change, change) / (step @ change) - np.outer(pushed, pushed) / (
+                        step @ pushed
+                    )
+            if self._step(basis, scores, gradient @ basis, matrix) < enough:
+                return
+
+    def newton(self) -> tuple[float, Array, Array]:
+        """One step by the curvature: the gain that it promised, the covariance, and the loose parameters."""
+        scores = self.scores()
+        basis, loose = self.basis(scores, self._blocked(scores.sum(axis=1)))
+        scores = basis.T @ scores
+        # What a change of the parameters can make up for is a bend of their coordinates, not curvature.
+        weights = 1 - scores.sum(axis=1) @ scores
+
+        def sides(direction: Array) -> Array:
+            for probe in PROBE * 0.2 ** np.arange(4) / max(np.abs(direction / self.sizes).max(), 1):
+                up, down = (self.at(self.values + way * probe * direction) - self.logs for way in (1, -1))
+                if np.isfinite(rise := up.sum() - down.sum()):
+                    return np.array([rise / (2 * probe), -weights @ (up + down) / probe**2])
+            return np.zeros(2)
+
+        gradient, diagonal = np.reshape([sides(direction) for direction in basis.T], (-1, 2)).T
+        matrix = np.diag(diagonal)
+        for a, b in combinations(range(len(matrix)), 2):
+            matrix[a, b] = matrix[b, a] = (
+                sides(basis[:, a] + basis[:, b])[1] - diagonal[a] - diagonal[b]
+            ) / 2
+        values, vectors = np.linalg.eigh(matrix)
+        # Where the surface is flat or bends up, the scores' own information stands in.
+        values, axes = np.where(values > FLAT, values, 1.0), basis @ vectors
+        return (
+            self._step(basis, scores, gradient, vectors * values @ vectors.T),
+            axes / values @ axes.T,
+            loose,
+        )
+
+    def move(self, values: Array, least: float = 0.0) -> bool:
+        """There, if it gains more than the `least`."""
+        values = values.clip(self.low, self.high)
+        self.tried = logs = self.at(values)
+        surface = self.surface
+        if surface.renew and logs.sum() > self.height + least and self.has_left(surface.origin, values):
+            try:
+                surface = surface.renew(values)
+            except InputError:
+                return False
+            logs, least = self.at(values, surface), least - DISAGREEMENT * np.sqrt(len(logs))
+        if better := bool(logs.sum() > self.height + least):
+            self.values, self.logs, self.surface = values, logs, surface
+        return better
+
+    def _blocked(self, gradient: Array) -> Array:
+        return ((self.values <= self.low) & (gradient <= 0)) | ((self.values >= self.high) & (gradient >= 0))
+
+    def basis(self, scores: Array, blocked: Array) -> tuple[Array, Array]:
+        """Directions of unit information; and marks on the parameters that they do not determine."""
+        information = scores @ scores.T
+        scales = np.sqrt(information.diagonal())
+        scales = np.where(blocked | (scales == 0), np.inf, scales)
+        values, vectors = np.linalg.eigh(information / np.outer(scales, scales))
+        kept = values > SINGULAR
+        loose = (np.square(vectors[:, ~kept]).sum(axis=1) > 1e-4) & ~blocked
+        return vectors[:, kept] / np.sqrt(values[kept]) / scales[:, None], loose
+
+    def _step(self, basis: Array, scores: Array, gradient: Array, matrix: Array) -> float:
+        """Levenberg and Marquardt's, shortened until it gains or doubled while it does. 0 if none gains."""
+        origin, logs, height, relative = self.values, self.logs, self.height, basis / self.sizes[:, None]
+        metric, radius = relative.T @ relative, LONGEST
+
+        def along_the_ridge(step: Array) -> bool:
+            """A straight step leaves a ridge that bends. The scores lead back to it."""
+            if self.move(origin + basis @ step):
+                return True
+            missed = self.tried - logs - step @ scores
+            back = scores @ missed
+            is_small = np.abs(relative @ back).max() < np.abs(relative @ step).max()
+            return bool(is_small and self.move(origin + basis @ (step - back)))
+
+        for _ in range(MOST_TRIALS * bool(len(gradient))):
+            for damping in np.r_[0, 2.0 ** np.arange(-4, 80)] / max(np.trace(metric), 1e-300):
+                step = np.linalg.solve(matrix + damping * metric, gradient)
+                if (length := np.abs(relative @ step).max()) <= radius:
+                    break
+            if along_the_ridge(step):
+                stretch = 1.0
+                # A parabola that has gained this share of its slope's promise is higher twice as far.
+                while self.height - height > 2 / 3 * stretch * gradient @ step:
+                    stretch *= 2
+                    if stretch * length > LONGEST or not along_the_ridge(stretch * step):
+                        break
+                return max(gradient @ step / 2, self.height - height)
+            if gradient @ step < 1e-4:
+                break
+            radius, matrix = length / 2, 2 * matrix
+        return 0.0
+
+    def _score(self, index: int) -> Array:
+        """The difference is kept near `NUDGE` standard errors."""
+        before = self._nudges[index]
+        for _ in range(5):
+            nudge = self._nudges[index] * np.eye(len(self.values))[index]
+            nudge *= -1 if (self.values + nudge > self.high).any() else 1
+            change = self.at(self.values + nudge) - self.logs
+            if not np.isfinite(size := np.linalg.norm(change)):
+                self._nudges[index] *= -0.1
+                continue
+            largest, old = 1e-3 * min(self.sizes[index], 1e30), abs(self._nudges[index])
+            self._nudges[index] = min(old * min(NUDGE / (size or 1e-300), 1e6), largest)
+            if 1 / 30 < self._nudges[index] / old < 100:
+                break
+        if not 0 < size < np.inf:
+            self._nudges[index] = before
+            return 0 * self.logs
+        return np.asarray(change / nudge[index])

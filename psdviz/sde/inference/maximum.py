@@ -1,0 +1,113 @@
+"""The maximum of a likelihood: by rough schemes to near it, and then by one that is within the tolerance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from psdviz._core.checks import Array, InputError
+from psdviz._core.progress import Report
+from psdviz.sde.inference.ascent import Ascent, Surface
+from psdviz.sde.inference.likelihood import TOLERANCE, Hypothesis, Likelihood, Scheme
+from psdviz.sde.inference.parameters import Parameters
+
+# Gains of the log-likelihood at which the climb by scores and Newton's steps end.
+NEAR, THERE = 0.1, 0.03
+MOST_STEPS, MOST_ATTEMPTS, MOST_NEWTON = 50, 8, 6
+# Two schemes are alike if their scores differ by this share.
+ALIKE = 0.08
+# A corrected surface is trusted for this gain, which is one standard error away.
+TRUSTED = 0.5
+
+
+@dataclass(frozen=True)
+class Maximum:
+    """`loose` marks the parameters that the data do not determine, and `bounded` those on a bound."""
+
+    parameters: Parameters
+    values: Array
+    covariance: Array
+    logs: Array
+    scheme: Scheme
+    loose: Array
+    bounded: Array
+    reached: bool
+
+    @property
+    def hypothesis(self) -> Hypothesis:
+        return self.parameters.hypothesis(self.values)
+
+
+def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> Maximum:
+    start, stage, calls = parameters.start, (0.0, 0.1, "Finding a start"), 0
+
+    def tick() -> None:
+        nonlocal calls
+        calls += 1
+        report(stage[0] + (stage[1] - stage[0]) * calls / (calls + 30), stage[2])
+
+    def rough(values: Array) -> Surface:
+        return surface_near(likelihood, parameters.hypothesis, values)
+
+    ascent = Ascent(start, parameters.low, parameters.high, tick)
+    if lead := likelihood.lead(parameters.hypothesis(start)):
+        ascent.use(Surface(lambda values: lead(parameters.hypothesis(values))))
+        if np.isfinite(ascent.height):
+            ascent.climb(NEAR / 2, 3 * MOST_STEPS)
+            ascent.forget_guesses()
+    # The lead knows nothing of walls, jumps and measurement error, and may have gone astray.
+    try:
+        ascent.use(rough(ascent.values))
+    except InputError:
+        ascent.values = start
+        ascent.use(rough(start))
+    ascent.move(start)
+    if not np.isfinite(ascent.height):
+        raise InputError("The likelihood cannot be computed at the guesses. Try others.", "guess")
+    stage, calls = (0.1, 0.6, "Climbing the likelihood"), 0
+    ascent.climb(NEAR, MOST_STEPS)
+    # A parameter such as σ may have crossed 0 to its mirror image.
+    for index in np.flatnonzero(ascent.values * start < 0):
+        ascent.move(ascent.values * np.where(np.arange(len(start)) == index, -1, 1), -1e-6)
+    stage, calls = (0.6, 0.95, "Refining the maximum"), 0
+    for attempt in range(MOST_ATTEMPTS):
+        origin = ascent.values
+        coarse = rough(origin) if attempt else ascent.surface
+        if coarse.source.error <= TOLERANCE / 10:
+            ascent.use(fine := replace(coarse, renew=None))
+        else:
+            fine = surface_near(likelihood, parameters.hypothesis, origin, rough=False)
+            ascent.use(_corrected(ascent, coarse, fine))
+        height = ascent.height
+        for _ in range(MOST_NEWTON):
+            gain, covariance, loose = ascent.newton()
+            if gain < THERE or ascent.has_left(origin, ascent.values):
+                break
+        holds = not ascent.has_left(origin, ascent.values) if ascent.surface is fine else False
+        if reached := gain < THERE and (holds or ascent.height - height < TRUSTED):
+            break
+    ascent.use(fine)
+    return Maximum(
+        parameters, ascent.values, covariance, ascent.logs, fine.source, loose, ascent.on_bound, reached
+    )
+
+
+def surface_near(
+    likelihood: Likelihood, hypothesis: Callable[[Array], Hypothesis], origin: Array, rough: bool = True
+) -> Surface:
+    """A rough one is renewed as the values move."""
+    scheme, renew = likelihood.near(hypothesis(origin), rough), partial(surface_near, likelihood, hypothesis)
+    return Surface(lambda values: scheme.logs(hypothesis(values)), origin, renew if rough else None, scheme)
+
+
+def _corrected(ascent: Ascent, coarse: Surface, fine: Surface) -> Surface:
+    """The coarse surface with the fine one's height and slope, if they are alike. It is much cheaper."""
+    ascent.use(coarse)
+    origin, logs, scores = ascent.values, ascent.logs, ascent.scores()
+    ascent.use(fine)
+    offsets, slopes = ascent.logs - logs, ascent.scores() - scores
+    directions = ascent.basis(scores, ascent.on_bound)[0]
+    if not np.linalg.norm(directions.T @ slopes, axis=1).max(initial=0) < ALIKE:
+        return fine
+    return Surface(lambda values: coarse.logs(values) + offsets + (values - origin) @ slopes)

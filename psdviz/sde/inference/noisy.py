@@ -1,0 +1,46 @@
+"""The likelihood of values with measurement error: the normalisers of whichever filter suits them."""
+
+from itertools import chain
+
+import numpy as np
+
+from psdviz.sde.inference.domain import Domain
+from psdviz.sde.inference.filtering import filters
+from psdviz.sde.inference.gaussian import GaussianSteps
+from psdviz.sde.inference.likelihood import AIM, TOLERANCE, Hypothesis, Likelihood, Smoother
+from psdviz.sde.inference.series import Series
+from psdviz.sde.inference.windows import windows
+from psdviz.sde.refinement import refine_along
+
+# A measurement further than so many standard deviations from every state has a density that underflows.
+IMPOSSIBLE = 26
+
+
+class NoisyValues(Likelihood):
+    """The start of the equation is the law at the first time."""
+
+    def __init__(self, series: Series) -> None:
+        self.series = series
+
+    def lead(self, hypothesis: Hypothesis) -> GaussianSteps:
+        """It takes the error for part of the steps, and so only finds the parameters' scales."""
+        return GaussianSteps(self.series, Domain.of(hypothesis.sde, self.series.seen.y, hypothesis.error))
+
+    def near(self, hypothesis: Hypothesis, rough: bool = False) -> Smoother:
+        seen = self.series.seen
+        domain = Domain.of(hypothesis.sde, seen.y, hypothesis.error)
+        low, high = domain.bounds
+        beyond = np.abs(seen.y - seen.y.clip(low, high))
+        seen.refuse(beyond > IMPOSSIBLE * hypothesis.error, f"paths stay between {low:g} and {high:g}")
+        kinds = [kind(self.series, domain, hypothesis) for kind in (windows, filters)]
+        if rough:
+            return next(chain(*kinds))
+        found = []
+        for runs in kinds:
+            if (first := next(runs, None)) is not None:
+                found.append(
+                    refine_along(chain([first], runs), lambda run, _: run.error, AIM * TOLERANCE).run
+                )
+                if found[-1].error <= TOLERANCE:
+                    break
+        return min(found, key=lambda run: run.error)
