@@ -11,6 +11,7 @@ MODULES = [
     "sde_rivals",
     "sde_walls",
     "sde_dynamics",
+    "sde_inference",
     "sde_many",
     "sde_growth",
     "spikes",

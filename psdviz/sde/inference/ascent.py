@@ -115,7 +115,9 @@ class Ascent:
         weights = 1 - scores.sum(axis=1) @ scores
 
         def sides(direction: Array) -> Array:
-            for probe in PROBE * 0.2 ** np.arange(4) / max(np.abs(direction / self.sizes).max(), 1):
+            # Along a direction that is hardly determined, a short way is already a large change.
+            reach = max(np.abs(direction / self.sizes).max(), 1)
+            for probe in PROBE * 0.2 ** np.arange(4) / reach / min(reach, 30):
                 up, down = (self.at(self.values + way * probe * direction) - self.logs for way in (1, -1))
                 if np.isfinite(rise := up.sum() - down.sum()):
                     return np.array([rise / (2 * probe), -weights @ (up + down) / probe**2])

@@ -273,7 +273,7 @@ class Exits(Likelihood):
     def __init__(self, trials: Trials) -> None:
         self.trials, self.last = trials, 1.2 * trials.times.max()
 
-    def lead(self, hypothesis: Hypothesis) -> Callable[[Hypothesis], Array]:
+    def leads(self, hypothesis: Hypothesis) -> list[Callable[[Hypothesis], Array]]:
         """The data and the law are blurred alike in log t, so that no trial lies in too thin a tail."""
         trials, onsets = self.trials, np.full(2, np.median(self.trials.times) / 10)
         passages = [
@@ -302,7 +302,7 @@ class Exits(Likelihood):
                 weights, np.log(np.array(found) + 1e-100)[trials.kinds[::every], trials.sides[::every]]
             )
 
-        return blurred_logs
+        return [blurred_logs]
 
     def near(self, hypothesis: Hypothesis, rough: bool = False) -> Passages:
         trials = self.trials

@@ -68,8 +68,13 @@ class Expansion:
             own = np.log(np.minimum(h**4 * (terms + h * fifth), 1) + 1e-300)
             felt = np.exp((own - distances / h).max(axis=1))
             spans = np.column_stack([low[rows] - 1, high[rows] + 1]).ravel()
-            errors[rows] = np.maximum.reduceat(np.r_[felt, 0], spans)[::2]
-        return np.where(errors < 0.5, errors * (1 + ((ends - starts) ** 2 / gaps) ** 3 / 15), np.inf)
+            near, far = np.maximum.reduceat(np.pad([felt, np.abs(sixth)], [(0, 0), (0, 1)]), spans, 1)[:, ::2]
+            # The mean of V between the ends of a long step is off by the term in its sixth derivative.
+            squares = (ends[rows] - starts[rows]) ** 2
+            errors[rows] = np.where(
+                near < 0.5, near * (1 + squares / h / 4) + far * h * squares**3 / 1e5, np.inf
+            )
+        return errors
 
     def _derivatives(self, values: Array, sigma: Array, order: int) -> list[Array]:
         found = [values]

@@ -54,9 +54,9 @@ class Likelihood(ABC):
     def near(self, hypothesis: Hypothesis, rough: bool = False) -> Scheme:
         """A `rough` scheme is only good enough to find the way to the maximum."""
 
-    def lead(self, hypothesis: Hypothesis) -> Callable[[Hypothesis], Array] | None:
-        """The logs of a cheap likelihood, if there is one that leads from any guess to near the maximum."""
-        return None
+    @abstractmethod
+    def leads(self, hypothesis: Hypothesis) -> list[Callable[[Hypothesis], Array]]:
+        """The logs of cheap likelihoods, which lead in turn from any guess to near the maximum."""
 
 
 def total_error(errors: Array) -> Array:

@@ -51,12 +51,12 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
         return surface_near(likelihood, parameters.hypothesis, values)
 
     ascent = Ascent(start, parameters.low, parameters.high, tick)
-    if lead := likelihood.lead(parameters.hypothesis(start)):
-        ascent.use(Surface(lambda values: lead(parameters.hypothesis(values))))
+    for lead in likelihood.leads(parameters.hypothesis(start)):
+        ascent.use(Surface(partial(_logs, lead, parameters.hypothesis)))
         if np.isfinite(ascent.height):
-            ascent.climb(NEAR / 2, 3 * MOST_STEPS)
+            ascent.climb(5 * NEAR, 3 * MOST_STEPS)
             ascent.forget_guesses()
-    # The lead knows nothing of walls, jumps and measurement error, and may have gone astray.
+    # The leads know nothing of walls, jumps and measurement error, and may have gone astray.
     try:
         ascent.use(rough(ascent.values))
     except InputError:
@@ -98,7 +98,13 @@ def surface_near(
 ) -> Surface:
     """A rough one is renewed as the values move."""
     scheme, renew = likelihood.near(hypothesis(origin), rough), partial(surface_near, likelihood, hypothesis)
-    return Surface(lambda values: scheme.logs(hypothesis(values)), origin, renew if rough else None, scheme)
+    return Surface(partial(_logs, scheme.logs, hypothesis), origin, renew if rough else None, scheme)
+
+
+def _logs(
+    logs: Callable[[Hypothesis], Array], hypothesis: Callable[[Array], Hypothesis], values: Array
+) -> Array:
+    return logs(hypothesis(values))
 
 
 def _corrected(ascent: Ascent, coarse: Surface, fine: Surface) -> Surface:

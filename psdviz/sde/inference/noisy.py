@@ -1,12 +1,14 @@
 """The likelihood of values with measurement error: the normalisers of whichever filter suits them."""
 
+from collections.abc import Callable
 from itertools import chain
 
 import numpy as np
 
+from psdviz._core.checks import Array
 from psdviz.sde.inference.domain import Domain
 from psdviz.sde.inference.filtering import filters
-from psdviz.sde.inference.gaussian import GaussianSteps
+from psdviz.sde.inference.gaussian import gaussian_leads
 from psdviz.sde.inference.likelihood import AIM, TOLERANCE, Hypothesis, Likelihood, Smoother
 from psdviz.sde.inference.series import Series
 from psdviz.sde.inference.windows import windows
@@ -22,9 +24,9 @@ class NoisyValues(Likelihood):
     def __init__(self, series: Series) -> None:
         self.series = series
 
-    def lead(self, hypothesis: Hypothesis) -> GaussianSteps:
-        """It takes the error for part of the steps, and so only finds the parameters' scales."""
-        return GaussianSteps(self.series, Domain.of(hypothesis.sde, self.series.seen.y, hypothesis.error))
+    def leads(self, hypothesis: Hypothesis) -> list[Callable[[Hypothesis], Array]]:
+        """They take the error for part of the steps, and so only find the parameters' scales."""
+        return gaussian_leads(self.series, Domain.of(hypothesis.sde, self.series.seen.y, hypothesis.error))
 
     def near(self, hypothesis: Hypothesis, rough: bool = False) -> Smoother:
         seen = self.series.seen

@@ -17,7 +17,7 @@ from psdviz.sde.equation.spaces import Line
 from psdviz.sde.inference import expansion
 from psdviz.sde.inference.chain import FEW_GAPS, MOST_INTERVALS, Chain, Grid, extrapolated
 from psdviz.sde.inference.domain import Domain, has_noise, within_walls
-from psdviz.sde.inference.gaussian import GaussianSteps
+from psdviz.sde.inference.gaussian import gaussian_leads
 from psdviz.sde.inference.likelihood import (
     AIM,
     TOLERANCE,
@@ -251,8 +251,8 @@ class ExactValues(Likelihood):
         schemes = _schemes(sde, domain, steps, self.budget, rough)
         return refine_along(schemes, lambda run, _: run.error, self.budget).run
 
-    def lead(self, hypothesis: Hypothesis) -> Callable[[Hypothesis], Array]:
-        return GaussianSteps(self.series, self.domain(hypothesis.sde))
+    def leads(self, hypothesis: Hypothesis) -> list[Callable[[Hypothesis], Array]]:
+        return gaussian_leads(self.series, self.domain(hypothesis.sde))
 
 
 def _schemes(sde: SDE, domain: Domain, steps: Steps, budget: float, rough: bool) -> Iterator[Shared]:

@@ -1,0 +1,197 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+import psdviz
+from psdviz import SDE, Brownian, Jumps, Normal, Point, Reflecting, estimate_sde, fit_sde, solve
+from psdviz.plots.registry import charts
+from psdviz.sde import simulated_measurements
+from tests.sde.inference.exact import (
+    assert_at_the_maximum,
+    kalman,
+    relaxing_series,
+    square_root,
+    square_root_law,
+    square_root_series,
+)
+
+pytestmark = pytest.mark.filterwarnings("error::psdviz.ToleranceWarning", "error::RuntimeWarning")
+RELAXING = SDE("-k*x", Brownian("s"), Normal(0, 1), parameters={"k": 0.3, "s": 3})
+WALK = SDE("v", Brownian("s"), Point(0), parameters={"v": 0, "s": 1})
+
+
+def example(name):
+    return simulated_measurements(name).values()
+
+
+def doubts(fit):
+    return " ".join(fit.cautions)
+
+
+@pytest.mark.parametrize("gaps", [1 / 252, 1 / 12, 0.5, "uneven"])
+def test_a_square_root_process_from_bad_guesses(gaps):
+    rng = np.random.default_rng(0)
+    gaps = rng.exponential(0.1, 300) if gaps == "uneven" else np.full(600, gaps)
+    t, x = square_root_series(gaps, rng)
+    fit = fit_sde(square_root(0.5, 0.2, 0.05), t, x)
+    assert_at_the_maximum(
+        fit, lambda *a: square_root_law(x[:-1], gaps, *a).logpdf(x[1:]).sum(), k=2, m=0.05, s=0.2
+    )
+    scores = special.ndtri(square_root_law(x[:-1], gaps, **fit.parameters).cdf(x[1:]))
+    np.testing.assert_allclose(fit.residuals, scores, atol=0.02)
+    assert fit.cautions == []
+    assert fit.aic == pytest.approx(6 - 2 * fit.log_likelihood)
+
+
+@pytest.mark.parametrize(("gap", "error"), [(1e-4, 8e-9), (2e-6, 1e-9)], ids=["on one grid", "in windows"])
+def test_measurement_error_in_seconds_and_metres(gap, error):
+    rng = np.random.default_rng(1)
+    t, x = relaxing_series(np.full(700, gap), rng, 1000, 1e-6)
+    y, sde = (
+        rng.normal(x, error),
+        SDE("-k*x", Brownian("s"), Normal(0, 3e-8), parameters={"k": 300, "s": 4e-6}),
+    )
+    fit = fit_sde(sde, t, y, error="r")
+    assert_at_the_maximum(fit, lambda *a: kalman(t, y, *a, 9e-16)[0].logpdf(y).sum(), k=1000, s=1e-6, r=error)
+    law, filtered = kalman(t, y, *fit.parameters.values(), 9e-16)
+    np.testing.assert_allclose(fit.residuals, special.ndtri(law.cdf(y)), atol=0.02)
+    assert fit.conditional_aic == pytest.approx(6 - 2 * law.logpdf(y)[1:].sum(), abs=0.1)
+    times, means, spreads = fit.track.outline()
+    assert (times[-1], means[-1], spreads[-1]) == pytest.approx((t[-1], *filtered[-1]), rel=0.02, abs=1e-11)
+    assert np.std((means - x) / spreads) == pytest.approx(1, abs=0.15)
+    ahead = fit.forecast(gap, parameter_error=False).at(gap)
+    assert ahead.mean() == pytest.approx(
+        filtered[-1][0] * np.exp(-fit.parameters["k"] * gap), abs=error / 100
+    )
+    assert "undo the last" in doubts(fit_sde(sde, t, y))
+
+
+def test_guesses_of_one_in_any_units():
+    t, x = relaxing_series(np.full(500, 1e-4), np.random.default_rng(2), 1000, 1e-6)
+    fit = fit_sde(RELAXING.with_parameters(k=1, s=1), t, x)
+    assert fit.parameters["k"] == pytest.approx(-np.log(x[1:] @ x[:-1] / (x[:-1] @ x[:-1])) / 1e-4, rel=0.01)
+
+
+def test_a_ridge_that_bends():
+    """Far from 0, a power's exponent and its factor are nearly one parameter. In other units they are not."""
+    t, x = square_root_series(np.full(500, 0.1), np.random.default_rng(3), m=300, s=1)
+    sde = SDE("2(m - x)", Brownian("s*(x/c)^g"), Point(1), parameters={"m": 200, "s": 1, "g": 1, "c": 1})
+    bent, straight = (fit_sde(sde, t, x, free=["m", "s", "g"], guess={"c": c}) for c in (1, 300))
+    assert bent.parameters["g"] == pytest.approx(straight.parameters["g"], abs=0.1 * straight.errors["g"])
+    assert bent.errors["g"] == pytest.approx(straight.errors["g"], rel=0.1)
+
+
+def test_the_sizes_of_jumps():
+    t, x = example("prices")
+    sde, n = (
+        SDE("0.3", Brownian("s") + Jumps("q", stats.norm(0, 0.2)), Point(0), parameters={"s": 0.5, "q": 2}),
+        np.arange(9),
+    )
+
+    def exact(s, q, jump_scale):
+        laws = stats.norm(0.3 / 52, np.sqrt(s * s / 52 + jump_scale**2 * n))
+        return np.log(laws.pdf(np.diff(x)[:, None]) @ stats.poisson(q / 52).pmf(n)).sum()
+
+    assert_at_the_maximum(
+        fit_sde(sde, t, x, free=["s", "q", "jump_scale"]), exact, s=0.2, q=5, jump_scale=0.1
+    )
+    assert "tails are too heavy" in doubts(fit_sde(WALK, t, x))
+
+
+def test_a_wrong_shape_is_named():
+    assert "2 wells" in doubts(fit_sde(RELAXING, *example("hopping")))
+    constant = SDE("k*(4 - x)", Brownian("s"), Point(1), parameters={"k": 1, "s": 1})
+    assert "noise has the wrong shape" in doubts(fit_sde(constant, *example("rate")))
+    smoothed = np.convolve(
+        relaxing_series(np.full(500, 0.1), np.random.default_rng(4))[1], np.ones(3), "valid"
+    )
+    assert "memory" in doubts(fit_sde(RELAXING, np.arange(499), smoothed))
+
+
+def test_parameters_that_are_loose_or_on_a_bound():
+    t, x = relaxing_series(np.full(300, 0.1), np.random.default_rng(5))
+    twice = fit_sde(SDE("-a*b*x", Brownian("s"), Point(0), parameters={"a": 1, "b": 1, "s": 1}), t, x)
+    assert "cannot tell a and b apart" in doubts(twice)
+    assert twice.errors["a"] == np.inf
+    assert twice.errors["s"] == pytest.approx(fit_sde(RELAXING, t, x).errors["s"], rel=0.01)
+    held = fit_sde(RELAXING, t, x, bounds={"k": (None, 0.2)})
+    assert held.parameters["k"] == 0.2
+    assert np.isnan(held.errors["k"])
+    assert "on a bound, at k = 0.2" in str(held)
+
+
+def test_an_end_that_the_fit_reaches_gets_its_wall():
+    fit = fit_sde(square_root(), *square_root_series(np.full(300, 0.1), np.random.default_rng(6), s=0.8))
+    assert "Reflecting(low=0.0)" in doubts(fit)
+    assert solve(fit.sde, 1).converged
+
+
+def test_a_forecast_has_the_doubt_about_the_parameters():
+    dates, x = pd.date_range("2024-01-01", periods=50), np.cumsum(np.random.default_rng(7).normal(1, 2, 50))
+    fit = fit_sde(WALK, dates, x, free="v", guess={"s": 2})
+    mean, forecast = x[-1] + 49 * fit.parameters["v"], fit.forecast(pd.Timedelta(weeks=7))
+    q = np.array([0.05, 0.3, 0.5, 0.95])
+    # After as long again, the drift's error has added as much variance as the noise.
+    np.testing.assert_allclose(forecast.at(49).cdf(stats.norm(mean, 14 * 2**0.5).ppf(q)), q, atol=0.01)
+    assert fit.forecast(49, parameter_error=False).at(
+        dates[-1] + pd.Timedelta(days=49)
+    ).std() == pytest.approx(14, rel=0.01)
+    with pytest.raises(ValueError, match="beyond the horizon"):
+        forecast.at(50)
+    drawn = {chart.title: chart for chart in charts(fit, forecast=forecast)}
+    assert drawn["Forecast"].x.label == "Time t (days from 2024-01-01)"
+    assert drawn["Forecast"].layers[-1].data["y"][-1] == pytest.approx(mean, abs=0.1)
+
+
+def test_eulers_bias():
+    fit = fit_sde(RELAXING, *relaxing_series(np.ones(500), np.random.default_rng(8)))
+    assert fit.euler().parameters["k"] == pytest.approx(-np.expm1(-fit.parameters["k"]), rel=2e-3)
+
+
+def test_an_estimate_at_a_gap_where_moments_fail():
+    t, x = (column[::2] for column in example("hopping"))
+    estimate, places = estimate_sde(t, x), np.linspace(-1.2, 1.2, 13)
+    assert np.abs((estimate.drift(places) - places + places**3) / estimate.drift_error(places)).max() < 3
+    assert np.abs((estimate.sigma(places) - 0.7) / estimate.sigma_error(places)).max() < 3
+    assert estimate.sigma_error(places).mean() < 0.03 < 0.7 - np.diff(x).std() / 0.4**0.5
+    law = psdviz.stationary(estimate.sde)
+    assert law.pdf(0) < min(law.pdf([-1, 1])) / 2
+    assert [chart.title for chart in charts(estimate)] == ["Series", "Drift", "Noise"]
+
+
+def test_an_estimate_of_a_positive_series():
+    estimate, places = estimate_sde(*example("rate")), np.array([2.0, 4, 6])
+    assert np.abs((estimate.sigma(places) - 0.6 * places**0.5) / estimate.sigma_error(places)).max() < 3
+    assert estimate.cautions == []
+
+
+def test_progress_can_stop_a_fit():
+    def stop(fraction, message):
+        if fraction > 0.5:
+            raise ValueError("stopped")
+
+    with pytest.raises(ValueError, match="stopped"):
+        fit_sde(square_root(), *example("rate"), progress=stop)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"y": np.ones(8)}, "constant"),
+        ({"t": range(4), "y": [1, 2, 1, 3]}, "too few values"),
+        ({"free": ["q"]}, "free names q"),
+        ({"guess": {"q": 1}}, "guess names q"),
+        ({"bounds": {"k": (2, 1)}}, "low bound of k"),
+        ({"bounds": {"k": 2}}, "a pair"),
+        ({"error": -1}, "must not be negative"),
+        ({"sde": SDE("-x", Brownian(1), Point(0))}, "from 1 to"),
+        (
+            {"sde": SDE("0", Brownian(1), Point(0), parameters={"b": 9}, walls=[Reflecting(high="b")])},
+            "places a wall",
+        ),
+    ],
+)
+def test_what_is_refused(options, words):
+    with pytest.raises(ValueError, match=words):
+        fit_sde(**{"sde": RELAXING, "t": range(8), "y": np.sin(range(8))} | options)
