@@ -132,11 +132,8 @@ class Ascent:
         values, vectors = np.linalg.eigh(matrix)
         # Where the surface is flat or bends up, the scores' own information stands in.
         values, axes = np.where(values > FLAT, values, 1.0), basis @ vectors
-        return (
-            self._step(basis, scores, gradient, vectors * values @ vectors.T),
-            axes / values @ axes.T,
-            loose,
-        )
+        self._step(basis, scores, gradient, vectors * values @ vectors.T)
+        return (gradient @ vectors) ** 2 @ (0.5 / values), axes / values @ axes.T, loose
 
     def move(self, values: Array, least: float = 0.0) -> bool:
         """There, if it gains more than the `least`."""

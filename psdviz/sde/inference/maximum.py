@@ -13,8 +13,8 @@ from psdviz.sde.inference.likelihood import TOLERANCE, Hypothesis, Likelihood, S
 from psdviz.sde.inference.parameters import Parameters
 
 # Gains of the log-likelihood at which the climb by scores and Newton's steps end.
-NEAR, THERE = 0.1, 0.03
-MOST_STEPS, MOST_ATTEMPTS, MOST_NEWTON = 50, 8, 6
+NEAR, THERE = 0.02, 0.005
+MOST_STEPS, MOST_NEWTON = 50, 12
 # Two schemes are alike if their scores differ by this share.
 ALIKE = 0.08
 # A corrected surface is trusted for this gain, which is one standard error away.
@@ -54,7 +54,7 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
     for lead in likelihood.leads(parameters.hypothesis(start)):
         ascent.use(Surface(partial(_logs, lead, parameters.hypothesis)))
         if np.isfinite(ascent.height):
-            ascent.climb(5 * NEAR, 3 * MOST_STEPS)
+            ascent.climb(TRUSTED, 3 * MOST_STEPS)
             ascent.forget_guesses()
     # The leads know nothing of walls, jumps and measurement error, and may have gone astray.
     try:
@@ -71,22 +71,19 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
     for index in np.flatnonzero(ascent.values * start < 0):
         ascent.move(ascent.values * np.where(np.arange(len(start)) == index, -1, 1), -1e-6)
     stage, calls = (0.6, 0.95, "Refining the maximum"), 0
-    for attempt in range(MOST_ATTEMPTS):
-        origin = ascent.values
-        coarse = rough(origin) if attempt else ascent.surface
-        if coarse.source.error <= TOLERANCE / 10:
-            ascent.use(fine := replace(coarse, renew=None))
-        else:
-            fine = surface_near(likelihood, parameters.hypothesis, origin, rough=False)
-            ascent.use(_corrected(ascent, coarse, fine))
+    origin, first = None, 0.0
+    for _ in range(MOST_NEWTON):
+        if origin is None or ascent.has_left(origin, ascent.values) or ascent.height - first > TRUSTED:
+            fine = _refined(
+                ascent, likelihood, parameters, ascent.surface if origin is None else rough(ascent.values)
+            )
+            origin, first = ascent.values, ascent.height
         height = ascent.height
-        for _ in range(MOST_NEWTON):
-            gain, covariance, loose = ascent.newton()
-            if gain < THERE or ascent.has_left(origin, ascent.values):
-                break
-        holds = not ascent.has_left(origin, ascent.values) if ascent.surface is fine else False
-        if reached := gain < THERE and (holds or ascent.height - height < TRUSTED):
+        gain, covariance, loose = ascent.newton()
+        # Where the surface is flat, it may go on promising what no step gains.
+        if gain < THERE or ascent.height - height < THERE / 5:
             break
+    reached = gain < TRUSTED
     ascent.use(fine)
     return Maximum(
         parameters, ascent.values, covariance, ascent.logs, fine.source, loose, ascent.on_bound, reached
@@ -107,13 +104,19 @@ def _logs(
     return logs(hypothesis(values))
 
 
-def _corrected(ascent: Ascent, coarse: Surface, fine: Surface) -> Surface:
-    """The coarse surface with the fine one's height and slope, if they are alike. It is much cheaper."""
+def _refined(ascent: Ascent, likelihood: Likelihood, parameters: Parameters, coarse: Surface) -> Surface:
+    """A surface that is within the tolerance.
+
+    If the coarse one is like it, the ascent goes on with that, corrected in height and slope, to save work.
+    """
+    if coarse.source.error <= TOLERANCE / 10:
+        ascent.use(replace(coarse, renew=None))
+        return ascent.surface
     ascent.use(coarse)
     origin, logs, scores = ascent.values, ascent.logs, ascent.scores()
-    ascent.use(fine)
+    ascent.use(fine := surface_near(likelihood, parameters.hypothesis, origin, rough=False))
     offsets, slopes = ascent.logs - logs, ascent.scores() - scores
     directions = ascent.basis(scores, ascent.on_bound)[0]
-    if not np.linalg.norm(directions.T @ slopes, axis=1).max(initial=0) < ALIKE:
-        return fine
-    return Surface(lambda values: coarse.logs(values) + offsets + (values - origin) @ slopes)
+    if np.linalg.norm(directions.T @ slopes, axis=1).max(initial=0) < ALIKE:
+        ascent.use(Surface(lambda values: coarse.logs(values) + offsets + (values - origin) @ slopes))
+    return fine

@@ -286,7 +286,7 @@ def _schemes(sde: SDE, domain: Domain, steps: Steps, budget: float, rough: bool)
         yield Shared([*settled, *methods], spent + total_error(joined)[-1])
         sizes = np.abs(joined)
         good = _within(sizes, total_error(joined[np.argsort(sizes)]), (budget - spent) / 2)
-        if good.mean() > 0.9:
+        if good.mean() > 0.9 or (good.any() and len(good) < SMALL):
             parts = np.split(good, np.cumsum([len(method.steps) for method in methods])[:-1])
             settled += [
                 replace(m, steps=m.steps[part]) for m, part in zip(methods, parts, strict=True) if part.any()
