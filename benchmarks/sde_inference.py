@@ -110,7 +110,8 @@ def calibration(what, fit_of, truth):
         np.mean([abs(fit.parameters[name] - value) < 1.96 * fit.errors[name] for fit in fits])
         for name, value in truth.items()
     ]
-    note = f"95% intervals cover {min(covered):.1%} to {max(covered):.1%}; {np.mean([bool(fit.cautions) for fit in fits]):.1%} are doubted"
+    doubted = np.mean([bool(fit.cautions) for fit in fits])
+    note = f"95% intervals cover {min(covered):.1%} to {max(covered):.1%}; {doubted:.1%} are doubted"
     return Row(f"{what}, each of {SEEDS} seeds", time, target="90%; 5%", note=note)
 
 
@@ -127,7 +128,8 @@ def speed_rows():
         [],
     )
     baseline = seconds(lambda: theirs.extend(with_pyddm(*trials)), 1)
-    note = f"{distance(fit_decisions(*trials).parameters.values(), exact):.3f} standard errors from the exact maximum"
+    off = distance(fit_decisions(*trials).parameters.values(), exact)
+    note = f"{off:.3f} standard errors from the exact maximum"
     ours = seconds(partial(fit_decisions, *trials), 3)
     yield Row(
         "2,400 decisions in four conditions",

@@ -101,7 +101,7 @@ def plot(
     result : object
         A solution, law, exit time, first passage, PSD model, set of paths or drift table; spikes, an
         operator, a recovery, a path of recoveries, a certificate, an experiment or admissibility constants;
-        a fit to data, a track or a forecast; or a `Study`. Up to eight are overlaid if they are given as a dict by their labels, or
+        a fit to data; or a `Study`. Up to eight are overlaid if they are given as a dict by their labels, or
         as a list with ``labels``.
     label : str, optional
         The result's name in the legend.
