@@ -50,6 +50,9 @@ class Lab(pn.viewable.Viewer):
         self.scene: Scene | None = None
         self.arrange: Callable[[list[Item]], list[Item]] = list  # a lesson adds itself to the controls
         self.send_samples: Callable[[Array, str], object] | None = None  # to the Data lab, on a page
+        self.send_equation: Callable[[Mapping[str, Any]], object] | None = (
+            None  # to the SDE lab, as its fields
+        )
         self._status = Status()
         self._notice = ""
         self._positions: dict[str, float] = {}  # where each player stood when its view was left

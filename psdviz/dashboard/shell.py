@@ -127,7 +127,7 @@ class Page:
         key = f"lesson {self.lesson}" if lesson else self.tab
         if key not in self._labs:
             lab = self._labs[key] = lab_type(lesson.lab if lesson else self.tab)(**self._base())
-            lab.send_samples = self._send_to_data_lab
+            lab.send_samples, lab.send_equation = self._send_to_data_lab, self._send_to_sde_lab
             lab.state.param.watch(self._changed, list(lab.state.settings()))
             lab.board.param.watch(self._changed, "zoom")
             if lesson:
@@ -154,6 +154,14 @@ class Page:
             self.tab = "data"
             lab: Any = self._build()
             lab.receive(samples, label)
+
+    def _send_to_sde_lab(self, fields: Mapping[str, Any]) -> None:
+        self._history.advance()
+        with self._arriving():
+            self.tab = "sde"
+            lab = self._build()
+            lab.board.zoom = ""
+            lab.state.reset(fields)
 
     def _draw_header(self) -> None:
         lab = self._build()

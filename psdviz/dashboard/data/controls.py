@@ -4,7 +4,7 @@ from typing import Any
 
 from psdviz.dashboard import form
 from psdviz.dashboard.data import sources
-from psdviz.dashboard.data.fits import FITS
+from psdviz.dashboard.data.fits import EQUATION_TABS, FITS, TABS
 from psdviz.dashboard.data.sources import File, Samples, Sheet
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
@@ -28,11 +28,17 @@ MAX_BLOCKS = 500  # in the menu
 
 
 def sidebar(lab: Lab) -> list[Item | None]:
-    fit, sheet, shown = FITS[lab.state.view], _sheet(lab), shown_fit(lab)
+    view, sheet, shown = lab.state.view, _sheet(lab), shown_fit(lab)
+    if view in FITS:
+        own: list[Item | None] = [
+            form.section("Fit", *FITS[view].controls(lab, shown), *_penalty(lab, shown))
+        ]
+    else:
+        own = EQUATION_TABS[view].sections(lab, shown)
     return [
         form.section("Data", *_source(lab), *_reading(lab, sheet)),
-        form.section("Columns", *fit.column_controls(lab, sheet), _unused(lab)) if sheet else None,
-        form.section("Fit", *fit.controls(lab, shown), *_penalty(lab, shown)),
+        form.section("Columns", *TABS[view].column_controls(lab, sheet), _unused(lab)) if sheet else None,
+        *own,
     ]
 
 

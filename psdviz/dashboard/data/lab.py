@@ -1,4 +1,4 @@
-"""The Data lab: a user's table or image in; its rates, peaks, tones or clusters out."""
+"""The Data lab: a user's table or image in; its rates, peaks, tones, clusters or equation out."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +9,7 @@ import pandas as pd
 
 from psdviz._core.checks import Array
 from psdviz.dashboard.data import controls, views
-from psdviz.dashboard.data.fits import FITS
+from psdviz.dashboard.data.fits import EQUATION_TABS, TABS
 from psdviz.dashboard.data.sources import IMAGE_VIEW, File, Samples, Source, is_awaited, source_of
 from psdviz.dashboard.data.state import DataState
 from psdviz.dashboard.data.tables import matrix_csv
@@ -30,22 +30,24 @@ GLOSSARY = {
 TUNING = (
     *("lam", "count", "noise", "gain", "dark", "offset", "cov", "columns", "roles"),
     *("shape", "width", "widths", "sign", "background", "trend", "fading", "max_frequency"),
+    *("gap", "every", "drift", "sigma", "jumps", "error", "error_size", "horizon", "euler"),
+    *("evidence", "low", "high", "delay", "lapses", "upper", "guesses", "held", "ranked"),
 )
 READING = ("decimal", "encoding", "dates", "matrix", "block", "plane")
 
 
 class DataLab(Lab):
-    """The Data lab, for a notebook or a Panel app: data in; its rates, peaks, tones or clusters out.
+    """The Data lab, for a notebook or a Panel app: data in; its rates, peaks, tones, clusters or equation out.
 
     Parameters
     ----------
     **values
-        The lab's fields, named as in a link: `view` ("decay", "peaks", "tones" or "mixture"), its example,
-        and `lam`, `count`, `noise` and the others in docs/data.md.
+        The lab's fields, named as in a link: `view` ("decay", "peaks", "tones", "mixture", "series" or
+        "decisions"), its example, and the others in docs/data.md and docs/series.md.
 
     Attributes
     ----------
-    result : DecayFit, PeakFit, ToneFit or MixtureFit
+    result : DecayFit, PeakFit, ToneFit, MixtureFit, EquationEstimate, SeriesFit or ExitFit
         The fit on screen.
     state
         The fields, as attributes. ``state.set(**values)`` changes several at once.
@@ -124,13 +126,18 @@ class DataLab(Lab):
         return argument if mendable else f"upload:{controls.UPLOAD}"
 
     def explain(self, error: ValueError) -> str:
-        return reworded(str(error), GLOSSARY | dict(FITS[self.state.view].glossary))
+        return reworded(str(error), GLOSSARY | dict(TABS[self.state.view].glossary))
+
+    def actions(self) -> list[Item]:
+        tab = EQUATION_TABS.get(self.scene.settings.view) if self.scene else None
+        return tab.actions(self) if tab else []
 
     def exports(self) -> list[Item | None]:
         if self.scene is None or (result := self.scene.result) is None:
             return []
         data = self.scene.extras["data"]
-        files = FITS[self.scene.settings.view].exports(result, self.scene.extras["labels"])
+        files = (tab := TABS[self.scene.settings.view]).exports(result, self.scene.extras["labels"])
+        files |= tab.more_exports(self.scene)
         if not isinstance(data.source, File):
             files["data"] = (
                 partial(csv_text, data.sheet.cells) if data.sheet else partial(matrix_csv, result.y)

@@ -18,7 +18,9 @@ from psdviz.tables.pictures import is_picture
 NOT_IN_LINK = "A link cannot hold the data that it was made with. Upload them, or choose an example."
 # Samples from the SDE lab are in no file until the user exports them.
 READ_EXPORTED = 'psdviz.tables.read_table("data.csv")  # Export it with "The data, as CSV".'
-EXAMPLE_FIELDS = {"decay": "decay", "peaks": "signal", "tones": "series", "mixture": "cloud"}  # by view
+# By view, the field that names its example.
+SIGNALS = {"decay": "decay", "peaks": "signal", "tones": "series", "mixture": "cloud"}
+EXAMPLE_FIELDS = SIGNALS | {"series": "process", "decisions": "trials"}
 SHEETS_TRIED = 10
 IMAGE_VIEW, CLOUD_VIEW = "peaks", "mixture"
 
@@ -113,7 +115,8 @@ def read(settings: Settings, record: Record) -> Data:
     if isinstance(source, File):
         record.job.progress(0, f"Reading {source.name}")
         return _read_file(source, settings, record)
-    example = call("psdviz.spikes.simulated_data", source).named("table", cached=True)
+    maker = "spikes.simulated_data" if settings.view in SIGNALS else "sde.simulated_measurements"
+    example = call(f"psdviz.{maker}", source).named("table", cached=True)
     columns = record.run(example)
     if images := [name for name, values in columns.items() if values.ndim == 2]:
         return Data(source, example.item(images[0]).named("image"), None)

@@ -5,7 +5,7 @@ from typing import Any
 import param
 
 from psdviz.dashboard.data.sources import EXAMPLE_FIELDS, source_of
-from psdviz.dashboard.fields import Log, NamePairs, Names, Rows
+from psdviz.dashboard.fields import Log, Named, NamePairs, Names, Rows, Text
 from psdviz.dashboard.state import State, needs_file
 from psdviz.spikes.data.mixtures.sample import MAX_COLUMNS
 
@@ -48,6 +48,21 @@ class DataState(State):
         objects={"Simulated: four clusters": "clusters", "Simulated: three peaks": "peaks"},
         label="Data",
         doc="A simulated example, your file, or samples from the SDE lab.",
+    )
+
+    process: Any = param.Selector(
+        objects={
+            "Simulated: an interest rate": "rate",
+            "Simulated: a noisy bead in a trap": "bead",
+            "Simulated: hops between two wells": "hopping",
+            "Simulated: a price with jumps": "prices",
+            "Simulated: a finely sampled spring": "spring",
+        },
+        label="Data",
+        doc=EXAMPLE,
+    )
+    trials: Any = param.Selector(
+        objects={"Simulated: four strengths": "decisions"}, label="Data", doc=EXAMPLE
     )
 
     # A user's data stay out of links, and so does whatever describes them.
@@ -171,6 +186,38 @@ class DataState(State):
         doc="Shared by all components, in the columns’ squared units. Edit any entry to fix it.",
     )
     seed = param.Integer(0, bounds=(0, 2**31), label="Seed", doc="Fixes the sketch’s random frequencies.")
+
+    gap = Log(1.0, bounds=(1e-100, 1e100), label="Gap between rows", doc="In the unit of time that you want.")
+    every = param.Integer(
+        1,
+        bounds=(1, 10**6),
+        label="Use every n-th row",
+        doc="A longer gap passes over what acts only briefly.",
+    )
+    drift = Text("", label="Drift μ(x)", doc="A formula in x. Any other name in it is fitted.")
+    sigma = Text("s", label="Noise σ(x)", doc="A formula in x, such as s or s*sqrt(x).")
+    jumps = param.Boolean(False, label="Jumps", doc="Normal jumps, whose rate, mean and spread are fitted.")
+    error: Any = param.Selector(
+        objects={"None": "none", "Fitted": "fitted", "Known": "known"},
+        label="Measurement error",
+        doc="Gaussian noise on each value, which does not move the state.",
+    )
+    error_size = Log(1.0, bounds=(1e-100, 1e100), label="Its size", doc="The error’s standard deviation.")
+    horizon = Log(
+        None, allow_None=True, bounds=(1e-30, 1e30), label="Forecast", doc="How far beyond the last value."
+    )
+    euler = param.Boolean(False, label="Euler’s fit too", doc="It takes each step for one Gaussian.")
+    evidence = Text(
+        "v*c", label="Drift μ", doc="A formula in x, t and the condition c. Any other name is fitted."
+    )
+    low = Text("-a", label="Low wall", doc="Give it a name of its own to fit a bias.")
+    high = Text("a", label="High wall", doc="It may close in, as a*exp(-b*t) does.")
+    delay = param.Boolean(True, label="A delay", doc="A time for sensing and moving, added to each decision.")
+    lapses = param.Boolean(False, label="Lapses", doc="A share of trials with a random time and choice.")
+    upper = Text("", label="At the high wall", doc="The choice that a positive drift favours.")
+    guesses = Named((), label="Guesses")
+    held = Names(None, label="Held parameters")
+    ranked = Names(None, label="Kept fits", doc="Each is the link of its equation.")
 
     def uses_upload(self) -> bool:
         return not isinstance(source_of(self.settings()), str)

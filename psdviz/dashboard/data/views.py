@@ -6,7 +6,7 @@ from typing import Any
 
 from psdviz._core.text import counted
 from psdviz.dashboard.data import sources, tables
-from psdviz.dashboard.data.fits import FITS, Fit
+from psdviz.dashboard.data.fits import EQUATION_TABS, FITS, EquationTab, Fit
 from psdviz.dashboard.data.sources import Data, File
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict, View
@@ -58,6 +58,19 @@ def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
     return scene(cards)
 
 
+def with_equation(tab: EquationTab, settings: Settings, record: Record) -> Scene:
+    data = sources.read(settings, record)
+    previews = (
+        [tables.preview(data.source, data.sheet)] if isinstance(data.source, File) and data.sheet else []
+    )
+    if previews:  # so that other columns can be chosen, if these are refused
+        record.show(
+            Scene(None, [replace(previews[0], wide=True)], Verdict("info", "Working"), extras={"data": data})
+        )
+    scene = tab.scene(settings, data, record)
+    return replace(scene, cards=[*scene.cards, *previews])
+
+
 def _verdict(fit: Fit, result: Any, data: Data, unused: list[str]) -> Verdict:
     report = result.report()
     more = f" and {len(unused) - LISTED} more" * (len(unused) > LISTED)
@@ -91,3 +104,7 @@ def _origin(data: Data) -> list[str]:
 
 
 VIEWS = {key: View(fit.title, partial(fitted, fit), fit.help) for key, fit in FITS.items()}
+VIEWS |= {
+    key: View(tab.title, partial(with_equation, tab), tab.help, main=key == "series")
+    for key, tab in EQUATION_TABS.items()
+}

@@ -15,8 +15,8 @@ from psdviz.sde.inference.series import Series
 
 LABELS = ("Time t", "Value x")
 MOST_POINTS, MOST_CONDITIONS, LAGS = 3000, 12, 30
-# The standard deviations of a 95% band, and the quantiles of a forecast's fan.
-WIDE, FAN = 1.96, np.array([0.025, 0.25, 0.5, 0.75, 0.975])
+# The standard deviations of a 95% band.
+WIDE = 1.96
 # Dates that span more days than this are drawn in years.
 YEARS_FROM, YEAR = 1100, 365.2425
 
@@ -53,9 +53,9 @@ def track_chart(track: Track, *, labels: Sequence[str] = LABELS) -> Chart:
 
 @draws(Forecast)
 def forecast_chart(forecast: Forecast, *, labels: Sequence[str] = LABELS) -> Chart:
-    seen, ahead = forecast.series.seen, forecast.horizon * np.linspace(0, 1, 13)[1:] ** 2
+    seen, (ahead, fan) = forecast.series.seen, forecast.outline
     (axis, placed), recent = _time_axis(seen, labels[0]), seen[seen.t >= seen.t[-1] - 2 * forecast.horizon]
-    fan, t = np.transpose([forecast.at(each).ppf(FAN) for each in ahead]), placed(seen.t[-1] + ahead)
+    t = placed(seen.t[-1] + ahead)
     layers = [
         marks.band(t, fan[0], fan[4], "model", "95%", fill_alpha=0.15),
         marks.band(t, fan[1], fan[3], "model", "50%", fill_alpha=0.35),
@@ -101,7 +101,7 @@ def series_chart(series: Series, labels: Sequence[str], track: Track | None = No
     axis, placed = _time_axis(series, labels[0])
     layers, caption = [_data(placed(series.seen.t), series.seen.y)], ""
     if track:
-        t, mean, spread = track.outline()
+        t, mean, spread = track.outline
         layers.append(marks.band(placed(t), mean - WIDE * spread, mean + WIDE * spread, "model"))
         layers.append(marks.line(placed(t), mean, "model", "State", line_width=1.2))
         caption = "The state behind the measurements, given all of them, within two standard deviations."

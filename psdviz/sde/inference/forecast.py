@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from psdviz.sde.solve import solve
 
 # Pairs of parameter values that stand for their law, at least.
 PAIRS = 8
+LEVELS = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
 SECONDS_A_DAY = 86_400
 
 
@@ -44,6 +46,16 @@ class Forecast:
     @property
     def converged(self) -> bool:
         return all(solution.converged for solution in self.solutions)
+
+    @cached_property
+    def outline(self) -> tuple[Array, Array]:
+        """A dozen times from the last value, and at each the quantiles 2.5%, 25%, 50%, 75% and 97.5%."""
+        times, found = self.horizon * np.linspace(0.12, 1, 12) ** 2, []
+        for law in map(self.at, times):
+            parts = law.laws if isinstance(law, MixtureLaw) else [law]
+            x = np.unique([part.ppf(np.linspace(0.01, 0.99, 200 // len(parts))) for part in parts])
+            found.append(np.interp(LEVELS, law.cdf(x), x))
+        return times, np.transpose(found)
 
     def at(self, t: Any) -> Distribution:
         """The law of the state, without measurement error.

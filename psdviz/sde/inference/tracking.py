@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,7 @@ class Track:
         """
         return self._law(self._place(i), smoothed=True)
 
+    @cached_property
     @one_blas_thread
     @np.errstate(all="ignore")
     def outline(self) -> tuple[Array, Array, Array]:

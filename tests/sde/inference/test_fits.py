@@ -57,7 +57,7 @@ def test_measurement_error_in_seconds_and_metres(gap, error):
     law, filtered = kalman(t, y, *fit.parameters.values(), 9e-16)
     np.testing.assert_allclose(fit.residuals, special.ndtri(law.cdf(y)), atol=0.02)
     assert fit.conditional_aic == pytest.approx(6 - 2 * law.logpdf(y)[1:].sum(), abs=0.1)
-    times, means, spreads = fit.track.outline()
+    times, means, spreads = fit.track.outline
     assert (times[-1], means[-1], spreads[-1]) == pytest.approx((t[-1], *filtered[-1]), rel=0.02, abs=1e-11)
     assert np.std((means - x) / spreads) == pytest.approx(1, abs=0.15)
     ahead = fit.forecast(gap, parameter_error=False).at(gap)

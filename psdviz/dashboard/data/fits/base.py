@@ -14,6 +14,7 @@ from psdviz.dashboard.data.tables import parameter_table
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.record import Record
+from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import Chart, Table
 from psdviz.plots.registry import charts
@@ -22,7 +23,7 @@ Exports = dict[str, Callable[[], str]]  # the text of each CSV file, by its name
 Cards = list[Chart | Table]
 
 
-class Fit(ABC):
+class Tab(ABC):
     title: ClassVar[str]
     help: ClassVar[str]
     glossary: ClassVar[Mapping[str, str]] = {}  # the controls' words for the library's
@@ -31,68 +32,33 @@ class Fit(ABC):
     def column_controls(self, lab: Lab, sheet: Sheet) -> Sequence[Item]: ...
 
     @abstractmethod
-    def controls(self, lab: Lab, shown: Any) -> Sequence[Item | None]:
-        """Those of the fit itself. `shown` is the result on screen, if it is of this kind."""
-
-    @abstractmethod
-    def fitting(self, settings: Settings, data: Data) -> tuple[Call, list[str]]:
-        """The library's call, and the labels of its result's axes."""
-
-    @abstractmethod
-    def headline(self, result: Any) -> str: ...
-
-    @abstractmethod
     def used(self, settings: Settings, sheet: Sheet) -> list[str]:
         """The columns that are fitted."""
 
     @abstractmethod
-    def cards(
-        self, step: Call, labels: Sequence[str], record: Record, show: Callable[[Cards], object]
-    ) -> Cards:
-        """Those of the result of this `step`. `show` takes the first, if the rest take time."""
-
-    @abstractmethod
     def exports(self, result: Any, labels: Sequence[str]) -> Exports: ...
 
+    def more_exports(self, scene: Scene) -> Exports:
+        """Of what was computed beside the result."""
+        return {}
 
-class SignalFit(Fit):
-    """A fit whose columns each have a role, named as the library's argument is."""
+
+class ColumnTab(Tab):
+    """A tab whose columns each have a role, named as the library's argument is."""
 
     roles: ClassVar[Mapping[str, Role]]
 
-    noises: ClassVar[tuple[str, ...]] = ("auto", "gaussian", "poisson", "camera", "red")
-    terms: ClassVar[str]  # what they are called
-    formula: ClassVar[str] = ""  # for the table's caption
-
-    def noise(self, settings: Settings) -> str | None:
-        return settings.noise if settings.noise in self.noises[1:] else None
-
     def offered(self, settings: Settings) -> Mapping[str, Role]:
-        """Counts and cameras need no column of errors."""
-        own = self.noise(settings) in ("poisson", "camera")
-        return {key: role for key, role in self.roles.items() if not (own and key == "sigma")}
+        return self.roles
+
+    def suiting(self, key: str, sheet: Sheet) -> tuple[str, ...]:
+        return suiting(key, sheet)
 
     def used(self, settings: Settings, sheet: Sheet) -> list[str]:
         names = list(self.chosen(settings, sheet).values())
         return (
             [*names, *sheet.dates[:1]] if set(names) & set(sheet.dates[1:2]) else names
         )  # A time of day has a day.
-
-    def cards(
-        self, step: Call, labels: Sequence[str], record: Record, show: Callable[[Cards], object]
-    ) -> Cards:
-        """The fit is shown before its BLASSO is solved."""
-        result = record.run(step)
-        table, wide = parameter_table(self.terms.title(), result, self.formula), result.y.ndim == 1
-        first, second, *others = charts(result, labels=labels, certificate=False)
-        cards: Cards = [replace(first, wide=wide), replace(second, wide=wide), table, *others]
-        show(cards)
-        record.run(step.method("certify").named("blasso", slow=True))
-        return [*cards, *charts(result, labels=labels)[2 + len(others) :]]
-
-    def noise_and_count(self, lab: Lab, shown: Any) -> Item:
-        noise = menu(lab, "noise", shown and shown.noise, self.noises)
-        return form.row(noise, lab.field("count", placeholder="auto"), widths="3fr 2fr")
 
     def chosen(self, settings: Settings, sheet: Sheet) -> dict[str, str]:
         columns = assigned(self.roles, dict(settings.roles), sheet)
@@ -118,7 +84,8 @@ class SignalFit(Fit):
             form.choice(
                 key,
                 role.label,
-                ({role.absent: ""} if role.absent else {}) | {name: name for name in suiting(key, sheet)},
+                ({role.absent: ""} if role.absent else {})
+                | {name: name for name in self.suiting(key, sheet)},
                 chosen[key],
                 partial(choose, key),
                 style="menu",
@@ -126,6 +93,57 @@ class SignalFit(Fit):
             )
             for key, role in self.offered(settings).items()
         ]
+
+
+class Fit(Tab):
+    """A tab that fits a sum of terms, with a penalty λ."""
+
+    @abstractmethod
+    def controls(self, lab: Lab, shown: Any) -> Sequence[Item | None]:
+        """Those of the fit itself. `shown` is the result on screen, if it is of this kind."""
+
+    @abstractmethod
+    def fitting(self, settings: Settings, data: Data) -> tuple[Call, list[str]]:
+        """The library's call, and the labels of its result's axes."""
+
+    @abstractmethod
+    def headline(self, result: Any) -> str: ...
+
+    @abstractmethod
+    def cards(
+        self, step: Call, labels: Sequence[str], record: Record, show: Callable[[Cards], object]
+    ) -> Cards:
+        """Those of the result of this `step`. `show` takes the first, if the rest take time."""
+
+
+class SignalFit(ColumnTab, Fit):
+    noises: ClassVar[tuple[str, ...]] = ("auto", "gaussian", "poisson", "camera", "red")
+    terms: ClassVar[str]  # what they are called
+    formula: ClassVar[str] = ""  # for the table's caption
+
+    def noise(self, settings: Settings) -> str | None:
+        return settings.noise if settings.noise in self.noises[1:] else None
+
+    def offered(self, settings: Settings) -> Mapping[str, Role]:
+        """Counts and cameras need no column of errors."""
+        own = self.noise(settings) in ("poisson", "camera")
+        return {key: role for key, role in self.roles.items() if not (own and key == "sigma")}
+
+    def cards(
+        self, step: Call, labels: Sequence[str], record: Record, show: Callable[[Cards], object]
+    ) -> Cards:
+        """The fit is shown before its BLASSO is solved."""
+        result = record.run(step)
+        table, wide = parameter_table(self.terms.title(), result, self.formula), result.y.ndim == 1
+        first, second, *others = charts(result, labels=labels, certificate=False)
+        cards: Cards = [replace(first, wide=wide), replace(second, wide=wide), table, *others]
+        show(cards)
+        record.run(step.method("certify").named("blasso", slow=True))
+        return [*cards, *charts(result, labels=labels)[2 + len(others) :]]
+
+    def noise_and_count(self, lab: Lab, shown: Any) -> Item:
+        noise = menu(lab, "noise", shown and shown.noise, self.noises)
+        return form.row(noise, lab.field("count", placeholder="auto"), widths="3fr 2fr")
 
 
 def options(settings: Settings, *names: str) -> dict[str, Any]:

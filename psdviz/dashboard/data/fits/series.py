@@ -1,0 +1,288 @@
+"""The Series tab."""
+
+from collections.abc import Mapping, Sequence
+from operator import mul
+from typing import Any, ClassVar
+
+import numpy as np
+
+from psdviz._core.checks import InputError
+from psdviz._core.text import counted
+from psdviz.dashboard import form
+from psdviz.dashboard.calls import Call, call
+from psdviz.dashboard.data.columns import Role
+from psdviz.dashboard.data.fits.base import Cards, Exports
+from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line
+from psdviz.dashboard.data.sources import Data, Sheet
+from psdviz.dashboard.form import Item
+from psdviz.dashboard.lab import Lab
+from psdviz.dashboard.record import Record
+from psdviz.dashboard.scene import Scene, Verdict
+from psdviz.dashboard.state import Settings
+from psdviz.plots.registry import charts
+from psdviz.plots.sde.inference import series_chart
+from psdviz.sde import SeriesFit
+from psdviz.sde.inference.forecast import LEVELS
+from psdviz.sde.inference.series import Series
+from psdviz.tables import csv_text
+
+# The drift, σ, and whether there are jumps.
+EQUATIONS = {
+    "No formula": ("", "s", False),
+    "Ornstein–Uhlenbeck": ("k*(m - x)", "s", False),
+    "Square-root": ("k*(m - x)", "s*sqrt(x)", False),
+    "Geometric": ("g*x", "s*x", False),
+    "Double well": ("a*(x - m) - b*(x - m)^3", "s", False),
+    "Jumps": ("v", "s", True),
+}
+OF_JUMPS = ["rate", "jump_loc", "jump_scale"]
+# Of the series' length, the forecast that is shown unless the user says.
+AHEAD = 0.05
+
+
+class SeriesTab(EquationTab):
+    title, help = "Series", "Find the equation behind a series: its drift and its noise, and a forecast."
+    glossary: ClassVar[Mapping[str, str]] = GLOSSARY | {"y": "the column of values", "t and y": "the columns"}
+    model, formulas = (
+        ("drift", "sigma", "jumps", "error", "error_size", "guesses", "held"),
+        ("drift", "sigma"),
+    )
+    criterion = "conditional_aic"
+    roles: ClassVar[Mapping[str, Role]] = {
+        "t": Role("Time t", "Numbers or dates, at any gaps and in any order.", "(none: even gaps)"),
+        "y": Role("Value x", "The column whose equation you want."),
+    }
+
+    def column_controls(self, lab: Lab, sheet: Sheet) -> list[Item]:
+        timed = self.chosen(lab.settings(), sheet)["t"]
+        return [*super().column_controls(lab, sheet), *([] if timed else [lab.field("gap")])]
+
+    def sections(self, lab: Lab, shown: Any) -> list[Item | None]:
+        state = lab.state
+        own = state.drift, state.sigma, state.jumps
+        options = EQUATIONS if own in EQUATIONS.values() else EQUATIONS | {"Your own": own}
+
+        def pick(equation: tuple[str, str, bool]) -> None:
+            state.set(**dict(zip(self.model, equation, strict=False)), guesses=(), held=None)
+
+        menu = form.choice(
+            "equation",
+            "Equation",
+            options,
+            own,
+            pick,
+            style="menu",
+            bare=True,
+            help="Pick one, or type it below.",
+        )
+        items = [menu, lab.field("drift", placeholder="such as k*(m - x)")]
+        if state.drift.strip():
+            items += [lab.field("sigma"), lab.field("jumps"), lab.field("error")]
+            items += [lab.field("error_size")] * (state.error == "known")
+            unit = getattr(shown, "time_unit", None)
+            items += [
+                lab.field(
+                    "horizon", placeholder="auto", **({"label": f"Forecast, in {unit}"} if unit else {})
+                )
+            ]
+        sampling = lab.field("every"), lab.field("euler") if state.drift.strip() else None
+        return [
+            form.section("Equation", *items),
+            *self.guess_controls(lab, self.names),
+            *self.kept_controls(lab),
+            form.section("Sampling", *sampling, folded=state.every == 1 and not state.euler),
+        ]
+
+    def names(self, settings: Settings) -> list[str]:
+        if not settings.drift.strip():
+            return []
+        return list(dict.fromkeys([*super().names(settings), *OF_JUMPS * settings.jumps]))
+
+    def described(self, settings: Settings) -> str:
+        own = settings.drift, settings.sigma, settings.jumps
+        typed = f"μ = {settings.drift}, σ = {settings.sigma}{', jumps' * settings.jumps}"
+        name = next((name for name, equation in EQUATIONS.items() if equation == own), typed)
+        held = f", {', '.join(settings.held)} held" if settings.held else ""
+        return name + f", error {settings.error}" * (settings.error != "none") + held
+
+    def scene(self, settings: Settings, data: Data, record: Record) -> Scene:
+        (t, y), names = self._columns(settings, data)
+        labels, in_file = (
+            (names.get("t", "Time t"), names["y"]),
+            by_line(data, list(names.values()), settings.every),
+        )
+        extras: dict[str, Any] = {"data": data, "labels": labels}
+        try:
+            series = Series.of(record.run(t), record.run(y))
+            record.show(
+                Scene(None, [series_chart(series, labels)], Verdict("info", "Working"), extras=extras)
+            )
+            estimating = call("psdviz.estimate_sde", t, y).named("estimate", slow=True)
+            if not settings.drift.strip():
+                estimate = record.run(estimating)
+                record.print(estimating)
+                record.plot(estimating, labels=labels)
+                verdict = self.verdict("Drift and σ with no formula", estimate, data, in_file)
+                cards = [*charts(estimate, labels=labels), *self.ranking(settings, data, record, None)]
+                return Scene(estimate, cards, verdict.adding("Pick an equation to fit one."), extras=extras)
+            # Too few values for it may still be enough for a formula.
+            options = {} if isinstance(record.attempt(estimating), ValueError) else {"estimate": estimating}
+            for estimate in map(record.run, options.values()):
+                record.show(
+                    Scene(None, charts(estimate, labels=labels), Verdict("info", "Working"), extras=extras)
+                )
+            return self._fitted(settings, data, record, options, extras, in_file)
+        except InputError as error:
+            argument = {"sde": "drift", "free": "guess", "parameters": "guess"}.get(
+                error.argument, error.argument
+            )
+            raise InputError(in_file(str(error)), argument) from None
+
+    def fitting(self, settings: Settings, data: Data, record: Record) -> Call:
+        (t, y), _ = self._columns(settings, data)
+        seen, names = Series.of(record.run(t), record.run(y)).seen, self.names(settings)
+        seen.require_varying()
+        usual = _guesses(seen, settings)
+        values = {name: dict(settings.guesses).get(name, usual.get(name, 1.0)) for name in names}
+        noise, options = call("psdviz.Brownian", settings.sigma), dict[str, Any]()
+        if settings.jumps:
+            sizes = call("scipy.stats.norm", values.pop("jump_loc"), values.pop("jump_scale"))
+            noise = noise.plus(call("psdviz.Jumps", "rate", sizes))
+        start = call("psdviz.Normal", float(seen.y[0]), _rounded(seen.y.std()))
+        if settings.jumps or settings.held:
+            options["free"] = [name for name in names if name not in (settings.held or ())]
+        if settings.error != "none":
+            options["error"] = "error" if settings.error == "fitted" else settings.error_size
+        sde = call("psdviz.SDE", settings.drift, noise, start, parameters=values).named("sde")
+        return call("psdviz.fit_sde", sde, t, y, **options).named("fit", slow=True)
+
+    def exports(self, result: Any, labels: Sequence[str]) -> Exports:
+        files, t = super().exports(result, labels), result.series.seen.t
+        files["residuals"] = lambda: csv_text(
+            {"t": _as_given(result.series, t[-len(result.residuals) :]), "residual": result.residuals}
+        )
+        return files
+
+    def more_exports(self, scene: Scene) -> Exports:
+        if (forecast := scene.extras.get("forecast")) is None:
+            return {}
+        (ahead, quantiles), series = forecast.outline, forecast.series
+        columns = {f"{level:.1%}": row for level, row in zip(LEVELS, quantiles, strict=True)}
+        return {"forecast": lambda: csv_text({"t": _as_given(series, series.seen.t[-1] + ahead)} | columns)}
+
+    def in_sde_lab(self, scene: Scene) -> dict[str, Any]:
+        result, settings = scene.result, scene.settings
+        sde, seen = result.sde, result.series.seen
+        fields = {"drift": sde.drift, "noise": "state", "parameters": dict(sde.parameters), "start": "point"}
+        fields |= {"mean": seen.y[-1], "t_end": _horizon(seen, settings)}
+        fields["sigma_formula"] = settings.sigma if isinstance(result, SeriesFit) else sde.noise.sigma
+        if isinstance(result, SeriesFit) and settings.jumps:
+            size = sde.noise.parts[1].size
+            fields |= {"jumps": "poisson", "rate": "rate", "jump_mean": size.mean(), "jump_std": size.std()}
+        for (_, side), wall in sde.boundaries.items():
+            name = ("low", "high")[side]
+            fields |= {f"{name}_wall": wall.end.tag, f"{name}_at": wall.position}
+        return fields
+
+    def _columns(self, settings: Settings, data: Data) -> tuple[list[Call], dict[str, str]]:
+        columns, names = self.arguments(settings, data)
+        y = columns["y"].named("y")
+        t = columns.get(
+            "t", Call(mul, "{0} * {1}", (settings.gap, call("numpy.arange", y.attribute("size"))))
+        )
+        pair = [t.named("t"), y]
+        if settings.every > 1:
+            pair = [
+                Call(
+                    lambda values, n: values[::n],
+                    "{0}[::{1}]",
+                    (one, settings.every),
+                    name=f"kept_{one.name}",
+                )
+                for one in pair
+            ]
+        return pair, names
+
+    def _fitted(
+        self,
+        settings: Settings,
+        data: Data,
+        record: Record,
+        options: dict[str, Call],
+        extras: dict[str, Any],
+        in_file: Any,
+    ) -> Scene:
+        fit, labels = record.run(step := self.fitting(settings, data, record)), extras["labels"]
+        record.print(step)
+        verdict, problems = (
+            self.verdict(f"Fitted to {counted(len(fit.series.seen.y), 'value')}", fit, data, in_file),
+            {},
+        )
+
+        def add(name: str, key: str, part: Call) -> None:
+            if isinstance(value := record.attempt(part), ValueError):
+                problems[key] = str(value)
+            else:
+                options[name] = part
+
+        def cards() -> Cards:
+            values = {name: record.run(part) for name, part in options.items()}
+            first, drift, noise, *rest = charts(fit, labels=labels, **values)
+            others = {"Euler’s": values["euler"].parameters} if "euler" in values else {}
+            record.plot(step, labels=labels, **options)
+            return [first, self.parameter_table(fit, others), drift, noise, *rest]
+
+        if settings.euler:
+            add("euler", "euler", step.method("euler").named("euler", cached=True))
+        record.show(Scene(fit, cards(), verdict, extras=extras, problems=problems))
+        add(
+            "forecast",
+            "horizon",
+            step.method("forecast", _horizon(fit.series.seen, settings)).named("forecast", slow=True),
+        )
+        forecast = record.run(options["forecast"]) if "forecast" in options else None
+        if forecast is None or not forecast.converged:
+            verdict = verdict.adding(
+                "The forecast could not be computed to its tolerance.", "The forecast is in doubt"
+            )
+        shown = [*cards(), *self.ranking(settings, data, record, step)]
+        return Scene(fit, shown, verdict, extras=extras | {"forecast": forecast}, problems=problems)
+
+
+def _guesses(seen: Series, settings: Settings) -> dict[str, float]:
+    """In the data's units, for the formulas of the menu."""
+    gap, size = np.diff(seen.t).mean(), np.abs(seen.y).mean()
+    step = np.diff(seen.y).std()
+    sigma, rate = step / np.sqrt(gap), step**2 / gap / (2 * seen.y.var())
+    by_formula = {
+        "k*(m - x)": {"k": rate, "m": seen.y.mean()},
+        "g*x": {"g": 0},
+        "a*(x - m) - b*(x - m)^3": {"a": rate, "b": rate / seen.y.var(), "m": seen.y.mean()},
+        "v": {"v": 0},
+    }
+    noise = {"s": sigma, "s*sqrt(x)": sigma / np.sqrt(size), "s*x": sigma / size}
+    values = by_formula.get(settings.drift, {}) | (
+        {"s": noise[settings.sigma]} if settings.sigma in noise else {}
+    )
+    values |= {"rate": 0.05 / gap, "jump_loc": 0, "jump_scale": 3 * step} if settings.jumps else {}
+    return {name: _rounded(value) for name, value in values.items()}
+
+
+def _horizon(seen: Series, settings: Settings) -> float:
+    return settings.horizon or float(f"{max(AHEAD * np.ptp(seen.t), 3 * np.diff(seen.t).mean()):.1g}")
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.6g}")
+
+
+def _as_given(series: Series, t: Any) -> Any:
+    """Dates as text, to the second."""
+    origin = series.clock.origin
+    if origin is None:
+        return t
+    return (
+        (origin.tz_localize(None).to_datetime64() + (86_400 * t).round().astype("m8[s]"))
+        .astype("M8[s]")
+        .astype(str)
+    )
