@@ -37,7 +37,7 @@ READING = ("decimal", "encoding", "dates", "matrix", "block", "plane")
 
 
 class DataLab(Lab):
-    """The Data lab, for a notebook or a Panel app: data in; its rates, peaks, tones, clusters or equation out.
+    """The Data lab, for a notebook or a Panel app: data in; rates, peaks, tones, clusters or an SDE out.
 
     Parameters
     ----------

@@ -20,19 +20,13 @@ LISTED = 8  # Of the columns that were left out. The sidebar names all.
 
 def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
     data = sources.read(settings, record)
-    previews = (
-        [tables.preview(data.source, data.sheet)] if isinstance(data.source, File) and data.sheet else []
-    )
+    previews = _previews(data)
     try:
         fitting, labels = fit.fitting(settings, data)
         result = record.run(step := fitting.named("result", slow=True))
     except ValueError as error:
-        if previews and getattr(error, "argument", "") not in TUNED:  # so that other columns can be chosen
-            record.show(
-                Scene(
-                    None, [replace(previews[0], wide=True)], Verdict("bad", "No fit"), extras={"data": data}
-                )
-            )
+        if getattr(error, "argument", "") not in TUNED:
+            _show_columns(data, record)
         raise
     labels = [_with_unit(labels[0], result), *labels[1:]]
     record.print(step.method("report"))
@@ -59,16 +53,32 @@ def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
 
 
 def with_equation(tab: EquationTab, settings: Settings, record: Record) -> Scene:
-    data = sources.read(settings, record)
-    previews = (
-        [tables.preview(data.source, data.sheet)] if isinstance(data.source, File) and data.sheet else []
-    )
-    if previews:  # so that other columns can be chosen, if these are refused
-        record.show(
-            Scene(None, [replace(previews[0], wide=True)], Verdict("info", "Working"), extras={"data": data})
-        )
-    scene = tab.scene(settings, data, record)
+    data, shown = sources.read(settings, record), list[Scene]()
+    previews = _previews(data)
+
+    def show(scene: Scene) -> None:
+        shown.append(scene)
+        record.show(replace(scene, cards=[*scene.cards, *previews]))
+
+    try:
+        scene = tab.scene(settings, data, record, show)
+    except ValueError as error:
+        if not shown and getattr(error, "argument", "") not in (*tab.model, "guess"):
+            _show_columns(data, record)
+        raise
     return replace(scene, cards=[*scene.cards, *previews])
+
+
+def _previews(data: Data) -> list[Table]:
+    return [tables.preview(data.source, data.sheet)] if isinstance(data.source, File) and data.sheet else []
+
+
+def _show_columns(data: Data, record: Record) -> None:
+    """So that others can be chosen, when these are refused."""
+    for preview in _previews(data):
+        record.show(
+            Scene(None, [replace(preview, wide=True)], Verdict("bad", "No fit"), extras={"data": data})
+        )
 
 
 def _verdict(fit: Fit, result: Any, data: Data, unused: list[str]) -> Verdict:

@@ -62,7 +62,7 @@ def forecast_chart(forecast: Forecast, *, labels: Sequence[str] = LABELS) -> Cha
         _data(placed(recent.t), recent.y),
         marks.line(t, fan[2], "model", "Median"),
     ]
-    doubt = " It includes the doubt about the parameters." * (len(forecast.solutions) > 1)
+    doubt = " It includes the doubt about the parameters." * (len(forecast.pilots) > 1)
     return Chart(
         "Forecast", axis, Axis(labels[1]), layers, f"Where the state may go, if the equation holds.{doubt}"
     )

@@ -150,6 +150,24 @@ class Ascent:
             self.values, self.logs, self.surface = values, logs, surface
         return better
 
+    def likely_near(self, offsets: Array) -> Array:
+        """Values (k, p) at these offsets, or back on the ridge, or nearer, where that is too unlikely."""
+        scores, found = self.scores(), []
+        basis = self.basis(scores, self.on_bound)[0]
+        for offset in offsets:
+            values = self.values + offset
+            for trial in range(1, 8 * MOST_TRIALS):
+                values, linear = values.clip(self.low, self.high), offset @ scores
+                change = self.at(values) - self.logs
+                if -change.sum() < min(2 + linear @ linear, 5 * len(values)):
+                    break
+                if trial % 4 and np.isfinite(change.sum()):
+                    values = values - basis @ (basis.T @ (scores @ (change - linear)))
+                else:
+                    values = self.values + (offset := offset / 2)
+            found.append(values)
+        return np.array(found)
+
     def _blocked(self, gradient: Array) -> Array:
         return ((self.values <= self.low) & (gradient <= 0)) | ((self.values >= self.high) & (gradient >= 0))
 
@@ -164,9 +182,16 @@ class Ascent:
         return vectors[:, kept] / np.sqrt(values[kept]) / scales[:, None], loose
 
     def _step(self, basis: Array, scores: Array, gradient: Array, matrix: Array) -> float:
-        """Levenberg and Marquardt's, shortened until it gains or doubled while it does. 0 if none gains."""
+        """Levenberg and Marquardt's, shortened until it gains or doubled while it does.
+
+        It gives the gain that the whole step promised, or 0 if none could be had.
+        """
         origin, logs, height, relative = self.values, self.logs, self.height, basis / self.sizes[:, None]
-        metric, radius = relative.T @ relative, LONGEST
+        metric, radius, promised = (
+            relative.T @ relative,
+            LONGEST,
+            gradient @ np.linalg.solve(matrix, gradient) / 2,
+        )
 
         def along_the_ridge(step: Array) -> bool:
             """A straight step leaves a ridge that bends. The scores lead back to it."""
@@ -189,7 +214,7 @@ class Ascent:
                     stretch *= 2
                     if stretch * length > LONGEST or not along_the_ridge(stretch * step):
                         break
-                return max(gradient @ step / 2, self.height - height)
+                return max(promised, self.height - height) if self.height > height + 1e-4 else 0.0
             if gradient @ step < 1e-4:
                 break
             radius, matrix = length / 2, 2 * matrix

@@ -156,7 +156,9 @@ def extrapolated_logs(logs: Array) -> tuple[Array, Array]:
     # Levels that are further apart than the clip are beyond the reach of the series.
     first = np.clip(np.diff(logs, axis=0), -9, 9) / 3
     second = np.clip(logs[2] + first[1] - logs[1] - first[0], -9, 9) / 15
-    return logs[2] + first[1] + second, second
+    # Where the first correction is large, a small second one is chance.
+    least = 0.05 * first[1] ** 2 + 0.5 * np.abs(first[1]) ** 3
+    return logs[2] + first[1] + second, np.copysign(np.maximum(np.abs(second), least), second)
 
 
 def extrapolated(levels: Sequence[Array]) -> tuple[Array, Array]:

@@ -37,13 +37,13 @@ from psdviz.sde.inference.steps import ExactValues
 # The terms of the drift's series and of σ's, and the fewest values that they are fitted to.
 TERMS, FEWEST = (11, 8), 30
 # The precisions to choose from: a loose one for the constant, then a first standard deviation and its decay.
+HEIGHTS, DECAYS = np.geomspace(0.02, 100, 16), (0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 PRIORS = [
-    [
-        np.r_[10, height * decay ** np.arange(count - 1)] ** -2
-        for height, decay in product(np.geomspace(0.02, 100, 16), (0.2, 0.3, 0.45, 0.6, 0.8, 1.0))
-    ]
+    [np.r_[10, height * decay ** np.arange(count - 1)] ** -2 for height, decay in product(HEIGHTS, DECAYS)]
     for count in TERMS
 ]
+# The log of the odds against terms that do not decay, which chance would too often favour.
+ROUGHNESS = 5.0
 # The standard deviations of the data that are not squeezed, and the share of their range that is added.
 WIDTH, MARGIN = 2.5, 0.1
 # Positive values are taken in their logarithm if the largest is so many times the least.
@@ -316,7 +316,7 @@ def _alternatives(chosen: list[Array], curve: int, information: Array, target: A
     evidence = (
         covariances @ target @ target + np.linalg.slogdet(covariances)[1] + np.log(precisions).sum(axis=1)
     )
-    return special.softmax(evidence / 2), covariances
+    return special.softmax(evidence / 2 - ROUGHNESS * np.tile(DECAYS, len(HEIGHTS)) ** 2), covariances
 
 
 def _covariance(chosen: list[Array], information: Array, target: Array, mode: Array) -> Array:

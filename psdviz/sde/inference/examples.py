@@ -57,7 +57,7 @@ def _decisions(rng: np.random.Generator) -> Columns:
     while (inside := np.abs(x) < 0.9 - 0.5826 * np.sqrt(step)).any():
         x[inside] += rng.normal(1.2 * strengths[inside] * step, np.sqrt(step))
         times[inside] += step
-    return {"time (s)": times.round(3), "correct": (x > 0) * 1.0, "strength": strengths}
+    return {"time (s)": times.round(3), "correct": (x > 0) * 1, "strength": strengths}
 
 
 EXAMPLES: dict[str, Callable[[np.random.Generator], Columns]] = {

@@ -54,10 +54,9 @@ class Expansion:
     def errors(self, table: Array, starts: Array, ends: Array, gaps: Array) -> Array:
         """Bounds for steps between these values of y: the terms in h⁴, wherever the bridge may go."""
         y, (_, v1, v2, v3, v4) = table[0], table[3:8]
-        sixth = self._derivatives(v4, 1 / (self._slope @ y), 2)[2]
-        terms = np.nan_to_num(v2**2 / 360 + np.abs(v1 * v3) / 120 + np.abs(sixth) / 6720, nan=np.inf)
-        fifth = np.nan_to_num(np.abs(v1**2 * v2) / 240, nan=np.inf)
-        terms[[0, -1]] = np.inf
+        rounding = 1e-13 * np.abs(table[3]) * (2 / np.gradient(y)) ** 6
+        sixth = np.maximum(np.abs(self._derivatives(v4, 1 / (self._slope @ y), 2)[2]) - rounding, 0)
+        terms = np.nan_to_num(v2**2 / 360 + np.abs(v1 * v3) / 120 + sixth / 6720, nan=np.inf)
         # Gaps are rounded up to a few sizes, and the bridge is followed from its nodes.
         sizes, kinds = np.unique(np.ceil(2 * np.log2(gaps / gaps.max())), return_inverse=True)
         low, high = np.searchsorted(y, np.sort([starts, ends], axis=0)).clip(1, len(y) - 1)
@@ -65,16 +64,17 @@ class Expansion:
         for kind in range(len(sizes)):
             rows = np.flatnonzero(kinds == kind)
             h = gaps[rows].max()
-            own = np.log(np.minimum(h**4 * (terms + h * fifth), 1) + 1e-300)
-            felt = np.exp((own - distances / h).max(axis=1))
+            # A long step, or a strong drift, magnifies the first terms that its own series leave out.
+            share = np.minimum(h * h * np.abs(v2) / 3, 1)
+            own = np.nan_to_num(h**4 * (terms + h * share * np.abs(v1**2 * v2) / 240), nan=1.0)
+            felt = np.exp((np.log(own.clip(1e-300, 1)) - distances / h).max(axis=1))
             spans = np.column_stack([low[rows] - 1, high[rows] + 1]).ravel()
-            near, far = np.maximum.reduceat(np.pad([felt, np.abs(sixth)], [(0, 0), (0, 1)]), spans, 1)[:, ::2]
-            # The mean of V between the ends of a long step is off by the term in its sixth derivative.
+            at_nodes = np.pad([felt, h**3 * share * v2**2 / 1440, h * sixth / 1e5], [(0, 0), (0, 1)])
+            near, bent, far = np.maximum.reduceat(at_nodes, spans, axis=1)[:, ::2]
             squares = (ends[rows] - starts[rows]) ** 2
-            errors[rows] = np.where(
-                near < 0.5, near * (1 + squares / h / 4) + far * h * squares**3 / 1e5, np.inf
-            )
-        return errors
+            errors[rows] = np.where(near < 0.5, near + bent * squares + far * squares**3, np.inf)
+        # The chance that the bridge leaves the table.
+        return errors + sum(np.exp(-2 * (starts - end) * (ends - end) / gaps) for end in y[[0, -1]])
 
     def _derivatives(self, values: Array, sigma: Array, order: int) -> list[Array]:
         found = [values]
@@ -101,7 +101,8 @@ def log_density(a: Array, c: Array, h: Array | float) -> Array:
     mean = v0 - step * (c[4] - a[4]) / 10 + square * v2 / 60
     bend = v2 / 12 - square * v4 / 120
     slope = v1 - step * (c[5] - a[5]) / 10
-    bridge = h * (mean + h * (bend + h * (v4 / 240 - slope * slope / 24)))
+    spread = slope * slope * (1 - h * h * v2 / 10) + square * v2 * v2 / 60
+    bridge = h * (mean + h * (bend + h * (v4 / 240 - spread / 24)))
     return np.asarray(c[2] - a[1] - bridge - (square / h + np.log(2 * np.pi * h)) / 2)
 
 

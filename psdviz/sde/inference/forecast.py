@@ -1,26 +1,35 @@
 """The law of the state after the last value, with the doubt about the parameters mixed in."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy
 
 from psdviz._core import checks
-from psdviz._core.checks import Array, InputError
-from psdviz._core.progress import Report, part
+from psdviz._core.checks import Array, InputError, ToleranceWarning
+from psdviz._core.progress import Report, part, silent
+from psdviz._core.threads import one_blas_thread
 from psdviz._core.times import read_times
+from psdviz.sde.equation.problem import USUAL_TOL, Problem
 from psdviz.sde.equation.sde import SDE
+from psdviz.sde.equation.spaces import Ring
+from psdviz.sde.equation.tails import tail_index
+from psdviz.sde.generator.line_profile import LineProfile
+from psdviz.sde.generator.nodes import Lagrange
 from psdviz.sde.inference.series import Series
-from psdviz.sde.results.distribution import Distribution
-from psdviz.sde.results.plain_laws import MixtureLaw
-from psdviz.sde.results.solution import Solution
-from psdviz.sde.solve import solve
+from psdviz.sde.meshes.frame import Frame
+from psdviz.sde.meshes.mesh import Mesh
+from psdviz.sde.meshes.stretch import stretch
+from psdviz.sde.methods.steady import projected
+from psdviz.sde.pilot import Pilot
+from psdviz.sde.pilots import Pilots
+from psdviz.sde.results.law import Law
 
-# Pairs of parameter values that stand for their law, at least.
-PAIRS = 8
+# The nodes of a mixed law, and the share of its mass that they leave out on each side.
+NODES, EDGE = 800, 1e-8
 LEVELS = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
 SECONDS_A_DAY = 86_400
 
@@ -33,31 +42,31 @@ class Forecast:
     ----------
     horizon : float
         How far it reaches beyond the last value, in the unit of the series' times. For dates that is days.
-    solutions : list of Solution
-        One for each set of parameters that is mixed in.
+    error_estimate : float
+        Of the CDF, for the parameters that are mixed in.
     converged : bool
-        Whether they all met their tolerance.
+        Whether that is within 1e-3.
     """
 
     series: Series
     horizon: float
-    solutions: list[Solution]
+    # One for each set of parameters.
+    pilots: list[Pilot]
+    error_estimate: float
 
     @property
     def converged(self) -> bool:
-        return all(solution.converged for solution in self.solutions)
+        return self.error_estimate <= USUAL_TOL
 
     @cached_property
+    @one_blas_thread
     def outline(self) -> tuple[Array, Array]:
         """A dozen times from the last value, and at each the quantiles 2.5%, 25%, 50%, 75% and 97.5%."""
-        times, found = self.horizon * np.linspace(0.12, 1, 12) ** 2, []
-        for law in map(self.at, times):
-            parts = law.laws if isinstance(law, MixtureLaw) else [law]
-            x = np.unique([part.ppf(np.linspace(0.01, 0.99, 200 // len(parts))) for part in parts])
-            found.append(np.interp(LEVELS, law.cdf(x), x))
-        return times, np.transpose(found)
+        times = self.horizon * np.linspace(0.12, 1, 12) ** 2
+        return times, np.transpose([self._mixed(t).quantiles(LEVELS).ravel() for t in times])
 
-    def at(self, t: Any) -> Distribution:
+    @one_blas_thread
+    def at(self, t: Any) -> Law:
         """The law of the state, without measurement error.
 
         Parameters
@@ -68,10 +77,47 @@ class Forecast:
         t = time_ahead(self.series, "t", t)
         if t > self.horizon * (1 + 1e-12):
             raise InputError(f"t is {t:g}, beyond the horizon of {self.horizon:g}. Forecast further.", "t")
-        solutions = [one if t >= one.t_min else solve(one.sde, t) for one in self.solutions]
-        laws = [one.at(min(t, one.t_end)) for one in solutions]
-        weights = np.array([one.survival(min(t, one.t_end)) for one in solutions])
-        return MixtureLaw(list(weights / weights.sum()), laws) if len(laws) > 1 else laws[0]
+        if t < self.pilots[0].problem.t_min:
+            return forecast(self.series, [pilot.problem.sde for pilot in self.pilots], t, silent).at(t)
+        t, first = min(t, self.horizon), self.pilots[0]
+        return projected(
+            self._mixed(t),
+            USUAL_TOL,
+            None,
+            self.error_estimate,
+            max(EDGE, first.edge),
+            tail_index(first.problem.sde, t),
+        )
+
+    def _mixed(self, t: float) -> LineProfile:
+        times, space = np.array([t]), self.pilots[0].problem.space.axes[0]
+        if space.is_periodic:
+            space = Ring(space.bounds[0], space.bounds[1], ends=space.ends)
+            bulk = ends = np.array(space.bounds)
+        else:
+            spans = np.array([pilot.spans(times, [0.16, EDGE])[:, 0, 0] for pilot in self.pilots])
+            bulk, ends = np.clip(
+                space.to_line(np.column_stack([spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)])),
+                *space.limits,
+            )
+        frame = Frame(
+            np.array([[bulk.mean()]]), np.log([[np.ptp(bulk) / 2]]), (space,), stretched=not space.is_periodic
+        )
+        u = (ends - bulk.mean()) / (np.ptp(bulk) / 2)
+        low, high = stretch(u, 0.0)[0] if frame.stretched else u
+        mesh = Mesh(frame, (np.linspace(low, high, NODES),))
+        z, slopes, _ = frame.unstretch(mesh.grids[0])
+        w = bulk.mean() + np.ptp(bulk) / 2 * z
+        density = (
+            sum(
+                pilot.sample(mesh, times).clip(0) * (pilot.exits.survival(times) if pilot.exits else 1)
+                for pilot in self.pilots
+            )
+            / slopes
+        )
+        return LineProfile(
+            space, Lagrange(w), density / (np.trapezoid(density * slopes, mesh.grids[0]) * np.ptp(bulk) / 2)
+        )
 
     def __repr__(self) -> str:
         return (
@@ -92,23 +138,20 @@ def time_ahead(series: Series, name: str, t: Any) -> float:
     return ahead
 
 
+@one_blas_thread
 def forecast(series: Series, equations: Sequence[SDE], horizon: float, report: Report) -> Forecast:
-    solutions = []
+    pilots, errors = [], []
     for index, sde in enumerate(equations):
-        report(index / len(equations), "Forecasting")
-        solutions.append(
-            solve(sde, horizon, progress=part(report, index / len(equations), (index + 1) / len(equations)))
-        )
-    return Forecast(series, horizon, solutions)
-
-
-def scattered(values: Array, covariance: Array) -> Array:
-    """Points (k, p) of equal weight, with just this mean and covariance, spread like a normal law."""
-    count = max(PAIRS, 2 * len(values))
-    # A fixed scatter; it is no random choice of the user's.
-    scores = scipy.special.ndtri(scipy.stats.qmc.Halton(len(values), seed=0).random(count))
-    left, _, right = np.linalg.svd(scores, full_matrices=False)
-    errors = np.sqrt(covariance.diagonal()) + 1e-300
-    sizes, axes = np.linalg.eigh(covariance / errors / errors[:, None])
-    offsets = np.sqrt(count) * left @ right * np.sqrt(sizes.clip(0)) @ axes.T * errors
-    return values + np.r_[offsets, -offsets]
+        share = part(report, index / len(equations), (index + 1) / len(equations))
+        solver = Pilots(
+            Problem.of(sde, horizon, USUAL_TOL),
+            lambda fraction, _, share=share: share(fraction, "Forecasting"),
+        )  # type: ignore[misc]
+        pilot, error = solver.verified(solver.first())
+        pilots.append(pilot)
+        errors.append(error + pilot.problem.inherited)
+    found = Forecast(series, horizon, pilots, float(np.mean(errors)))
+    if not found.converged:
+        doubt = f"The forecast's probabilities may be off by {found.error_estimate:.1g}. Shorten the horizon."
+        warnings.warn(doubt, ToleranceWarning, stacklevel=4)
+    return found

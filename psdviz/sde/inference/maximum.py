@@ -1,10 +1,13 @@
 """The maximum of a likelihood: by rough schemes to near it, and then by one that is within the tolerance."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
+import scipy
 
 from psdviz._core.checks import Array, InputError
 from psdviz._core.progress import Report
@@ -14,6 +17,10 @@ from psdviz.sde.inference.parameters import Parameters
 
 # Gains of the log-likelihood at which the climb by scores and Newton's steps end.
 NEAR, THERE = 0.02, 0.005
+# Pairs of values that stand for the doubt about the parameters, at least.
+PAIRS = 8
+# A parameter at so many times its guess may be on its way to infinity.
+RUNAWAY = 10
 MOST_STEPS, MOST_NEWTON = 50, 12
 # Two schemes are alike if their scores differ by this share.
 ALIKE = 0.08
@@ -30,6 +37,7 @@ class Maximum:
     covariance: Array
     logs: Array
     scheme: Scheme
+    rough: Scheme
     loose: Array
     bounded: Array
     reached: bool
@@ -37,6 +45,19 @@ class Maximum:
     @property
     def hypothesis(self) -> Hypothesis:
         return self.parameters.hypothesis(self.values)
+
+    def scattered(self, tick: Callable[[], object]) -> Array:
+        """Values (k, p) of equal weight for the doubt. If that is normal, they have its covariance."""
+        count, given = max(PAIRS, 2 * len(self.values)), self.parameters
+        # A fixed scatter; it is no random choice of the user's.
+        scores = scipy.special.ndtri(scipy.stats.qmc.Halton(len(self.values), seed=0).random(count))
+        left, _, right = np.linalg.svd(scores, full_matrices=False)
+        errors = np.sqrt(self.covariance.diagonal()) + 1e-150
+        sizes, axes = np.linalg.eigh(self.covariance / errors / errors[:, None])
+        offsets = np.sqrt(count) * left @ right * np.sqrt(sizes.clip(0)) @ axes.T * errors
+        ascent = Ascent(self.values, given.low, given.high, tick)
+        ascent.use(Surface(partial(_logs, self.rough.logs, given.hypothesis)))
+        return ascent.likely_near(np.r_[offsets, -offsets])
 
 
 def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> Maximum:
@@ -57,26 +78,24 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
             ascent.climb(TRUSTED, 3 * MOST_STEPS)
             ascent.forget_guesses()
     # The leads know nothing of walls, jumps and measurement error, and may have gone astray.
-    try:
-        ascent.use(rough(ascent.values))
-    except InputError:
-        ascent.values = start
-        ascent.use(rough(start))
-    ascent.move(start)
+    led = ascent.values
+    ascent.values = start
+    ascent.use(rough(start))
+    with suppress(InputError):
+        if ascent.at(led, surface := rough(led)).sum() > ascent.height:
+            ascent.values = led
+            ascent.use(surface)
     if not np.isfinite(ascent.height):
         raise InputError("The likelihood cannot be computed at the guesses. Try others.", "guess")
     stage, calls = (0.1, 0.6, "Climbing the likelihood"), 0
     ascent.climb(NEAR, MOST_STEPS)
-    # A parameter such as σ may have crossed 0 to its mirror image.
-    for index in np.flatnonzero(ascent.values * start < 0):
-        ascent.move(ascent.values * np.where(np.arange(len(start)) == index, -1, 1), -1e-6)
+    _try_mirror_images(ascent, start)
     stage, calls = (0.6, 0.95, "Refining the maximum"), 0
     origin, first = None, 0.0
     for _ in range(MOST_NEWTON):
         if origin is None or ascent.has_left(origin, ascent.values) or ascent.height - first > TRUSTED:
-            fine = _refined(
-                ascent, likelihood, parameters, ascent.surface if origin is None else rough(ascent.values)
-            )
+            coarse = ascent.surface if origin is None else rough(ascent.values)
+            fine = _refined(ascent, likelihood, parameters, coarse)
             origin, first = ascent.values, ascent.height
         height = ascent.height
         gain, covariance, loose = ascent.newton()
@@ -86,7 +105,15 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
     reached = gain < TRUSTED
     ascent.use(fine)
     return Maximum(
-        parameters, ascent.values, covariance, ascent.logs, fine.source, loose, ascent.on_bound, reached
+        parameters,
+        ascent.values,
+        covariance,
+        ascent.logs,
+        fine.source,
+        coarse.source,
+        loose,
+        ascent.on_bound,
+        reached,
     )
 
 
@@ -102,6 +129,21 @@ def _logs(
     logs: Callable[[Hypothesis], Array], hypothesis: Callable[[Array], Hypothesis], values: Array
 ) -> Array:
     return logs(hypothesis(values))
+
+
+def _try_mirror_images(ascent: Ascent, start: Array) -> None:
+    """σ may have crossed 0 to its mirror image. And in k (m − x), k can cross 0 only as m passes infinity."""
+    places = np.arange(len(start))
+    for pair in combinations(places, 2):
+        before, height = (ascent.values, ascent.surface), ascent.height
+        is_far = (np.abs(ascent.values) > RUNAWAY * np.abs(start))[list(pair)].any()
+        if is_far and ascent.move(np.where(np.isin(places, pair), -1, 1) * ascent.values, -2.0):
+            ascent.climb(NEAR, MOST_STEPS)
+            if ascent.height < height + NEAR:
+                ascent.values = before[0]
+                ascent.use(before[1])
+    for index in np.flatnonzero(ascent.values * start < 0):
+        ascent.move(np.where(places == index, -1, 1) * ascent.values, -1e-6)
 
 
 def _refined(ascent: Ascent, likelihood: Likelihood, parameters: Parameters, coarse: Surface) -> Surface:

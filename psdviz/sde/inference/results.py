@@ -23,7 +23,7 @@ from psdviz.sde.equation.walls import SIDES, Absorbing, Reflecting
 from psdviz.sde.inference.ascent import Ascent, Surface
 from psdviz.sde.inference.domain import Domain, restarted
 from psdviz.sde.inference.exits import Passages, Trials
-from psdviz.sde.inference.forecast import Forecast, forecast, scattered, time_ahead
+from psdviz.sde.inference.forecast import Forecast, forecast, time_ahead
 from psdviz.sde.inference.gaussian import GaussianSteps
 from psdviz.sde.inference.likelihood import TOLERANCE, Smoother
 from psdviz.sde.inference.maximum import Maximum
@@ -182,17 +182,11 @@ class SeriesFit(EquationFit):
         found, series = self._maximum, self.series
         horizon, last = time_ahead(series, "horizon", horizon), int(series.seen.rows[-1])
         start: Any = self.track.filtered(last) if self.track else Point(series.seen.y[-1])
-        equations = []
-        for values in scattered(found.values, found.covariance) if parameter_error else [found.values]:
-            with suppress(InputError):  # Parameters may be scattered to where they make no sense.
-                sde = found.parameters.hypothesis(
-                    values.clip(found.parameters.low, found.parameters.high)
-                ).sde
-                equations.append(
-                    with_walls(restarted(sde, start), series.seen.y[-1] if not self.track else start.ppf(0.5))
-                )
-        with reporting(progress) as report:
-            return forecast(series, equations or [restarted(self.sde, start)], horizon, report)
+        inside = start.ppf(0.5) if self.track else series.seen.y[-1]
+        with reporting(progress) as report, one_blas_thread, np.errstate(all="ignore"):
+            scatter = found.scattered(lambda: report(0, "Forecasting")) if parameter_error else [found.values]
+            equations = [restarted(found.parameters.hypothesis(values).sde, start) for values in scatter]
+            return forecast(series, [with_walls(sde, inside) for sde in equations], horizon, report)
 
     def report(self) -> Summary:
         title = f"An equation fitted to {counted(len(self.series.seen.y), 'value')}"

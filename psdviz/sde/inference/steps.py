@@ -37,6 +37,10 @@ PER_STEP, ROUGH_PER_STEP = (2, 3, 5, 9, 16), 4
 TABLES = (160, 1280)
 # The error of the expansion that is still good enough for a rough scheme.
 ROUGH = 0.3
+# The standard deviations of a usual step beyond which it is carried by the drift.
+CARRIED = 8.0
+# Where a formula jumps the density has a kink, and extrapolation gains so many times less than it seems to.
+ACROSS_A_KINK = 4
 # Below this share of the usual density a step is far out, and gets that share of the nearest nodes' at least.
 FAR, FLOOR = 1e-4, 0.05
 # A grid with more intervals is cut in two if that saves work.
@@ -108,6 +112,11 @@ class Expanded(Method):
             errors + np.abs(self.logs(sde) - coarser.logs(sde)) / 16, nan=np.inf, posinf=np.inf
         )
 
+    def is_carried(self, sde: SDE) -> bool:
+        """Whether the drift outruns the noise by more than a chain could follow."""
+        a, c, h = next(self._read(self.terms.table(sde)[:1]))
+        return bool(np.median(np.abs(c[0] - a[0]) / np.sqrt(h)) > CARRIED)
+
     def _read(self, table: Array) -> Iterator[tuple[Array, Array, Array]]:
         columns = np.ascontiguousarray(table.T)
         for reader, places, gaps in self._readers:
@@ -142,7 +151,8 @@ class Chained(Method):
         return np.log(np.maximum(densities, 1e-300))
 
     def errors(self, sde: SDE) -> Array:
-        return self._densities(self._chains(sde), errors=True)[1]
+        is_broken = any(formula.discontinuous for formula in sde.all_formulas)
+        return self._densities(self._chains(sde), errors=True)[1] * (ACROSS_A_KINK if is_broken else 1)
 
     def residuals(self, sde: SDE) -> Array:
         shares = [
@@ -262,7 +272,7 @@ def _schemes(sde: SDE, domain: Domain, steps: Steps, budget: float, rough: bool)
     if sde.has_potential:
         method, errors = _expanded(sde, domain, steps)
         good = _within(errors, np.cumsum(np.sort(errors)), ROUGH if rough else min(budget / 2, ROUGH))
-        if good.all():
+        if good.all() or (np.isfinite(errors).all() and method.is_carried(sde)):
             yield Shared([method], errors.sum())
             return
         # A chain costs hardly more for more steps.
@@ -309,14 +319,16 @@ def _expanded(sde: SDE, domain: Domain, steps: Steps) -> tuple[Expanded, Array]:
         steps = replace(steps, ends=steps.starts + domain.difference(steps.ends - steps.starts))
         domain, period = replace(domain, space=Line()), np.ptp(domain.space.bounds)
     places, longest = np.r_[steps.starts, steps.ends], steps.gaps.max(keepdims=True)
+    found = []
     for size in TABLES:
         nodes = domain.grid(sde, places, longest, np.inf, size).nodes
         method = Expanded(steps, expansion.Expansion(domain.space, nodes), period)
-        errors, lengths = method.errors(sde), np.diff(method.terms.table(sde)[0])
+        found.append((method, errors := method.errors(sde)))
+        lengths = np.diff(method.terms.table(sde)[0])
         # A finer table helps only while its nodes are further apart than the steps are long.
         if errors.sum() < AIM * TOLERANCE / 2 or not np.median(lengths) > np.sqrt(np.median(steps.gaps)) / 2:
             break
-    return method, errors
+    return min(found, key=lambda pair: pair[1].clip(max=1).sum())
 
 
 def _patches(

@@ -1,7 +1,7 @@
 """The Decisions tab."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from psdviz._core.times import read_times
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import Role
-from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line
+from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line, parameter_table
 from psdviz.dashboard.data.sources import Data, File, Sheet
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
@@ -111,7 +111,7 @@ class Decisions(EquationTab):
         ]
         return ", ".join([f"μ = {settings.evidence}", f"from {settings.low} to {settings.high}", *extras])
 
-    def scene(self, settings: Settings, data: Data, record: Record) -> Scene:
+    def scene(self, settings: Settings, data: Data, record: Record, show: Callable[[Scene], object]) -> Scene:
         assert data.sheet is not None
         names = self.chosen(settings, data.sheet)
         in_file, choices = (
@@ -136,7 +136,7 @@ class Decisions(EquationTab):
         record.print(step)
         record.plot(step, labels=labels)
         cards = [*charts(fit, labels=labels), *self.ranking(settings, data, record, step)]
-        cards.insert(min(2, len(fit.conditions)), self.parameter_table(fit, {}))
+        cards.insert(min(2, len(fit.conditions)), parameter_table(fit, {}))
         verdict = self.verdict(f"Fitted to {counted(len(fit.residuals), 'decision')}", fit, data, in_file)
         return Scene(fit, cards, verdict, extras={"data": data, "labels": labels})
 

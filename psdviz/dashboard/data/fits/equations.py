@@ -31,7 +31,7 @@ MOST_KEPT = 6
 GLOSSARY = {
     "sigma": "σ",
     "Leave it out of free": "Hold it",
-    'Write the equation with names, and give each a guess, as in parameters={"k": 1}': "Write a name in a formula",
+    'give each a guess, as in parameters={"k": 1}': "do not hold them all",
 }
 
 
@@ -46,7 +46,8 @@ class EquationTab(ColumnTab):
         """Of the sidebar, under those of the data. `shown` is the result on screen."""
 
     @abstractmethod
-    def scene(self, settings: Settings, data: Data, record: Record) -> Scene: ...
+    def scene(self, settings: Settings, data: Data, record: Record, show: Callable[[Scene], object]) -> Scene:
+        """`show` takes what is ready while the rest is computed."""
 
     @abstractmethod
     def fitting(self, settings: Settings, data: Data, record: Record) -> Call: ...
@@ -157,22 +158,6 @@ class EquationTab(ColumnTab):
             "residuals": lambda: csv_text({"residual": result.residuals}),
         }
 
-    def parameter_table(self, fit: EquationFit, others: Mapping[str, Mapping[str, float]]) -> Table:
-        """`others` has further columns of values, by their heading."""
-        rows = [
-            [
-                name,
-                typeset(f"{value:.6g}, held")
-                if error is None
-                else with_error(value, error) + " ± ∞" * (error == math.inf),
-                *(typeset(f"{column[name]:.4g}") for column in others.values()),
-            ]
-            for name, (value, error) in fit.report().parameters.items()
-        ]
-        unit = fit.report().choices.get("Time")
-        caption = f"± one standard error.{f' Time is {unit}.' * bool(unit)} Log-likelihood {fit.log_likelihood:.1f}."
-        return Table("Parameters", ["Name", "Fit", *others], rows, typeset(caption))
-
     def ranking(self, settings: Settings, data: Data, record: Record, now: Call | None) -> list[Table]:
         if not settings.ranked:
             return []
@@ -219,6 +204,24 @@ class EquationTab(ColumnTab):
         return Settings({**settings, **self._model_of(entry)})
 
 
+def parameter_table(fit: EquationFit, others: Mapping[str, Mapping[str, float]]) -> Table:
+    """`others` has further columns of values, by their heading."""
+    rows = [
+        [
+            name,
+            typeset(f"{value:.6g}, held")
+            if error is None
+            else with_error(value, error) + " ± ∞" * (error == math.inf),
+            *(typeset(f"{column[name]:.4g}") for column in others.values()),
+        ]
+        for name, (value, error) in fit.report().parameters.items()
+    ]
+    unit = fit.report().choices.get("Time")
+    caption = f"± one standard error. Log-likelihood {fit.log_likelihood:.1f}."
+    caption += f" Time is {unit}." * bool(unit)
+    return Table("Parameters", ["Name", "Fit", *others], rows, typeset(caption))
+
+
 def by_line(data: Data, names: Sequence[str], every: int = 1) -> Callable[[str], str]:
     """What rewrites a message's rows, which count the values from 0, as the lines of the user's file."""
 
@@ -228,8 +231,8 @@ def by_line(data: Data, names: Sequence[str], every: int = 1) -> Callable[[str],
         lines = data.sheet.without_gaps(names).cells.index[::every]  # type: ignore[union-attr]
 
         def line(match: re.Match[str]) -> str:
-            word = {"R": "Line", "r": "line"}[match[1]] + match[2]
-            return f"{word} {' and '.join(str(lines[min(int(row), len(lines) - 1)]) for row in match.groups()[2:] if row)}"
+            numbers = [str(lines[min(int(row), len(lines) - 1)]) for row in match.groups()[2:] if row]
+            return f"{'L' if match[1] == 'R' else 'l'}ine{match[2]} {' and '.join(numbers)}"
 
         return re.sub(r"\b([Rr])ow(s?) (\d+)(?: and (\d+))?", line, message)
 

@@ -1,6 +1,7 @@
 """The Series tab."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from operator import mul
 from typing import Any, ClassVar
 
@@ -11,12 +12,12 @@ from psdviz._core.text import counted
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import Role
-from psdviz.dashboard.data.fits.base import Cards, Exports
-from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line
+from psdviz.dashboard.data.fits.base import Exports
+from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line, parameter_table
 from psdviz.dashboard.data.sources import Data, Sheet
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
-from psdviz.dashboard.record import Record
+from psdviz.dashboard.record import Record, cached_value
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.state import Settings
 from psdviz.plots.registry import charts
@@ -105,38 +106,44 @@ class SeriesTab(EquationTab):
         held = f", {', '.join(settings.held)} held" if settings.held else ""
         return name + f", error {settings.error}" * (settings.error != "none") + held
 
-    def scene(self, settings: Settings, data: Data, record: Record) -> Scene:
+    def scene(self, settings: Settings, data: Data, record: Record, show: Callable[[Scene], object]) -> Scene:
         (t, y), names = self._columns(settings, data)
         labels, in_file = (
             (names.get("t", "Time t"), names["y"]),
             by_line(data, list(names.values()), settings.every),
         )
-        extras: dict[str, Any] = {"data": data, "labels": labels}
+        waiting = Scene(None, [], Verdict("info", "Working"), extras={"data": data, "labels": labels})
+        estimating = call("psdviz.estimate_sde", t, y).named("estimate", slow=True)
         try:
-            series = Series.of(record.run(t), record.run(y))
-            record.show(
-                Scene(None, [series_chart(series, labels)], Verdict("info", "Working"), extras=extras)
-            )
-            estimating = call("psdviz.estimate_sde", t, y).named("estimate", slow=True)
+            self.names(settings)  # A formula that cannot be read leaves the last result on screen.
+            if cached_value(estimating) is None:
+                show(replace(waiting, cards=[series_chart(Series.of(record.run(t), record.run(y)), labels)]))
             if not settings.drift.strip():
                 estimate = record.run(estimating)
                 record.print(estimating)
                 record.plot(estimating, labels=labels)
                 verdict = self.verdict("Drift and σ with no formula", estimate, data, in_file)
                 cards = [*charts(estimate, labels=labels), *self.ranking(settings, data, record, None)]
-                return Scene(estimate, cards, verdict.adding("Pick an equation to fit one."), extras=extras)
-            # Too few values for it may still be enough for a formula.
-            options = {} if isinstance(record.attempt(estimating), ValueError) else {"estimate": estimating}
-            for estimate in map(record.run, options.values()):
-                record.show(
-                    Scene(None, charts(estimate, labels=labels), Verdict("info", "Working"), extras=extras)
+                return Scene(
+                    estimate, cards, verdict.adding("Pick an equation to fit one."), extras=waiting.extras
                 )
-            return self._fitted(settings, data, record, options, extras, in_file)
-        except InputError as error:
-            argument = {"sde": "drift", "free": "guess", "parameters": "guess"}.get(
-                error.argument, error.argument
+            # Too few values for it may still be enough for a formula.
+            parts = {} if isinstance(record.attempt(estimating), ValueError) else {"estimate": estimating}
+            step = self.fitting(settings, data, record)
+            if parts and cached_value(step) is None:
+                show(replace(waiting, cards=charts(record.run(estimating), labels=labels)))
+            fit = record.run(step)
+            record.print(step)
+            verdict = self.verdict(
+                f"Fitted to {counted(len(fit.series.seen.y), 'value')}", fit, data, in_file
             )
-            raise InputError(in_file(str(error)), argument) from None
+            scene = _with_forecast(
+                Scene(fit, [], verdict, extras=waiting.extras), step, parts, settings, record, show
+            )
+            return replace(scene, cards=[*scene.cards, *self.ranking(settings, data, record, step)])
+        except InputError as error:
+            own = {"sde": "drift", "free": "guess", "parameters": "guess", "rate": "guess", "size": "guess"}
+            raise InputError(in_file(str(error)), own.get(error.argument, error.argument)) from None
 
     def fitting(self, settings: Settings, data: Data, record: Record) -> Call:
         (t, y), _ = self._columns(settings, data)
@@ -197,56 +204,49 @@ class SeriesTab(EquationTab):
                     lambda values, n: values[::n],
                     "{0}[::{1}]",
                     (one, settings.every),
-                    name=f"kept_{one.name}",
+                    name=f"sparse_{one.name}",
                 )
                 for one in pair
             ]
         return pair, names
 
-    def _fitted(
-        self,
-        settings: Settings,
-        data: Data,
-        record: Record,
-        options: dict[str, Call],
-        extras: dict[str, Any],
-        in_file: Any,
-    ) -> Scene:
-        fit, labels = record.run(step := self.fitting(settings, data, record)), extras["labels"]
-        record.print(step)
-        verdict, problems = (
-            self.verdict(f"Fitted to {counted(len(fit.series.seen.y), 'value')}", fit, data, in_file),
-            {},
+
+def _with_forecast(
+    scene: Scene,
+    step: Call,
+    parts: dict[str, Call],
+    settings: Settings,
+    record: Record,
+    show: Callable[[Scene], object],
+) -> Scene:
+    """With the cards of this `step`'s fit. The `parts` are its charts' options."""
+    fit, labels, problems = scene.result, scene.extras["labels"], {}
+
+    def add(name: str, control: str, part: Call) -> None:
+        if isinstance(value := record.attempt(part), ValueError):
+            problems[control] = str(value)
+        else:
+            parts[name] = part
+
+    def drawn() -> Scene:
+        values = {name: record.run(part) for name, part in parts.items()}
+        first, *rest = charts(fit, labels=labels, **values)
+        table = parameter_table(fit, {"Euler’s": values["euler"].parameters} if "euler" in values else {})
+        record.plot(step, labels=labels, **parts)
+        return replace(
+            scene, cards=[first, table, *rest], extras={**scene.extras, **values}, problems=problems
         )
 
-        def add(name: str, key: str, part: Call) -> None:
-            if isinstance(value := record.attempt(part), ValueError):
-                problems[key] = str(value)
-            else:
-                options[name] = part
-
-        def cards() -> Cards:
-            values = {name: record.run(part) for name, part in options.items()}
-            first, drift, noise, *rest = charts(fit, labels=labels, **values)
-            others = {"Euler’s": values["euler"].parameters} if "euler" in values else {}
-            record.plot(step, labels=labels, **options)
-            return [first, self.parameter_table(fit, others), drift, noise, *rest]
-
-        if settings.euler:
-            add("euler", "euler", step.method("euler").named("euler", cached=True))
-        record.show(Scene(fit, cards(), verdict, extras=extras, problems=problems))
-        add(
-            "forecast",
-            "horizon",
-            step.method("forecast", _horizon(fit.series.seen, settings)).named("forecast", slow=True),
-        )
-        forecast = record.run(options["forecast"]) if "forecast" in options else None
-        if forecast is None or not forecast.converged:
-            verdict = verdict.adding(
-                "The forecast could not be computed to its tolerance.", "The forecast is in doubt"
-            )
-        shown = [*cards(), *self.ranking(settings, data, record, step)]
-        return Scene(fit, shown, verdict, extras=extras | {"forecast": forecast}, problems=problems)
+    if settings.euler:
+        add("euler", "euler", step.method("euler").named("euler", cached=True))
+    ahead = step.method("forecast", _horizon(fit.series.seen, settings)).named("forecast", slow=True)
+    if cached_value(ahead) is None:
+        show(drawn())
+    add("forecast", "horizon", ahead)
+    if "forecast" not in parts or not record.run(ahead).converged:
+        doubt = problems.get("horizon", "Its probabilities missed their tolerance. Shorten it.")
+        scene = replace(scene, verdict=scene.verdict.adding(doubt, "The forecast is in doubt"))
+    return drawn()
 
 
 def _guesses(seen: Series, settings: Settings) -> dict[str, float]:
