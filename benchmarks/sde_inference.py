@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import time
 import warnings
 from functools import partial
 
@@ -61,8 +62,8 @@ def with_pymle(x, gap, density):
         return fit.estimate_params(np.array(GUESS)).params
 
 
-def with_pyddm(times, sides, strengths):
-    """With its default grid and search."""
+def with_pyddm(times, sides, strengths, step):
+    """With its default search."""
     model = pyddm.gddm(
         drift=lambda k, c: k * c,
         bound="a",
@@ -71,6 +72,8 @@ def with_pyddm(times, sides, strengths):
         parameters={"k": (0.1, 5), "a": (0.3, 3), "d": (0, 0.6)},
         conditions=["c"],
         T_dur=np.ceil(times.max()),
+        dt=step,
+        dx=step,
     )
     sample = pyddm.Sample.from_numpy_array(np.column_stack([times, sides > 0, strengths]), ["c"])
     model.fit(sample, lossfunction=pyddm.LossRobustLikelihood, verbose=False)
@@ -103,42 +106,41 @@ def beside_pymle(what, gap, count, target, kinds):
     )
 
 
+def beside_pyddm():
+    """At its default step, and at one that makes it about as exact."""
+    logging.getLogger("pyddm").setLevel(logging.ERROR)
+    times, sides, c = trials = decisions(np.random.default_rng(0), [0.25, 0.5, 1, 2], 600)
+    exact = exact_maximum(
+        lambda k, a, d: np.log(exit_density(times - d, sides, k * c, a) + 1e-300).sum(), [1.2, 0.9, 0.3]
+    )
+    off, ours = (
+        distance(fit_decisions(*trials).parameters.values(), exact),
+        seconds(partial(fit_decisions, *trials), 3),
+    )
+    for step in (0.005, 0.001):
+        started, theirs = time.perf_counter(), distance(with_pyddm(*trials, step), exact)
+        baseline = time.perf_counter() - started
+        note = f"{off:.3f} standard errors from the exact maximum, against {theirs:.2f}"
+        yield Row("2,400 decisions in four conditions", ours, f"PyDDM, step {step}", baseline, "10×", note)
+
+
 def calibration(what, fit_of, truth):
     fits = []
-    time = seconds(lambda: fits.extend(fit_of(seed) for seed in range(SEEDS)), 1) / SEEDS
+    each = seconds(lambda: fits.extend(fit_of(seed) for seed in range(SEEDS)), 1) / SEEDS
     covered = [
         np.mean([abs(fit.parameters[name] - value) < 1.96 * fit.errors[name] for fit in fits])
         for name, value in truth.items()
     ]
     doubted = np.mean([bool(fit.cautions) for fit in fits])
     note = f"95% intervals cover {min(covered):.1%} to {max(covered):.1%}; {doubted:.1%} are doubted"
-    return Row(f"{what}, each of {SEEDS} seeds", time, target="90%; 5%", note=note)
+    return Row(f"{what}, each of {SEEDS} seeds", each, target="90%; 5%", note=note)
 
 
 def speed_rows():
-    logging.getLogger("pyddm").setLevel(logging.ERROR)
     yield beside_pymle("daily", 1 / 252, 5000, "1×", ["ExactDensity"])
     yield beside_pymle("monthly", 1 / 12, 600, "at most 2× slower", ["ExactDensity"])
     yield beside_pymle("half-yearly", 1 / 2, 600, "0.1 standard errors", GENERAL)
-    times, sides, c = trials = decisions(np.random.default_rng(0), [0.25, 0.5, 1, 2], 600)
-    exact, theirs = (
-        exact_maximum(
-            lambda k, a, d: np.log(exit_density(times - d, sides, k * c, a) + 1e-300).sum(), [1.2, 0.9, 0.3]
-        ),
-        [],
-    )
-    baseline = seconds(lambda: theirs.extend(with_pyddm(*trials)), 1)
-    off = distance(fit_decisions(*trials).parameters.values(), exact)
-    note = f"{off:.3f} standard errors from the exact maximum"
-    ours = seconds(partial(fit_decisions, *trials), 3)
-    yield Row(
-        "2,400 decisions in four conditions",
-        ours,
-        "PyDDM",
-        baseline,
-        "10×",
-        f"{note}, against {distance(theirs, exact):.1f}",
-    )
+    yield from beside_pyddm()
     yield Row("3,000 noisy values, three parameters", seconds(fit_bead(3000), 3), target="5 s")
     yield Row(
         "Drift and σ of 3,000 values, with no formula",

@@ -157,7 +157,7 @@ def extrapolated_logs(logs: Array) -> tuple[Array, Array]:
     first = np.clip(np.diff(logs, axis=0), -9, 9) / 3
     second = np.clip(logs[2] + first[1] - logs[1] - first[0], -9, 9) / 15
     # Where the first correction is large, a small second one is chance.
-    least = 0.05 * first[1] ** 2 + 0.5 * np.abs(first[1]) ** 3
+    least = 0.15 * first[1] ** 2 + np.abs(first[1]) ** 3
     return logs[2] + first[1] + second, np.copysign(np.maximum(np.abs(second), least), second)
 
 
