@@ -146,7 +146,7 @@ def _curve_charts(
             sigma = np.sqrt(2 * sde.noise_terms.diffusion([x], 0.0).get((0, 0), 0.0))
         drifts.append(marks.line(x, sde.drift_at(x)[:, 0], role, label))
         sigmas.append(marks.line(x, sigma, role, label))
-    band = " The band holds 95%, and takes any jumps and measurement error for σ." * bool(estimate)
+    band = " The 95% band knows no jumps or measurement error." * bool(estimate)
     top = max(np.nanmax(layer.data["y"], initial=0) for layer in sigmas)
     per = f" per {unit[:-1]}" if unit else ""
     return [
@@ -155,7 +155,7 @@ def _curve_charts(
             Axis(labels[1]),
             Axis(f"Drift μ{per}"),
             drifts,
-            "The state settles where it falls through 0.",
+            f"Wells are where it falls through 0.{band}",
         ),
         Chart("Noise", Axis(labels[1]), Axis("Noise σ", (0, 1.1 * top)), sigmas, f"The σ in σ dW.{band}"),
     ]

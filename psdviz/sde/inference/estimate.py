@@ -253,7 +253,11 @@ def estimate_sde(t: Any, y: ArrayLike, *, progress: Progress = None) -> Equation
     >>> print(f"{estimate_sde(np.arange(1000), walk).sigma(np.median(walk)):.0f}")
     2
     """
-    series = Series.of(t, y, least=FEWEST)
+    series = Series.of(t, y)
+    if len(series.seen.y) < FEWEST:
+        raise InputError(
+            f"With no formula, {FEWEST} values are needed, not {len(series.seen.y)}. Fit an equation.", "y"
+        )
     series.require_varying()
     with reporting(progress) as report, one_blas_thread, np.errstate(all="ignore"):
         likelihood = ExactValues(series, TOLERANCE)

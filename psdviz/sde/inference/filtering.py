@@ -214,7 +214,7 @@ def filters(series: Series, domain: Domain, hypothesis: Hypothesis) -> Iterator[
     w = np.r_[w[np.isfinite(w)], domain.to_line(np.array([domain.middle]))]
     # Among many uneven gaps, the very shortest are left to the refinement.
     unseen = np.diff(np.r_[series.t[0], seen.t, series.t[-1]]).max()
-    gaps = np.r_[np.quantile(series.gaps, [0.02, 0.5, 0.5]), unseen]
+    gaps = np.array([np.quantile(series.gaps, 0.02), np.median(series.gaps[series.gaps > 0]), unseen])
 
     def on(per_step: float, memory: int, rough: bool) -> Filter:
         grid = domain.grid(sde, w, gaps, per_step, MOST_INTERVALS, error)

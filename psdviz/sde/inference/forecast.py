@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -143,11 +143,11 @@ def forecast(series: Series, equations: Sequence[SDE], horizon: float, report: R
     pilots, errors = [], []
     for index, sde in enumerate(equations):
         share = part(report, index / len(equations), (index + 1) / len(equations))
-        solver = Pilots(
-            Problem.of(sde, horizon, USUAL_TOL),
-            lambda fraction, _, share=share: share(fraction, "Forecasting"),
-        )  # type: ignore[misc]
-        pilot, error = solver.verified(solver.first())
+        try:
+            solver = Pilots(Problem.of(sde, horizon, USUAL_TOL), partial(_forecasting, share))
+            pilot, error = solver.verified(solver.first())
+        except ValueError as refusal:
+            raise InputError(str(refusal).replace("t_end", "the horizon"), "horizon") from None
         pilots.append(pilot)
         errors.append(error + pilot.problem.inherited)
     found = Forecast(series, horizon, pilots, float(np.mean(errors)))
@@ -155,3 +155,7 @@ def forecast(series: Series, equations: Sequence[SDE], horizon: float, report: R
         doubt = f"The forecast's probabilities may be off by {found.error_estimate:.1g}. Shorten the horizon."
         warnings.warn(doubt, ToleranceWarning, stacklevel=4)
     return found
+
+
+def _forecasting(report: Report, fraction: float, message: str) -> None:
+    report(fraction, "Forecasting")

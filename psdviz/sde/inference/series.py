@@ -38,7 +38,7 @@ class Series:
         checks.count("The number of rows", len(times), least=0, most=MAX_ROWS)
         rows = np.argsort(times, kind="stable")[: np.isfinite(times).sum()]
         if (count := int(np.isfinite(values[rows]).sum())) < least:
-            raise InputError(f"y has {counted(count, 'value')}, and this needs at least {least}.", "y")
+            raise InputError(f"y has {counted(count, 'value')}, and at least {least} are needed.", "y")
         notes = ["The rows were sorted by time."] * bool((np.diff(rows) < 0).any())
         if missing := len(times) - count:
             notes.append(f"{counted(missing, 'row')} without a time or a value left a gap.")
@@ -62,6 +62,10 @@ class Series:
     def require_varying(self) -> None:
         if not np.ptp(self.seen.y):
             raise InputError(f"y is constant, at {self.seen.y[0]:g}, so it shows no noise to fit.", "y")
+        if self.seen.gaps.all() and np.ptp(slopes := np.diff(self.seen.y) / self.seen.gaps) < 1e-7 * abs(
+            slopes[0]
+        ):
+            raise InputError("y is a straight line, so it shows no noise to fit.", "y")
 
     def require_distinct_times(self) -> None:
         for index in np.flatnonzero(self.gaps == 0)[:1]:

@@ -123,7 +123,7 @@ def test_poisson_and_stable_jumps():
 )
 def test_measurement_error_with_missing_values(gaps, error):
     rng = np.random.default_rng(7)
-    choices = {"short": [1e-3], "long": [2.0], "uneven": rng.exponential(0.2, 100), "repeated": [0, 0.2]}
+    choices = {"short": [1e-3], "long": [2.0], "uneven": rng.exponential(0.2, 100), "repeated": [0, 0, 0.2]}
     t, x = relaxing_series(rng.choice(choices[gaps], 300), rng)
     y = np.where(np.arange(301) % 9 == 4, np.nan, rng.normal(x, error))
     law = kalman(t, y, 1, 1, error, 1)[0]

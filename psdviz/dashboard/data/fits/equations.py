@@ -67,8 +67,7 @@ class EquationTab(ColumnTab):
             try:
                 found += free_parameters(settings[field], 1)
             except InputError as error:
-                label = DataState.param[field].label
-                raise InputError(str(error).replace("drift", f"{label}:", 1), field) from None
+                raise InputError(str(error).replace("drift", "the formula", 1), field) from None
         return list(dict.fromkeys(found))
 
     def guess_controls(self, lab: Lab, names: Callable[[Settings], list[str]]) -> list[Item]:
@@ -102,9 +101,8 @@ class EquationTab(ColumnTab):
             )
             return form.row(box, switch, widths="3fr 2fr")
 
-        return [form.section("Guesses", *map(row, listed), folded=not guesses), form.message("guess")] * bool(
-            listed
-        )
+        boxes = [form.section("Guesses", *map(row, listed), folded=not guesses)] * bool(listed)
+        return [*boxes, form.message("guess")]
 
     def kept_controls(self, lab: Lab) -> list[Item]:
         ranked, rows = lab.state.ranked or (), []

@@ -43,7 +43,7 @@ AHEAD = 0.05
 
 class SeriesTab(EquationTab):
     title, help = "Series", "Find the equation behind a series: its drift and its noise, and a forecast."
-    glossary: ClassVar[Mapping[str, str]] = GLOSSARY | {"y": "the column of values", "t and y": "the columns"}
+    glossary: ClassVar[Mapping[str, str]] = GLOSSARY | {"y has": "the series has", "y is": "the series is"}
     model, formulas = (
         ("drift", "sigma", "jumps", "error", "error_size", "guesses", "held"),
         ("drift", "sigma"),
