@@ -214,7 +214,7 @@ class Ascent:
                     stretch *= 2
                     if stretch * length > LONGEST or not along_the_ridge(stretch * step):
                         break
-                return max(promised, self.height - height) if self.height > height + 1e-4 else 0.0
+                return max(float(promised), self.height - height) if self.height > height + 1e-4 else 0.0
             if gradient @ step < 1e-4:
                 break
             radius, matrix = length / 2, 2 * matrix

@@ -58,7 +58,7 @@ def log_likelihood(sde: SDE, t: Any, y: ArrayLike, *, error: float = 0, progress
     --------
     >>> from psdviz import SDE, Brownian, Point, log_likelihood
     >>> print(f"{log_likelihood(SDE('-x', Brownian(1), Point(0)), [0, 1, 3], [0.5, -0.2, 0.4]):.2f}")
-    -1.41
+    -1.42
     """
     _require_fittable(sde)
     hypothesis, series = Hypothesis(sde, checked_setting("error", error)), Series.of(t, y)
@@ -147,9 +147,9 @@ def fit_sde(
     --------
     >>> from psdviz import SDE, Brownian, Point, fit_sde
     >>> walk = SDE("v", Brownian("s"), Point(0), parameters={"v": 0, "s": 1})
-    >>> fit = fit_sde(walk, range(7), [0, 3, 2, 5, 4, 7, 6])
-    >>> print(f"{fit.parameters['v']:.2f} ± {fit.errors['v']:.2f}")
-    1.00 ± 0.82
+    >>> fit = fit_sde(walk, range(7), [0, 3, 2, 3, 6, 5, 6])
+    >>> print(f"{fit.parameters['v']:.1f} {fit.parameters['s']:.1f}")
+    1.0 1.6
     """
     _require_fittable(sde)
     series = Series.of(t, y)

@@ -90,33 +90,25 @@ class Forecast:
         )
 
     def _mixed(self, t: float) -> LineProfile:
+        """The survivors of all pilots, on nodes that crowd in their bulk."""
         times, space = np.array([t]), self.pilots[0].problem.space.axes[0]
         if space.is_periodic:
             space = Ring(space.bounds[0], space.bounds[1], ends=space.ends)
             bulk = ends = np.array(space.bounds)
         else:
             spans = np.array([pilot.spans(times, [0.16, EDGE])[:, 0, 0] for pilot in self.pilots])
-            bulk, ends = np.clip(
-                space.to_line(np.column_stack([spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)])),
-                *space.limits,
-            )
-        frame = Frame(
-            np.array([[bulk.mean()]]), np.log([[np.ptp(bulk) / 2]]), (space,), stretched=not space.is_periodic
-        )
-        u = (ends - bulk.mean()) / (np.ptp(bulk) / 2)
-        low, high = stretch(u, 0.0)[0] if frame.stretched else u
-        mesh = Mesh(frame, (np.linspace(low, high, NODES),))
-        z, slopes, _ = frame.unstretch(mesh.grids[0])
-        w = bulk.mean() + np.ptp(bulk) / 2 * z
-        density = (
-            sum(
-                pilot.sample(mesh, times).clip(0) * (pilot.exits.survival(times) if pilot.exits else 1)
-                for pilot in self.pilots
-            )
-            / slopes
-        )
+            hull = np.column_stack([spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)])
+            bulk, ends = np.clip(space.to_line(hull), *space.limits)
+        centre, half = bulk.mean(), np.ptp(bulk) / 2
+        frame = Frame(np.array([[centre]]), np.log([[half]]), (space,), stretched=not space.is_periodic)
+        low, high = stretch((ends - centre) / half, 0.0)[0] if frame.stretched else (-1, 1)
+        u, density = np.linspace(low, high, NODES), np.zeros((1, NODES))
+        for pilot in self.pilots:
+            share = pilot.exits.survival(times) if pilot.exits else 1
+            density += share * pilot.sample(Mesh(frame, (u,)), times).clip(0)
+        z, slopes, _ = frame.unstretch(u)
         return LineProfile(
-            space, Lagrange(w), density / (np.trapezoid(density * slopes, mesh.grids[0]) * np.ptp(bulk) / 2)
+            space, Lagrange(centre + half * z), density / (np.trapezoid(density, u) * slopes * half)
         )
 
     def __repr__(self) -> str:
@@ -147,6 +139,8 @@ def forecast(series: Series, equations: Sequence[SDE], horizon: float, report: R
             solver = Pilots(Problem.of(sde, horizon, USUAL_TOL), partial(_forecasting, share))
             pilot, error = solver.verified(solver.first())
         except ValueError as refusal:
+            if "t_end" not in str(refusal):
+                raise
             raise InputError(str(refusal).replace("t_end", "the horizon"), "horizon") from None
         pilots.append(pilot)
         errors.append(error + pilot.problem.inherited)

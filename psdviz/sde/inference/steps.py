@@ -64,6 +64,11 @@ class Steps:
     def __getitem__(self, kept: Array | slice) -> "Steps":
         return Steps(self.starts[kept], self.ends[kept], self.gaps[kept], self.rows[kept])
 
+    def places(self) -> tuple[Array, Array]:
+        """Of a batch: the different starts and ends, and each step's two (2, n) among them."""
+        w, places = np.unique(np.r_[self.starts, self.ends], return_inverse=True)
+        return w, places.reshape(2, -1).astype(np.int16)
+
 
 class Method:
     """One way to the densities of some steps."""
@@ -125,11 +130,10 @@ class Expanded(Method):
 
     @cached_property
     def _readers(self) -> list[tuple[Array, Array, Array]]:
-        """Most steps start where another ends, and each place is read once."""
         readers = []
         for part in (self.steps[rows] for rows in batches(len(self.steps), 64)):
-            w, places = np.unique(np.r_[part.starts, part.ends], return_inverse=True)
-            readers.append((self.terms.reader(w), places.reshape(2, -1).astype(np.int16), part.gaps))
+            w, places = part.places()
+            readers.append((self.terms.reader(w), places, part.gaps))
         return readers
 
 
@@ -180,7 +184,8 @@ class Chained(Method):
             tables = [chain.matrix(gap) / chain.lengths for chain in chains]
             tables[:-1] = [lift @ table @ lift.T for lift, table in zip(lifts, tables[:-1], strict=True)]
             table, error = extrapolated(tables)
-            for rows, (sources, before), (targets, after) in stencils:
+            for rows, places, states, weights in stencils:
+                (sources, targets), (before, after) = states[places], weights[places].astype(float)
                 cells = sources[:, :, None] * np.intp(finest.size) + targets[:, None]
                 found[0, rows] = np.einsum("ki,kij,kj->k", before, table.take(cells), after)
                 if errors:
@@ -204,15 +209,16 @@ class Chained(Method):
         return np.unique(self.steps.gaps)
 
     @cached_property
-    def _stencils(self) -> list[list[tuple[Array, tuple[Array, Array], tuple[Array, Array]]]]:
-        steps, grid = self.steps, self.grids[-1]
-        return [
-            [
-                (rows[part], grid.stencil(steps.starts[rows[part]]), grid.stencil(steps.ends[rows[part]]))
-                for part in batches(len(rows), 64)
-            ]
-            for rows in (np.flatnonzero(steps.gaps == gap) for gap in self._gaps)
-        ]
+    def _stencils(self) -> list[list[tuple[Array, Array, Array, Array]]]:
+        """For each gap and batch: its rows, their `places`, and the stencils there, in little memory."""
+
+        def batch(rows: Array) -> tuple[Array, Array, Array, Array]:
+            w, places = self.steps[rows].places()
+            cells, weights = self.grids[-1].stencil(w)
+            return rows.astype(np.int32), places, cells, weights.astype(np.float32)
+
+        of_gaps = (np.flatnonzero(self.steps.gaps == gap) for gap in self._gaps)
+        return [[batch(rows[part]) for part in batches(len(rows), 64)] for rows in of_gaps]
 
 
 @dataclass(frozen=True)
