@@ -6,7 +6,7 @@ from typing import Any
 
 from psdviz._core.text import counted
 from psdviz.dashboard.data import sources, tables
-from psdviz.dashboard.data.fits import FITS, Fit
+from psdviz.dashboard.data.fits import EQUATION_TABS, FITS, EquationTab, Fit
 from psdviz.dashboard.data.sources import Data, File
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
@@ -21,19 +21,13 @@ LISTED = 8  # Of the columns that were left out. The sidebar names all.
 
 def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
     data = sources.read(settings, record)
-    previews = (
-        [tables.preview(data.source, data.sheet)] if isinstance(data.source, File) and data.sheet else []
-    )
+    previews = _previews(data)
     try:
         fitting, labels = fit.fitting(settings, data)
         result = record.run(step := fitting.named("result", slow=True))
     except ValueError as error:
-        if previews and getattr(error, "argument", "") not in TUNED:  # so that other columns can be chosen
-            record.show(
-                Scene(
-                    None, [replace(previews[0], wide=True)], Verdict("bad", "No fit"), extras={"data": data}
-                )
-            )
+        if getattr(error, "argument", "") not in TUNED:
+            _show_columns(data, record)
         raise
     labels = [_with_unit(labels[0], result), *labels[1:]]
     record.print(step.method("report"))
@@ -57,6 +51,35 @@ def fitted(fit: Fit, settings: Settings, record: Record) -> Scene:
     elif not result.recovery.converged:
         verdict = verdict.adding("The certificate is not proven.")
     return scene(cards)
+
+
+def with_equation(tab: EquationTab, settings: Settings, record: Record) -> Scene:
+    data, shown = sources.read(settings, record), list[Scene]()
+    previews = _previews(data)
+
+    def show(scene: Scene) -> None:
+        shown.append(scene)
+        record.show(replace(scene, cards=[*scene.cards, *previews]))
+
+    try:
+        scene = tab.scene(settings, data, record, show)
+    except ValueError as error:
+        if not shown and getattr(error, "argument", "") not in (*tab.model, "guess"):
+            _show_columns(data, record)
+        raise
+    return replace(scene, cards=[*scene.cards, *previews])
+
+
+def _previews(data: Data) -> list[TableCard]:
+    return [tables.preview(data.source, data.sheet)] if isinstance(data.source, File) and data.sheet else []
+
+
+def _show_columns(data: Data, record: Record) -> None:
+    """So that others can be chosen, when these are refused."""
+    for preview in _previews(data):
+        record.show(
+            Scene(None, [replace(preview, wide=True)], Verdict("bad", "No fit"), extras={"data": data})
+        )
 
 
 def _verdict(fit: Fit, result: Any, data: Data, unused: list[str]) -> Verdict:
@@ -92,3 +115,7 @@ def _origin(data: Data) -> list[str]:
 
 
 VIEWS = {key: View(fit.title, partial(fitted, fit), fit.help) for key, fit in FITS.items()}
+VIEWS |= {
+    key: View(tab.title, partial(with_equation, tab), tab.help, main=key == "series")
+    for key, tab in EQUATION_TABS.items()
+}

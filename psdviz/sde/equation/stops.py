@@ -1,5 +1,7 @@
 """The times at which a solver must stop, lest it step over a jump or a pulse of the equation."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from psdviz._core.checks import Array
