@@ -117,7 +117,7 @@ def _time_axis(series: Series, label: str) -> tuple[Axis, Callable[[Array], Arra
         return Axis(f"{label} ({unit})" if unit else label), np.asarray
     if np.ptp(series.t) < YEARS_FROM:
         return Axis(f"{label} (days from {origin:%Y-%m-%d})"), np.asarray
-    return Axis(f"{label} (year)"), lambda t: origin.year + (origin.dayofyear - 1 + t) / YEAR
+    return Axis(f"{label} (year)"), lambda t: origin.year + (origin.day_of_year - 1 + t) / YEAR
 
 
 def _data(t: Array, y: Array) -> Layer:

@@ -15,6 +15,8 @@ from psdviz._core.checks import Array, InputError
 
 # In standard errors, the differences that give scores and the curvature.
 NUDGE, PROBE = 1e-4, 0.01
+# The least difference that rounding allows, as a share of the value.
+FINEST = 1e-11
 # A step changes a parameter by at most this many times its size.
 LONGEST = 2.0
 # Directions with a smaller share of the information are not determined at all.
@@ -48,7 +50,8 @@ class Ascent:
         self.values, self.low, self.high, self.tick = start, low, high, tick
         self._guess, self._nudges = np.abs(start), 1e-6 * np.where(start, np.abs(start), 1)
 
-    def use(self, surface: Surface) -> None:
+    def use(self, surface: Surface, values: Array | None = None) -> None:
+        self.values = self.values if values is None else values
         self.surface, self.logs = surface, self.at(self.values, surface)
 
     def at(self, values: Array, surface: Surface | None = None) -> Array:
@@ -231,7 +234,8 @@ class Ascent:
                 self._nudges[index] *= -0.1
                 continue
             largest, old = 1e-3 * min(self.sizes[index], 1e30), abs(self._nudges[index])
-            self._nudges[index] = min(old * min(NUDGE / (size or 1e-300), 1e6), largest)
+            wanted = min(old * min(NUDGE / (size or 1e-300), 1e6), largest)
+            self._nudges[index] = max(wanted, FINEST * abs(self.values[index]))
             if 1 / 30 < self._nudges[index] / old < 100:
                 break
         if not 0 < size < np.inf:

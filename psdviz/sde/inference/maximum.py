@@ -21,6 +21,10 @@ NEAR, THERE = 0.02, 0.005
 PAIRS = 8
 # A parameter at so many times its guess may be on its way to infinity.
 RUNAWAY = 10
+# Guesses that a lead has beaten by so much for each observation would need vast grids, and are not tried.
+HOPELESS = 20.0
+# The log of a density that a grid has lost.
+UNDERFLOW = -600.0
 MOST_STEPS, MOST_NEWTON = 50, 12
 # Two schemes are alike if their scores differ by this share.
 ALIKE = 0.08
@@ -77,16 +81,17 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
         if np.isfinite(ascent.height):
             ascent.climb(TRUSTED, 3 * MOST_STEPS)
             ascent.forget_guesses()
-    # The leads know nothing of walls, jumps and measurement error, and may have gone astray.
-    led = ascent.values
-    ascent.values = start
-    ascent.use(rough(start))
+    # The leads know nothing of walls, jumps and measurement error, so the guesses may be better after all.
+    led, is_hopeless = ascent.values, ascent.height - ascent.at(start).sum() > HOPELESS * len(ascent.logs)
+    values = led if is_hopeless else start
+    ascent.use(rough(values), values)
     with suppress(InputError):
-        if ascent.at(led, surface := rough(led)).sum() > ascent.height:
-            ascent.values = led
-            ascent.use(surface)
-    if not np.isfinite(ascent.height):
-        raise InputError("The likelihood cannot be computed at the guesses. Try others.", "guess")
+        if not is_hopeless and ascent.at(led, surface := rough(led)).sum() > ascent.height:
+            ascent.use(surface, led)
+    if not np.isfinite(ascent.height) or np.median(ascent.logs) < UNDERFLOW:
+        raise InputError(
+            "At the guesses, the data are next to impossible. Try others, in their units.", "guess"
+        )
     stage, calls = (0.1, 0.6, "Climbing the likelihood"), 0
     ascent.climb(NEAR, MOST_STEPS)
     _try_mirror_images(ascent, start)
@@ -94,7 +99,8 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
     origin, first = None, 0.0
     for _ in range(MOST_NEWTON):
         if origin is None or ascent.has_left(origin, ascent.values) or ascent.height - first > TRUSTED:
-            coarse = ascent.surface if origin is None else rough(ascent.values)
+            # The last fine one goes first, since a long series' takes much memory.
+            fine = coarse = ascent.surface if origin is None else rough(ascent.values)
             fine = _refined(ascent, likelihood, parameters, coarse)
             origin, first = ascent.values, ascent.height
         height = ascent.height
@@ -135,13 +141,12 @@ def _try_mirror_images(ascent: Ascent, start: Array) -> None:
     """σ may have crossed 0 to its mirror image. And in k (m − x), k can cross 0 only as m passes infinity."""
     places = np.arange(len(start))
     for pair in combinations(places, 2):
-        before, height = (ascent.values, ascent.surface), ascent.height
+        before, height = (ascent.surface, ascent.values), ascent.height
         is_far = (np.abs(ascent.values) > RUNAWAY * np.abs(start))[list(pair)].any()
         if is_far and ascent.move(np.where(np.isin(places, pair), -1, 1) * ascent.values, -2.0):
             ascent.climb(NEAR, MOST_STEPS)
             if ascent.height < height + NEAR:
-                ascent.values = before[0]
-                ascent.use(before[1])
+                ascent.use(*before)
     for index in np.flatnonzero(ascent.values * start < 0):
         ascent.move(np.where(places == index, -1, 1) * ascent.values, -1e-6)
 

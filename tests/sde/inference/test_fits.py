@@ -179,6 +179,7 @@ def test_progress_can_stop_a_fit():
     ("options", "words"),
     [
         ({"y": np.ones(8)}, "constant"),
+        ({"y": np.arange(8.0)}, "straight line"),
         ({"t": range(4), "y": [1, 2, 1, 3]}, "too few values"),
         ({"free": ["q"]}, "free names q"),
         ({"guess": {"q": 1}}, "guess names q"),
