@@ -39,7 +39,7 @@ def test_two_axes(tmp_path, capsys):
 def test_stable_noise_with_a_drift_table(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "drift.csv").write_text(
-        "x;drift\r\n-1,5;1,5\r\n-0,5;0,5\r\n0,5;-0,5\r\n2;-2\r\n", "utf-8-sig"
+        "x;drift\r\n-30,5;30,5\r\n-0,5;0,5\r\n0,5;-0,5\r\n40;-40\r\n", "utf-8-sig"
     )
     assert sample("--drift-table drift.csv --alpha 1 --scale 2", "a.npy") == 0
     assert stats.kstest(np.load("a.npy"), stats.cauchy(0, 2 - 2 / np.e).cdf).pvalue > 1e-3

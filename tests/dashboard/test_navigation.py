@@ -148,8 +148,8 @@ def test_a_preset_that_forces_another_view_leaves_the_step_before_it_whole(app, 
     address = app.open(query).page.url
     app.enter("preset", preset)
     app.page.wait_for_url(lambda url: "view=" not in url)
-    go(app, -1)
-    assert app.page.url == address
+    app.page.go_back()
+    app.page.wait_for_url(lambda url: url == address)
     expect(app.control("view").locator("label:has(:checked)")).to_have_text(re.compile("Exit|Stationary"))
 
 

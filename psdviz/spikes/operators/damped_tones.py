@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from psdviz._core.checks import Array
-from psdviz.spikes.operators.base import Operator, in_blocks
+from psdviz._core import checks
+from psdviz._core.checks import Array, Seed
+from psdviz.spikes.operators.base import MAX_MEASUREMENTS, Operator, in_blocks
 from psdviz.spikes.operators.half_plane import DampedWidths, HalfPlaneOperator, Orders
 from psdviz.spikes.operators.jets import Jet, assemble_jet
 from psdviz.spikes.operators.tones import checked_times, uneven_transform
@@ -48,6 +49,12 @@ class DampedTones(HalfPlaneOperator):
         self.m, self.origin = len(self.t), float(self.t.min())
         self._elapsed = self.t - self.origin
         self._rates = 2 * np.pi * self._elapsed / self.scale[0]  # Of the phase, along the chart's first axis.
+
+    def redraw(self, m: int | None = None, rng: Seed = None) -> Operator:
+        if m is None:
+            return self
+        levels = np.linspace(0, 1, checks.count("m", m, most=MAX_MEASUREMENTS))
+        return DampedTones(np.quantile(self.t, levels), self.domain)
 
     def values(self, u: Array) -> Array:
         return self._waves(u[:, 0]) * self._envelopes(u[:, 1])((0, 0))

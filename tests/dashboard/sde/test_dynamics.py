@@ -68,7 +68,7 @@ def value_on_screen(app):
 
 
 def test_a_payoff_is_played_backward_to_black_and_scholes(app):
-    app.open("preset=geometric&t_end=1&view=expectation&discount=r").set("payoff", "max(x - 100, 0)")
+    app.open("preset=geometric&t_end=1&view=expectation&payoff=x").set("payoff", "max(x - 100, 0)")
     value = value_on_screen(app)
     assert np.interp(100, value["x"], value["y"]) == pytest.approx(10.45, abs=0.03)
     assert "\nt = 0.0\n" in app.script()
