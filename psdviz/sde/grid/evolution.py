@@ -26,6 +26,9 @@ TIME_SLACK = 8
 # A step this far above its allowed error says nothing about the grid.
 WILD_EXCESS = 30
 MAX_BYTES = 500e6
+# A law that has outrun its mesh is likely to do so again. Steps then keep under this share of the one that
+# was lost, a bound that rises by the second factor with each that is kept.
+AFTER_A_LOSS, RECOVERY = 0.6, 1.07
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,7 @@ class Evolution:
         self.law, self.accuracy, self.emphasis, self.tick = law, accuracy, emphasis, tick
         # No step passes `stop`. The density is multiplied at the rate `growth`, for what walls absorb.
         self.t, self.stop, self.growth, self.history = 0.0, problem.t_end, 0.0, History()
+        self.safe_span = np.inf
         self.mesh = first_mesh(stepper, law, problem.space.axes, accuracy, accuracy / emphasis.most)
         self.density = normalised(start_on(self.mesh, law)[None], self.mesh.grids)[0]
         self.monitors = [monitor(self) for monitor in monitors]
@@ -87,6 +91,7 @@ class Evolution:
     def run(self) -> History:
         motion, span = self._first_motion()
         while self.t < self.problem.t_end and not any(monitor.is_over() for monitor in self.monitors):
+            span = min(span, self.safe_span)
             span = self.stop - self.t if self.t + 1.15 * span > self.stop else span
             if span < 1e-13 * self.t or span < 1e-100 or self.history.bytes > MAX_BYTES:
                 raise OverBudget(self.t)
@@ -128,6 +133,7 @@ class Evolution:
             monitor.inspect(trial)
         if indicators.too_coarse.any() or indicators.too_narrow.any():
             self._move(indicators.next_mesh(self.mesh.frame, retry=True), self.mesh, self.density)
+            self.safe_span = max(AFTER_A_LOSS * span, step.cheap_span)
             return None, min(factor, 1.0) * span
         return trial if excess <= 1 else None, factor * span
 
@@ -161,6 +167,7 @@ class Evolution:
         mesh, values = trial.mesh, normalised(trial.step.values, trial.mesh.grids)
         end = self.t + mesh.frame.span
         self.t = self.stop if end > self.stop * (1 - 1e-15) else end
+        self.safe_span = max(RECOVERY * self.safe_span, trial.step.cheap_span)
         if trial.indicators.errors.max() > self.accuracy:
             self.history.leave_unresolved(trial.indicators.errors.max())
         if self.t > self.problem.t_min:

@@ -51,6 +51,8 @@ class Step:
     field: Coefficients
     # The CDF error that the scheme knows of, besides that of the polynomial.
     error: float = 0.0
+    # Up to this length, a step costs little more than the shortest.
+    cheap_span: float = np.inf
 
     def lost(self, span: float) -> Array:
         """The mass (d, 2) that left through each end."""

@@ -25,6 +25,8 @@ SLOWED_MASS, SLOWED_HEAVY_MASS = 3.0, 10.0
 # A frame that is forecast too far ahead races past the law. A step is shortened if the speeds in it grow by
 # more than this factor, and that adds this many substeps.
 SPEEDUP, WASTED = 1.7, 40
+# So many substeps cost about as much as all else in a step.
+CHEAP_SUBSTEPS = 20
 
 
 class RungeKutta(Stepper):
@@ -55,7 +57,8 @@ class RungeKutta(Stepper):
         if task.growth:
             values = (values.T * np.exp(task.growth * mesh.frame.span * NODES)).T
         outflows = operator.drains.reshape(self.sde.dim, 2, -1) @ values[1:].reshape(STAGES, -1).T
-        return Step(values, np.moveaxis(outflows, -1, 0) * cell_volume(mesh.grids), field)
+        outflows = np.moveaxis(outflows, -1, 0) * cell_volume(mesh.grids)
+        return Step(values, outflows, field, cheap_span=CHEAP_SUBSTEPS * STABLE_RADIUS / operator.radius)
 
     def _limiter(self, task: Task, nodes: slice = slice(None)) -> Callable[[Array], float]:
         slowed = task.accuracy * (

@@ -18,9 +18,9 @@ from psdviz.sde.meshes.stencil import Stencil
 # Bounds on the eigenvalues of the first and the second difference, up to order 20.
 FIRST_RADIUS, SECOND_RADIUS = 2.3, 8.0
 # A speed limit is this far above the speed of the occupied cells.
-SPEED_MARGIN = 1.5
+SPEED_MARGIN = 1.3
 # Blends are made several at once, which reads the field less often, in batches of about this size.
-BLENDED_NUMBERS = 2**18
+BLENDED_NUMBERS = 2**16
 
 
 class Differences(NamedTuple):
