@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from psdviz import SDE, Brownian, Normal, solve
+from psdviz import SDE, Brownian, Normal, Point, solve
 from psdviz.sde import reference, simulate
 from psdviz.sde.equation.formula import Formula
 from psdviz.sde.equation.formula.bounds import bounds
@@ -21,6 +21,12 @@ def test_a_pulse_of_any_length_moves_the_law(begin, length, t_end):
     assert solution.at(t_end).mean() == pytest.approx(1, abs=2e-3)
     assert reference(sde, t_end).at(t_end).mean() == pytest.approx(1, abs=2e-3)
     assert simulate(sde, t_end, paths=4000, rng=0).at(t_end).mean() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("start", [-0.31, 0.37, 0.55])
+def test_a_point_start_stays_in_place_beside_a_jump_of_the_drift(start):
+    law = solve(SDE("0.6sign(x)", Brownian(1), Point(start)), 1).at(0.01)
+    assert law.cdf(start + 0.006 * np.sign(start)) == pytest.approx(0.5, abs=1e-3)
 
 
 def test_a_pulse_in_the_plane():

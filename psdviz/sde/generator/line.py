@@ -65,8 +65,9 @@ class LineGenerator(Generator):
         space = self.space
         if isinstance(law, Point):
             w = space.to_line(space.folded(law.x) if space.is_periodic else law.x)[0]
-            nearest = np.abs(self.nodes - np.clip(w, self.nodes[0], self.nodes[-1])).argmin()
-            return self._joined(np.eye(1, len(self.nodes), nearest)[0])
+            # Off a node it is shared between two. At the nearest alone, refining would not show the error.
+            indices = np.arange(len(self.nodes))
+            return self._joined(np.maximum(1 - np.abs(indices - np.interp(w, self.nodes, indices)), 0))
         faces = np.r_[space.bounds[0], space.from_line(self.nodes[:-1] + self.gaps / 2), space.bounds[1]]
         turns = turns_round(space, law) if isinstance(space, Winding) else [0.0]
         masses = self._joined(

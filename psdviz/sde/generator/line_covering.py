@@ -124,9 +124,8 @@ class LineCovering(Covering):
             was_settled, is_settled = is_settled or self.sde.has_potential, counts.max() <= SETTLED
             if was_settled and is_settled:
                 guessed = guessed_share(self.sde, generator.points[:, 0], laws[:1, : generator.size])
-                return replace(
-                    self, nodes=through(nodes, self._features(nodes).jumps), spill=spill, guessed=guessed
-                )
+                pinned = _merged(np.union1d(self._pinned, nodes[[0, -1]]), self._features(nodes).jumps)
+                return replace(self, nodes=through(nodes, pinned), spill=spill, guessed=guessed)
             nodes = self._with_zeros(nodes)
         raise Uncovered("The law collapses onto a point, or has more detail than a grid can hold.")
 
