@@ -211,6 +211,17 @@ def test_a_bridge_to_an_absorbing_wall_is_bessels():
     np.testing.assert_allclose(tied.at(0.5).cdf(x), stats.ncx2(3, 1).cdf(4 * x**2), atol=1e-3)
 
 
+def test_an_oscillator_with_noise_on_its_velocity_has_the_gaussian_bridge_and_expectation():
+    sde, slopes = SDE(["y", "-x - y/2"], Brownian([0, 1]), Point([1, 0])), np.array([[0, 1], [-1, -0.5]])
+    flow = linalg.expm(1.5 * slopes)
+    spread = np.eye(2) - flow @ flow.T  # The stationary covariance is the identity.
+    gain = spread @ flow.T @ np.linalg.inv(np.eye(2) - flow @ flow @ (flow @ flow).T)
+    halfway = bridge(sde, [0, 0], 3).at(1.5)
+    np.testing.assert_allclose(halfway.mean(), (flow - gain @ flow @ flow)[:, 0], atol=1e-3)
+    np.testing.assert_allclose(halfway.var(), np.diag(spread - gain @ flow @ spread), rtol=5e-3)
+    assert feynman_kac(sde, "x^2", 1.5)([1, 0]) == pytest.approx(flow[0, 0] ** 2 + spread[0, 0], rel=1e-3)
+
+
 def test_a_bridge_in_the_plane_from_a_spread_start():
     tied = bridge(SDE(["0", "0"], Brownian(1), Normal([0, 0], 1)), [1, 2], 1)
     np.testing.assert_allclose(

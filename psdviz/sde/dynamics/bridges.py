@@ -195,10 +195,9 @@ def _conditioned(
 
     def masses(generator: Generator, times: Array, steps: int) -> Array:
         report(0.5, "Tying the two ends")
-        ahead = read_at(generator, generator.start, t_end, times, steps, stops=timed)
-        behind = read_at(
-            generator, generator.masses(Point(end)), t_end, times, steps, stops=timed, backward=True
-        )
+        first, last = map(generator.smoothed, (generator.start, generator.masses(Point(end))))
+        ahead = read_at(generator, first, t_end, times, steps, stops=timed)
+        behind = read_at(generator, last, t_end, times, steps, stops=timed, backward=True)
         products = ahead * behind
         if not (totals := np.abs(products).sum(axis=1, keepdims=True)).all():
             raise InputError(

@@ -201,6 +201,7 @@ def feynman_kac(
     with reporting(progress) as report, one_blas_thread, np.errstate(all="ignore"):
         covering = until(sde, t_end, laws_on, DEPTH)
         box, masses = visited(coarsest := next(covering.generators()))
+        box = np.where(np.abs(box - box_inside(sde)) < tol * np.diff(box), box_inside(sde), box)
         probes, left = coarsest.points[masses > 0], np.geomspace(last, t_end, 12)
         best = refined(
             covering,

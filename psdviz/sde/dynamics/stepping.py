@@ -38,7 +38,7 @@ def refined(
     )
     # An equation with t is frozen in each step, which is of second order like a line's nodes.
     growth, first = (2 if is_timed else 1.4) if is_line else 1.15, (chosen.twin or chosen.run)[0]
-    levels = itertools.count()
+    covering, levels = covering.balanced(lambda one: compute(one, first), distance), itertools.count()
 
     def affordable(generator: Generator) -> Result:
         steps = round(first * growth ** (level := next(levels)))

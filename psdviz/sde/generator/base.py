@@ -14,6 +14,7 @@ from psdviz.sde.meshes.profile import Profile
 from psdviz.sde.results.plain_laws import parts_inside
 
 Result = TypeVar("Result")
+Distance = Callable[[Result, Result], float]
 
 
 class Uncovered(InputError):
@@ -106,6 +107,10 @@ class Generator(ABC):
         """The stationary masses at a temperature at which every well holds some, if those can be had."""
         return self.stationary()
 
+    def smoothed(self, masses: Array) -> Array:
+        """Without the ripples of a point that the matrix would fail to damp. Their low moments stay."""
+        return masses
+
     def extrapolated(self, values: Array, coarser: Array) -> Array:
         """Functions of the state (…, n), improved by those of the last coarser generator."""
         return values
@@ -127,6 +132,10 @@ class Covering(ABC):
     @abstractmethod
     def generators(self) -> Iterator[Generator]:
         """Ever finer, up to the limit of the memory."""
+
+    def balanced(self, compute: Callable[[Generator], Result], distance: Distance[Result]) -> "Covering":
+        """With more states along the axis on which this result gains most from them."""
+        return self
 
     def results(
         self, compute: Callable[[Any], Result], extrapolated: Callable[[Result, Result], Result]

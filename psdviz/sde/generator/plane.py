@@ -15,7 +15,7 @@ from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import LARGEST_LOG, Space
 from psdviz.sde.equation.terms import Diffusion
 from psdviz.sde.generator import factors
-from psdviz.sde.generator.base import Covering, Generator, Resolvent, Uncovered
+from psdviz.sde.generator.base import Covering, Distance, Generator, Resolvent, Result, Uncovered
 from psdviz.sde.generator.nodes import Lagrange
 from psdviz.sde.meshes.densities import cell_volume, spacing
 from psdviz.sde.meshes.frame import Frame
@@ -25,11 +25,16 @@ from psdviz.sde.meshes.operator.coefficients import on_mesh
 from psdviz.sde.meshes.operator.jumps import ON_MESHES, mesh_jumps
 from psdviz.sde.meshes.profile import MeshProfile
 from psdviz.sde.meshes.starts import start_on
-from psdviz.sde.meshes.stencil import Stencil, stencil
+from psdviz.sde.meshes.stencil import Stencil
 
-STENCIL = stencil(4)
-# The cells on an axis of each mesh in turn, and of those that look for the law.
-CELLS, FIRST_CELLS = (28, 38, 52, 72, 100, 128), 28
+# A cut sends ripples inwards. Along an axis without noise, only strong damping keeps them from the law.
+STENCIL = Stencil(4, upwinding=1.5)
+SMOOTHINGS = 3
+# The cells on an axis of each mesh in turn. Those that look for the law are like the first.
+CELLS = (28, 38, 52, 72, 100, 128)
+# On coarse meshes, an error falls with about this power of the cells. An axis gets at most so many times as
+# many as the other.
+USUAL_ORDER, MOST_ASPECT = 4, 2.5
 # The most cells in all: for a matrix that is full, and for one that has a band.
 MOST_FULL, MOST_BANDED = 7000, 17_000
 MOST_PASSES = 14
@@ -40,6 +45,8 @@ TAILS, REACH, FURTHER = np.array([1e-2, 1e-3]), 3.3, 0.45
 WALL_DEPTH = 3e-4
 # And at most to a reflecting one. Nearer, the rates are so large that rounding would lose mass.
 DEEPEST = 1e-10
+# Over so many e-folds of the distance to it, the cells hardly widen.
+FINE_FOLDS = 7.0
 # Where a function is read, in cells from each.
 WITHIN_A_CELL = (np.arange(6) - 2.5) / 6
 # So many cells before a cut it levels off, over so many.
@@ -96,6 +103,13 @@ class PlaneGenerator(Generator):
             return np.outer(*self._weights(law.x[None])).ravel()
         density = start_on(self.mesh, law).ravel()
         return density / density.sum()
+
+    def smoothed(self, masses: Array) -> Array:
+        values = masses.reshape(self.mesh.shape)
+        for axis, wraps in list(enumerate(self.mesh.wraps)) * SMOOTHINGS:
+            mode = "wrap" if wraps else "reflect"
+            values = values - scipy.ndimage.convolve1d(values, self.stencil.high_pass, axis, mode=mode)
+        return values.ravel()
 
     def profile(self, masses: Array) -> MeshProfile:
         values = masses.reshape(-1, *self.mesh.shape) / cell_volume(self.mesh.grids)
@@ -209,28 +223,42 @@ class PlaneCovering(Covering):
     box: Array
     # What each finer mesh adds to it.
     growth: Array | float = 0.0
+    # The first axis gets so many times as many cells as the second.
+    aspect: float = 1.0
 
     @classmethod
     def of(cls, sde: SDE, spaces: Sequence[Space], box: Array) -> "PlaneCovering":
         """From a first guess at the states, in the user's units."""
         closed = tuple(space.closed() for space in spaces)
         w = np.array([np.clip(one.to_line(ends), *one.limits) for one, ends in zip(closed, box, strict=True)])
-        frame = Frame(w.mean(axis=1)[:, None], np.log(np.ptp(w, axis=1) / 2)[:, None], closed)
-        # Towards an end that holds mass, the logarithm's tail is an exponential one, and often very long.
-        has_long_tails = sde.noise_terms.tail_index < np.inf or any(
-            isinstance(end, Reflected) for space in spaces for end in space.ends
-        )
-        return cls(sde, replace(frame, stretched=has_long_tails), np.tile([-1.0, 1.0], (2, 1)))
+        centre, scale = w.mean(axis=1), np.ptp(w, axis=1) / 2
+        # Towards an end that holds mass, the logarithm's tail is an exponential one, and often very long. It
+        # needs the fewest cells, so the stretch leaves the most at the law's other side.
+        holding = np.array([[isinstance(end, Reflected) for end in space.ends] for space in spaces])
+        centre += holding @ [1, -1] * np.maximum(scale - 1, 0)
+        scale = np.where(holding.any(axis=1), np.minimum(scale, FINE_FOLDS), scale)
+        stretched, z = sde.noise_terms.tail_index < np.inf or holding.any(), ((w.T - centre) / scale).T
+        frame = Frame(centre[:, None], np.log(scale)[:, None], closed, stretched=bool(stretched))
+        return cls(sde, frame, np.arcsinh(z.clip(-4, 4)) if stretched else z)
 
     def generators(self) -> Iterator[PlaneGenerator]:
         for level, cells in enumerate(count for count in CELLS if count**2 <= most_cells(self.sde)):
-            yield PlaneGenerator(self.sde, self._mesh(cells, level))
+            yield PlaneGenerator(self.sde, self._mesh(cells * self.aspect ** np.array([0.5, -0.5]), level))
+
+    def balanced(self, compute: Callable[[Generator], Result], distance: Distance[Result]) -> "PlaneCovering":
+        coarse, *finer = (
+            compute(PlaneGenerator(self.sde, self._mesh(np.array(CELLS)[levels], 0)))
+            for levels in ([0, 0], [1, 0], [0, 1])
+        )
+        first, second = np.nan_to_num([distance(one, coarse) for one in finer]) + 1e-12
+        aspect = np.clip((first / second) ** (1 / USUAL_ORDER), 1 / MOST_ASPECT, MOST_ASPECT)
+        return replace(self, aspect=float(aspect))
 
     def around(self, laws_on: Callable[[PlaneGenerator], Array]) -> "PlaneCovering":
         """`laws_on` gives masses (k, n) that the meshes must hold."""
         covering = self
         for _ in range(MOST_PASSES):
-            mesh = covering._mesh(FIRST_CELLS, 0)
+            mesh = covering._mesh(np.full(2, CELLS[0]), 0)
             with np.errstate(all="ignore"):
                 laws = np.nan_to_num(laws_on(PlaneGenerator(self.sde, mesh))).reshape(-1, *mesh.shape)
             box, wider = (
@@ -274,7 +302,6 @@ class PlaneCovering(Covering):
             ends = np.clip(ends, *(np.clip(space.limits, -LARGEST_LOG, LARGEST_LOG) - centre) / scale)
         return np.arcsinh(ends) if mesh.frame.stretched and not in_u else ends
 
-    def _mesh(self, cells: int, level: int) -> Mesh:
-        box = self.box + level * self.growth
-        mesh = Mesh(self.frame, tuple(np.linspace(low, high, cells) for low, high in box))
-        return mesh.closed_up(0.0, share=0).resized((cells, cells))
+    def _mesh(self, cells: Array, level: int) -> Mesh:
+        mesh = Mesh(self.frame, tuple(self.box + level * self.growth))
+        return mesh.closed_up(0.0, share=0).resized(cells.round().astype(int).tolist())

@@ -63,7 +63,7 @@ def transition(
     equation changes in time: no step spans one, and each takes the equation as it is halfway. Blocks also end
     at the `marks`, which count as t does. The values may have a second axis.
     """
-    t, pace, weights = 0.0, 0.0, POSITIVE if generator.is_rough else ACCURATE
+    t, pace, shift, weights = 0.0, 0.0, 0.0, POSITIVE if generator.is_rough else ACCURATE
     in_integral = np.cumsum(weights[::-1])[::-1] / SHIFT
     ends = np.union1d(t_end - np.array(stops) if backward else stops, [*marks, t_end])
     while t < t_end:
@@ -72,9 +72,10 @@ def transition(
             max(t, first), t_end * (LONGEST_WITH_TIME if len(stops) else LONGEST), FOLDS / (pace or 1e-300)
         )
         times = np.linspace(t, stop if t + 1.3 * length > stop else t + length, steps + 1).tolist()
-        shift, size = SHIFT * steps / (times[-1] - t), np.abs(values).sum()
-        for index, (start, t) in enumerate(itertools.pairwise(times)):
-            if len(stops) or not index:
+        wanted, size = SHIFT * steps / (times[-1] - t), np.abs(values).sum()
+        for start, t in itertools.pairwise(times):
+            if len(stops) or abs(wanted - shift) > 1e-12 * wanted:
+                shift = wanted
                 middle = t_end - (start + t) / 2 if backward else (start + t) / 2
                 generator = generator.at(middle) if len(stops) else generator
                 solve = generator.resolvent(shift + (discount(generator.points, middle) if discount else 0))

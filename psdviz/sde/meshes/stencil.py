@@ -14,15 +14,14 @@ from psdviz._core.checks import Array
 from psdviz.psd.expansion import on_axis
 from psdviz.sde.meshes.densities import spacing
 
-# Half of a fully upwind scheme's damping: enough to stay stable without noise.
-UPWINDING = 0.5
-
 
 @dataclass(frozen=True)
 class Stencil:
     """Each array weighs the `reach` cells on either side of a face, from left to right."""
 
     reach: int
+    # As a share of a fully upwind scheme's damping. Half is enough to stay stable without noise.
+    upwinding: float = 0.5
 
     @cached_property
     def _derivative(self) -> Array:
@@ -45,7 +44,7 @@ class Stencil:
 
     @cached_property
     def damping(self) -> Array:
-        return UPWINDING * _at_face(self.high_pass[self.reach + 1 :], -1)
+        return self.upwinding * _at_face(self.high_pass[self.reach + 1 :], -1)
 
     @cached_property
     def staggered(self) -> Array:
