@@ -64,20 +64,14 @@ class LineProfile(Profile):
         return np.asarray(self.space.from_line(self._quantiles(levels)))[:, None]
 
     def distance(self, coarser: Self) -> float:
-        gaps = self._between(self.values - coarser._at(self.nodes[None]))
-        return float(max(np.abs(np.cumsum(gaps, axis=1)).max(), np.abs(gaps).sum(axis=1).max() / JOINT_SLACK))
+        return self.distances(coarser, 1.0)[0]
 
-    def tail_distance(self, coarser: Self, depth: float) -> float:
-        """The largest relative gap of a tail probability, down to about `depth`."""
+    def distances(self, coarser: Self, depth: float) -> tuple[float, float]:
+        """The largest gap of the CDF; and the largest relative one of a tail, down to about `depth`."""
         masses, gaps = self._between(self.values), self._between(self.values - coarser._at(self.nodes[None]))
-        return max(
-            float(
-                (
-                    np.abs(np.cumsum(gaps[:, ::way], axis=1)) / (np.cumsum(masses[:, ::way], axis=1) + depth)
-                ).max()
-            )
-            for way in (1, -1)
-        )
+        tails, tail_gaps = (np.cumsum([one, one[:, ::-1]], axis=2) for one in (masses, gaps))
+        in_bulk = max(np.abs(tail_gaps[0]).max(), np.abs(gaps).sum(axis=1).max() / JOINT_SLACK)
+        return float(in_bulk), float(np.max(np.abs(tail_gaps) / (tails + depth)))
 
     def extrapolated(self, coarser: Self) -> Self:
         """In the logarithm, which keeps the tails positive."""
@@ -91,8 +85,10 @@ class LineProfile(Profile):
     def _at(self, w: Array) -> Array:
         """Beside a density that has underflowed, a polynomial would overshoot."""
         cells, weights = self.lagrange.weights(w)
-        logs = self._logs[np.arange(len(self.values))[:, None, None], cells]
-        return np.exp(np.minimum(np.vecdot(logs, weights), logs.max(axis=-1) + 0.5))
+        logs = self._logs.take(cells + len(self.nodes) * np.arange(len(self.values))[:, None, None])
+        # With the few points of a cell in front, NumPy finds their largest many times faster.
+        largest = np.ascontiguousarray(np.moveaxis(logs, -1, 0)).max(axis=0)
+        return np.exp(np.minimum(np.einsum("...j,...j", logs, weights), largest + 0.5))
 
     def _between(self, values: Array) -> Array:
         return (values[:, 1:] + values[:, :-1]) * np.diff(self.nodes) / 2

@@ -14,6 +14,8 @@ MOST_FOLDS = 4.0
 # An interval is at most this share longer than its neighbour.
 GROWTH = 0.3
 INTERPOLATION_POINTS = 6
+# A product with it sums over those points, faster than `sum` does along so short an axis.
+_ALL = np.ones((INTERPOLATION_POINTS, 1))
 
 
 def normal_scores(masses: Array, depth: float) -> Array:
@@ -97,10 +99,8 @@ class Lagrange:
         cells = first[..., None] + np.arange(INTERPOLATION_POINTS)
         offsets = w[..., None] - self.nodes[cells]
         on_node = offsets == 0
-        weights = np.where(
-            on_node.any(axis=-1, keepdims=True), on_node, self._barycentric[first] / (offsets + on_node)
-        )
-        return cells, weights / weights.sum(axis=-1, keepdims=True)
+        weights = np.where(on_node @ _ALL, on_node, self._barycentric[first] / (offsets + on_node))
+        return cells, weights / (weights @ _ALL)
 
     @cached_property
     def _barycentric(self) -> Array:

@@ -143,9 +143,9 @@ class ChainPilot(Pilot):
         times = self.times[(self.times > t_min) & (self.times < until)]
         times = np.r_[t_min, times[:: len(times) // COMPARED_TIMES + 1], until]
         ours, theirs = self.at(times), coarser.at(times)
-        in_tails = ours.tail_distance(theirs, depth) / TAIL_AGREEMENT * DISAGREEMENT * self.problem.tol
+        in_bulk, in_tails = ours.distances(theirs, depth)
         in_exits = self.table.distance(coarser.table) if self.table and coarser.table else 0.0
-        return max(ours.distance(theirs), in_exits, in_tails)
+        return max(in_bulk, in_exits, in_tails / TAIL_AGREEMENT * DISAGREEMENT * self.problem.tol)
 
     @cached_property
     def _spline(self) -> Any:
@@ -207,7 +207,7 @@ def chain_pilot(problem: Problem, report: Report, work: float, tails: bool) -> t
 def _followed(
     problem: Problem, generator: LineGenerator, steps: int, spend: Callable[[float, float], None]
 ) -> ChainPilot:
-    sde, start = problem.sde, generator.start
+    sde, start, absorbs = problem.sde, generator.start, problem.sde.absorbs
     changes = stops(sde, problem.t_end) if sde.depends_on_time else ()
     cost = (budget.CHAIN_STEP if sde.has_potential else budget.FULL_CHAIN_STEP)(generator.size)
     times, masses, lost, flows = [0.0], [start], [np.zeros((1, 2))], [generator.exits @ start]
@@ -217,14 +217,14 @@ def _followed(
         spend(moment.t, cost * (steps if len(changes) else 1) ** 0.5)
         times.append(moment.t)
         masses.append(moment.values)
-        if sde.absorbs:
+        if absorbs:
             lost.append(moment.generator.exits @ moment.integral)
             flows.append(moment.generator.exits @ moment.values)
             if moment.values.sum() < LEAST_SURVIVAL and moment.t > problem.t_min:
                 break
     survival = np.maximum(np.sum(masses, axis=1), 1e-300)
     table = None
-    if sde.absorbs:
+    if absorbs:
         hazards, knots = np.maximum(np.array(flows) / survival[:, None, None], 0), np.array(times)
         cdfs, logs = np.cumsum(lost, axis=0), np.minimum.accumulate(np.minimum(np.log(survival), 0))
         if knots[-1] < problem.t_end:

@@ -64,7 +64,7 @@ def transition(
     at the `marks`, which count as t does. The values may have a second axis.
     """
     t, pace, shift, weights = 0.0, 0.0, 0.0, POSITIVE if generator.is_rough else ACCURATE
-    in_integral = np.cumsum(weights[::-1])[::-1] / SHIFT
+    mixes = np.array([weights, np.cumsum(weights[::-1])[::-1] / SHIFT])  # the values, and their mean
     ends = np.union1d(t_end - np.array(stops) if backward else stops, [*marks, t_end])
     while t < t_end:
         stop = ends[np.searchsorted(ends, t, side="right")]
@@ -82,10 +82,8 @@ def transition(
             powers = np.empty((len(_POWERS), *values.shape))
             for power in powers:
                 values = np.multiply(solve(values, backward), shift, out=power)
-            values, integral = (np.array([weights, in_integral]) @ powers.reshape(len(powers), -1)).reshape(
-                2, *values.shape
-            )
-            yield Moment(t, values, (t - start) * integral, generator)
+            values, mean = (mixes @ powers.reshape(len(powers), -1)).reshape(2, *values.shape)
+            yield Moment(t, values, (t - start) * mean, generator)
         pace = abs(np.log((np.abs(values).sum() + 1e-300) / (size + 1e-300))) / (t - times[0])
 
 

@@ -64,7 +64,8 @@ def on_a_line(sde: SDE, space: Space, tol: float, report: Report) -> Steady:
         return generator.profile(np.maximum(generator.stationary(), 0)[None])
 
     def distance(fine: LineProfile, coarse: LineProfile) -> float:
-        return max(fine.distance(coarse), tol / 3 * fine.tail_distance(coarse, 1e-6))
+        in_bulk, in_tails = fine.distances(coarse, 1e-6)
+        return max(in_bulk, tol / 3 * in_tails)
 
     best = refine_along(covering.results(profile, LineProfile.extrapolated), distance, tol / 10)
     error = min(best.run.distance(best.twin) / 2 + covering.unseen, 1.0) if best.twin else 1.0
