@@ -49,6 +49,7 @@ class ErrorIndicators:
         )
         masses = marginals(values, grids)
         self.final = [mass[-1] for mass in masses]
+        self.leans = [mesh.leans_on_a_wall(axis, t) for axis in range(len(grids))]
         # For each axis, from each end inwards: the tail probabilities over what an edge may hold.
         self.crowding: list[Array] = []
         self.edge_mass, self.too_narrow = np.zeros((len(grids), 2)), np.zeros((len(grids), 2), bool)
@@ -129,7 +130,11 @@ class ErrorIndicators:
         for side, (tail, way) in enumerate(zip(self.crowding[axis], (1, -1), strict=True)):
             empty = int((tail > 0.1).argmax()) - int(EDGE * len(grid)) - 3
             if retry:
-                empty = -len(grid) // 4 if self.too_narrow[axis, side] else min(empty, 0)
+                # Beside a wall the law is lopsided, so each end grows by its own distance from the median.
+                half = (
+                    (np.cumsum(self.final[axis][::way]) < 0.5).sum() if self.leans[axis] else len(grid) // 2
+                )
+                empty = -max(half, len(grid) // 8) // 2 if self.too_narrow[axis, side] else min(empty, 0)
             ends.append(grid[::way][0] + way * step * empty)
         return np.clip(ends, *self.limits[axis])
 

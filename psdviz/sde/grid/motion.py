@@ -66,6 +66,8 @@ class Motion:
                 (speed + shift * scale, rate + growth),
                 frame.placement(axis, times[-1]).centre,
             )
+            # To follow the long tail towards a wall would drag the other edge out by decades.
+            rates[:, axis] *= not mesh.leans_on_a_wall(axis, times[-1])
         return cls(times, rates, origin)
 
     def frame(self, frozen: Frame, start: float, span: float) -> Frame:

@@ -46,6 +46,14 @@ class Mesh:
         near = np.abs(np.subtract.outer(np.array(space.bounds), x[:-2])) < WALL_ZONE * (x[-1] - x[-2])
         return near & np.array(counted)[:, None]
 
+    def leans_on_a_wall(self, axis: int, t: float) -> bool:
+        """Whether a mesh of several axes has reached a wall.
+
+        Most of this axis's cells then lie in its tail.
+        """
+        ends = self.frame.spaces[axis].ends
+        return len(self.grids) > 1 and bool(self.next_to_walls(axis, t)[[end.is_wall for end in ends]].any())
+
     def closed_up(self, t: float, share: float = 1.0) -> "Mesh":
         """With a ring for each circle of which the grid covers more than this `share` at time t."""
         frame, grids = self.frame, list(self.grids)
