@@ -64,6 +64,11 @@ def test_every_lesson_and_preset_has_a_question_and_a_link(tmp_path):
     assert {urlencode({"lab": lab, "preset": key}) for lab, key in presets} <= starts
 
 
+def test_every_example_of_the_data_lab_has_its_own_question():
+    questions = [exhibit.question for exhibit in EXHIBITS if exhibit.lab == "data"]
+    assert gallery.CAPTIONS["usual"]["data"]["question"] not in questions
+
+
 def test_every_caption_belongs_to_a_preset_and_to_a_view_that_it_has():
     for lab in gallery.CAPTIONS.keys() - {"usual"}:
         shown = {value for exhibit in EXHIBITS if exhibit.lab == lab for value in exhibit.fields.values()}
