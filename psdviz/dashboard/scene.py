@@ -60,6 +60,7 @@ class Scene:
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else was computed, by name
     stops: Sequence[float] = ()  # each frame's place on the slider, from 0 to 1; by default, even
     # Makes the first two cards the largest: "stacked", the second under the first, or "beside" each other.
+    # In "rows", no card leads.
     layout: str = ""
     # What was wrong with something laid over the result, which stands all the same, by the control's key.
     problems: Mapping[str, str] = field(default_factory=dict)

@@ -124,7 +124,7 @@ def _require_within(size: int, noun: str, most: int) -> None:
 
 def _notes(blocks: list[Block], block: Block, has_header: bool) -> Iterator[str]:
     if len(blocks) > 1:
-        yield f"The file has {listed(blocks)}. Only {block} are read."
+        yield f"The file has {listed(blocks)}. " * (not block.sheet) + f"Only {block} are read."
     elif len(block.above) > has_header:
         yield f"The numbers start on line {block.rows[0].line}; titles and units above it are left out."
     if block.pauses:

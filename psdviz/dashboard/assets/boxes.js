@@ -9,7 +9,7 @@ export function shortNumber(value) {
   if (value == null) return ""
   const size = Math.abs(value)
   if (Number.isInteger(value) && size < 1e7) return String(value)
-  const rounded = Number(value.toPrecision(5))
+  const rounded = Number(value.toPrecision(size < 0.01 ? 4 : 5)) // so that it fits a slider's box
   return size < 1e-3 || size >= 1e7 ? rounded.toExponential().replace("e+", "e") : String(rounded)
 }
 

@@ -31,6 +31,7 @@ export function arrange({cards, main, layout}, beside) {
   if (main && count > 1) {
     return {layout: "top", spans: count < 5 ? [6, ...inRows(count - 1, 3)] : [4, 2, ...inRows(count - 2, 3)]}
   }
+  if (layout === "rows") return {layout: "even", spans: inRows(count, count === 4 ? 2 : 3)}
   if (count > 4 && !layout && !cards.some(({wide}) => wide)) return {layout: "even", spans: inRows(count, 3).reverse()}
   let column = 0
   const spans = cards.map(({wide}, index) => {

@@ -13,6 +13,7 @@ from psdviz.tables.spelling import decimal_mark, number
 
 INDEX_NAME = re.compile(r"column 1|index|id|n[or]\.?|row|rownames|#", re.IGNORECASE)
 AXIS_NAME = re.compile(r"(time|zeit|wave(length|number)|freq(uency)?)\b|[tx]$", re.IGNORECASE)
+TIME_NAME = re.compile(r"time|zeit|year|date|day|^t(?![a-z])", re.IGNORECASE)
 LOOKED_AT = 300  # rows
 ENOUGH = 30  # rows, to tell labels from measurements
 
@@ -89,6 +90,14 @@ def coordinates(chosen: tuple[str, ...] | None, sheet: Sheet) -> list[str]:
         return list(sheet.numeric)
     measured = [name for name in sheet.numeric if not (_counts_rows(sheet, name) or _is_label(sheet, name))]
     return list(measured or sheet.numeric)[:MAX_COLUMNS]
+
+
+def could_be_time(sheet: Sheet, name: str) -> bool:
+    """Dates, a column that is named for time, or one that only rises or only falls."""
+    if name in sheet.dates or TIME_NAME.search(name):
+        return True
+    steps = np.diff(_head(sheet, name))
+    return min((steps < 0).sum(), (steps > 0).sum()) <= len(steps) // 10  # A few rows may be out of place.
 
 
 def _is_numbered(sheet: Sheet) -> bool:

@@ -35,10 +35,13 @@ def sidebar(lab: Lab) -> list[Item | None]:
         ]
     else:
         own = EQUATION_TABS[view].sections(lab, shown)
+    parts, spelling = _reading(lab, sheet)
+    as_found = (lab.state.encoding, lab.state.decimal, lab.state.dates) == (None, None, "auto")
     return [
-        form.section("Data", *_source(lab), *_reading(lab, sheet)),
+        form.section("Data", *_source(lab), *parts),
         form.section("Columns", *TABS[view].column_controls(lab, sheet), _unused(lab)) if sheet else None,
         *own,
+        form.section("Reading the file", *spelling, folded=as_found) if spelling else None,
     ]
 
 
@@ -89,16 +92,17 @@ def _source(lab: Any) -> list[Item]:
             lambda name, content: lab.take(File(name, content)),
             accept=f"{TABLE_ENDINGS},.tif,.tiff,.png,.fits,.fit,.fts",
             max_bytes=MAX_BYTES,
+            value=state.own.name if state.own else "",
             help="A workbook, an instrument’s text, or a TIFF, PNG or FITS image. It stays out of links.",
         ),
     ]
 
 
-def _reading(lab: Lab, sheet: Sheet | None) -> list[Item | None]:
-    """How to read the user's file."""
+def _reading(lab: Lab, sheet: Sheet | None) -> tuple[list[Item | None], list[Item | None]]:
+    """The controls for which part of the user's file to read, and for how it is spelled."""
     state, settings = lab.state, lab.settings()
     if not isinstance(file := sources.source_of(settings), File):
-        return []
+        return [], []
 
     def choice(key: str, options: dict[str, Any], value: Any, **spec: Any) -> Item:
         declared = state.param[key]
@@ -113,7 +117,7 @@ def _reading(lab: Lab, sheet: Sheet | None) -> list[Item | None]:
         )
 
     if file.is_picture:
-        return [lab.field("plane", placeholder="the only one")]
+        return [lab.field("plane", placeholder="the only one")], []
     image = sources.is_image(settings, file)
     block = lab.field("block", placeholder="the only one") if image else None
     dates = lab.field("dates", style="menu") if sheet and sheet.dates else None
@@ -125,7 +129,7 @@ def _reading(lab: Lab, sheet: Sheet | None) -> list[Item | None]:
         choice("decimal", MARKS, state.decimal, style="menu"),
     )
     layout = choice("matrix", {"Columns": False, "An image": True}, image)
-    return [layout if state.view == sources.IMAGE_VIEW else None, block, spelling, dates]
+    return [layout if state.view == sources.IMAGE_VIEW else None, block], [spelling, dates]
 
 
 def _penalty(lab: Any, fit: Any) -> list[Item | None]:

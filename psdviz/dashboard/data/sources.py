@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from psdviz._core.checks import Array
+from psdviz._core.text import counted
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.state import Settings
@@ -76,9 +77,17 @@ class Data:
     def each_column(self, names: Sequence[str]) -> list[Call]:
         """Dates stay dates. The rows in which one of the columns has a gap are left out."""
         if not isinstance(self.source, File):
-            return [self.columns(names).attribute("T").item(index) for index in range(len(names))]
-        complete = self.reading.method("without_gaps", list(names)).named("data")
-        return [complete.method("column", name) for name in names]
+            return [self.reading.item(name) for name in names]
+        return [self.complete(names).method("column", name) for name in names]
+
+    def complete(self, names: Sequence[str]) -> Call:
+        """A file's table of the rows that have a value in each of these columns."""
+        return self.reading.method("without_gaps", list(names)).named("data")
+
+    def gaps(self, used: int) -> list[str]:
+        """What to say of the rows, if only so many were `used`."""
+        gaps = len(self.sheet.cells) - used if self.sheet else 0
+        return [f"{counted(gaps, 'row')} with a gap left out."] * bool(gaps)
 
 
 def own_data(settings: Settings) -> list[File | Samples]:

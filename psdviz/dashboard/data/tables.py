@@ -11,6 +11,7 @@ from psdviz.plots.chart import TableCard
 from psdviz.plots.typeset import typeset
 from psdviz.spikes.data.fitting.result import SignalFit
 from psdviz.tables import csv_text
+from psdviz.tables.dates import CLOCK, DATE
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_LETTERS = 20, 30, 13
 PLAIN_POWERS = range(-3, 6)  # Numbers of these powers of ten are written out.
@@ -26,6 +27,8 @@ def preview(file: File, sheet: Sheet) -> TableCard:
 
 def _shortened(cell: str) -> str:
     """The end stays, as it may hold an exponent. On a line of its own it would look like another number."""
+    if DATE.fullmatch(cell) or CLOCK.fullmatch(cell):
+        return cell.removesuffix(" 00:00:00")  # which a workbook adds to every date
     if len(cell) <= PREVIEW_LETTERS:
         return cell
     return f"{cell[: PREVIEW_LETTERS - 5]}…\N{WORD JOINER}{cell[-4:]}"
@@ -38,7 +41,7 @@ def with_error(value: float, error: float) -> str:
     leading, last = (math.floor(math.log10(size)) for size in (max(abs(value), error), error / 3))
     power = 0 if leading in PLAIN_POWERS else leading
     decimals, unit = min(max(power - last, 0), MAX_DIGITS), 10.0**power
-    both = typeset(f"{value / unit:.{decimals}f} ±\xa0{error / unit:.{decimals}f}")
+    both = typeset(f"{value / unit:z.{decimals}f} ±\xa0{error / unit:.{decimals}f}")
     return f"({both})×{typeset(f'1e{power:+}')}" if power else both
 
 

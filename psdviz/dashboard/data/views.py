@@ -104,8 +104,7 @@ def _gaps(data: Data, result: Any) -> list[str]:
     if data.sheet is None:
         return [f"{counted(result.missing, 'blank pixel')} left out."] * bool(result.missing)
     dead = result.left_out if isinstance(getattr(result, "left_out", None), int) else 0
-    gaps = len(data.sheet.cells) - dead - (result.rows if hasattr(result, "rows") else len(result.y))
-    return [f"{counted(gaps, 'row')} with a gap left out."] * bool(gaps)
+    return data.gaps(dead + (result.rows if hasattr(result, "rows") else len(result.y)))
 
 
 def _origin(data: Data) -> list[str]:

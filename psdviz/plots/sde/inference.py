@@ -1,6 +1,8 @@
 """Charts of equations that were fitted to data: the series, the drift and σ, the residuals, and exits."""
 
+import math
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 
 import numpy as np
 from scipy import special
@@ -9,6 +11,7 @@ from psdviz._core.checks import Array
 from psdviz.plots import marks
 from psdviz.plots.chart import Axis, Chart, Layer
 from psdviz.plots.registry import draws
+from psdviz.plots.typeset import typeset
 from psdviz.sde import SDE, EquationEstimate, ExitFit, Forecast, SeriesFit, Track
 from psdviz.sde.inference.diagnostics import correlations
 from psdviz.sde.inference.series import Series
@@ -18,7 +21,7 @@ MOST_POINTS, MOST_CONDITIONS, LAGS = 3000, 12, 30
 # The standard deviations of a 95% band.
 WIDE = 1.96
 # Dates that span more days than this are drawn in years.
-YEARS_FROM, YEAR = 1100, 365.2425
+YEARS_FROM, YEAR = 550, 365.2425
 
 
 @draws(SeriesFit)
@@ -62,10 +65,15 @@ def forecast_chart(forecast: Forecast, *, labels: Sequence[str] = LABELS) -> Cha
         _data(placed(recent.t), recent.y),
         marks.line(t, fan[2], "model", "Median"),
     ]
-    doubt = " It includes the doubt about the parameters." * (len(forecast.pilots) > 1)
-    return Chart(
-        "Forecast", axis, Axis(labels[1]), layers, f"Where the state may go, if the equation holds.{doubt}"
-    )
+    if (origin := seen.clock.origin) is not None and forecast.horizon >= 1:
+        days = seen.t[-1] + np.array([-2, 0, 1]) * forecast.horizon
+        dates = [f"{origin + timedelta(days=day):%Y-%m-%d}" for day in days.tolist()]
+        axis = Axis(labels[0], ticks=dict(zip(placed(days).tolist(), dates, strict=True)))
+    decimals = max(1 - math.floor(math.log10(np.ptp(fan[:, -1]) / 3)), 0)
+    low, _, median, _, high = (f"{value:z.{decimals}f}" for value in fan[:, -1])
+    doubt = ", given the doubt about its parameters" * (len(forecast.pilots) > 1)
+    caption = f"The equation ends near {median}, and 95% from {low} to {high}{doubt}."
+    return Chart("Forecast", axis, Axis(labels[1]), layers, typeset(caption))
 
 
 @draws(ExitFit)
@@ -88,6 +96,8 @@ def exit_charts(fit: ExitFit, *, labels: Sequence[str] = ("Time t", "Low wall", 
                 ),
             )
             layers.append(marks.line(t, way * fit.density(t, name, condition), "model", "Fit" * side))
+        if len(condition) > 1 and sorted(condition.values())[::-1] == [1, *[0] * (len(condition) - 1)]:
+            condition = {max(condition, key=condition.__getitem__): 1}  # Each name stands for one condition.
         title = ", ".join(f"{name} = {value:g}" for name, value in condition.items()) or "Exits"
         charts.append(
             Chart(
@@ -179,7 +189,7 @@ def _correlation_chart(residuals: Array) -> Chart:
     layers = [
         marks.boxes(0, len(lags) + 1, -chance, chance, "region"),
         marks.segments(lags, 0, lags, values, "error"),
-        marks.points(lags, values, "error", size=5),
+        marks.points(lags, values, "error", size=5, marker="circle"),
     ]
     caption = "Chance keeps 95% in the band. One far below it at lag 1 is the sign of measurement error."
     return Chart("Residuals’ correlation", Axis("Lag, in rows"), Axis("Correlation"), layers, caption)

@@ -64,6 +64,10 @@ class ColumnTab(Tab):
         columns = assigned(self.roles, dict(settings.roles), sheet)
         return {key: columns[key] for key in self.offered(settings)}
 
+    def follows(self, settings: Settings, sheet: Sheet, roles: Mapping[str, str]) -> dict[str, Any]:
+        """The fields that change when the user gives the columns these roles."""
+        return {}
+
     def arguments(self, settings: Settings, data: Data) -> tuple[dict[str, Call], dict[str, str]]:
         """For each role that has a column, its values and its name."""
         assert data.sheet is not None
@@ -78,7 +82,7 @@ class ColumnTab(Tab):
             roles = dict(settings.roles) | chosen | {key: name}
             if key == "y":  # Other values have other errors.
                 roles.pop("sigma", None)
-            lab.state.set(roles=tuple(roles.items()), lam=None)
+            lab.state.set(roles=tuple(roles.items()), lam=None, **self.follows(settings, sheet, dict(roles)))
 
         return [
             form.choice(

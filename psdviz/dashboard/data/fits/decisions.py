@@ -1,7 +1,7 @@
 """The Decisions tab."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from psdviz._core.times import read_times
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import Role
-from psdviz.dashboard.data.fits.base import Cards
+from psdviz.dashboard.data.fits.base import Cards, Exports
 from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line, parameter_table
 from psdviz.dashboard.data.sources import Data, File, Sheet
 from psdviz.dashboard.form import Item
@@ -21,8 +21,12 @@ from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene
 from psdviz.dashboard.state import Settings
 from psdviz.plots.registry import charts
+from psdviz.tables import csv_text
+from psdviz.tables.spelling import MISSING
 
 CONDITION = "c"
+# A condition that is a word, such as easy, gets a name of its own: is_easy is 1 in its trials, and else 0.
+IS = "is_"
 # What the columns and the choice at the high wall are often called.
 NAMES = {
     "times": re.compile(r"(^|[^a-z])rt|time|latency", re.IGNORECASE),
@@ -30,8 +34,12 @@ NAMES = {
     "conditions": re.compile(r"coh|cond|strength|contrast|stim|diffic", re.IGNORECASE),
 }
 UPPER = re.compile(r"\+?1(\.0*)?|correct|true|yes|high|upper|right", re.IGNORECASE)
-BLANK = ("", "na", "nan", "n/a")
-LOOKED_AT, MOST_LEVELS = 5000, 30
+NO_CHOICE = re.compile(r"time[ _-]?out|miss(ed|ing)?|no[ _-]?resp(onse)?|too[ _-]?(slow|late)", re.IGNORECASE)
+# The names that set the size of a wall: its first, and those of the conditions.
+WALL = re.compile(rf"(?:^\W*|\b(?=\w+\s*\*\s*{IS}))(\w+)")
+LOOKED_AT, MOST_LEVELS, MOST_WORDS = 5000, 30, 12
+# Other values, such as a wrong key, are left out if they are this rare beside the rarer choice.
+STRAY = 0.1
 
 
 class Decisions(EquationTab):
@@ -45,18 +53,33 @@ class Decisions(EquationTab):
             "Choice", "A column with two values, such as 0 and 1, or left and right.", "(always the same)"
         ),
         "conditions": Role(
-            "Condition c", "A number for each trial. In the formulas it is c.", "(none: c = 1)"
+            "Condition c",
+            "A number is c in the formulas. A word such as easy is is_easy, which is 1 or 0.",
+            "(none: c = 1)",
         ),
     }
 
     def suiting(self, key: str, sheet: Sheet) -> tuple[str, ...]:
+        if key == "conditions":
+            return tuple(
+                name for name in sheet.cells if name in sheet.numeric or _words(sheet, name, LOOKED_AT)
+            )
         return tuple(sheet.cells) if key == "sides" else sheet.numeric
+
+    def follows(self, settings: Settings, sheet: Sheet, roles: Mapping[str, str]) -> dict[str, Any]:
+        """A drift that the user has not typed suits the conditions."""
+        old = _usual_drift(sheet, self.chosen(settings, sheet)["conditions"])
+        return {"evidence": _usual_drift(sheet, roles["conditions"])} if settings.evidence == old else {}
 
     def chosen(self, settings: Settings, sheet: Sheet) -> dict[str, str]:
         levels = {name: len(_values(sheet, name, LOOKED_AT)) for name in sheet.cells}
         candidates = {
             "times": sorted(sheet.numeric, key=lambda name: -levels[name]),
-            "sides": [name for name in sheet.cells if levels[name] == 2],
+            # One that is named for the choice is refused, rather than passed over for the subject's number.
+            "sides": [name for name in sheet.cells if len(_two(sheet, name, LOOKED_AT)) == 2]
+            + [
+                name for name in sheet.cells if NAMES["sides"].search(name) and 2 < levels[name] <= MOST_WORDS
+            ],
             "conditions": [
                 name
                 for name in sheet.numeric
@@ -75,7 +98,7 @@ class Decisions(EquationTab):
 
     def column_controls(self, lab: Lab, sheet: Sheet) -> list[Item]:
         items, column = super().column_controls(lab, sheet), self.chosen(lab.settings(), sheet)["sides"]
-        if column and len(values := _values(sheet, column, LOOKED_AT)) == 2:
+        if column and len(values := _two(sheet, column, LOOKED_AT)) == 2:
             options, upper = {value: value for value in values}, _upper(lab.settings(), values)
             items.insert(
                 2,
@@ -104,7 +127,7 @@ class Decisions(EquationTab):
         ]
 
     def names(self, settings: Settings) -> list[str]:
-        return [name for name in super().names(settings) if name != CONDITION]
+        return [name for name in super().names(settings) if name != CONDITION and not name.startswith(IS)]
 
     def described(self, settings: Settings) -> str:
         extras = [name for name in ("delay", "lapses") if settings[name]] + [
@@ -136,42 +159,56 @@ class Decisions(EquationTab):
         )
         record.print(step)
         record.plot(step, labels=labels)
-        cards: Cards = [*charts(fit, labels=labels), *self.ranking(settings, data, record, step)]
+        cards: Cards = [*charts(fit, labels=labels)]
+        # The tables come last in the first two rows, and so are on the first screen.
         cards.insert(min(2, len(fit.conditions)), parameter_table(fit, {}))
-        verdict = self.verdict(f"Fitted to {counted(len(fit.residuals), 'decision')}", fit, data, in_file)
-        return Scene(fit, cards, verdict, extras={"data": data, "labels": labels})
+        cards[5:5] = self.ranking(settings, data, record, step)
+        left_out = len(data.sheet.cells) - (count := len(fit.residuals))
+        notes = [f"{counted(left_out, 'trial')} with a gap or neither choice left out."] * bool(left_out)
+        verdict = self.verdict(f"Fitted to {counted(count, 'decision')}", fit, data, in_file, notes)
+        return Scene(fit, cards, verdict, extras={"data": data, "labels": labels}, layout="rows")
 
     def fitting(self, settings: Settings, data: Data, record: Record) -> Call:
         assert data.sheet is not None
         names = {key: name for key, name in self.chosen(settings, data.sheet).items() if name}
-        choices, table = self._choices(settings, data.sheet), data.reading
-        if isinstance(data.source, File):
-            table = table.method("without_gaps", list(names.values())).named("data")
-        numbers = {
-            key: table.method("column", name) if isinstance(data.source, File) else table.item(name)
-            for key, name in names.items()
-        }
+        choices, used = self._choices(settings, data.sheet), list(names.values())
+        numbers = dict(zip(names, data.each_column(used), strict=True))
+
+        def coded(key: str, codes: dict[str, int]) -> Call:
+            """NaN where the column has another value."""
+            if isinstance(data.source, File):
+                return data.complete(used).attribute("cells").item(names[key]).method("map", codes)
+            return call("pandas.Series", numbers[key]).method("map", {float(at): codes[at] for at in codes})
+
         times = numbers["times"].named("times")
-        if not choices:
-            sides = call("numpy.ones", times.attribute("size"))
-        elif isinstance(data.source, File):
-            sides = _sides(
-                table.attribute("cells").item(names["sides"]).attribute("str").method("strip"), choices[1]
-            )
-        else:
-            sides = _sides(numbers["sides"], float(choices[1]))
+        sides = call("numpy.ones", times.attribute("size"))
+        if choices:
+            sides = coded("sides", dict(zip(choices, (-1, 1), strict=True)))
         options: dict[str, Any] = {name: name for name in ("delay", "lapses") if settings[name]}
-        strength = 1.0
-        if "conditions" in numbers:
+        words, strength = _words(data.sheet, names.get("conditions", "")), 1.0
+        conditions = {
+            IS + name: coded("conditions", {word: int(words[word] == name) for word in words})
+            for name in words.values()
+        }
+        if "conditions" in names and not words:
+            conditions = {CONDITION: numbers["conditions"].named("strengths")}
+            strength = np.abs(record.run(conditions[CONDITION])).mean() or 1.0
+        if conditions:
+            spelled = ", ".join(f"'{name}': {{{place}}}" for place, name in enumerate(conditions))
             options["conditions"] = Call(
-                lambda values: {CONDITION: values}, f"{{{{'{CONDITION}': {{0}}}}}}", (numbers["conditions"],)
+                lambda *columns: dict(zip(conditions, columns, strict=True)),
+                f"{{{{{spelled}}}}}",
+                tuple(conditions.values()),
             )
-            strength = np.abs(record.run(numbers["conditions"])).mean() or 1.0
         # With σ = 1, a wall at the root of the usual time is met in about that time.
         usual = np.sqrt(np.abs(np.median(read_times("times", record.run(times))[0])) or 1.0)
-        walls = {name for field in ("low", "high") for name in re.findall(r"\w+", settings[field])[:1]}
+        walls = {name for field in ("low", "high") for name in WALL.findall(settings[field])}
         values = {
-            name: usual if name in walls else {"v": 1 / usual / strength}.get(name, 0.1 / usual**2)
+            name: usual
+            if name in walls
+            else 1 / usual / strength
+            if name.partition("_")[0] == "v"
+            else 0.1 / usual**2
             for name in self.names(settings)
         }
         values = {
@@ -184,13 +221,21 @@ class Decisions(EquationTab):
             settings.evidence,
             noise,
             start,
-            parameters=values | {CONDITION: 1},
+            parameters=values | dict.fromkeys([CONDITION, *conditions], 1),
             walls=[absorbing],
         )
         free = [name for name in values if name not in (settings.held or ())]
         return call(
             "psdviz.fit_exits", sde.named("sde"), times, sides.named("sides"), free=free, **options
         ).named("fit", slow=True)
+
+    def exports(self, result: Any, labels: Sequence[str]) -> Exports:
+        trials = result.trials
+        columns = {"time": trials.times, "wall": np.where(trials.sides, "high", "low")}
+        for name in trials.conditions[0]:
+            columns[name] = np.array([one[name] for one in trials.conditions])[trials.kinds]
+        columns["residual"] = result.residuals
+        return super().exports(result, labels) | {"residuals": lambda: csv_text(columns)}
 
     def in_sde_lab(self, scene: Scene) -> dict[str, Any]:
         fit, settings = scene.result, scene.settings
@@ -209,22 +254,41 @@ class Decisions(EquationTab):
         """Those at the low wall and at the high one. None if there is no column of them."""
         if not (column := self.chosen(settings, sheet)["sides"]):
             return []
-        if len(values := _values(sheet, column)) != 2:
+        if len(values := _two(sheet, column)) != 2:
             raise InputError(
-                f"“{column}” has {counted(len(values), 'different value')}, and a choice has two.", "sides"
+                f"“{column}” has {counted(len(values), 'different value')}, and a choice has two. "
+                "Take another column, or empty the cells that hold no choice.",
+                "sides",
             )
         return sorted(values, key=lambda value: value == _upper(settings, values))
 
 
-def _values(sheet: Sheet, name: str, most: int | None = None) -> list[str]:
-    """The different ones in a column, the most common first."""
-    texts = (str(value).strip() for value in sheet.cells[name].iloc[:most].value_counts().index)
-    return [text for text in dict.fromkeys(texts) if text.lower() not in BLANK]
+def _values(sheet: Sheet, name: str, most: int | None = None) -> dict[str, int]:
+    """How often each is in a column, the most common first."""
+    counts = sheet.cells[name].iloc[:most].value_counts()
+    return {str(value): count for value, count in counts.items() if not MISSING.fullmatch(str(value))}
+
+
+def _two(sheet: Sheet, name: str, most: int | None = None) -> list[str]:
+    """The two choices in a column or, if it holds no such pair, all its values."""
+    if len(counts := _values(sheet, name, most)) > 2:
+        counts = {text: count for text, count in counts.items() if not NO_CHOICE.fullmatch(text)}
+    sizes = list(counts.values())
+    return list(counts)[: 2 if sum(sizes[2:]) <= STRAY * sum(sizes[1:2]) else None]
+
+
+def _words(sheet: Sheet, name: str, most: int | None = None) -> dict[str, str]:
+    """For a column of a few words, each as part of a name in a formula. Else none."""
+    words = sorted(_values(sheet, name, most)) if name and name not in sheet.numeric else []
+    parts = [re.sub(r"[^A-Za-z0-9]+", "_", word).strip("_")[:16] for word in words]
+    if len(set(parts) - {""}) < len(words):
+        parts = [str(number + 1) for number in range(len(words))]
+    return dict(zip(words, parts, strict=True)) if len(words) <= MOST_WORDS else {}
+
+
+def _usual_drift(sheet: Sheet, conditions: str) -> str:
+    return " + ".join(f"v_{name}*{IS}{name}" for name in _words(sheet, conditions).values()) or "v*c"
 
 
 def _upper(settings: Settings, values: list[str]) -> str:
     return settings.upper if settings.upper in values else next(filter(UPPER.fullmatch, values), values[0])
-
-
-def _sides(column: Call, upper: Any) -> Call:
-    return call("numpy.where", Call(lambda values, one: values == one, "{0} == {1}", (column, upper)), 1, -1)

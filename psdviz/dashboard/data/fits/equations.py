@@ -25,7 +25,6 @@ from psdviz.dashboard.state import Settings
 from psdviz.plots.chart import TableCard
 from psdviz.plots.typeset import typeset
 from psdviz.sde import EquationFit, free_parameters
-from psdviz.tables import csv_text
 
 MOST_KEPT = 6
 GLOSSARY = {
@@ -153,7 +152,6 @@ class EquationTab(ColumnTab):
             "parameters" if isinstance(result, EquationFit) else "drift and noise": lambda: parameter_csv(
                 result
             ),
-            "residuals": lambda: csv_text({"residual": result.residuals}),
         }
 
     def ranking(self, settings: Settings, data: Data, record: Record, now: Call | None) -> list[TableCard]:
@@ -181,10 +179,11 @@ class EquationTab(ColumnTab):
             TableCard("Kept fits", ["Equation", "AIC above the best", "Cautions"], ranked + refused, caption)
         ]
 
-    def verdict(self, headline: str, result: Any, data: Data, in_file: Callable[[str], str]) -> Verdict:
-        report = result.report()
-        cautions = [in_file(caution) for caution in report.cautions]
-        notes = [*["Simulated data."] * isinstance(data.source, str), *report.notes]
+    def verdict(
+        self, headline: str, result: Any, data: Data, in_file: Callable[[str], str], notes: Sequence[str]
+    ) -> Verdict:
+        cautions = [in_file(caution) for caution in result.report().cautions]
+        notes = [*["Simulated data."] * isinstance(data.source, str), *notes]
         if cautions:
             more = f" And {len(cautions) - 1} more." * (len(cautions) > 1)
             return Verdict(

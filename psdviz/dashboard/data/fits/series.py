@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import mul
 from typing import Any, ClassVar
 
@@ -11,18 +12,19 @@ from psdviz._core.checks import InputError
 from psdviz._core.text import counted
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
-from psdviz.dashboard.data.columns import Role
+from psdviz.dashboard.data.columns import Role, could_be_time
 from psdviz.dashboard.data.fits.base import Cards, Exports
 from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line, parameter_table
-from psdviz.dashboard.data.sources import Data, Sheet
+from psdviz.dashboard.data.sources import Data, File, Sheet
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
 from psdviz.dashboard.record import Record, cached_value
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.state import Settings
 from psdviz.plots.registry import charts
+from psdviz.plots.sde.film import round_steps
 from psdviz.plots.sde.inference import series_chart
-from psdviz.sde import SeriesFit
+from psdviz.sde import Forecast, SeriesFit
 from psdviz.sde.inference.forecast import LEVELS
 from psdviz.sde.inference.series import Series
 from psdviz.tables import csv_text
@@ -39,6 +41,8 @@ EQUATIONS = {
 OF_JUMPS = ["rate", "jump_loc", "jump_scale"]
 # Of the series' length, the forecast that is shown unless the user says.
 AHEAD = 0.05
+FORECAST_ROWS = 30
+FIRST_CARDS = 4  # The ranking comes after these, and so is on the first screen.
 
 
 class SeriesTab(EquationTab):
@@ -53,6 +57,12 @@ class SeriesTab(EquationTab):
         "t": Role("Time t", "Numbers or dates, at any gaps and in any order.", "(none: even gaps)"),
         "y": Role("Value x", "The column whose equation you want."),
     }
+
+    def chosen(self, settings: Settings, sheet: Sheet) -> dict[str, str]:
+        columns, own = super().chosen(settings, sheet), dict(settings.roles)
+        if columns["t"] and "t" not in own and not could_be_time(sheet, columns["t"]):
+            return {"t": "", "y": columns["y" if "y" in own else "t"]}
+        return columns
 
     def column_controls(self, lab: Lab, sheet: Sheet) -> list[Item]:
         timed = self.chosen(lab.settings(), sheet)["t"]
@@ -112,6 +122,12 @@ class SeriesTab(EquationTab):
             (names.get("t", "Time t"), names["y"]),
             by_line(data, list(names.values()), settings.every),
         )
+
+        def verdict_on(result: Any, headline: str) -> Verdict:
+            # Rows that were passed over on purpose are no gaps.
+            gaps = data.gaps(len(result.series.y)) if settings.every == 1 else []
+            return self.verdict(headline, result, data, in_file, [*gaps, *result.report().notes])
+
         waiting = Scene(None, [], Verdict("info", "Working"), extras={"data": data, "labels": labels})
         estimating = call("psdviz.estimate_sde", t, y).named("estimate", slow=True)
         try:
@@ -122,7 +138,7 @@ class SeriesTab(EquationTab):
                 estimate = record.run(estimating)
                 record.print(estimating)
                 record.plot(estimating, labels=labels)
-                verdict = self.verdict("Drift and σ with no formula", estimate, data, in_file)
+                verdict = verdict_on(estimate, "Drift and σ with no formula")
                 cards: Cards = [*charts(estimate, labels=labels), *self.ranking(settings, data, record, None)]
                 return Scene(
                     estimate, cards, verdict.adding("Pick an equation to fit one."), extras=waiting.extras
@@ -134,13 +150,12 @@ class SeriesTab(EquationTab):
                 show(replace(waiting, cards=charts(record.run(estimating), labels=labels)))
             fit = record.run(step)
             record.print(step)
-            verdict = self.verdict(
-                f"Fitted to {counted(len(fit.series.seen.y), 'value')}", fit, data, in_file
-            )
+            verdict = verdict_on(fit, f"Fitted to {counted(len(fit.series.seen.y), 'value')}")
             scene = _with_forecast(
                 Scene(fit, [], verdict, extras=waiting.extras), step, parts, settings, record, show
             )
-            return replace(scene, cards=[*scene.cards, *self.ranking(settings, data, record, step)])
+            ranking = self.ranking(settings, data, record, step)
+            return replace(scene, cards=[*scene.cards[:FIRST_CARDS], *ranking, *scene.cards[FIRST_CARDS:]])
         except InputError as error:
             own = {"sde": "drift", "free": "guess", "parameters": "guess", "rate": "guess", "size": "guess"}
             raise InputError(in_file(str(error)), own.get(error.argument, error.argument)) from None
@@ -171,11 +186,8 @@ class SeriesTab(EquationTab):
         return files
 
     def more_exports(self, scene: Scene) -> Exports:
-        if (forecast := scene.extras.get("forecast")) is None:
-            return {}
-        (ahead, quantiles), series = forecast.outline, forecast.series
-        columns = {f"{level:.1%}": row for level, row in zip(LEVELS, quantiles, strict=True)}
-        return {"forecast": lambda: csv_text({"t": _as_given(series, series.seen.t[-1] + ahead)} | columns)}
+        forecast = scene.extras.get("forecast")
+        return {"forecast": partial(_forecast_csv, forecast)} if forecast else {}
 
     def in_sde_lab(self, scene: Scene) -> dict[str, Any]:
         result, settings = scene.result, scene.settings
@@ -194,9 +206,7 @@ class SeriesTab(EquationTab):
     def _columns(self, settings: Settings, data: Data) -> tuple[list[Call], dict[str, str]]:
         columns, names = self.arguments(settings, data)
         y = columns["y"].named("y")
-        t = columns.get(
-            "t", Call(mul, "{0} * {1}", (settings.gap, call("numpy.arange", y.attribute("size"))))
-        )
+        t = columns.get("t") or _even_times(settings, data, y, names["y"])
         pair = [t.named("t"), y]
         if settings.every > 1:
             pair = [
@@ -247,6 +257,25 @@ def _with_forecast(
         doubt = problems.get("horizon", "Its probabilities missed their tolerance. Shorten it.")
         scene = replace(scene, verdict=scene.verdict.adding(doubt, "The forecast is in doubt"))
     return drawn()
+
+
+def _even_times(settings: Settings, data: Data, y: Call, name: str) -> Call:
+    """A file's lines keep the time, so that a missing value leaves a longer gap."""
+    lines = data.sheet.cells.index  # type: ignore[union-attr]
+    if not isinstance(data.source, File) or lines[0] == lines[-1]:
+        return Call(mul, "{0} * {1}", (settings.gap, call("numpy.arange", y.attribute("size"))))
+    return Call(
+        lambda gap, table, first: gap * (table.cells.index.to_numpy() - first),
+        "{0} * ({1}.cells.index.to_numpy() - {2})",
+        (settings.gap / int(np.diff(lines).min()), data.complete([name]), int(lines[0])),
+    )
+
+
+def _forecast_csv(forecast: Forecast) -> str:
+    ahead, series = round_steps(0, forecast.horizon, FORECAST_ROWS)[1:], forecast.series
+    quantiles = np.transpose([forecast.at(t).ppf(LEVELS) for t in ahead])
+    columns = {f"{level:.1%}": row for level, row in zip(LEVELS, quantiles, strict=True)}
+    return csv_text({"t": _as_given(series, series.seen.t[-1] + ahead)} | columns)
 
 
 def _guesses(seen: Series, settings: Settings) -> dict[str, float]:
