@@ -116,3 +116,9 @@ def test_the_table_of_runs_is_whole_and_a_corner_plots_names_are_clear_of_its_cu
     assert names[0] == "bottom"
     for column, height in enumerate(names[1:]):
         assert np.nanmax(curves["y"][np.floor(curves["x"]) == column]) < height
+
+
+def test_the_views_of_the_largest_group_share_one_line(phone):
+    tabs = phone.open("preset=decision&view=expectation").control("view").locator("label").all()
+    assert len(tabs) == 5
+    assert len({tab.bounding_box()["y"] for tab in tabs}) == 1

@@ -95,7 +95,7 @@ def _doubts(lab: Lab, name: str) -> list[Item]:
 def _understood(lab: Lab) -> list[Item | None]:
     """The equation as it was read, and a slider for each of its free names."""
     try:
-        text = recipes.as_understood(lab.state.settings())
+        text = jumps.as_chosen(recipes.as_understood(lab.state.settings()), lab.state)
     except ValueError:
         # The worker meets the same error, and one of the sliders may be what puts it right.
         return [*parameter_sliders(lab)]

@@ -1,6 +1,7 @@
 """Poisson jumps and resetting, which are added to the rest of the noise."""
 
 import math
+import re
 from typing import Any
 
 from psdviz.dashboard.calls import Call, call
@@ -38,14 +39,20 @@ def _size(settings: Any) -> Call:
     )
 
 
+def as_chosen(equation: str, settings: Any) -> str:
+    """With the sizes' law as the controls have it, in the place of SciPy's name for it."""
+    return re.sub(r"of the size \w+\(.*?\)", f"{settings.jump_law}, of {_usual_size(settings)}", equation)
+
+
+def _usual_size(settings: Any) -> str:
+    return f"{settings.jump_mean:g}" + f" ± {settings.jump_std:g}" * (settings.jump_law != "exponential")
+
+
 def traits(settings: Any, dim: int) -> dict[str, str]:
     if settings.jumps == "none":
         return {"jumps": "no jumps"}
     if settings.jumps == "resetting":
         to = f"{settings.reset_to:g}" if dim == 1 else f"({settings.reset_to:g}, {settings.reset_to_y:g})"
         return {"jumps": f"reset to {to}", "rate": f"rate {settings.rate}"}
-    spread = f" ± {settings.jump_std:g}" * (settings.jump_law != "exponential")
-    size = f"{settings.jump_law} jumps of {settings.jump_mean:g}{spread}" + f" in {settings.jump_axis}" * (
-        dim > 1
-    )
+    size = f"{settings.jump_law} jumps of {_usual_size(settings)}" + f" in {settings.jump_axis}" * (dim > 1)
     return {"jumps": size, "rate": f"rate {settings.rate}"}

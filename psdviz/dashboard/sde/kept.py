@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from psdviz.dashboard.ghosts import IN_DOUBT, GhostResult, Kept
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde import problem, recipes, sweep_view, sweepable, verdicts
+from psdviz.dashboard.sde.dynamics import checks, expectation, modes
 from psdviz.dashboard.sde.glossary import in_words
 from psdviz.dashboard.sde.recipes import SHOWN_TIME
 from psdviz.dashboard.sde.scenes import film_of, stationary_cards
@@ -21,6 +23,7 @@ from psdviz.dashboard.worker import Job
 from psdviz.plots.chart import Chart
 from psdviz.plots.registry import charts
 from psdviz.plots.sde import exits, laws, solutions
+from psdviz.plots.sde.dynamics import value_film
 from psdviz.plots.sde.film import Film
 from psdviz.plots.sde.walls import TIME
 from psdviz.sde import Solution
@@ -89,6 +92,46 @@ def _stationary(settings: Settings, scene: Scene, record: Record) -> GhostResult
     return GhostResult(step, cards, doubt, IN_DOUBT * bool(doubt))
 
 
+def _modes(settings: Settings, scene: Scene, record: Record) -> GhostResult:
+    """Its result is a list of the calls that were not refused. A signed map has no outlines."""
+    steps, found, cards = modes.computed(_with_equation(settings), record)
+    sound = [steps[name] for name in found if not isinstance(found[name], ValueError)]
+    curves = [card for card in cards if card.y.label != "State y"]
+    doubt = _doubt(checks.of_all(**found))
+    return GhostResult(Call(list, "{0}", (sound,)), curves, doubt, IN_DOUBT * bool(doubt))
+
+
+def _figures_of_modes(results: list[Call], labels: list[str], cards: list[Chart], scene: Scene) -> list[Call]:
+    """The rates, and then the autocorrelations and spectra, of the results that have them."""
+    figures, titles = [], {card.title for card in cards}
+    steps = dict(zip(labels, [scene.calls, *(one.args[0] for one in results[1:])], strict=True))
+    for name, chart in (("modes", "Rates"), ("correlation", None)):
+        each = {label: one for label in steps for one in steps[label] if one.name.endswith(name)}
+        if len(each) > 1 and chart in (*titles, None):
+            figures.append(call("psdviz.plot", list(each.values()), labels=list(each), chart=chart))
+    return figures
+
+
+def _value(settings: Settings, scene: Scene, record: Record) -> GhostResult:
+    """Beyond its own end time it stays at the payoff."""
+    if problem.dimension(_with_equation(settings)) > 1:
+        raise ValueError("One map of values would hide the other.")
+    value = record.run(step := expectation.valued(settings, record))
+    doubt = _doubt(checks.of_all(value=value))
+    film = value_film(value, np.minimum(scene.extras["times"], value.t_end))
+    return GhostResult(step, [film], doubt, IN_DOUBT * bool(doubt))
+
+
+def _figures_of_values(
+    results: list[Call], labels: list[str], cards: list[Chart], scene: Scene
+) -> list[Call]:
+    figures = (
+        call("psdviz.plot", one, t=call("numpy.minimum", SHOWN_TIME, one.attribute("t_end")), label=label)
+        for one, label in zip(results, labels, strict=True)
+    )
+    return [reduce(lambda under, over: Call(mul, "{0} * {1}", (under, over)), figures)]
+
+
 def _swept(settings: Settings, scene: Scene, record: Record) -> GhostResult:
     """The kept equation goes through the sweep that is on screen."""
     options = sweep_view.plan(scene.settings, record)
@@ -125,4 +168,6 @@ LAWS = Kept(SDEState, partial(_in_time, _laws_and_exits), _solution, _figures_in
 TAILS = replace(LAWS, find=partial(_in_time, _tails))
 QUANTITIES = replace(LAWS, find=partial(_in_time, _quantities))
 STATIONARY = replace(LAWS, find=_stationary, present=recipes.stationary, figures=_together)
+MODES = replace(LAWS, find=_modes, present=recipes.equation, figures=_figures_of_modes)
+VALUES = replace(LAWS, find=_value, present=expectation.valued, figures=_figures_of_values)
 SWEPT = replace(LAWS, find=_swept, present=sweep_view.study, figures=_together)

@@ -78,7 +78,7 @@ def _shape_chart(
         marks.line(grid, values.real, "model", "Real part"),
         marks.line(grid, values.imag, "other", "Imaginary part"),
     ]
-    return with_walls(replace(chart, layers=parts), modes.sde)
+    return with_walls(replace(chart, y=Axis(chart.y.label), layers=parts), modes.sde)
 
 
 @draws(Autocorrelation)
@@ -127,20 +127,27 @@ def expectation_chart(value: Expectation, *, t: ArrayLike = 0.0) -> Chart:
         marks.line(x, value(x, time), "model", f"t = {time:.3g}", line_alpha=1 - 0.7 * index / len(times))
         for index, time in enumerate(times)
     ]
-    return with_walls(replace(chart, layers=[_payoff(value), *curves]), value.sde)
+    return _with_payoff(chart, value, curves)
 
 
 def value_film(value: Expectation, times: Array) -> Chart:
     """A frame for each time."""
-    frames = np.array([value(state_grid(value.range), t) for t in times])
+    x = state_grid(value.range)
+    frames = np.array([value(x, t) for t in times])
     caption = f"The mean discounted payoff at t = {value.t_end:.3g}, from each state."
     chart = state_chart("Value", "Value u(x, t)", value.sde, value.range, frames, caption)
-    return replace(chart, layers=[_payoff(value), *chart.layers]) if value.sde.dim == 1 else chart
+    return _with_payoff(
+        chart, value, [marks.frames([marks.line(x, one, "model", "Value") for one in frames])]
+    )
 
 
-def _payoff(value: Expectation) -> Layer:
+def _with_payoff(chart: Chart, value: Expectation, curves: list[Layer]) -> Chart:
+    """On a line, the payoff and these curves take the place of the chart's."""
+    if value.sde.dim > 1:
+        return chart
     x = state_grid(value.range)
-    return marks.line(x, value(x, value.t_end), "reference", "Payoff")
+    payoff = marks.line(x, value(x, value.t_end), "reference", "Payoff")
+    return with_walls(replace(chart, y=Axis(chart.y.label), layers=[payoff, *curves]), value.sde)
 
 
 @draws(Bridge)

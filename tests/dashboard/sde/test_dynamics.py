@@ -92,3 +92,42 @@ def test_a_refusal_stands_beside_its_control(values, field):
     with pytest.raises(ValueError, match=r"\w"):
         _ = lab.result
     assert list(lab._sidebar._errors) == [field]
+
+
+def kept_layers(lab, title):
+    chart = next(card for card in lab.result and lab.scene.cards if card.title == title)
+    return [layer.data for layer in chart.at(-1).layers if layer.role == "kept"]
+
+
+def figures_of(lab):
+    exec(lab.script().partition("hv.save")[0], names := {})
+    return names["figures"]
+
+
+def test_kept_rates_and_spectra_lie_under_the_present_ones():
+    lab = SDELab(preset="ornstein-uhlenbeck", view="modes", parameters={"k": 2})
+    lab.keep()
+    lab.state.set(parameters={"k": 3})
+    assert kept_layers(lab, "Rates")[0]["y"] == pytest.approx(2 * np.arange(6), abs=0.02)
+    frequency, power = kept_layers(lab, "Spectrum of x")[0].values()
+    assert power == pytest.approx(2 / (4 + (2 * np.pi * frequency) ** 2), rel=0.01)
+    assert len(figures_of(lab)) == 4
+
+
+def test_a_kept_expectation_has_its_own_end_time():
+    lab = SDELab(drift="0", view="expectation", payoff="x^2", t_end=1)
+    lab.keep()
+    lab.state.set(t_end=2)
+    x, value = kept_layers(lab, "Value")[0].values()
+    assert value == pytest.approx(x**2 + 1, rel=0.01)
+    assert len(figures_of(lab)) == 2
+
+
+@pytest.mark.parametrize("view", ["modes", "expectation"])
+def test_between_walls_no_curve_leaves_its_chart(view):
+    lab = SDELab(preset="motor", view=view, payoff="cos(x)")
+    chart = lab.result and lab.scene.cards[view == "modes"]
+    low, high = chart.range("y")
+    for layer in chart.layers:
+        if layer.role != "wall":
+            assert low < layer.data["y"].min() < layer.data["y"].max() < high

@@ -72,3 +72,8 @@ def test_resetting_is_chosen_and_its_rate_may_be_a_formula(app):
     app.set("rate", "r*(1 + x^2)")
     expect(app.control("parameter:r")).to_be_visible()
     assert app.series("Stationary", "PSD model")["y"].max() > 1.05 * curve["y"].max()
+
+
+def test_the_equation_names_the_sizes_as_the_controls_do():
+    items = (item for root in SDELab(preset="ruin").controls() if root for item in root.walk())
+    assert any("jumps at the rate 1, exponential, of −1\n" in item.spec.get("text", "") for item in items)

@@ -24,15 +24,16 @@ PLAYER = "Back in time"
 
 
 def view(settings: Settings, record: Record) -> Scene:
-    value = record.run(step := _value(settings, record))
+    value = record.run(step := valued(settings, record))
     record.print(step)
     record.plot(step, t=SHOWN_TIME)
     times = _times(value)
-    return timed(Scene(value, [value_film(value, times)], checks.of_all(value=value), player=PLAYER), times)
+    cards, verdict = [value_film(value, times)], checks.of_all(value=value)
+    return timed(Scene(value, cards, verdict, player=PLAYER, extras={"times": times}), times)
 
 
 def preview(settings: Settings, record: Record, shown: Scene) -> list[Chart]:
-    value = record.run(_value(rough(settings), record))
+    value = record.run(valued(rough(settings), record))
     times = _times(value)
     return [value_film(value, times[[np.abs(times - (1 - settings.position) * value.t_end).argmin()]])]
 
@@ -41,7 +42,7 @@ def controls(lab: Any) -> Item:
     return form.section("Expectation", lab.field("payoff"), lab.field("discount"), leading=True)
 
 
-def _value(settings: Settings, record: Record) -> Call:
+def valued(settings: Settings, record: Record) -> Call:
     sde, options = recipes.equation(settings, record), {"discount": settings.discount, "tol": settings.tol}
     return call("psdviz.feynman_kac", sde, settings.payoff, settings.t_end, **options).named(
         "value", slow=True

@@ -24,7 +24,7 @@ TOO_LONG = "A record that is long enough is not simulated: it would take too man
 
 
 def view(settings: Settings, record: Record) -> Scene:
-    steps, found, cards = _computed(settings, record)
+    steps, found, cards = computed(settings, record)
     modes, correlation = found["modes"], found.get("spectrum")
     scene = Scene(
         correlation if isinstance(modes, ValueError) else modes, cards, checks.of_all(**found), extras=found
@@ -44,7 +44,7 @@ def view(settings: Settings, record: Record) -> Scene:
 
 
 def preview(settings: Settings, record: Record, shown: Scene) -> list[Chart]:
-    return _computed(rough(settings), record)[2]
+    return computed(rough(settings), record)[2]
 
 
 def controls(lab: Any) -> Item:
@@ -52,7 +52,7 @@ def controls(lab: Any) -> Item:
     return form.section("Modes", lab.field("mode_number"), axis, leading=True)
 
 
-def _computed(settings: Settings, record: Record) -> tuple[dict[str, Call], dict[str, Any], list[Chart]]:
+def computed(settings: Settings, record: Record) -> tuple[dict[str, Call], dict[str, Any], list[Chart]]:
     """Either half may be refused and leave the other standing."""
     sde = recipes.equation(settings, record)
     found: dict[str, Any] = {}
