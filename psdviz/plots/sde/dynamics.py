@@ -136,15 +136,14 @@ def value_film(value: Expectation, times: Array) -> Chart:
     frames = np.array([value(x, t) for t in times])
     caption = f"The mean discounted payoff at t = {value.t_end:.3g}, from each state."
     chart = state_chart("Value", "Value u(x, t)", value.sde, value.range, frames, caption)
-    return _with_payoff(
-        chart, value, [marks.frames([marks.line(x, one, "model", "Value") for one in frames])]
-    )
+    if value.sde.dim > 1:
+        return chart
+    curve = marks.frames([marks.line(x, values, "model", "Value") for values in frames])
+    return _with_payoff(chart, value, [curve])
 
 
 def _with_payoff(chart: Chart, value: Expectation, curves: list[Layer]) -> Chart:
-    """On a line, the payoff and these curves take the place of the chart's."""
-    if value.sde.dim > 1:
-        return chart
+    """The payoff and these curves take the place of the chart's, and set its height."""
     x = state_grid(value.range)
     payoff = marks.line(x, value(x, value.t_end), "reference", "Payoff")
     return with_walls(replace(chart, y=Axis(chart.y.label), layers=[payoff, *curves]), value.sde)

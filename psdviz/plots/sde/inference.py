@@ -66,7 +66,7 @@ def forecast_chart(forecast: Forecast, *, labels: Sequence[str] = LABELS) -> Cha
         marks.line(t, fan[2], "model", "Median"),
     ]
     if (origin := seen.clock.origin) is not None and forecast.horizon >= 1:
-        days = seen.t[-1] + np.array([-2, 0, 1]) * forecast.horizon
+        days = np.array([recent.t[0], seen.t[-1], seen.t[-1] + forecast.horizon])
         dates = [f"{origin + timedelta(days=day):%Y-%m-%d}" for day in days.tolist()]
         axis = Axis(labels[0], ticks=dict(zip(placed(days).tolist(), dates, strict=True)))
     decimals = max(1 - math.floor(math.log10(np.ptp(fan[:, -1]) / 3)), 0)

@@ -123,6 +123,13 @@ def test_a_kept_expectation_has_its_own_end_time():
     assert len(figures_of(lab)) == 2
 
 
+def test_a_map_of_values_stands_alone_and_says_so():
+    lab = SDELab(preset="rotating-ou", view="expectation", t_end=0.5, tol=0.02)
+    lab.keep()
+    assert kept_layers(lab, "Value") == []
+    assert "is not drawn" in lab.scene.verdict.detail
+
+
 @pytest.mark.parametrize("view", ["modes", "expectation"])
 def test_between_walls_no_curve_leaves_its_chart(view):
     lab = SDELab(preset="motor", view=view, payoff="cos(x)")
