@@ -60,6 +60,10 @@ def test_a_bridge_follows_either_end(app):
     assert len(app.series("Bridge", "Ends")["x"]) == 2
 
 
+def test_in_the_plane_the_end_that_is_chosen_can_be_reached():
+    assert SDELab(preset="duffing", view="bridge", tol=0.03).result.converged
+
+
 def value_on_screen(app):
     columns = app.page.evaluate(
         f"Object.values(({FIND_PLOT})('Value').model.renderers[1].data_source.data).map((c) => [...c])"

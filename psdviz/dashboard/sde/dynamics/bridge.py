@@ -119,7 +119,11 @@ def _end(settings: Settings, record: Record) -> list[float]:
     )
     for axis, end in enumerate(given):
         low, high = law.marginal(axis).ppf([0.5, USUAL_END])
-        given[axis] = to_match(high, 10 ** math.ceil(math.log10(high - low))) if end is None else end
+        size = 10 ** math.ceil(math.log10(high - low))
+        if axis:  # The likeliest y at that x, since an end that is far out on both axes may be out of reach.
+            places = law.marginal(axis).ppf(np.linspace(0.02, 0.98, 49))
+            high = places[law.pdf(np.column_stack(np.broadcast_arrays(given[0], places))).argmax()]
+        given[axis] = to_match(high, size) if end is None else end
     return given
 
 
