@@ -90,3 +90,15 @@ def test_a_well_with_a_small_basin_gets_its_weight(centre, depth):
 def test_points_that_chatter_on_a_jump_do_not_count_as_escaping():
     law = stationary(SDE(["-x + 2step(y)", "-y"], Brownian(1), Point([0, 0])))
     assert law.mean() == pytest.approx([1, 0], abs=2e-3)
+
+
+def test_a_slow_curve_far_out_is_no_equilibrium():
+    """At rest d E[x²] = 0, which fixes E[xy] for van der Pol's oscillator."""
+    law = stationary(SDE(["y", "0.7(1 - x^2)*y - x"], Brownian([0.5, 0.6]), Point([0, 0])), tol=5e-3)
+    assert law.expect(lambda x: x.prod(axis=1)) == pytest.approx(-(0.5**2) / 2, abs=0.01)
+
+
+def test_paths_that_turn_back_close_to_an_axis_do_not_count_as_escaping():
+    """The Brusselator's drifts sum to 1 − x."""
+    sde = SDE(["1 - 3x + x^2*y", "2x - x^2*y"], Brownian(["0.1x", "0.1y"]), Point([1, 2]))
+    assert stationary(sde, tol=1e-2).mean()[0] == pytest.approx(1, abs=0.01)

@@ -264,9 +264,11 @@ def _holding(sde: SDE, wanted: int, tol: float, report: Report) -> Covering:
     if len(sde.boundaries) == 2:  # Between two walls every spectrum is discrete.
         return covering
     discrete, onset = int(held.argmin()) + (not sde.absorbs), found.rates[held.argmin()].real
-    advice = f" Ask for count={discrete}, or use autocorrelation." if discrete else ""
+    advice = f" Ask for count={discrete}." if held[0] else ""
+    advice += " The autocorrelation shows how the start is forgotten." * (not sde.absorbs)
     raise InputError(
-        f"Far out the drift is weak, so the spectrum is continuous from a rate of about {onset:.2g} on. "
+        f"The drift is too weak for the law's tails, so the spectrum is continuous from about {onset:.2g} "
+        f"on. "
         f"There {'is 1 mode' if discrete == 1 else f'are {discrete} modes'} below that.{advice}",
         "count",
     )

@@ -272,7 +272,8 @@ class JumpChain(LineGenerator):
         chain = BirthDeath(self.sde, self.space, nodes, self.drains, self.t)
         # The coordinate's own bend is a drift that the chain holds exactly, so it does not count here.
         peclet = np.abs(velocity[:, 1] + diffusion[:, 1] * self.space.derivatives(places[:, 1])[1]) * gaps
-        diffusive = np.nan_to_num(1 / (1 + np.square(peclet / diffusion[:, 1] / 2)))
+        with np.errstate(all="ignore"):
+            diffusive = np.nan_to_num(1 / (1 + np.square(peclet / diffusion[:, 1] / 2)))
         flux = self._carried(velocity)
         flux[faces, faces] += self._at_nodes(chain.diffusion)[:-1] / gaps
         flux[faces, faces + 1] -= self._at_nodes(chain.diffusion)[1:] / gaps

@@ -41,6 +41,8 @@ MOST_PASSES = 14
 # A mesh goes beyond two quantiles by so many times their distance, which makes 5.6 widths of a Gaussian. Each
 # finer one reaches a little further, so that two meshes do not share what they cut off.
 TAILS, REACH, FURTHER = np.array([1e-2, 1e-3]), 3.3, 0.45
+# Ripples would hide a power tail's far quantiles. So it is continued from this one, for so many e-folds.
+POWER_TAIL, POWER_FOLDS = 0.1, 4.0
 # As a share of its distance from the law, how close a mesh comes to an absorbing wall.
 WALL_DEPTH = 3e-4
 # And at most to a reflecting one. Nearer, the rates are so large that rounding would lose mass.
@@ -279,14 +281,17 @@ class PlaneCovering(Covering):
         cdfs = np.cumsum(np.pad(masses, [(0, 0), (1, 0)]), axis=1)
         # Ripples sum to nothing again and again, so they are passed over from the middle outwards.
         cdfs = cdfs / (cdfs[:, -1:] + 1e-300)
+        index, frame = self.sde.noise_terms.tail_index, mesh.frame
+        tails = TAILS if index == np.inf else np.full(2, POWER_TAIL)
         low = np.array(
-            [np.interp([*TAILS, 0.5], np.minimum.accumulate(cdf[::-1])[::-1], faces) for cdf in cdfs]
+            [np.interp([*tails, 0.5], np.minimum.accumulate(cdf[::-1])[::-1], faces) for cdf in cdfs]
         )
-        high = np.array([np.interp(1 - TAILS, np.maximum.accumulate(cdf), faces) for cdf in cdfs])
-        middle, in_u = mesh.frame.to_state(axis, low[0, 2]), self.sde.noise_terms.tail_index < np.inf
-        low, high = (one if in_u else mesh.frame.unstretch(one)[0] for one in (low, high))
-        beyond = np.array([0, 1]) + (REACH + further) * np.array([-1, 1])
-        ends = np.array([np.min(low[:, :2] @ beyond), np.max(high @ beyond)])
+        high = np.array([np.interp(1 - tails, np.maximum.accumulate(cdf), faces) for cdf in cdfs])
+        middle, outward = frame.to_state(axis, low[0, 2]), np.array([-1, 1])
+        low, high = (frame.unstretch(one)[0] for one in (low[:, :2], high))
+        beyond = np.array([0, 1]) + (REACH + further) * outward
+        ends = np.array([np.min(low @ beyond), np.max(high @ beyond)])
+        ends += outward * np.ptp(ends) / 2 * np.expm1((POWER_FOLDS + 2 * further) / index)
         centre, scale, _, _ = self.frame.placement(axis, 0.0)
         for side, (bound, end) in enumerate(zip(space.bounds, space.ends, strict=True)):
             if isinstance(end, Absorbed):
@@ -300,7 +305,7 @@ class PlaneCovering(Covering):
                 ends[side] = (max, min)[side](ends[side], deepest)
         if space.is_bounded:
             ends = np.clip(ends, *(np.clip(space.limits, -LARGEST_LOG, LARGEST_LOG) - centre) / scale)
-        return np.arcsinh(ends) if mesh.frame.stretched and not in_u else ends
+        return np.arcsinh(ends) if frame.stretched else ends
 
     def _mesh(self, cells: Array, level: int) -> Mesh:
         mesh = Mesh(self.frame, tuple(self.box + level * self.growth))

@@ -32,6 +32,8 @@ SIGN_POINTS, SIGN_SEEDS = 800, 20
 # Attractors are kept this share of the way from an end of the space to the start, and the first grid goes
 # about this many e-folds closer.
 CLEARANCE, FOLDS_TO_AN_END = 0.1, 2.5
+# The drift is read far closer, as what turns a path back may lie there.
+READ_CLEARANCE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -109,10 +111,14 @@ def attractors(sde: SDE, mesh: Mesh) -> Attractors:
     box = np.array([space.bounds for space in spaces], float)
     centre = np.array([space.folded(x) for space, x in zip(spaces, centre, strict=True)])
     with np.errstate(all="ignore"):
-        box = np.where(np.isfinite(box), (1 - CLEARANCE) * box + CLEARANCE * centre[:, None], box)
+        clear, read = (
+            np.where(np.isfinite(box), (1 - share) * box + share * centre[:, None], box)
+            for share in (CLEARANCE, READ_CLEARANCE)
+        )
         if np.isfinite(box).all():  # Walls hold the law, whatever the drift.
-            return Attractors(box.T, [])
-        return _found(Scaled(sde, centre, (high - low) / 2, box))
+            return Attractors(clear.T, [])
+        found = _found(Scaled(sde, centre, (high - low) / 2, read))
+    return replace(found, cloud=found.cloud.clip(*clear.T))
 
 
 def _found(scaled: Scaled) -> Attractors:
@@ -140,7 +146,7 @@ def _found(scaled: Scaled) -> Attractors:
     # The way out of a saddle leads to the next well, or to infinity.
     exits = 0.01 * modes[near, :, rates[near].real.argmax(axis=1)].real
     starts = np.vstack([scattered(POINTS, 0.03, 1), equilibria[near] + exits, equilibria[near] - exits])
-    cloud = scaled.to_state(_settled(scaled, starts, radius)).clip(*scaled.box.T)
+    cloud = scaled.to_state(_settled(scaled, starts, radius))
     wells = [_linearised(scaled, z) for z in equilibria[near][fastest[near] < 0]]
     return Attractors(cloud, [well for well in wells if well and np.isinf(scaled.box).all()])
 
@@ -177,7 +183,8 @@ def _equilibria(scaled: Scaled, z: Array) -> Array:
         z = z - np.clip(step, -np.abs(z) - 1, np.abs(z) + 1)
     weak = (np.abs(scaled.drift(z)) * (np.abs(z) + 1)).sum(axis=1) < 1e-2 * scaled.diffusion(z[0]).trace()
     solved = (np.abs(step) < 1e-6 + 1e-9 * np.abs(z)).all(axis=1) & (np.abs(step).sum(axis=1) > 0)
-    z = z[weak | (solved & (np.linalg.matrix_rank(scaled.jacobians(z)) == z.shape[1]))]
+    # On a slow curve the steps are tiny too, since they leave out the direction that rounding hides.
+    z = z[weak | (solved & (np.linalg.matrix_rank(scaled.jacobians(z), rtol=1e-13) == z.shape[1]))]
     return z[np.unique(np.round(z, 2), axis=0, return_index=True)[1]]
 
 
