@@ -104,6 +104,7 @@ def test_lambda_can_be_overridden():
         (T, 0 * T, "No decay"),
         (T, signal(T, [1], [0], 1.0), "No decay"),
         (T + 1e9, Y, "overflow"),
+        (T, signal(T, [1], [1], 0.003) * (np.arange(len(T)) != 3), "lies far from the fit"),
         (T, signal(T, [1], [1], 0.01) + 0.2 * np.eye(len(T))[60], "lies far from the fit"),
         (np.arange(50.0), signal(np.arange(50), [0.1], [1], 0.01) + 0.3 * np.eye(50)[0], "first"),
         (np.arange(20.0), np.r_[5, np.zeros(19)], "lower limit"),

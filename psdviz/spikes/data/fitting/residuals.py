@@ -12,7 +12,7 @@ PATTERN = 4.0  # Standard errors of the residuals' serial correlation that show 
 UNEVEN = 3.0  # A ratio of the residuals' variances, in two parts of the data, that spoils the errors.
 FALSE_ALARM = 1e-3  # The chance that noise alone passes for an outlier, or for uneven scatter.
 BRIGHT, QUIET = 5.0, 0.6  # Above the first mean, counts do not have under the second share of their variance.
-COUNTS = "Let the noise be chosen, or give each value’s error σ."
+AROUND = 16  # The samples on each side that show whether a large residual stands alone.
 
 Locate = Callable[[int], str]  # Where the sample of this flat index lies, in words.
 
@@ -24,13 +24,18 @@ def gaussian_doubts(residuals: Array, mean: Array, unknowns: int, where: Locate)
         return
     worst, freedom = int(squares.argmax()), free / residuals.size
     others = np.delete(squares, worst)
+    is_far = squares[worst] * free > _rare_ratio(1, free, residuals.size) * others.sum()
+    near = others[max(worst - AROUND, 0) : worst + AROUND]
     if _patterned(residuals):
         yield _PATTERN
+    # A lone wild value misleads the choice of the noise, which then makes the others look uneven.
+    elif is_far and squares[worst] > _rare_ratio(1, len(near), residuals.size) * near.mean():
+        yield _outlier(where(worst))
     elif residuals.ndim == 1 and (ratio := _unevenness(others, freedom)):
         yield _uneven(ratio, "at one end of the record")
     elif ratio := _unevenness(others[np.argsort(np.delete(mean, worst), kind="stable")], freedom):
         yield _uneven(ratio, "at the highest or the lowest values")
-    elif squares[worst] * free > _rare_ratio(1, free, residuals.size) * others.sum():
+    elif is_far:
         yield _outlier(where(worst))
 
 
@@ -72,7 +77,7 @@ def _too_quiet(y: Array, mean: Array) -> float:
 def _uneven(ratio: float, where: str) -> str:
     return (
         f"The scatter is {np.sqrt(ratio):.2g} times larger {where} than elsewhere, so the errors and the "
-        f"number of terms may be wrong. {COUNTS}"
+        "number of terms may be wrong. Let the noise be chosen if you set it, or give each value’s error σ."
     )
 
 
