@@ -180,3 +180,10 @@ def test_cautions_are_warned_of(t, y, options, caution):
 def test_refusals(changes, message):
     with pytest.raises(ValueError, match=message):
         fit_tones(**{"t": T, "y": T} | changes)
+
+
+def test_a_tone_in_a_crowd_is_not_tied_to_one_at_about_half_its_frequency():
+    t, true = np.arange(600) / 50, [4.6, 5, 5.3, 9.5, 9.8, 10.005, 10.3]
+    fit = fit_tones(t, noisy(waves(t, true, [1, 1, 1, 1, 1, 0.05, 1], np.arange(7))))
+    assert fit.choices["harmonics"] == "none"
+    assert (np.abs(fit.frequencies - true) < 3 * fit.frequency_errors).all()

@@ -92,6 +92,10 @@ class SignalModel(ABC):
         """Models without a freedom that may stand in for a missing term."""
         yield from ()
 
+    def loosened(self, estimate: "Estimate") -> Terms:
+        """The terms to report: without the ties that chance could have made, whose errors would be false."""
+        return estimate.terms
+
     def loudness(self, estimate: "Estimate", places: Array) -> Array:
         """The noise's variance as terms at these places see it, over what the noise's model says."""
         return np.ones(len(places))

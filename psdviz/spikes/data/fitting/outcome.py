@@ -73,6 +73,8 @@ def as_asked(
         estimate = replace(search, count=estimate.model.most).pruned(estimate)
     if count is not None:
         estimate = search.counted(estimate, count)
+    if (loose := estimate.model.loosened(estimate)) is not estimate.terms:
+        estimate = refit(estimate.model, estimate.noise, loose, report=search.report)
     estimate = search.finished(estimate)
     quality = Quality.of(estimate, count, standing, forced=lam is not None or count is not None)
     return estimate, replace(posing(estimate), given=given), quality

@@ -20,6 +20,7 @@ FASTEST_FADE, FASTEST_GROWTH = 0.2, 5.0  # A rate, times the usual gap and times
 HARMONIC_PRICE, FADING_PRICE, TREND_PRICE, ABOVE_PRICE = 18.0, 13.0, 7.0, (4.0, 10.0)
 SPLIT = 0.4  # The Fisher–Rao distance from a tone to each of its halves.
 SURE = 3.5  # Standard errors within which a tone may be a harmonic.
+COINCIDENCE, NEIGHBOURS = 0.01, 3  # The most that chance may explain a family; the tones that show a crowd.
 RIVALLING = 150.0  # An alias is tried if it is foreseen to lose less than this.
 BANDS = (24, 120)  # In cycles in the record: the widths round a tone over which the noise's level is taken.
 
@@ -179,6 +180,27 @@ class Sinusoids(SignalModel):
         )
         if self.fading is None and len(fading):
             yield self, terms.changed((fading, 1), places=0.0, ties=HELD)
+
+    def loosened(self, estimate: Estimate) -> Terms:
+        """The prices take tones to be spread evenly. In a crowd, some lie at a multiple of another anyway."""
+        terms = estimate.terms
+        frequencies, labels, gears = terms.places[:, 0], terms.ties[:, 0], terms.gears[:, 0]
+        names, sizes = np.unique(labels, return_counts=True)
+        if not 1 < len(names) < len(terms):
+            return terms
+        own = labels.max() + 1 + np.arange(len(terms))
+        free = terms.changed((slice(None), 0), ties=own, gears=1.0)
+        spread = start(self, estimate.noise, free).spread[:, 0]
+        for name in names[sizes > 1]:
+            members = np.flatnonzero(labels == name)
+            lead = members[estimate.evidence[members].argmax()]
+            rest = members[members != lead]
+            misses = errors(spread[rest] - np.outer(gears[rest] / gears[lead], spread[lead]))
+            nearest = np.sort(np.abs(frequencies[rest, None] - frequencies[labels != name]))[:, :NEIGHBOURS]
+            chances = np.minimum(SURE * misses * nearest.shape[1] / nearest[:, -1], 1)
+            if (len(names) - 1) * chances.prod() > COINCIDENCE:
+                terms = terms.changed((members, 0), ties=own[members], gears=1.0)
+        return terms
 
     def loudness(self, estimate: Estimate, places: Array) -> Array:
         """By the median of the whitened residuals' periodogram round each, if that is beyond chance."""
