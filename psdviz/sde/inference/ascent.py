@@ -10,6 +10,7 @@ from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from psdviz._core.checks import Array, InputError
 
@@ -19,15 +20,21 @@ NUDGE, PROBE = 1e-4, 0.01
 FINEST = 1e-11
 # A step changes a parameter by at most this many times its size.
 LONGEST = 2.0
+# One that changes it by more than this share may leave a ridge that bends.
+BENT = 0.05
+# A parameter whose size is under this share of its error may be in other units, by any of these factors.
+UNFELT, MAGNITUDES = 1e-3, np.outer(np.logspace(-30, 30, 61), [1, -1]).ravel()
 # Directions with a smaller share of the information are not determined at all.
 SINGULAR = 1e-9
 # A smaller share of the scores' information is no curvature.
 FLAT = 1e-3
-MOST_TRIALS = 12
+MOST_TRIALS, DAMPINGS = 12, np.r_[0, 2.0 ** np.arange(-4, 80)]
 # A surface holds until a parameter has changed by this share of its size.
 HOLDS = 0.25
 # The error of one observation's log on a rough surface.
 DISAGREEMENT = 0.1
+# An observation is wild if its log lies this far below the usual, as it does at four standard deviations.
+WILD = 8.0
 
 
 @dataclass(frozen=True)
@@ -79,16 +86,30 @@ class Ascent:
         """Infinite for a parameter of which nothing is known but that it was guessed to be 0."""
         return np.where(self._guess, np.maximum(np.abs(self.values), self._guess / 4), np.inf)
 
+    @property
+    def weights(self) -> Array:
+        """Of the observations in the information. A wild one's squared score is z² times its curvature."""
+        usual = np.median(self.logs[:: len(self.logs) // 1000 + 1])
+        return WILD / np.fmax(usual - self.logs, WILD)
+
     def forget_guesses(self) -> None:
         """Those that have proved far too large no longer say what a small change is."""
         self._guess = np.minimum(self._guess, 4 * np.maximum(np.abs(self.values), self._nudges / NUDGE))
+
+    def find_scales(self) -> None:
+        """A parameter that is not felt has no slope to follow, so it is tried at every order of magnitude."""
+        for index in np.flatnonzero(np.linalg.norm(self.scores(), axis=1) * self.sizes < UNFELT):
+            factors = np.where(np.arange(len(self.values)) == index, MAGNITUDES[:, None], 1)
+            trials = (self.values * factors).clip(self.low, self.high)
+            if any(self.at(values).sum() != self.height for values in trials[[0, -1]]):
+                self.move(max(trials, key=lambda values: self.at(values).sum()), UNFELT)
 
     def scores(self) -> Array:
         """Shape (p, n)."""
         return np.array([self._score(index) for index in range(len(self.values))])
 
-    def climb(self, enough: float, most: int) -> None:
-        """Until a step promises to gain less than `enough`.
+    def climb(self, enough: float, most: int) -> bool:
+        """Until a step promises to gain less than `enough`. It tells whether the `most` steps sufficed.
 
         Under a wrong model the scores' information is not the curvature, so the last steps correct it (BFGS).
         """
@@ -98,7 +119,7 @@ class Ascent:
             gradient = scores.sum(axis=1)
             basis, _ = self.basis(scores, self._blocked(gradient))
             trail, matrix = [*trail[-len(gradient) :], (self.values, gradient)], np.eye(basis.shape[1])
-            scores, in_basis = basis.T @ scores, basis.T @ scores @ scores.T
+            scores, in_basis = basis.T @ scores, basis.T @ self._information(scores)
             for (start, before), (end, after) in pairwise(trail):
                 step, change = in_basis @ (end - start), (before - after) @ basis
                 if step @ change > 0.5 * np.linalg.norm(step) * np.linalg.norm(change) > 0:
@@ -107,7 +128,8 @@ class Ascent:
                         step @ pushed
                     )
             if self._step(basis, scores, gradient @ basis, matrix) < enough:
-                return
+                return True
+        return False
 
     def newton(self) -> tuple[float, Array, Array]:
         """One step by the curvature: the gain that it promised, the covariance, and the loose parameters."""
@@ -115,7 +137,7 @@ class Ascent:
         basis, loose = self.basis(scores, self._blocked(scores.sum(axis=1)))
         scores = basis.T @ scores
         # What a change of the parameters can make up for is a bend of their coordinates, not curvature.
-        weights = 1 - scores.sum(axis=1) @ scores
+        weights = 1 - scores.sum(axis=1) @ scores * self.weights
 
         def sides(direction: Array) -> Array:
             # Along a direction that is hardly determined, a short way is already a large change.
@@ -165,18 +187,21 @@ class Ascent:
                 if -change.sum() < min(2 + linear @ linear, 5 * len(values)):
                     break
                 if trial % 4 and np.isfinite(change.sum()):
-                    values = values - basis @ (basis.T @ (scores @ (change - linear)))
+                    values = values - basis @ (basis.T @ (scores @ (self.weights * (change - linear))))
                 else:
                     values = self.values + (offset := offset / 2)
             found.append(values)
         return np.array(found)
+
+    def _information(self, scores: Array) -> Array:
+        return np.asarray(scores * self.weights @ scores.T)
 
     def _blocked(self, gradient: Array) -> Array:
         return ((self.values <= self.low) & (gradient <= 0)) | ((self.values >= self.high) & (gradient >= 0))
 
     def basis(self, scores: Array, blocked: Array) -> tuple[Array, Array]:
         """Directions of unit information; and marks on the parameters that they do not determine."""
-        information = scores @ scores.T
+        information = self._information(scores)
         scales = np.sqrt(information.diagonal())
         scales = np.where(blocked | (scales == 0), np.inf, scales)
         values, vectors = np.linalg.eigh(information / np.outer(scales, scales))
@@ -190,24 +215,28 @@ class Ascent:
         It gives the gain that the whole step promised, or 0 if none could be had.
         """
         origin, logs, height, relative = self.values, self.logs, self.height, basis / self.sizes[:, None]
-        metric, radius, promised = (
-            relative.T @ relative,
-            LONGEST,
-            gradient @ np.linalg.solve(matrix, gradient) / 2,
-        )
+        # Axes in which the matrix is the identity, and the steps' relative lengths are diagonal.
+        curvatures, axes = np.linalg.eigh(matrix)
+        axes = axes / np.sqrt(curvatures.clip(SINGULAR))
+        lengths, turn = np.linalg.eigh((relative @ axes).T @ (relative @ axes))
+        axes, radius, weights = axes @ turn, LONGEST, self.weights
+        pulls = gradient @ axes
+        dampings = np.outer(DAMPINGS, lengths.clip(0) / max(np.sum(relative**2), 1e-300))
 
         def along_the_ridge(step: Array) -> bool:
             """A straight step leaves a ridge that bends. The scores lead back to it."""
-            if self.move(origin + basis @ step):
+            if self.move(origin + (change := basis @ step)):
                 return True
-            missed = self.tried - logs - step @ scores
-            back = scores @ missed
+            back = scores @ (weights * (self.tried - logs - step @ scores))
             is_small = np.abs(relative @ back).max() < np.abs(relative @ step).max()
-            return bool(is_small and self.move(origin + basis @ (step - back)))
+            if is_small and self.move(origin + basis @ (step - back)):
+                return True
+            # Where a product of parameters is all that counts, the ridge is straight in their logarithms.
+            shares = np.where(np.abs(change) < LONGEST * np.abs(origin), change / origin, 0)
+            return bool(np.abs(shares).max() > BENT and self.move(origin + change * special.exprel(shares)))
 
-        for _ in range(MOST_TRIALS * bool(len(gradient))):
-            for damping in np.r_[0, 2.0 ** np.arange(-4, 80)] / max(np.trace(metric), 1e-300):
-                step = np.linalg.solve(matrix + damping * metric, gradient)
+        for trial in range(MOST_TRIALS * bool(len(gradient))):
+            for step in pulls / (2**trial + dampings) @ axes.T:
                 if (length := np.abs(relative @ step).max()) <= radius:
                     break
             if along_the_ridge(step):
@@ -217,10 +246,10 @@ class Ascent:
                     stretch *= 2
                     if stretch * length > LONGEST or not along_the_ridge(stretch * step):
                         break
-                return max(float(promised), self.height - height) if self.height > height + 1e-4 else 0.0
+                return max(pulls @ pulls / 2, self.height - height) if self.height > height + 1e-4 else 0.0
             if gradient @ step < 1e-4:
                 break
-            radius, matrix = length / 2, 2 * matrix
+            radius = length / 2
         return 0.0
 
     def _score(self, index: int) -> Array:

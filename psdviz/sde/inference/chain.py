@@ -21,6 +21,8 @@ from psdviz.sde.generator.transition import ACCURATE, SHIFT
 STEPS = 128
 # Up to so many different gaps get a matrix each.
 FEW_GAPS = 12
+# A row's short step costs as much as so many of the nodes², when they are squared up to the gap.
+MARCHING = 60
 # Smaller entries are dropped, since their products would be subnormal numbers, which are slow.
 NEGLIGIBLE = 1e-150
 # An absorbing wall is a node that loses its mass this many times faster than a step passes.
@@ -105,12 +107,9 @@ class Chain:
         self.lengths = generator.widths * grid.space.derivatives(grid.nodes[: grid.size])[0]
         self.x, self.has_few_gaps = generator.points[:, 0], len(gaps) <= FEW_GAPS
         self._step = (gaps[gaps > 0].min() if gaps[-1] else 1.0) / STEPS
-        shift = SHIFT / self._step
-        solve = generator.resolvent(shift + grid.losses(shift))
-        power, step = _flushed(shift * solve(np.eye(grid.size)).T), np.zeros((grid.size,) * 2)
-        for index, weight in enumerate(ACCURATE[::-1]):
-            step = _flushed(weight * power + (step @ power if index else 0))
-        self._squares = [step]
+        self._shift = SHIFT / self._step
+        self._solve = generator.resolvent(self._shift + grid.losses(self._shift))
+        self._is_banded = sde.has_potential
         self._matrices: dict[float, Array] = {}
 
     def matrix(self, gap: float) -> Array:
@@ -142,6 +141,29 @@ class Chain:
             if (rows := np.flatnonzero(counts // 2**bit % 2)).size:
                 masses[rows] = _flushed(through(masses[rows], self._square(bit)))
         return masses
+
+    def moved_once(self, masses: Array, gaps: Array) -> Array:
+        """As `moved`, but if the rows are few beside the nodes, step by step and with no matrix."""
+        counts, rests = np.divmod(gaps / self._step, 1)
+        if not (self._is_banded and MARCHING * (len(gaps) + 2) * counts.max() < self.grid.size**2):
+            return self.moved(masses, gaps)
+        for count in range(int(counts.max()) + bool(rests.any())):
+            power, stepped = masses.T, np.zeros(masses.shape)
+            for weight in ACCURATE:
+                power = _flushed(self._shift * self._solve(power))
+                stepped += weight * power.T
+            shares = (counts + rests - count).clip(0, 1)[:, None]
+            masses = (1 - shares) * masses + shares * stepped
+        return masses
+
+    @cached_property
+    def _squares(self) -> list[Array]:
+        """The short step, and as many of its repeated squares as were needed."""
+        power = _flushed(self._shift * self._solve(np.eye(self.grid.size)).T)
+        step = ACCURATE[-1] * power
+        for weight in ACCURATE[-2::-1]:
+            step = _flushed(weight * power + _flushed(step) @ power)
+        return [step]
 
     def _square(self, bit: int) -> Array:
         while len(self._squares) <= bit:

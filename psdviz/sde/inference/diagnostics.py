@@ -24,6 +24,8 @@ LAGS = 10
 DEGREE, FINE_DEGREE = 5, 20
 # Fewer residuals show no shape.
 FEWEST = 30
+# A smaller share of steps that are 0 does no harm.
+TIES = 0.05
 # Parameters with a higher correlation are hard to tell apart, if their errors are also this share of them.
 TANGLED, VAGUE = 0.98, 0.5
 
@@ -55,6 +57,9 @@ def of_series(series: Series, residuals: Array, sde: SDE | None, has_error: bool
     """`sde` is None if its shape was free."""
     count = min(len(residuals), len(series.seen.y) - 1)
     z, before, rows = residuals[-count:], series.seen.y[:-1], series.seen.rows[1:]
+    if has_error and _is_rare(residuals[0] ** 2, 1, LEVEL / 10):
+        yield "The first value is far from the equation's start, which is its state then. Widen the start."
+    yield from _of_ties(series.seen, sde, has_error)
     yield from _of_tails(z, rows, "Try jumps")
     if count < FEWEST:
         return
@@ -89,6 +94,17 @@ def of_series(series: Series, residuals: Array, sde: SDE | None, has_error: bool
         )
     elif scipy.stats.norm.sf(correlations(sizes).sum() * np.sqrt(count / LAGS)) < LEVEL / 2:
         yield "Large steps come in clusters: the noise changes over time in a way that x does not explain."
+
+
+def of_gaps(series: Series) -> Iterator[str]:
+    """A formula's parameters show this by their errors, but a prior hides it."""
+    ranks, gaps = scipy.stats.rankdata(series.seen.y), series.seen.gaps
+    closest = np.flatnonzero(gaps <= np.median(gaps))
+    if not np.corrcoef(ranks[closest], ranks[closest + 1])[0, 1] * np.sqrt(len(closest)) > 2:
+        yield (
+            "The values hardly remember the last one, so they show the law but not how fast it is reached. "
+            "The drift and σ² may both be any number of times larger. Measure at shorter gaps."
+        )
 
 
 def of_exits(trials: Trials, residuals: Array, chances: Array) -> Iterator[str]:
@@ -127,6 +143,28 @@ def correlations(values: Array, lags: int = LAGS) -> Array:
     """At the lags from 1."""
     values = values - values.mean()
     return np.array([values[lag:] @ values[:-lag] for lag in range(1, lags + 1)]) / (values @ values or 1.0)
+
+
+def _of_ties(series: Series, sde: SDE | None, has_error: bool) -> Iterator[str]:
+    """Rounding gives about as many steps of one unit each way as of none. Values that were copied do not."""
+    (ties, unit, shortest), count = series.ties, len(series.gaps)
+    if ties < max(TIES, 5 / count):
+        return
+    variance = np.mean(np.diff(series.y) ** 2)
+    if sde and sde.noise_terms.jumps:
+        variance = np.nanmean(2 * in_line_coordinate(sde, Line(), series.y[1:])[1] * series.gaps)
+    share = percent(ties)
+    if shortest < min(ties, 1 - ties) / 2:
+        yield (
+            f"Of the steps, {share} are exactly 0, which the equation never gives. If values were copied "
+            "into holidays or gaps, remove them."
+        )
+    # Rounding adds unit²/6 to a step's variance, which matters if that is two standard errors.
+    elif not has_error and unit**2 / 6 > 2 * np.sqrt(2 / count) * variance:
+        yield (
+            f"The values are rounded to {unit:.3g}, and {share} of the steps are 0. That passes for noise, "
+            f"so fit an equation with a measurement error of at least {unit / np.sqrt(12):.2g}."
+        )
 
 
 def _of_tails(z: Array, rows: Array, remedy: str) -> Iterator[str]:

@@ -267,7 +267,7 @@ def estimate_sde(t: Any, y: ArrayLike, *, progress: Progress = None) -> Equation
         sde = SDE(drift, Brownian(sigma), Point(series.seen.y[-1]))
         residuals = likelihood.near(Hypothesis(sde), rough=True).residuals(Hypothesis(sde))
         cautions = ["The estimate did not settle, so its bands may be too narrow."] * (not settled)
-        cautions += diagnostics.of_series(series, residuals, None, False)
+        cautions += [*diagnostics.of_gaps(series), *diagnostics.of_series(series, residuals, None, False)]
         report(1, "Done")
     return EquationEstimate(series, sde, residuals, cautions, shape, covariance)
 

@@ -255,7 +255,9 @@ class Passages(Scheme):
         return self.of_trials(hypothesis)[0]
 
     def residuals(self, hypothesis: Hypothesis) -> Array:
-        return normal_scores(self.of_trials(hypothesis)[2])
+        shares = self.of_trials(hypothesis)[2]
+        # Lapses end at the longest time by definition, so it is no surprise that none is later.
+        return normal_scores(np.minimum(shares, 1 - bool(hypothesis.lapses) / (len(shares) + 1)))
 
     def of_trials(self, hypothesis: Hypothesis) -> Array:
         """Rows: the log-density, its error, the CDF of the time, and the high wall's chance at that time."""

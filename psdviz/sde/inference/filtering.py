@@ -36,6 +36,8 @@ NARROW = 1.2
 HERMITE = np.polynomial.hermite_e.hermegauss(7)
 # The fewest rows in which a stretch forgets its start, and how little of it may be left in the likelihood.
 FIRST_MEMORY, FORGOTTEN = 8, 1e-3
+# A measurement with a lower density, in units of its error, is beyond what the filter can weigh.
+LOST = 1e-140
 # The points that hold the start, and how much of it they leave out.
 START_POINTS, START_TAIL = 600, 1e-10
 
@@ -60,7 +62,8 @@ class Filter(Smoother):
         for level, chain in zip(levels, self.chains(hypothesis.sde), strict=True):
             for rows, _, normalisers in self.sweep(hypothesis, chain):
                 level[rows] = normalisers
-        return extrapolated(list(levels[:, np.isfinite(self.series.y)]))
+        densities, errors = extrapolated(list(levels[:, np.isfinite(self.series.y)]))
+        return densities, np.where(densities * self.blur > LOST, errors, 1.0)
 
     def residuals(self, hypothesis: Hypothesis) -> Array:
         y, error, domain = self.series.y, max(hypothesis.error, 1e-300), self.domain
@@ -131,8 +134,8 @@ class Filter(Smoother):
                 kept = firsts + offset < count
                 yield rows[kept], masses[kept], normalisers[kept]
             # After a value that is beyond belief, the filter starts afresh from it.
-            if (lost := ~(normalisers > 1e-140)).any():
-                updated[lost] = self._measured(hypothesis.error, chain, rows[lost]) + 1e-140
+            if (lost := ~(normalisers * self.blur > LOST)).any():
+                updated[lost] = self._measured(hypothesis.error, chain, rows[lost]) + LOST
             masses = updated / updated.sum(axis=1, keepdims=True)
 
     def start(self, sde: SDE, error: float | None) -> tuple[Array, Array]:

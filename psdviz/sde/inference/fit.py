@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,14 @@ from psdviz._core import checks
 from psdviz._core.checks import InputError, ToleranceWarning
 from psdviz._core.messages import Term
 from psdviz._core.progress import Progress, reporting
+from psdviz._core.text import percent
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.formula import canonical_name
+from psdviz.sde.equation.initial import Normal, Point
 from psdviz.sde.equation.sde import SDE, changes_in_time, require_equation
 from psdviz.sde.equation.terms import Diffusion, JumpTerm
 from psdviz.sde.inference import diagnostics
-from psdviz.sde.inference.domain import Domain
+from psdviz.sde.inference.domain import Domain, restarted
 from psdviz.sde.inference.exits import Exits, Passages, Trials
 from psdviz.sde.inference.likelihood import TOLERANCE, Hypothesis, Scheme
 from psdviz.sde.inference.maximum import maximum
@@ -31,6 +34,8 @@ Bounds = Mapping[str, tuple[float | None, float | None]]
 
 # A fit needs so many more observations than it has parameters.
 SPARE = 3
+# Where steps of 0 outnumber the next shortest by this share of all, a fit with jumps has no maximum to find.
+MOST_TIES = 0.15
 
 
 def log_likelihood(sde: SDE, t: Any, y: ArrayLike, *, error: float = 0, progress: Progress = None) -> float:
@@ -155,21 +160,29 @@ def fit_sde(
     _require_fittable(sde)
     series = Series.of(t, y)
     series.require_varying()
-    usual = {"error": float(np.abs(np.diff(series.seen.y)).mean() / 3)}
+    usual, start = {"error": float(np.abs(np.diff(series.seen.y)).mean() / 3)}, sde.initial
+    # A point at the first value would make that ever likelier as the error shrinks, and so leave no maximum.
+    if isinstance(error, str) and isinstance(start, Point) and start.x[0] == series.y[0]:
+        sde = restarted(sde, Normal(series.y[0], series.seen.y.std()))
+        note = (
+            "The start was the first value, which has an error too. So it was widened to the data's spread."
+        )
+        series = replace(series, notes=(*series.notes, note))
     parameters = Parameters(sde, {"error": error}, usual, free, guess, bounds)
     _require_enough(len(series.seen.y), "value", parameters)
     _require_walls_held(parameters)
     noisy = bool(parameters.roles or parameters.given["error"])
+    if sde.noise_terms.jumps and not noisy:
+        _require_few_ties(series)
     with reporting(progress) as report, one_blas_thread, np.errstate(all="ignore"):
         found = maximum((NoisyValues if noisy else ExactValues)(series), parameters, report)
         report(0.95, "Checking the residuals")
         hypothesis = found.hypothesis
-        residuals, middle = (
-            found.scheme.residuals(hypothesis),
-            Domain.of(hypothesis.sde, series.seen.y, hypothesis.error).middle,
-        )
-        fitted = with_walls(hypothesis.sde, middle)
-        cautions = [*diagnostics.of_maximum(found), *diagnostics.of_series(series, residuals, fitted, noisy)]
+        residuals = found.scheme.residuals(hypothesis)
+        domain = Domain.of(hypothesis.sde, series.seen.y, hypothesis.error)
+        fitted = restarted(with_walls(hypothesis.sde, domain.middle), start)
+        folded = replace(series, y=domain.to_line(series.y)) if domain.space.is_periodic else series
+        cautions = [*diagnostics.of_maximum(found), *diagnostics.of_series(folded, residuals, fitted, noisy)]
         for wall in fitted.walls[len(sde.walls) :]:
             cautions.append(
                 f"The fitted equation reaches an end where σ vanishes. It was given {wall} there."
@@ -266,6 +279,17 @@ def _require_enough(count: int, noun: str, parameters: Parameters) -> None:
         raise InputError(
             f"There are too few {noun}s: {count}, where these parameters need at least {least}.",
             "y" if noun == "value" else "times",
+        )
+
+
+def _require_few_ties(series: Series) -> None:
+    ties, _, shortest = series.ties
+    if ties - shortest > MOST_TIES:
+        raise InputError(
+            f"Of the steps, {percent(ties)} are exactly 0. With jumps for the others, the likelihood grows "
+            "without end as the noise shrinks.",
+            "y",
+            ["remove values that were copied into holidays or gaps", "give rounded ones a measurement error"],
         )
 
 

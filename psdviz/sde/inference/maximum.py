@@ -4,14 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
+from itertools import permutations
 
 import numpy as np
 import scipy
 
 from psdviz._core.checks import Array, InputError
 from psdviz._core.progress import Report
-from psdviz.sde.inference.ascent import Ascent, Surface
+from psdviz.sde.inference.ascent import UNFELT, Ascent, Surface
 from psdviz.sde.inference.likelihood import TOLERANCE, Hypothesis, Likelihood, Scheme
 from psdviz.sde.inference.parameters import Parameters
 
@@ -19,13 +19,13 @@ from psdviz.sde.inference.parameters import Parameters
 NEAR, THERE = 0.02, 0.005
 # Pairs of values that stand for the doubt about the parameters, at least.
 PAIRS = 8
-# A parameter at so many times its guess may be on its way to infinity.
-RUNAWAY = 10
+# A parameter at so many times its guess may be on its way to infinity. It is brought back by these factors.
+RUNAWAY, RETURN, MOST_RETURNS = 10, 3.0, 20
 # Guesses that a lead has beaten by so much for each observation would need vast grids, and are not tried.
 HOPELESS = 20.0
 # The log of a density that a grid has lost.
 UNDERFLOW = -600.0
-MOST_STEPS, MOST_NEWTON = 50, 12
+FEW_STEPS, MOST_STEPS, MOST_NEWTON = 10, 50, 12
 # Two schemes are alike if their scores differ by this share.
 ALIKE = 0.08
 # A corrected surface is trusted for this gain, which is one standard error away.
@@ -79,8 +79,9 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
     for lead in likelihood.leads(parameters.hypothesis(start)):
         ascent.use(Surface(partial(_logs, lead, parameters.hypothesis)))
         if np.isfinite(ascent.height):
-            ascent.climb(TRUSTED, 3 * MOST_STEPS)
+            _climb(ascent, start, TRUSTED, 3 * MOST_STEPS)
             ascent.forget_guesses()
+            ascent.find_scales()
     # The leads know nothing of walls, jumps and measurement error, so the guesses may be better after all.
     led, is_hopeless = ascent.values, ascent.height - ascent.at(start).sum() > HOPELESS * len(ascent.logs)
     values = led if is_hopeless else start
@@ -93,8 +94,7 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
             "At the guesses, the data are next to impossible. Try others, in their units.", "guess"
         )
     stage, calls = (0.1, 0.6, "Climbing the likelihood"), 0
-    ascent.climb(NEAR, MOST_STEPS)
-    _try_mirror_images(ascent, start)
+    _climb(ascent, start, NEAR, MOST_STEPS)
     stage, calls = (0.6, 0.95, "Refining the maximum"), 0
     origin, first = None, 0.0
     for _ in range(MOST_NEWTON):
@@ -108,7 +108,8 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
         # Where the surface is flat, it may go on promising what no step gains.
         if gain < THERE or ascent.height - height < THERE / 5:
             break
-    reached = gain < TRUSTED
+    reached, sizes = gain < TRUSTED, np.maximum(np.abs(ascent.values), np.where(start, np.abs(start), np.inf))
+    loose |= UNFELT * np.sqrt(covariance.diagonal()) > sizes
     ascent.use(fine)
     return Maximum(
         parameters,
@@ -137,18 +138,32 @@ def _logs(
     return logs(hypothesis(values))
 
 
-def _try_mirror_images(ascent: Ascent, start: Array) -> None:
-    """σ may have crossed 0 to its mirror image. And in k (m − x), k can cross 0 only as m passes infinity."""
-    places = np.arange(len(start))
-    for pair in combinations(places, 2):
-        before, height = (ascent.surface, ascent.values), ascent.height
-        is_far = (np.abs(ascent.values) > RUNAWAY * np.abs(start))[list(pair)].any()
-        if is_far and ascent.move(np.where(np.isin(places, pair), -1, 1) * ascent.values, -2.0):
-            ascent.climb(NEAR, MOST_STEPS)
-            if ascent.height < height + NEAR:
-                ascent.use(*before)
+def _climb(ascent: Ascent, start: Array, enough: float, most: int) -> None:
+    """A climb towards infinity would never end, so every few steps it looks beyond."""
+    for _ in range(most // FEW_STEPS):
+        arrived = ascent.climb(enough, FEW_STEPS)
+        if not _passed_infinity(ascent, start) and arrived:
+            break
+    # σ may have crossed 0 to its mirror image.
     for index in np.flatnonzero(ascent.values * start < 0):
-        ascent.move(np.where(places == index, -1, 1) * ascent.values, -1e-6)
+        ascent.move(np.where(np.arange(len(start)) == index, -1, 1) * ascent.values, -1e-6)
+
+
+def _passed_infinity(ascent: Ascent, start: Array) -> bool:
+    """In k (m − x), k can cross 0 only as m passes infinity, and comes back with their product the same."""
+    origin, units = ascent.values, np.eye(len(start))
+    for far, other in permutations(range(len(start)), 2):
+        if abs(origin[far]) > RUNAWAY * abs(start[far]):
+            best, height = None, ascent.height
+            for factor in -(RETURN ** np.arange(MOST_RETURNS)):
+                values = (origin * factor ** (units[other] - units[far])).clip(ascent.low, ascent.high)
+                if (found := ascent.at(values).sum()) > height:
+                    best, height = values, found
+                elif found < height - TRUSTED:
+                    break
+            if best is not None and height > ascent.height + THERE and ascent.move(best):
+                return True
+    return False
 
 
 def _refined(ascent: Ascent, likelihood: Likelihood, parameters: Parameters, coarse: Surface) -> Surface:

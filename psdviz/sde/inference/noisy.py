@@ -5,9 +5,11 @@ from itertools import chain
 
 import numpy as np
 
-from psdviz._core.checks import Array
+from psdviz._core.checks import Array, InputError
+from psdviz._core.messages import Term
+from psdviz.sde.equation.initial import Point
 from psdviz.sde.inference.domain import Domain
-from psdviz.sde.inference.filtering import filters
+from psdviz.sde.inference.filtering import START_TAIL, filters
 from psdviz.sde.inference.gaussian import gaussian_leads
 from psdviz.sde.inference.likelihood import AIM, TOLERANCE, Hypothesis, Likelihood, Smoother
 from psdviz.sde.inference.series import Series
@@ -34,6 +36,7 @@ class NoisyValues(Likelihood):
         low, high = domain.bounds
         beyond = np.abs(seen.y - seen.y.clip(low, high))
         seen.refuse(beyond > IMPOSSIBLE * hypothesis.error, f"paths stay between {low:g} and {high:g}")
+        _require_a_start_near(self.series, hypothesis)
         kinds = [kind(self.series, domain, hypothesis) for kind in (windows, filters)]
         if rough:
             return next(chain(*kinds))
@@ -46,3 +49,20 @@ class NoisyValues(Likelihood):
                 if found[-1].error <= TOLERANCE:
                     break
         return min(found, key=lambda run: run.error)
+
+
+def _require_a_start_near(series: Series, hypothesis: Hypothesis) -> None:
+    """Without measurement error the start is unused, so it is often left as any point."""
+    for _, law in hypothesis.sde.initial.parts():
+        ends = law.x if isinstance(law, Point) else law.ppf(np.array([START_TAIL, 1 - START_TAIL]))
+        if not abs(series.y[0] - ends.mean()) > IMPOSSIBLE * hypothesis.error + 2 * np.ptp(ends):
+            return
+    raise InputError(
+        f"With measurement error, the equation's start is the state at the first time, but the first value, "
+        f"{series.y[0]:g}, is far from it.",
+        "initial",
+        [
+            Term(f"start from Normal({series.y[0]:g}, {series.seen.y.std() or 1:.2g})"),
+            "check the error's size",
+        ],
+    )

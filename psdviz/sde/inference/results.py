@@ -158,9 +158,8 @@ class SeriesFit(EquationFit):
         scheme, hypothesis = self._maximum.scheme, self._maximum.hypothesis
         if not (isinstance(scheme, Smoother) and hypothesis.error):
             return None
-        return Track(
-            self.series, scheme, replace(hypothesis, sde=self.sde), self.log_likelihood, self.converged
-        )
+        walled = replace(hypothesis, sde=restarted(self.sde, hypothesis.sde.initial))
+        return Track(self.series, scheme, walled, self.log_likelihood, self.converged)
 
     def forecast(self, horizon: Any, *, parameter_error: bool = True, progress: Progress = None) -> Forecast:
         """The law of the state after the last value.

@@ -59,6 +59,13 @@ class Series:
         digits, exponents = np.frexp(np.diff(self.t))
         return np.ldexp(np.round(digits * 2**GAP_DIGITS), exponents - GAP_DIGITS)
 
+    @cached_property
+    def ties(self) -> tuple[float, float, float]:
+        """The share of the steps that are 0; the shortest other step; and the share that are that short."""
+        sizes = np.abs(np.diff(self.seen.y))
+        unit = float(sizes[sizes > 0].min())
+        return float(np.mean(sizes == 0)), unit, float(np.mean((sizes > 0) & (sizes < 1.5 * unit)))
+
     def require_varying(self) -> None:
         if not np.ptp(self.seen.y):
             raise InputError(f"y is constant, at {self.seen.y[0]:g}, so it shows no noise to fit.", "y")

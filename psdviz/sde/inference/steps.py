@@ -159,10 +159,14 @@ class Chained(Method):
         return self._densities(self._chains(sde), errors=True)[1] * (ACROSS_A_KINK if is_broken else 1)
 
     def residuals(self, sde: SDE) -> Array:
+        # A value on a wall was rounded to it, and stands for those up to halfway to the next.
+        nodes, ends = self.grids[0].nodes, self.steps.ends
+        inside = np.r_[nodes[1:-1], ends[(ends > nodes[0]) & (ends < nodes[-1])]]
+        limits = (3 * nodes[[0, -1]] + [inside.min(), inside.max()]) / 4
         shares = [
             np.concatenate(
                 [
-                    chain.grid.share_below(masses, part.ends, part.starts)
+                    chain.grid.share_below(masses, part.ends.clip(*limits), part.starts)
                     for part, masses in self._moved(chain)
                 ]
             )
@@ -202,7 +206,7 @@ class Chained(Method):
     def _moved(self, chain: Chain) -> Iterator[tuple[Steps, Array]]:
         for rows in batches(len(self.steps), chain.grid.size):
             part = self.steps[rows]
-            yield part, chain.moved(chain.grid.masses(part.starts[:, None]), part.gaps)
+            yield part, chain.moved_once(chain.grid.masses(part.starts[:, None]), part.gaps)
 
     @cached_property
     def _gaps(self) -> Array:

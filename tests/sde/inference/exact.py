@@ -16,8 +16,8 @@ def square_root_law(x, gaps, k=2, m=0.05, s=0.2):
     return stats.ncx2(4 * k * m / s**2, x * np.exp(-k * gaps) / scale, scale=scale)
 
 
-def square_root_series(gaps, rng, k=2, m=0.05, s=0.2):
-    x = [m]
+def square_root_series(gaps, rng, k=2, m=0.05, s=0.2, start=None):
+    x = [start or m]
     for gap in gaps:
         scale = s * s * -np.expm1(-k * gap) / (4 * k)
         x.append(scale * rng.noncentral_chisquare(4 * k * m / s**2, x[-1] * np.exp(-k * gap) / scale))

@@ -34,6 +34,12 @@ def test_conditions_a_delay_and_lapses():
     assert [chart.title for chart in charts(fit)][:2] == ["c = 0.5", "c = 2"]
 
 
+def test_the_slowest_lapse_is_no_outlier():
+    times, sides, _ = decisions(np.random.default_rng(0), [1], 200, delay=0)
+    times[0] = 20
+    assert fit_exits(CHOICE, times, sides, free=["k", "a"], lapses=0.01).cautions == []
+
+
 def test_one_wall_in_milliseconds_and_millivolts():
     times = to_one_wall(20, 0.03, 0.6).rvs(500, random_state=1)
     neuron = SDE(

@@ -73,6 +73,71 @@ def test_guesses_of_one_in_any_units():
     assert fit.parameters["k"] == pytest.approx(-np.log(x[1:] @ x[:-1] / (x[:-1] @ x[:-1])) / 1e-4, rel=0.01)
 
 
+def test_guesses_too_far_off_to_be_felt():
+    t, x = relaxing_series(np.full(300, 1e-4), np.random.default_rng(0), 1000, 3e-7)
+    trap = SDE("-x/tau", Brownian("sqrt(2*D)"), Point(0), parameters={"tau": 1, "D": 1})
+    rate = -np.log(x[1:] @ x[:-1] / (x[:-1] @ x[:-1])) / 1e-4
+    assert fit_sde(trap, t, x).parameters["tau"] == pytest.approx(1 / rate, rel=0.02)
+    t, x = (column[:600] for column in example("hopping"))
+    well = SDE("a*x - b*x^3", Brownian("s"), Point(0), parameters={"a": 1, "b": 1, "s": 1})
+    assert fit_sde(well, t, 1e-8 * x).parameters["b"] == pytest.approx(
+        1e16 * fit_sde(well, t, x).parameters["b"], rel=0.02
+    )
+
+
+def test_a_rate_crosses_0_though_its_level_must_pass_infinity():
+    gaps = np.full(200, 0.25)
+    t, x = square_root_series(gaps, np.random.default_rng(0), k=-0.03, m=-30, s=0.15, start=30)
+    sde = SDE("k*(m - x)", Brownian("s*sqrt(x)"), Point(30), parameters={"k": 1e-4, "m": 400, "s": 0.04})
+    fit = fit_sde(sde, t, x)
+    assert fit.log_likelihood > square_root_law(x[:-1], gaps, -0.03, -30, 0.15).logpdf(x[1:]).sum()
+
+
+def test_a_mistyped_value_does_not_stall_the_climb():
+    t, x = relaxing_series(np.full(300, 0.1), np.random.default_rng(0))
+    x[100] = 100
+    fit = fit_sde(WALK, t, x)
+    assert list(fit.parameters.values()) == pytest.approx(
+        [np.diff(x).mean() / 0.1, np.diff(x).std() / 0.1**0.5], abs=0.1
+    )
+    assert "row 10" in doubts(fit)
+
+
+def test_the_start_of_noisy_values():
+    rng = np.random.default_rng(0)
+    t, x = relaxing_series(np.full(150, 0.1), rng)
+    y = rng.normal(x + 5, 0.15)
+
+    def fitted(start):
+        sde = SDE("5 - x", Brownian("s"), start, parameters={"s": 1})
+        return fit_sde(sde, t, y, error="r")
+
+    # At a point on the first value, the likelihood would be highest with no error at all.
+    assert fitted(Point(y[0])).parameters == pytest.approx(fitted(Normal(5, 1)).parameters, rel=0.01)
+    assert "far from the equation's start" in doubts(fitted(Normal(y[0] + 2, 0.3)))
+    with pytest.raises(ValueError, match="first value, .*, is far"):
+        fitted(Point(0))
+
+
+def test_steps_of_0_are_told_to_be_rounding_or_copies():
+    t, x = relaxing_series(np.full(300, 0.1), np.random.default_rng(0))
+    assert fit_sde(RELAXING, t, x.round(1)).cautions == []
+    assert "rounded to 0.5" in doubts(fit_sde(RELAXING, t, np.round(2 * x) / 2))
+    days = np.arange(301)
+    weekends = x[days - (days % 7 - 4).clip(0)]
+    assert "copied" in doubts(fit_sde(RELAXING, t, weekends))
+    jumping = SDE("0", Brownian("s") + Jumps(1, stats.norm()), Point(0), parameters={"s": 1})
+    with pytest.raises(ValueError, match="grows without end"):
+        fit_sde(jumping, t, weekends)
+
+
+def test_a_value_that_was_rounded_onto_a_wall_is_no_outlier():
+    x = np.abs(relaxing_series(np.full(300, 0.1), np.random.default_rng(0))[1]).round(1)
+    assert not x.all()
+    sde = SDE("-x", Brownian("s"), Point(1), parameters={"s": 2}, walls=[Reflecting(low=0)])
+    assert fit_sde(sde, np.arange(301) / 10, x).cautions == []
+
+
 def test_a_ridge_that_bends():
     """Far from 0, a power's exponent and its factor are nearly one parameter. In other units they are not."""
     t, x = square_root_series(np.full(500, 0.1), np.random.default_rng(3), m=300, s=1)
@@ -164,6 +229,10 @@ def test_an_estimate_of_a_positive_series():
     estimate, places = estimate_sde(*example("rate")), np.array([2.0, 4, 6])
     assert np.abs((estimate.sigma(places) - 0.6 * places**0.5) / estimate.sigma_error(places)).max() < 3
     assert estimate.cautions == []
+
+
+def test_an_estimate_says_if_the_gaps_are_too_long_to_show_a_pace():
+    assert "hardly remember" in doubts(estimate_sde(range(60), np.random.default_rng(0).normal(size=60)))
 
 
 def test_progress_can_stop_a_fit():
