@@ -79,8 +79,12 @@ class Grid:
         weights = weights * np.expand_dims(amounts, -1)
         return np.bincount(places.ravel(), weights.ravel(), len(w) * self.size).reshape(len(w), self.size)
 
-    def share_below(self, masses: Array, w: Array, origin: Array) -> Array:
-        """Of each row of `masses`, below its place. A circle is cut open opposite to the `origin`."""
+    def share_below(self, masses: Array, w: Array, origin: Array, from_nodes: bool = False) -> Array:
+        """Of each row of `masses`, below its place. A circle is cut open opposite to the `origin`.
+
+        `from_nodes`, there is a row for each node instead, and they are interpolated at the `origin`.
+        """
+        rows, shares = self.stencil(origin) if from_nodes else (np.arange(len(w))[:, None], np.ones((1, 1)))
         masses = np.c_[masses, masses[:, :1]] if self.space.is_periodic else masses
         gaps = np.diff(self.nodes)
         widths = np.r_[gaps, 0] + np.r_[0, gaps]
@@ -91,7 +95,8 @@ class Grid:
 
         def at(places: Array) -> Array:
             cells, weights = self.lagrange.weights(places)
-            return np.vecdot(np.take_along_axis(sums, cells, 1), weights) / np.maximum(sums[:, -1], 1e-300)
+            below = np.einsum("kij,kj->ki", sums[rows[:, :, None], cells[:, None]], weights)
+            return np.vecdot(below, shares) / np.maximum(np.vecdot(sums[rows, -1], shares), 1e-300)
 
         if self.space.is_periodic:
             return (at(w) - at(self.space.folded(origin + np.ptp(self.nodes) / 2))) % 1

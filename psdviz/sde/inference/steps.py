@@ -10,10 +10,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from psdviz._core.checks import Array
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Line
+from psdviz.sde.generator.nodes import INTERPOLATION_POINTS
 from psdviz.sde.inference import expansion
 from psdviz.sde.inference.chain import FEW_GAPS, MOST_INTERVALS, Chain, Grid, extrapolated
 from psdviz.sde.inference.domain import Domain, has_noise, within_walls
@@ -163,50 +165,58 @@ class Chained(Method):
         nodes, ends = self.grids[0].nodes, self.steps.ends
         inside = np.r_[nodes[1:-1], ends[(ends > nodes[0]) & (ends < nodes[-1])]]
         limits = (3 * nodes[[0, -1]] + [inside.min(), inside.max()]) / 4
-        shares = [
-            np.concatenate(
-                [
-                    chain.grid.share_below(masses, part.ends.clip(*limits), part.starts)
-                    for part, masses in self._moved(chain)
-                ]
-            )
-            for chain in self._chains(sde)[-2:]
-        ]
-        coarse, fine = normal_scores(shares[0]), normal_scores(shares[-1])
+        levels = [self._shares(chain, ends.clip(*limits)) for chain in self._chains(sde)[-2:]]
+        coarse, fine = normal_scores(levels[0]), normal_scores(levels[-1])
         return fine + np.clip(fine - coarse, -0.3, 0.3) / 3
+
+    def _shares(self, chain: Chain, ends: Array) -> Array:
+        """The chance that each step ends lower."""
+        found, starts, grid = np.empty(len(ends)), self.steps.starts, chain.grid
+        if self._are_many:
+            for gap, stencils in zip(self._gaps, self._stencils, strict=True):
+                for rows, *_ in stencils:
+                    found[rows] = grid.share_below(chain.matrix(gap), ends[rows], starts[rows], True)
+        else:
+            for rows, masses in self._moved(chain):
+                found[rows] = grid.share_below(masses, ends[rows], starts[rows])
+        return found
 
     def _chains(self, sde: SDE) -> list[Chain]:
         return [Chain(sde, grid, self._gaps) for grid in self.grids]
 
     def _densities(self, chains: list[Chain], errors: bool = False) -> tuple[Array, Array]:
-        if len(self._gaps) > FEW_GAPS or len(self.steps) < len(self._gaps) * self.grids[-1].size:
+        if not self._are_many:
             return extrapolated([self._row_by_row(chain) for chain in chains])
-        # With many steps to a gap, it is less work to extrapolate the whole matrix first.
-        found, finest = np.zeros((2, len(self.steps))), self.grids[-1]
+        found, finest, width = np.zeros((2, len(self.steps))), self.grids[-1], INTERPOLATION_POINTS
         lifts = [grid.masses(finest.nodes[: finest.size, None]) for grid in self.grids[:-1]]
         for gap, stencils in zip(self._gaps, self._stencils, strict=True):
             tables = [chain.matrix(gap) / chain.lengths for chain in chains]
             tables[:-1] = [lift @ table @ lift.T for lift, table in zip(lifts, tables[:-1], strict=True)]
             table, error = extrapolated(tables)
-            for rows, places, states, weights in stencils:
-                (sources, targets), (before, after) = states[places], weights[places].astype(float)
-                cells = sources[:, :, None] * np.intp(finest.size) + targets[:, None]
-                found[0, rows] = np.einsum("ki,kij,kj->k", before, table.take(cells), after)
-                if errors:
-                    found[1, rows] = np.einsum("ki,kij,kj->k", before, (table * error).take(cells), after)
+            for values, whole in zip(found, [table, table * error] if errors else [table], strict=False):
+                blocks = sliding_window_view(np.pad(whole, (0, width), "wrap"), (width, width))
+                for rows, places, firsts, weights in stencils:
+                    before, after = weights.take(places, axis=0).astype(float)
+                    ahead = np.einsum("kij,kj->ki", blocks[*firsts.take(places)], after)
+                    values[rows] = np.einsum("ki,ki->k", before, ahead)
         return found[0], np.where(found[0] > 1e-290, found[1] / found[0], 1.0)
 
     def _row_by_row(self, chain: Chain) -> Array:
         found = []
-        for part, masses in self._moved(chain):
-            cells, weights = chain.grid.stencil(part.ends)
+        for rows, masses in self._moved(chain):
+            cells, weights = chain.grid.stencil(self.steps.ends[rows])
             found.append(np.vecdot(np.take_along_axis(masses, cells, 1) / chain.lengths[cells], weights))
         return np.concatenate(found)
 
-    def _moved(self, chain: Chain) -> Iterator[tuple[Steps, Array]]:
+    def _moved(self, chain: Chain) -> Iterator[tuple[slice, Array]]:
         for rows in batches(len(self.steps), chain.grid.size):
             part = self.steps[rows]
-            yield part, chain.moved_once(chain.grid.masses(part.starts[:, None]), part.gaps)
+            yield rows, chain.moved_once(chain.grid.masses(part.starts[:, None]), part.gaps)
+
+    @property
+    def _are_many(self) -> bool:
+        """With many steps to a gap, it is less work to treat the whole matrix first, and then to read it."""
+        return len(self._gaps) <= FEW_GAPS and len(self.steps) >= len(self._gaps) * self.grids[-1].size
 
     @cached_property
     def _gaps(self) -> Array:
@@ -214,12 +224,12 @@ class Chained(Method):
 
     @cached_property
     def _stencils(self) -> list[list[tuple[Array, Array, Array, Array]]]:
-        """For each gap and batch: its rows, their `places`, and the stencils there, in little memory."""
+        """For each gap and batch: its rows, their `places`, and each stencil's first state and weights."""
 
         def batch(rows: Array) -> tuple[Array, Array, Array, Array]:
             w, places = self.steps[rows].places()
             cells, weights = self.grids[-1].stencil(w)
-            return rows.astype(np.int32), places, cells, weights.astype(np.float32)
+            return rows.astype(np.int32), places, cells[:, 0].copy(), weights.astype(np.float32)
 
         of_gaps = (np.flatnonzero(self.steps.gaps == gap) for gap in self._gaps)
         return [[batch(rows[part]) for part in batches(len(rows), 64)] for rows in of_gaps]
