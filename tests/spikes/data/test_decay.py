@@ -238,3 +238,10 @@ def test_a_small_fault_in_one_sample_does_not_bring_in_giant_terms():
 def test_a_count_fixes_the_number_of_terms(count):
     with pytest.warns(ToleranceWarning):  # There are three.
         assert len(fit_decay(T, Y, count=count).rates) == count
+
+
+def test_a_rise_and_a_fall_in_a_few_samples():
+    t = np.array([0, 0.25, 0.5, 1, 2, 4, 5, 7, 9, 12, 24])
+    y = np.random.default_rng(0).normal(11 * (np.exp(-0.05 * t) - np.exp(-1.8 * t)), 0.5)
+    fit = fit_decay(t, y)
+    assert fit.rates == pytest.approx([0.05, 1.8], rel=0.3)

@@ -14,6 +14,7 @@ from psdviz.spikes.data.fitting.terms import OWN, SHARED, Terms
 MAX_TERMS = 12
 UNIT = 2.0  # The change in a log rate that is a Fisher–Rao distance of 1.
 GRID_STEP, SPLIT = 0.4, 0.35  # In log rate: between the proposals, and from a term to each of its halves.
+RISE_AND_FALL = np.array([20.0, 2.0])  # Rates to start from, times the record's length.
 
 
 class Decays(SignalModel):
@@ -101,6 +102,10 @@ class Decays(SignalModel):
     def variants(self, estimate: Estimate, polishing: bool) -> Iterator[Variant]:
         """An offset is a term that is too slow to be seen to decay, so each may stand in for the other."""
         terms = estimate.terms
+        if polishing and not len(terms) and self.kind == "real":
+            # A rise and a fall explain little one at a time.
+            pair = self.terms_at(np.log(RISE_AND_FALL / self.elapsed[-1]), None)
+            yield from ((self.with_offset(offset), pair) for offset in self.offsets)
         if len(self.offsets) == 1:
             return
         other = self.with_offset(not len(self.basis))
