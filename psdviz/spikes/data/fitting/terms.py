@@ -79,7 +79,3 @@ class Terms:
         ties = self.ties[:, column]
         tied = (ties[:, None] == sorted(set(ties[ties >= 0].tolist()))) * self.gears[:, column, None]
         return np.concatenate([np.eye(len(self))[:, ties == OWN], tied], axis=1)
-
-    def free(self, column: int) -> int:
-        ties = self.ties[:, column]
-        return int((ties == OWN).sum()) + len(set(ties[ties >= 0].tolist()))

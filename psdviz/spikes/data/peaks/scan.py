@@ -64,8 +64,8 @@ def _on_cells(frame: Readings, residuals: Array) -> tuple[Array, float]:
 
 def _refined(values: Array, tops: Array) -> Array:
     """The indices (axes, n) of maxima, moved to the top of a parabola along each axis."""
-    refined, last = tops.astype(float), np.array(values.shape)[:, None] - 1
-    for axis, step in enumerate(np.eye(values.ndim, dtype=int)[..., None]):
-        before, at, after = (values[tuple((tops + side * step).clip(0, last))] for side in (-1, 0, 1))
-        refined[axis] += (before - after) / np.minimum(2 * (before - 2 * at + after), -1e-300)
-    return refined.clip(0, last)
+    steps, last = np.eye(values.ndim, dtype=int)[..., None], np.array(values.shape)[:, None] - 1
+    before = values[tuple(np.maximum(tops[:, None] - steps, 0))]
+    after = values[tuple(np.minimum(tops[:, None] + steps, last[:, None]))]
+    bends = np.minimum(2 * (before - 2 * values[tuple(tops)] + after), -1e-300)
+    return (tops + (before - after) / bends).clip(0, last)
