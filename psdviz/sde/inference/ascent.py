@@ -4,13 +4,12 @@ The observations' own scores give a metric without units (Berndt, Hall, Hall and
 methods have no use for them, and stop where a step leaves the parameters that make sense.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from psdviz._core.checks import Array, InputError
 
@@ -24,6 +23,8 @@ LONGEST = 2.0
 BENT = 0.05
 # A parameter whose size is under this share of its error may be in other units, by any of these factors.
 UNFELT, MAGNITUDES = 1e-3, np.outer(np.logspace(-30, 30, 61), [1, -1]).ravel()
+# The gain for each observation that shows a parameter to have the wrong scale.
+RESCALED = 0.25
 # Directions with a smaller share of the information are not determined at all.
 SINGULAR = 1e-9
 # A smaller share of the scores' information is no curvature.
@@ -96,7 +97,21 @@ class Ascent:
         """Those that have proved far too large no longer say what a small change is."""
         self._guess = np.minimum(self._guess, 4 * np.maximum(np.abs(self.values), self._nudges / NUDGE))
 
-    def find_scales(self) -> None:
+    def find_scale(self, marks: Array) -> None:
+        """Scores mislead while the noise has the wrong size, so first rescale one marked parameter alone."""
+        found, enough = [(self.height, self.values)], RESCALED * len(self.logs)
+        for factors in (np.where(row, way, 1) for row in np.eye(len(marks))[marks] for way in (3, 1 / 3)):
+            values, best, misses = self.values, self.height, 0
+            while misses < 2:
+                values = (values * factors).clip(self.low, self.high)
+                if (height := self.at(values).sum()) > best + enough:
+                    best, misses = height, 0
+                    found.append((height, values))
+                else:
+                    misses += 1 if height > best - enough else 2
+        self.move(max(found, key=lambda pair: pair[0])[1])
+
+    def find_unfelt(self) -> None:
         """A parameter that is not felt has no slope to follow, so it is tried at every order of magnitude."""
         for index in np.flatnonzero(np.linalg.norm(self.scores(), axis=1) * self.sizes < UNFELT):
             factors = np.where(np.arange(len(self.values)) == index, MAGNITUDES[:, None], 1)
@@ -108,8 +123,8 @@ class Ascent:
         """Shape (p, n)."""
         return np.array([self._score(index) for index in range(len(self.values))])
 
-    def climb(self, enough: float, most: int) -> bool:
-        """Until a step promises to gain less than `enough`. It tells whether the `most` steps sufficed.
+    def climb(self, enough: float, most: int) -> None:
+        """Until a step promises to gain less than `enough`.
 
         Under a wrong model the scores' information is not the curvature, so the last steps correct it (BFGS).
         """
@@ -128,8 +143,7 @@ class Ascent:
                         step @ pushed
                     )
             if self._step(basis, scores, gradient @ basis, matrix) < enough:
-                return True
-        return False
+                return
 
     def newton(self) -> tuple[float, Array, Array]:
         """One step by the curvature: the gain that it promised, the covariance, and the loose parameters."""
@@ -180,11 +194,16 @@ class Ascent:
         scores, found = self.scores(), []
         basis = self.basis(scores, self.on_bound)[0]
         for offset in offsets:
-            values = self.values + offset
+            values = min(
+                [self.values + offset, *self._by_products(offset)],
+                key=lambda one: np.linalg.norm(self.at(one) - self.logs - offset @ scores),
+            )
             for trial in range(1, 8 * MOST_TRIALS):
                 values, linear = values.clip(self.low, self.high), offset @ scores
                 change = self.at(values) - self.logs
-                if -change.sum() < min(2 + linear @ linear, 5 * len(values)):
+                # Far away, a rough surface may have any height, but not by small changes of every log.
+                is_near = change @ change < 10 * (2 + linear @ linear)
+                if is_near and -change.sum() < min(2 + linear @ linear, 5 * len(values)):
                     break
                 if trial % 4 and np.isfinite(change.sum()):
                     values = values - basis @ (basis.T @ (scores @ (self.weights * (change - linear))))
@@ -192,6 +211,18 @@ class Ascent:
                     values = self.values + (offset := offset / 2)
             found.append(values)
         return np.array(found)
+
+    def _by_products(self, offset: Array) -> Iterator[Array]:
+        """The values at this offset, if it is taken to move one that goes far and its product with another.
+
+        In k (m − x) the ridges are straight in k and k m, and lead through k = 0, where m passes infinity.
+        """
+        shares, straight = np.abs(offset) / np.abs(self.values), self.values + offset
+        for far, other in permutations(np.flatnonzero((shares > BENT) & (shares < np.inf)), 2):
+            if shares[far] > HOLDS:
+                values = straight.copy()
+                values[other] = self.values[other] + offset[other] * self.values[far] / straight[far]
+                yield values.clip(self.low, self.high)
 
     def _information(self, scores: Array) -> Array:
         return np.asarray(scores * self.weights @ scores.T)
@@ -225,16 +256,19 @@ class Ascent:
 
         def along_the_ridge(step: Array) -> bool:
             """A straight step leaves a ridge that bends. The scores lead back to it."""
-            if self.move(origin + (change := basis @ step)):
+            if self.move(origin + basis @ step):
                 return True
             back = scores @ (weights * (self.tried - logs - step @ scores))
             is_small = np.abs(relative @ back).max() < np.abs(relative @ step).max()
-            if is_small and self.move(origin + basis @ (step - back)):
-                return True
-            # Where a product of parameters is all that counts, the ridge is straight in their logarithms.
-            shares = np.where(np.abs(change) < LONGEST * np.abs(origin), change / origin, 0)
-            return bool(np.abs(shares).max() > BENT and self.move(origin + change * special.exprel(shares)))
+            return bool(is_small and self.move(origin + basis @ (step - back)))
 
+        promised = pulls @ pulls / 2
+        if (origin * (origin + basis @ (whole := axes @ pulls)) < 0).any():
+            for values in self._by_products(basis @ whole):
+                # Far away a rough surface may have any height, so each log must change about as foreseen.
+                missed = np.linalg.norm(self.at(values) - logs - whole @ scores)
+                if missed < np.linalg.norm(whole @ scores) and self.move(values):
+                    return float(promised)
         for trial in range(MOST_TRIALS * bool(len(gradient))):
             for step in pulls / (2**trial + dampings) @ axes.T:
                 if (length := np.abs(relative @ step).max()) <= radius:
@@ -246,7 +280,7 @@ class Ascent:
                     stretch *= 2
                     if stretch * length > LONGEST or not along_the_ridge(stretch * step):
                         break
-                return max(pulls @ pulls / 2, self.height - height) if self.height > height + 1e-4 else 0.0
+                return max(promised, self.height - height) if self.height > height + 1e-4 else 0.0
             if gradient @ step < 1e-4:
                 break
             radius = length / 2

@@ -306,7 +306,11 @@ class Exits(Likelihood):
                 weights, np.log(np.array(found) + 1e-100)[trials.kinds[::every], trials.sides[::every]]
             )
 
-        return [blurred_logs]
+        def undelayed(hypothesis: Hypothesis) -> Array:
+            """While exits are far too fast, a delay would explain the times alone, and hide the way."""
+            return blurred_logs(replace(hypothesis, delay=0.0))
+
+        return [undelayed, blurred_logs] if hypothesis.delay else [blurred_logs]
 
     def near(self, hypothesis: Hypothesis, rough: bool = False) -> Passages:
         trials = self.trials

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import permutations
 
 import numpy as np
 import scipy
@@ -19,13 +18,11 @@ from psdviz.sde.inference.parameters import Parameters
 NEAR, THERE = 0.02, 0.005
 # Pairs of values that stand for the doubt about the parameters, at least.
 PAIRS = 8
-# A parameter at so many times its guess may be on its way to infinity. It is brought back by these factors.
-RUNAWAY, RETURN, MOST_RETURNS = 10, 3.0, 20
 # Guesses that a lead has beaten by so much for each observation would need vast grids, and are not tried.
 HOPELESS = 20.0
 # The log of a density that a grid has lost.
 UNDERFLOW = -600.0
-FEW_STEPS, MOST_STEPS, MOST_NEWTON = 10, 50, 12
+MOST_STEPS, MOST_NEWTON = 50, 12
 # Two schemes are alike if their scores differ by this share.
 ALIKE = 0.08
 # A corrected surface is trusted for this gain, which is one standard error away.
@@ -79,22 +76,34 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
     for lead in likelihood.leads(parameters.hypothesis(start)):
         ascent.use(Surface(partial(_logs, lead, parameters.hypothesis)))
         if np.isfinite(ascent.height):
-            _climb(ascent, start, TRUSTED, 3 * MOST_STEPS)
+            ascent.find_scale(~np.isin(parameters.names, list(parameters.roles.values())))
+            ascent.climb(TRUSTED, 3 * MOST_STEPS)
             ascent.forget_guesses()
-            ascent.find_scales()
+            ascent.find_unfelt()
     # The leads know nothing of walls, jumps and measurement error, so the guesses may be better after all.
     led, is_hopeless = ascent.values, ascent.height - ascent.at(start).sum() > HOPELESS * len(ascent.logs)
-    values = led if is_hopeless else start
+    values, other = (led, None) if is_hopeless else (start, led)
     ascent.use(rough(values), values)
     with suppress(InputError):
         if not is_hopeless and ascent.at(led, surface := rough(led)).sum() > ascent.height:
             ascent.use(surface, led)
+            other = None
     if not np.isfinite(ascent.height) or np.median(ascent.logs) < UNDERFLOW:
         raise InputError(
             "At the guesses, the data are next to impossible. Try others, in their units.", "guess"
         )
     stage, calls = (0.1, 0.6, "Climbing the likelihood"), 0
-    _climb(ascent, start, NEAR, MOST_STEPS)
+    ascent.climb(NEAR, MOST_STEPS)
+    # The guesses may lie on a plateau, as where so much noise forgets each value within a gap.
+    if other is not None and ascent.basis(ascent.scores(), ascent.on_bound)[1].any():
+        before, height = (ascent.surface, ascent.values), ascent.height
+        with suppress(InputError):
+            ascent.use(rough(other), other)
+            ascent.climb(NEAR, MOST_STEPS)
+        if not ascent.height > height + NEAR:
+            ascent.use(*before)
+    for index in np.flatnonzero(ascent.values * start < 0):  # σ may have crossed 0 to its mirror image.
+        ascent.move(np.where(np.arange(len(start)) == index, -1, 1) * ascent.values, -1e-6)
     stage, calls = (0.6, 0.95, "Refining the maximum"), 0
     origin, first = None, 0.0
     for _ in range(MOST_NEWTON):
@@ -136,34 +145,6 @@ def _logs(
     logs: Callable[[Hypothesis], Array], hypothesis: Callable[[Array], Hypothesis], values: Array
 ) -> Array:
     return logs(hypothesis(values))
-
-
-def _climb(ascent: Ascent, start: Array, enough: float, most: int) -> None:
-    """A climb towards infinity would never end, so every few steps it looks beyond."""
-    for _ in range(most // FEW_STEPS):
-        arrived = ascent.climb(enough, FEW_STEPS)
-        if not _passed_infinity(ascent, start) and arrived:
-            break
-    # σ may have crossed 0 to its mirror image.
-    for index in np.flatnonzero(ascent.values * start < 0):
-        ascent.move(np.where(np.arange(len(start)) == index, -1, 1) * ascent.values, -1e-6)
-
-
-def _passed_infinity(ascent: Ascent, start: Array) -> bool:
-    """In k (m − x), k can cross 0 only as m passes infinity, and comes back with their product the same."""
-    origin, units = ascent.values, np.eye(len(start))
-    for far, other in permutations(range(len(start)), 2):
-        if abs(origin[far]) > RUNAWAY * abs(start[far]):
-            best, height = None, ascent.height
-            for factor in -(RETURN ** np.arange(MOST_RETURNS)):
-                values = (origin * factor ** (units[other] - units[far])).clip(ascent.low, ascent.high)
-                if (found := ascent.at(values).sum()) > height:
-                    best, height = values, found
-                elif found < height - TRUSTED:
-                    break
-            if best is not None and height > ascent.height + THERE and ascent.move(best):
-                return True
-    return False
 
 
 def _refined(ascent: Ascent, likelihood: Likelihood, parameters: Parameters, coarse: Surface) -> Surface:

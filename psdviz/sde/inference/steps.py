@@ -177,8 +177,8 @@ class Chained(Method):
                 for rows, *_ in stencils:
                     found[rows] = grid.share_below(chain.matrix(gap), ends[rows], starts[rows], True)
         else:
-            for rows, masses in self._moved(chain):
-                found[rows] = grid.share_below(masses, ends[rows], starts[rows])
+            for batch, masses in self._moved(chain):
+                found[batch] = grid.share_below(masses, ends[batch], starts[batch])
         return found
 
     def _chains(self, sde: SDE) -> list[Chain]:

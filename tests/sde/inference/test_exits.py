@@ -34,6 +34,18 @@ def test_conditions_a_delay_and_lapses():
     assert [chart.title for chart in charts(fit)][:2] == ["c = 0.5", "c = 2"]
 
 
+def test_milliseconds_with_guesses_for_seconds():
+    times, sides, c = decisions(np.random.default_rng(0), [0.5, 2], 200)
+    fit = fit_exits(CHOICE, 1000 * times, sides, conditions={"c": c}, delay="d", guess={"k": 1, "a": 1})
+    assert_at_the_maximum(
+        fit,
+        lambda k, a, d: np.log(exit_density(1000 * times - d, sides, k * c, a) + 1e-300).sum(),
+        k=0.04,
+        a=28,
+        d=300,
+    )
+
+
 def test_the_slowest_lapse_is_no_outlier():
     times, sides, _ = decisions(np.random.default_rng(0), [1], 200, delay=0)
     times[0] = 20

@@ -115,7 +115,7 @@ def test_the_start_of_noisy_values():
     # At a point on the first value, the likelihood would be highest with no error at all.
     assert fitted(Point(y[0])).parameters == pytest.approx(fitted(Normal(5, 1)).parameters, rel=0.01)
     assert "far from the equation's start" in doubts(fitted(Normal(y[0] + 2, 0.3)))
-    with pytest.raises(ValueError, match="first value, .*, is far"):
+    with pytest.raises(ValueError, match=r"first value, .*, is far"):
         fitted(Point(0))
 
 
@@ -207,6 +207,16 @@ def test_a_forecast_has_the_doubt_about_the_parameters():
     drawn = {chart.title: chart for chart in charts(fit, forecast=forecast)}
     assert drawn["Forecast"].x.label == "Time t (days from 2024-01-01)"
     assert drawn["Forecast"].layers[-1].data["y"][-1] == pytest.approx(mean, abs=0.1)
+
+
+def test_a_forecast_has_the_doubt_about_a_rate_that_may_be_0():
+    x = 320 + np.cumsum(np.random.default_rng(2).normal(0.05, 0.5, 1000))
+    sde = SDE("k*(m - x)", Brownian("s"), Point(0), parameters={"k": 1, "m": 1, "s": 1})
+    fit = fit_sde(sde, np.arange(1000), x)
+    # The drift is a line through the steps, whose error halfway there adds to the noise.
+    covariance = np.polyfit(x[:-1] - (x[-1] + 100 * 0.05), np.diff(x), 1, cov=True)[1]
+    spread = np.sqrt(200 * fit.parameters["s"] ** 2 + 200**2 * covariance[1, 1])
+    assert fit.forecast(200).at(200).std() == pytest.approx(spread, rel=0.1)
 
 
 def test_eulers_bias():
