@@ -310,7 +310,9 @@ class Exits(Likelihood):
             """While exits are far too fast, a delay would explain the times alone, and hide the way."""
             return blurred_logs(replace(hypothesis, delay=0.0))
 
-        return [undelayed, blurred_logs] if hypothesis.delay else [blurred_logs]
+        knots, _, _, taken = passages[0].flows(hypothesis.sde, 0)
+        is_too_fast = taken[:, np.sinh(knots[1:]) <= 2].sum() > 0.5  # Half have left by the onset.
+        return [undelayed, blurred_logs] if hypothesis.delay and is_too_fast else [blurred_logs]
 
     def near(self, hypothesis: Hypothesis, rough: bool = False) -> Passages:
         trials = self.trials

@@ -82,12 +82,12 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
             ascent.find_unfelt()
     # The leads know nothing of walls, jumps and measurement error, so the guesses may be better after all.
     led, is_hopeless = ascent.values, ascent.height - ascent.at(start).sum() > HOPELESS * len(ascent.logs)
-    values, other = (led, None) if is_hopeless else (start, led)
+    values, is_led = led if is_hopeless else start, is_hopeless
     ascent.use(rough(values), values)
     with suppress(InputError):
         if not is_hopeless and ascent.at(led, surface := rough(led)).sum() > ascent.height:
             ascent.use(surface, led)
-            other = None
+            is_led = True
     if not np.isfinite(ascent.height) or np.median(ascent.logs) < UNDERFLOW:
         raise InputError(
             "At the guesses, the data are next to impossible. Try others, in their units.", "guess"
@@ -95,13 +95,8 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
     stage, calls = (0.1, 0.6, "Climbing the likelihood"), 0
     ascent.climb(NEAR, MOST_STEPS)
     # The guesses may lie on a plateau, as where so much noise forgets each value within a gap.
-    if other is not None and ascent.basis(ascent.scores(), ascent.on_bound)[1].any():
-        before, height = (ascent.surface, ascent.values), ascent.height
-        with suppress(InputError):
-            ascent.use(rough(other), other)
-            ascent.climb(NEAR, MOST_STEPS)
-        if not ascent.height > height + NEAR:
-            ascent.use(*before)
+    if not is_led and ascent.basis(ascent.scores(), ascent.on_bound)[1].any():
+        _try_from(ascent, rough, led)
     for index in np.flatnonzero(ascent.values * start < 0):  # σ may have crossed 0 to its mirror image.
         ascent.move(np.where(np.arange(len(start)) == index, -1, 1) * ascent.values, -1e-6)
     stage, calls = (0.6, 0.95, "Refining the maximum"), 0
@@ -114,8 +109,9 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
             origin, first = ascent.values, ascent.height
         height = ascent.height
         gain, covariance, loose = ascent.newton()
-        # Where the surface is flat, it may go on promising what no step gains.
-        if gain < THERE or ascent.height - height < THERE / 5:
+        gained = ascent.height - height
+        # A short step that gains what it promised has arrived. A flat surface may promise what none gains.
+        if gain < THERE or (gain < 2 * NEAR and abs(gained - gain) < gain / 20) or gained < THERE / 5:
             break
     reached, sizes = gain < TRUSTED, np.maximum(np.abs(ascent.values), np.where(start, np.abs(start), np.inf))
     loose |= UNFELT * np.sqrt(covariance.diagonal()) > sizes
@@ -145,6 +141,16 @@ def _logs(
     logs: Callable[[Hypothesis], Array], hypothesis: Callable[[Array], Hypothesis], values: Array
 ) -> Array:
     return logs(hypothesis(values))
+
+
+def _try_from(ascent: Ascent, rough: Callable[[Array], Surface], values: Array) -> None:
+    """Another climb, which is kept if it ends higher."""
+    before, height = (ascent.surface, ascent.values), ascent.height
+    with suppress(InputError):
+        ascent.use(rough(values), values)
+        ascent.climb(NEAR, MOST_STEPS)
+    if not ascent.height > height + NEAR:
+        ascent.use(*before)
 
 
 def _refined(ascent: Ascent, likelihood: Likelihood, parameters: Parameters, coarse: Surface) -> Surface:
