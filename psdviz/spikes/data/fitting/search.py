@@ -93,7 +93,8 @@ class Search:
 
     def built(self, model: SignalModel, terms: Terms) -> Estimate:
         """With no walk: for a model that is as good as chosen, and noise that cannot be red."""
-        estimate = self._refit(model, self.scatter.first(), terms)
+        # The first terms are sought only among those that the model expects, which is less work.
+        estimate = self._grown(self._refit(model, self.scatter.first(), terms), polishing=False)
         for _ in range(MAX_ROUNDS):
             before = self.renoised(estimate) if len(estimate.terms) else estimate
             if (estimate := self._grown(before)) is before:
@@ -194,9 +195,9 @@ class Search:
             : self._room(estimate)
         ]
 
-    def _grown(self, estimate: Estimate) -> Estimate:
+    def _grown(self, estimate: Estimate, polishing: bool = True) -> Estimate:
         model, terms = estimate.model, estimate.terms
-        moves = self._moves(estimate)
+        moves = self._moves(estimate, polishing=polishing)
         together = [moves[: model.at_once]] if len(moves) > 1 and model.at_once > 1 and not self.count else []
         for batch in [*together, *([move] for move in moves[:MAX_TRIALS])]:
             trial = self._quiet(self.pruned(self._refit(model, estimate.noise, applied(terms, batch))))
