@@ -94,13 +94,14 @@ def test_a_rate_crosses_0_though_its_level_must_pass_infinity():
 
 
 def test_a_mistyped_value_does_not_stall_the_climb():
-    t, x = relaxing_series(np.full(300, 0.1), np.random.default_rng(0))
-    x[100] = 100
-    fit = fit_sde(WALK, t, x)
-    assert list(fit.parameters.values()) == pytest.approx(
-        [np.diff(x).mean() / 0.1, np.diff(x).std() / 0.1**0.5], abs=0.1
+    t, x = relaxing_series(np.full(100, 0.1), np.random.default_rng(0))
+    x[50] = 100
+    sde = SDE("k*(m - x)", Brownian("s"), Point(0), parameters={"k": 1, "m": 0.1, "s": 1})
+    fit = fit_sde(sde, t, x)
+    assert fit.log_likelihood == pytest.approx(
+        stats.norm(x[1:].mean(), x[1:].std()).logpdf(x[1:]).sum(), abs=0.1
     )
-    assert "row 10" in doubts(fit)
+    assert "row 50" in doubts(fit)
 
 
 def test_the_start_of_noisy_values():
