@@ -6,7 +6,7 @@ The expansion gives the steps between windows, so neither the range of the data 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import scipy
@@ -47,7 +47,9 @@ class Windows(Smoother):
     error: float = np.inf
 
     def logs(self, hypothesis: Hypothesis) -> Array:
-        return np.concatenate([logs for _, _, logs in self._sweep(hypothesis, self._nodes(hypothesis))])
+        logs = np.concatenate([logs for _, _, logs in self._sweep(hypothesis, self._nodes(hypothesis))])
+        # No value is likelier than its error's peak, unless the expansion has failed at a window's edge.
+        return np.where(logs < -np.log(self._error(hypothesis)), logs, -np.inf)
 
     def residuals(self, hypothesis: Hypothesis) -> Array:
         y, gaps, read, shares = self.series.y, self.series.gaps, self._reader(hypothesis, 11), []
@@ -183,7 +185,9 @@ def windows(series: Series, domain: Domain, hypothesis: Hypothesis) -> Iterator[
         replace(one, scores=np.linspace(-reach, reach, int(count)))
         for (reach, _), count in zip(ROUNDS, counts, strict=True)
     ]
+    if not np.isfinite(first := rounds[0].logs(hypothesis).sum()):
+        return
     yield rounds[0]
-    heights = (one.logs(hypothesis).sum() for one in rounds)
+    heights = chain([first], (one.logs(hypothesis).sum() for one in rounds[1:]))
     for one, (height, finer) in zip(rounds, pairwise(heights), strict=False):
         yield replace(one, error=truncation + 1.2 * abs(finer - height))
