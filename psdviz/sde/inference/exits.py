@@ -255,7 +255,9 @@ class Passages(Scheme):
         return self.of_trials(hypothesis)[0]
 
     def residuals(self, hypothesis: Hypothesis) -> Array:
-        return normal_scores(self.of_trials(hypothesis)[2])
+        shares = self.of_trials(hypothesis)[2]
+        # Lapses end at the longest time by definition, so it is no surprise that none is later.
+        return normal_scores(np.minimum(shares, 1 - bool(hypothesis.lapses) / (len(shares) + 1)))
 
     def of_trials(self, hypothesis: Hypothesis) -> Array:
         """Rows: the log-density, its error, the CDF of the time, and the high wall's chance at that time."""
@@ -304,7 +306,13 @@ class Exits(Likelihood):
                 weights, np.log(np.array(found) + 1e-100)[trials.kinds[::every], trials.sides[::every]]
             )
 
-        return [blurred_logs]
+        def undelayed(hypothesis: Hypothesis) -> Array:
+            """While exits are far too fast, a delay would explain the times alone, and hide the way."""
+            return blurred_logs(replace(hypothesis, delay=0.0))
+
+        knots, _, _, taken = passages[0].flows(hypothesis.sde, 0)
+        is_too_fast = taken[:, np.sinh(knots[1:]) <= 2].sum() > 0.5  # Half have left by the onset.
+        return [undelayed, blurred_logs] if hypothesis.delay and is_too_fast else [blurred_logs]
 
     def near(self, hypothesis: Hypothesis, rough: bool = False) -> Passages:
         trials = self.trials

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 import scipy
 
 from psdviz._core.checks import Array, InputError
 from psdviz._core.progress import Report
-from psdviz.sde.inference.ascent import Ascent, Surface
+from psdviz.sde.inference.ascent import UNFELT, Ascent, Surface
 from psdviz.sde.inference.likelihood import TOLERANCE, Hypothesis, Likelihood, Scheme
 from psdviz.sde.inference.parameters import Parameters
 
@@ -19,8 +18,6 @@ from psdviz.sde.inference.parameters import Parameters
 NEAR, THERE = 0.02, 0.005
 # Pairs of values that stand for the doubt about the parameters, at least.
 PAIRS = 8
-# A parameter at so many times its guess may be on its way to infinity.
-RUNAWAY = 10
 # Guesses that a lead has beaten by so much for each observation would need vast grids, and are not tried.
 HOPELESS = 20.0
 # The log of a density that a grid has lost.
@@ -79,22 +76,29 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
     for lead in likelihood.leads(parameters.hypothesis(start)):
         ascent.use(Surface(partial(_logs, lead, parameters.hypothesis)))
         if np.isfinite(ascent.height):
+            ascent.find_scale(~np.isin(parameters.names, list(parameters.roles.values())))
             ascent.climb(TRUSTED, 3 * MOST_STEPS)
             ascent.forget_guesses()
+            ascent.find_unfelt()
     # The leads know nothing of walls, jumps and measurement error, so the guesses may be better after all.
     led, is_hopeless = ascent.values, ascent.height - ascent.at(start).sum() > HOPELESS * len(ascent.logs)
-    values = led if is_hopeless else start
+    values, is_led = led if is_hopeless else start, is_hopeless
     ascent.use(rough(values), values)
     with suppress(InputError):
         if not is_hopeless and ascent.at(led, surface := rough(led)).sum() > ascent.height:
             ascent.use(surface, led)
+            is_led = True
     if not np.isfinite(ascent.height) or np.median(ascent.logs) < UNDERFLOW:
         raise InputError(
             "At the guesses, the data are next to impossible. Try others, in their units.", "guess"
         )
     stage, calls = (0.1, 0.6, "Climbing the likelihood"), 0
     ascent.climb(NEAR, MOST_STEPS)
-    _try_mirror_images(ascent, start)
+    # The guesses may lie on a plateau, as where so much noise forgets each value within a gap.
+    if not is_led and ascent.basis(ascent.scores(), ascent.on_bound)[1].any():
+        _try_from(ascent, rough, led)
+    for index in np.flatnonzero(ascent.values * start < 0):  # σ may have crossed 0 to its mirror image.
+        ascent.move(np.where(np.arange(len(start)) == index, -1, 1) * ascent.values, -1e-6)
     stage, calls = (0.6, 0.95, "Refining the maximum"), 0
     origin, first = None, 0.0
     for _ in range(MOST_NEWTON):
@@ -105,10 +109,12 @@ def maximum(likelihood: Likelihood, parameters: Parameters, report: Report) -> M
             origin, first = ascent.values, ascent.height
         height = ascent.height
         gain, covariance, loose = ascent.newton()
-        # Where the surface is flat, it may go on promising what no step gains.
-        if gain < THERE or ascent.height - height < THERE / 5:
+        gained = ascent.height - height
+        # A short step that gains what it promised has arrived. A flat surface may promise what none gains.
+        if gain < THERE or (gain < 2 * NEAR and abs(gained - gain) < gain / 20) or gained < THERE / 5:
             break
-    reached = gain < TRUSTED
+    reached, sizes = gain < TRUSTED, np.maximum(np.abs(ascent.values), np.where(start, np.abs(start), np.inf))
+    loose |= UNFELT * np.sqrt(covariance.diagonal()) > sizes
     ascent.use(fine)
     return Maximum(
         parameters,
@@ -137,18 +143,14 @@ def _logs(
     return logs(hypothesis(values))
 
 
-def _try_mirror_images(ascent: Ascent, start: Array) -> None:
-    """σ may have crossed 0 to its mirror image. And in k (m − x), k can cross 0 only as m passes infinity."""
-    places = np.arange(len(start))
-    for pair in combinations(places, 2):
-        before, height = (ascent.surface, ascent.values), ascent.height
-        is_far = (np.abs(ascent.values) > RUNAWAY * np.abs(start))[list(pair)].any()
-        if is_far and ascent.move(np.where(np.isin(places, pair), -1, 1) * ascent.values, -2.0):
-            ascent.climb(NEAR, MOST_STEPS)
-            if ascent.height < height + NEAR:
-                ascent.use(*before)
-    for index in np.flatnonzero(ascent.values * start < 0):
-        ascent.move(np.where(places == index, -1, 1) * ascent.values, -1e-6)
+def _try_from(ascent: Ascent, rough: Callable[[Array], Surface], values: Array) -> None:
+    """Another climb, which is kept if it ends higher."""
+    before, height = (ascent.surface, ascent.values), ascent.height
+    with suppress(InputError):
+        ascent.use(rough(values), values)
+        ascent.climb(NEAR, MOST_STEPS)
+    if not ascent.height > height + NEAR:
+        ascent.use(*before)
 
 
 def _refined(ascent: Ascent, likelihood: Likelihood, parameters: Parameters, coarse: Surface) -> Surface:
