@@ -164,6 +164,14 @@ def test_a_horizon_long_after_the_last_exit_spoils_only_the_late_laws():
         assert not solution.at(5).converged
 
 
+def test_a_wall_that_no_noise_crosses_takes_what_the_drift_brings():
+    """The velocity stays positive, so a path has left exactly if it would be beyond the wall without one."""
+    sde = SDE(["y", "0"], Brownian([0, 0.3]), Normal([0, 2], 0.2), walls=[Absorbing(high=1)])
+    t = np.linspace(0, 0.55, 12)
+    right = stats.norm.cdf((1 - 2 * t) / np.sqrt(0.04 * (1 + t**2) + 0.03 * t**3))
+    np.testing.assert_allclose(solve(sde, 0.55, tol=1e-2).survival(t), right, atol=1e-3)
+
+
 def test_a_wall_in_the_plane():
     sde = SDE(["-x", "0"], Brownian(1), Point([1, 1]), walls=[Absorbing(low=0, axis=1)])
     solution = solve(sde, 2, tol=5e-3)

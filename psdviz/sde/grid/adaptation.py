@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Ring
 from psdviz.sde.grid.steppers.base import Stepper
@@ -64,7 +65,7 @@ class ErrorIndicators:
                 tails[:, edge].max(axis=1),
                 self.crowding[-1][:, edge].max(axis=1) > 1,
             )
-        self.limits = np.array([_limits(mesh.frame, axis, t) for axis in range(len(grids))])
+        self.limits = np.array([self._limits(mesh.frame, axis, t) for axis in range(len(grids))])
         # Ends that should go further, but whose x would then round to the end of the space.
         room = [
             (limits - grid[[0, -1]]) * [-1, 1] / spacing(grid)
@@ -124,6 +125,23 @@ class ErrorIndicators:
         return Mesh(
             replace(frame, centre=centre, log_scale=log_scale, magnification=magnification), tuple(grids)
         )
+
+    def _limits(self, frame: Frame, axis: int, t: float) -> Array:
+        """How far a grid may go, in u."""
+        centre, scale, _, _ = frame.placement(axis, t)
+        space = frame.spaces[axis].at(t)
+        limits, absorbs = space.limits, [isinstance(end, Absorbed) for end in space.ends]
+        if self.leans[axis] and (axis, axis) not in self.sde.noise_terms.diffusion(
+            [np.ones(1)] * self.sde.dim, t
+        ):
+            # With no noise across it, a wall takes all that comes this near. Deeper cells would only be
+            # stiff.
+            median = frame.to_state(axis, self.grids[axis][(np.cumsum(self.final[axis]) > 0.5).argmax()], t)
+            bounds = np.where(absorbs, space.bounds, median)
+            limits = np.where(absorbs, space.to_line(bounds + self.accuracy * (median - bounds)), limits)
+        reach = FARTHEST_LOG if frame.stretched and space.is_bounded else np.inf
+        z = np.clip(limits - centre, -reach, reach) / scale
+        return stretch(z, frame.magnification)[0] if frame.stretched else z
 
     def _ends(self, axis: int, retry: bool) -> Array:
         grid, step, ends = self.grids[axis], spacing(self.grids[axis]), []
@@ -189,15 +207,6 @@ class ErrorIndicators:
         if MIN_CELLS <= count <= self.stepper.max_cells:
             return low + step * np.arange(count)
         return np.linspace(low, high, int(np.clip(count, MIN_CELLS, self.stepper.max_cells)))
-
-
-def _limits(frame: Frame, axis: int, t: float) -> Array:
-    """The space's limits, in u."""
-    centre, scale, _, _ = frame.placement(axis, t)
-    space = frame.spaces[axis].at(t)
-    reach = FARTHEST_LOG if frame.stretched and space.is_bounded else np.inf
-    z = np.clip(space.limits - centre, -reach, reach) / scale
-    return stretch(z, frame.magnification)[0] if frame.stretched else z
 
 
 def _anchors(median: float, rough: Array, magnification: float, may_magnify: bool) -> Array:

@@ -8,7 +8,7 @@ from psdviz._core.checks import Array
 from psdviz.sde import budget
 from psdviz.sde.budget import Spend
 from psdviz.sde.equation.terms import Diffusion
-from psdviz.sde.grid.steppers.base import NODES, STAGES, Step, Stepper, Task, Wasteful, blend
+from psdviz.sde.grid.steppers.base import DERIVATIVE, NODES, Step, Stepper, Task, Wasteful, blend
 from psdviz.sde.meshes.densities import cell_volume
 from psdviz.sde.meshes.operator import tensor
 from psdviz.sde.meshes.operator.jumps import ON_MESHES
@@ -49,15 +49,15 @@ class RungeKutta(Stepper):
             extra = operator.radius - SPEEDUP * np.hypot(tensor.FIRST_RADIUS * at_first, operator.spreading)
             if extra * mesh.frame.span > WASTED * STABLE_RADIUS:
                 raise Wasteful
-            values = _substeps(operator, task.density, mesh.frame.span, task.spend)
+            values, lost = _substeps(operator, task.density, mesh.frame.span, task.spend)
             needed = max(limit_for(one) for one in values[2:])
             if not needed > tensor.SPEED_MARGIN * limit or not np.isfinite(values).all():
                 break
             limit = needed
+        outflows = np.tensordot(DERIVATIVE[1:], lost, 1) * cell_volume(mesh.grids) / mesh.frame.span
         if task.growth:
-            values = (values.T * np.exp(task.growth * mesh.frame.span * NODES)).T
-        outflows = operator.drains.reshape(self.sde.dim, 2, -1) @ values[1:].reshape(STAGES, -1).T
-        outflows = np.moveaxis(outflows, -1, 0) * cell_volume(mesh.grids)
+            gains = np.exp(task.growth * mesh.frame.span * NODES)
+            values, outflows = (values.T * gains).T, (outflows.T * gains[1:]).T
         return Step(values, outflows, field, cheap_span=CHEAP_SUBSTEPS * STABLE_RADIUS / operator.radius)
 
     def _limiter(self, task: Task, nodes: slice = slice(None)) -> Callable[[Array], float]:
@@ -69,16 +69,24 @@ class RungeKutta(Stepper):
         )
 
 
-def _substeps(operator: tensor.TensorOperator, density: Array, span: float, spend: Spend) -> Array:
+def _substeps(
+    operator: tensor.TensorOperator, density: Array, span: float, spend: Spend
+) -> tuple[Array, Array]:
+    """The densities at the nodes, and their sums (nodes, d, 2) that have drained by then.
+
+    Those are counted at every stage, since a fast end cell holds another value after a substep than within
+    it.
+    """
     counts = np.maximum(np.ceil(np.diff(NODES) * span * operator.radius / STABLE_RADIUS), 1)
     per_byte = sum(budget.PRODUCT_PER_BYTE(cells * (1 + len(operator.jumps))) for cells in density.shape)
     substep = budget.EXPLICIT_SUBSTEP.overhead + per_byte * operator.drain.nbytes
     spend(budget.EXPLICIT_STEP.overhead + counts.sum() * substep)
-    values, density = [density], (density + FLOOR).astype(operator.dtype)
+    values, lost = [density], [np.zeros((density.ndim, 2))]
+    density = (density + FLOOR).astype(operator.dtype)
     for first, last, count in zip(NODES[:-1], NODES[1:], counts.astype(int), strict=True):
         weights, dt = blend(np.linspace(first, last, 2 * count + 1)), float((last - first) * span / count)
         rates = operator.blended(weights)
-        end = next(rates)
+        end, stages = next(rates), np.zeros_like(density)
         for _ in range(count):
             spend(0.0)
             start, middle, end = end, next(rates), next(rates)
@@ -86,7 +94,11 @@ def _substeps(operator: tensor.TensorOperator, density: Array, span: float, spen
             k2 = operator.transport(density + dt / 2 * k1, middle)
             k3 = operator.transport(density + dt / 2 * k2, middle)
             k4 = operator.transport(density + dt * k3, end)
-            density = density + dt / 6 * (k1 + k4 + 2 * (k2 + k3))
+            middles = k2 + k3
+            partway = density + dt / 6 * (k1 + middles)  # also the mean of the four stages
+            stages += partway
+            density = partway + dt / 6 * (middles + k4)
             density += dt * operator.damping(density) + FLOOR
         values.append(density)
-    return np.stack(values)
+        lost.append(dt * np.tensordot(operator.drains, stages, density.ndim))
+    return np.stack(values), np.cumsum(lost, axis=0)
