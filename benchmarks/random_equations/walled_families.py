@@ -8,16 +8,27 @@ from benchmarks.random_equations.families import any_drift, noise
 from benchmarks.random_equations.truths import Truth, start_cdf
 from psdviz import Absorbing, Periodic, Reflecting
 
-CELLS = (120, 240, 480)
+CELLS, RESOLVED = (240, 640), 5e-4
 
 
 def between_walls(drift, sigma, box, kinds, start, times):
-    """Finite volumes that are exact in time, extrapolated in the cells' width."""
+    """Finite volumes that are exact in time, extrapolated in the cells' width.
+
+    A narrow law gets more cells.
+    """
+    for cells in CELLS:
+        laws = _extrapolated(function(drift), function(sigma), box, kinds, start, times, cells)
+        if laws[0].error < RESOLVED:
+            break
+    return laws
+
+
+def _extrapolated(drift, sigma, box, kinds, start, times, cells):
     coarse, middle, fine = (
-        _cdfs(function(drift), function(sigma), box, kinds, start, times, n) for n in CELLS
+        _cdfs(drift, sigma, box, kinds, start, times, n) for n in (cells // 2, cells, 2 * cells)
     )
     rough, best = (4 * middle[:, ::2] - coarse) / 3, (4 * fine[:, ::2] - middle) / 3
-    x, laws = np.linspace(*box, CELLS[1] + 1), []
+    x, laws = np.linspace(*box, cells + 1), []
     for check, cdf in zip(rough, best, strict=True):
         left = max(cdf[-1] - cdf[0], 1e-12)
         error = np.abs(check - check[0] - (cdf - cdf[0])[::2]).max() / left / 3 + abs(check[0] - cdf[0]) / 3

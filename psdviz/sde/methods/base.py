@@ -70,12 +70,9 @@ class Candidate:
         """With `model`, measured against the pilot."""
         target, twin = self.target, self.pilot.twin
         values = np.moveaxis(model.on_grid([*target.grids, self.times]), -1, 0)
-        # The difference is mostly the coarser twin's error.
-        grid_error = (
-            (target.values[-1:] - twin.sample(target.layout.mesh, self.times[-1:])) / 2
-            if twin
-            else 0 * values[-1:]
-        )
+        grid_error, some = np.zeros_like(values), [0, len(values) // 2, -1]
+        if twin:  # The difference is mostly the coarser twin's error.
+            grid_error[some] = (target.values[some] - twin.sample(target.layout.mesh, self.times[some])) / 2
         return Window(
             model,
             target.layout.frame,

@@ -104,7 +104,7 @@ class Target:
     def followed_tail(self, values: Array, grid_error: Array, grid_edge: float) -> float:
         """The smallest tail probability down to which a model's values follow the true density.
 
-        `grid_error` (1, n₁, …) is the estimate of the target's own error, at the last time.
+        `grid_error` is the estimate of the target's own error, and 0 at the times that have none.
         """
         level, everywhere = max(grid_edge, 1e-15), slice(None)
         ours, theirs = (
@@ -117,15 +117,14 @@ class Target:
             may_spill and np.abs(self._missing).max() > QUADRATURE_ERROR
         )
         for (true, error), (_, doubt) in zip(ours, theirs, strict=True):
-            error[-1] = np.abs(error[-1]) + np.abs(doubt[0])
-            missed = ~(np.abs(error) + outside <= TAIL_TOLERANCE * true)
+            missed = ~(np.abs(error) + np.abs(doubt) + outside <= TAIL_TOLERANCE * true)
             # The model may go wrong anywhere before the next cell inwards.
             level = max(level, (true + outside)[:, 1:][missed[:, :-1]].max(initial=0))
         return float(min(level, 0.5))
 
     def discrepancy(self, values: Array, grid_error: Array) -> Discrepancy:
         some = slice(None, None, max(len(self.values) // 2, 1))
-        fields = np.concatenate([self._difference(values[some], some), grid_error])
+        fields = np.concatenate([self._difference(values[some], some), grid_error[-1:]])
         return Discrepancy(
             np.array([grid[[0, -1]] for grid in self.grids]), np.nan_to_num(fields).astype(np.float32)
         )
