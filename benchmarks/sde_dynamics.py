@@ -1,5 +1,7 @@
 """Jumps, modes, spectra, expectations and bridges."""
 
+from functools import partial
+
 import numpy as np
 from scipy import signal, stats
 
@@ -48,13 +50,27 @@ def rows():
         yield Row(
             f"{name} in the plane", seconds(lambda call=call: call(PLANE), 1), target="3 s, 500 MB", note=note
         )
+    swing = SDE(["y", "x - x^3 - y"], Brownian([0, 0.7]), Point([-1, 0]))
+    for name in ("Six modes", "Autocorrelation", "Expectation", "Bridge"):
+        yield Row(f"{name}, with noise on one axis", seconds(partial(calls[name], swing), 1), target="3 s")
     noise = Brownian([["sqrt(y)", 0], ["-0.5711*0.5751*sqrt(y)", "sqrt(1 - 0.5711^2)*0.5751*sqrt(y)"]])
     heston = SDE(["-y/2", "1.5768(0.0398 - y)"], noise, Point([0, 0.0175]), walls=[Reflecting(low=0, axis=1)])
-    calls = []
-    ours = seconds(lambda: calls.append(psdviz.feynman_kac(heston, "100max(exp(x) - 1, 0)", 1)), 1)
-    note = f"{calls[0]([0, 0.0175]):.5f}, for 5.78516"
-    yield Row(
-        "Heston's call by `feynman_kac`, with a variance that reaches 0", ours, target="10 s", note=note
-    )
+    payoff, prices = "100max(exp(x) - 1, 0)", []
+
+    def price(tol):
+        return psdviz.solve(heston, 1, tol=tol).at(1).expect(lambda x: 100 * np.expm1(x[:, 0]).clip(min=0))
+
+    routes = {
+        "`feynman_kac`": lambda: psdviz.feynman_kac(heston, payoff, 1)([0, 0.0175]),
+        "`solve` to 1e-02": lambda: price(1e-2),
+        "`solve` to 1e-03": lambda: price(1e-3),
+    }
+    for name, route in routes.items():
+        ours = seconds(lambda route=route: prices.append(route()), 1)
+        what, note = (
+            f"Heston's call by {name}, with a variance that reaches 0",
+            f"{prices[-1]:.5f}, for 5.78516",
+        )
+        yield Row(what, ours, target="10 s, within 0.1%", note=note)
     ours = seconds(lambda: psdviz.autocorrelation(WELL).spectrum(np.geomspace(0.01, 1, 100)))
     yield Row("A spectrum to 1%", ours, "Welch's, from simulated paths", seconds(welch, 1), "100×")

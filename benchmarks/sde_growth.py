@@ -19,4 +19,4 @@ def rows():
     for sde in (DOUBLE_WELL, DUFFING):
         draw = solve(sde, T_END).at(T_END).rvs
         what = f"Ten million draws in {sde.dim}-D"
-        yield tenfold(what, partial(draw, MILLION), partial(draw, 10 * MILLION), "about 10× slower")
+        yield tenfold(what, partial(draw, MILLION), partial(draw, 10 * MILLION), "at most 11× slower")

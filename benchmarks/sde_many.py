@@ -67,7 +67,7 @@ def rows():
         ten,
         "64 Heun steps",
         seconds(lambda: heun(10, 64), 1),
-        "2×",
+        "4×",
         note,
     )
     note = f"peak memory {peak_megabytes(lambda: sample(20)):.0f} MB"

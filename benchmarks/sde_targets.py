@@ -38,15 +38,15 @@ def against_cvxpy():
     return Row("12 × 6 fit", ours, "cvxpy with Clarabel", theirs, "400×", note)
 
 
-def against_heun(name, sde, tol, heun, steps, target):
-    def sample():
-        return solve(sde, T_END, tol=tol).at(T_END).rvs(MILLION, rng=0)
+def against_heun(name, sde, tol, heun, steps, target, solver="auto"):
+    def law():
+        return solve(sde, T_END, tol=tol, solver=solver).at(T_END)
 
     truth = reference(sde, T_END, tol=tol / 10).at(T_END)
-    model, paths = (cdf_distance(one, truth) for one in (solve(sde, T_END, tol=tol).at(T_END), heun(steps)))
+    model, paths = (cdf_distance(one, truth) for one in (law(), heun(steps)))
     return Row(
         f"{name} to {tol:.0e} and a million samples",
-        seconds(sample, 9),
+        seconds(lambda: law().rvs(MILLION, rng=0), 9),
         f"{steps} Heun steps",
         seconds(partial(heun, steps), 3),
         target,
@@ -61,7 +61,7 @@ def excitable():
     )
     theirs = seconds(lambda: paths.append(heun_fitzhugh(500, 50)), 1)
     note = f"CDF distance between them {cdf_distance(laws[0], paths[0]):.0e}"
-    yield Row("FitzHugh–Nagumo to 1e-02 and a million samples", ours, "500 Heun steps", theirs, "4×", note)
+    yield Row("FitzHugh–Nagumo to 1e-02 and a million samples", ours, "500 Heun steps", theirs, "6×", note)
     early, late = seconds(partial(solve, EXCITABLE, 100), 3), seconds(partial(solve, EXCITABLE, 300), 1)
     yield Row("An excitable system to t = 300", late, "to t = 100", early, "10 s")
 
@@ -74,7 +74,10 @@ def further_draws(sde, target):
 
 def rows():
     yield against_cvxpy()
-    yield against_heun("Double well", DOUBLE_WELL, 1e-3, heun_double_well, 32, "12×")
+    yield against_heun("Double well", DOUBLE_WELL, 1e-3, heun_double_well, 32, "10×")
+    yield against_heun(
+        "Double well, by projections alone,", DOUBLE_WELL, 1e-3, heun_double_well, 32, "", "low-rank"
+    )
     yield against_heun("Double well", DOUBLE_WELL, 1e-5, heun_double_well, 128, "10×")
     yield against_heun("Duffing", DUFFING, 1e-3, heun_duffing, 64, "1×")
     yield from excitable()

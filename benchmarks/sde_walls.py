@@ -49,7 +49,7 @@ def rows():
         tol: np.abs(solve(LEAKY, T_END, tol=tol).exit_time("high").cdf(t) - truth.cdf(t)).max()
         for tol in (0.1, 1e-2, 1e-3, 1e-4)
     }
-    for goal, target in ((1e-4, "3×"), (1e-3, "")):
+    for goal, target in ((1e-4, "5×"), (1e-3, "at most 2× slower")):
         theirs, method, their_error = fastest_pyddm(truth, goal, [0])
         tol = max(tol for tol, error in errors.items() if error <= goal)
         ours, as_asked = (seconds(partial(solve, LEAKY, T_END, tol=one)) for one in (tol, goal))

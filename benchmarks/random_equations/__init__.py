@@ -100,7 +100,7 @@ def summary(outcomes):
     return Row(
         f"{len(outcomes):,} random equations, median CPU time",
         float(np.median(times)),
-        target="95% converge; none wrong without a flag",
+        target="99% converge; none wrong without a flag; under 10% doubt",
         note=f"{converged:,} converge, {wrong} wrong without a flag, {doubted} doubt a moment or a quantile; "
         f"slowest {max(times):.1f} s",
     )

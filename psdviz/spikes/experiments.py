@@ -88,7 +88,7 @@ class Experiment:
     @cached_property
     def explanation(self) -> str:
         """What came back and why, in a few sentences."""
-        sentences = [self._found(), self._reason()]
+        sentences = [self._found(), self.reason]
         if len(self.truth) > 1:
             sentences.append(f"Smallest Fisher–Rao separation: {self.separation:.3g}.")
         if not self.recovery.converged:
@@ -108,7 +108,9 @@ class Experiment:
             return f"{counted(found, 'spike')} came back for {expected}."
         return f"A spike has the wrong {'place' if self.score.signs_match else 'sign'}."
 
-    def _reason(self) -> str:
+    @cached_property
+    def reason(self) -> str:
+        """The part of the `explanation` that says why, ending on what would help."""
         defect = self.precertificate.defect
         if not len(self.truth):
             return "" if self.score.exact else "Raise λ above the noise."

@@ -146,7 +146,8 @@ def _verdict(result: Experiment, truth: Spikes) -> Verdict:
         detail += f" Added up, the table is {counted(len(result.truth), 'spike')}, not {len(truth)}."
     if result.certified:
         return Verdict("good", result.outcome, detail, gist=f"{detail.partition('. ')[0].removesuffix('.')}.")
-    return Verdict("warning" if result.score.exact else "bad", result.outcome, detail)
+    gist = result.reason.rpartition(". ")[2] if result.recovery.converged else result.recovery.message
+    return Verdict("warning" if result.score.exact else "bad", result.outcome, detail, gist=gist)
 
 
 def _study_verdict(result: Study) -> Verdict:

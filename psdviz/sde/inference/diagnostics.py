@@ -121,7 +121,8 @@ def of_exits(trials: Trials, residuals: Array, chances: Array) -> Iterator[str]:
         if scipy.stats.kstest(residuals[own], "norm").pvalue < level:
             faults.setdefault(
                 "times",
-                f"{where} times do not follow the fitted law. Try a delay, or other formulas.",
+                f"{where} times do not follow the fitted law. Try other formulas, or fit a delay if there "
+                f"is none.",
             )
         # With few errors, their count is far from normal.
         if variances[own].sum() > 5 and _is_rare(misses[own].sum() ** 2 / variances[own].sum(), 1, level):
