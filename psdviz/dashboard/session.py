@@ -6,6 +6,7 @@ from typing import Any
 import panel as pn
 from bokeh.models import CustomJS
 from panel.io.resources import get_dist_path
+from tornado.websocket import WebSocketHandler
 
 from psdviz.dashboard import open_pages
 from psdviz.dashboard.hosts import session_document
@@ -40,5 +41,12 @@ def attach(page: object, stop_work: Callable[[], object]) -> None:
     # The server looks for unused sessions only now and then.
     document.on_event("connection_lost", lambda _: stop_work())
     document.js_on_event("connection_lost", CustomJS(code=SHOW_LOST))
-    # Once the browser has connected, the session need not outlive its connection.
-    document.on_event("document_ready", lambda _: document.session_context.session.request_expiration())
+    document.on_event("document_ready", lambda _: _connected(document.session_context.session))
+
+
+def _connected(session: Any) -> None:
+    session.request_expiration()  # From now on, it need not outlive its connection.
+    for connection in list(session._subscribed_connections):
+        # Or TCP holds each small message back until the last is acknowledged, which takes 40 ms.
+        if isinstance(connection._socket, WebSocketHandler) and connection._socket.ws_connection:
+            connection._socket.set_nodelay(True)

@@ -206,7 +206,7 @@ def test_a_forecast_has_the_doubt_about_the_parameters():
     with pytest.raises(ValueError, match="beyond the horizon"):
         forecast.at(50)
     drawn = {chart.title: chart for chart in charts(fit, forecast=forecast)}
-    assert drawn["Forecast"].x.label == "Time t (days from 2024-01-01)"
+    assert list(drawn["Forecast"].x.ticks.values())[1:] == ["2024-02-19", "2024-04-08"]
     assert drawn["Forecast"].layers[-1].data["y"][-1] == pytest.approx(mean, abs=0.1)
 
 
