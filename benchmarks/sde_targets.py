@@ -29,7 +29,9 @@ def against_cvxpy():
     def fit(solver):
         options = {"m": (12, 6), "eta": (2.2, 1.5), "domain": [(-2.8, 2.4)], "windows": 1, "solver": solver}
         with warnings.catch_warnings(action="ignore", category=ToleranceWarning):
-            objectives[solver] = solve(DOUBLE_WELL, T_END, **options).objective
+            solution = solve(DOUBLE_WELL, T_END, **options)
+        assert solution.residual_share == 1, f"{solver} fell back on a projection"
+        objectives[solver] = solution.objective
 
     # In turns, because a shared machine's speed drifts within one run of cvxpy.
     rounds = [(seconds(partial(fit, "auto"), 21), seconds(partial(fit, "cvxpy"), 1)) for _ in range(5)]

@@ -177,9 +177,11 @@ def with_cvxpy(
     link = outer_products @ cp.vec(matrix, order="C") == values
     misfit = np.sqrt(weight / 2) * problem.cholesky.T @ (unit * values - problem.target)
     program = cp.Problem(cp.Minimize(cp.sum_squares(misfit)), [link])
+    aim = gap_tolerance / 10
     tick()
     try:
-        program.solve(solver=cp.CLARABEL, tol_gap_abs=gap_tolerance / 10, tol_gap_rel=gap_tolerance / 10)
+        # Rounding can stall it short of its default feasibility, which the gap below does not rely on.
+        program.solve(solver=cp.CLARABEL, tol_gap_abs=aim, tol_gap_rel=aim, tol_feas=2e-7)
     except cp.SolverError as error:
         raise np.linalg.LinAlgError("cvxpy's solver failed.") from error
     if matrix.value is None:
