@@ -17,7 +17,6 @@ dependencies:
   - pandas>=2.2
   - panel>=1.9,<1.13
   - param>=2.4
-  - python-calamine>=0.4
   - scipy>=1.15
   - sympy>=1.13
   - threadpoolctl>=3.5
@@ -25,4 +24,5 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
+      - python-calamine>=0.4 # conda-forge has none for Python 3.14
       - .

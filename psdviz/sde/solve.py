@@ -19,6 +19,7 @@ from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.equation.problem import Problem, checked_tol
 from psdviz.sde.equation.sde import SDE, guessed_share, require_equation
 from psdviz.sde.equation.tails import tail_index
+from psdviz.sde.generator.current import LineCurrent
 from psdviz.sde.methods import method_for
 from psdviz.sde.methods.options import Options
 from psdviz.sde.methods.planner import Planner
@@ -167,7 +168,8 @@ def fit(
 
     deferred = defer and pilot.exits and pilot_error + problem.inherited + _guessed(pilot) < tol / 2
     found = cache(laws) if deferred else laws(part(report, 0.6, 1))
-    return Solution(sde, t_end, tol, found, pilot.exits, seconds=time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    return Solution(sde, t_end, tol, found, pilot.exits, {}, seconds, LineCurrent(sde, t_end))
 
 
 def _judged(pilot: Pilot, pilot_error: float, windows: list[Window], options: Options) -> WindowedLaws:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import integrate
 
 from psdviz import SDE, Brownian, Normal, Point, Stable, solve
 from tests.sde.laws import double_well, ornstein_uhlenbeck
@@ -67,3 +68,13 @@ def test_probabilities_and_moments_over_time():
     np.testing.assert_allclose(solution.probability(0, np.inf, times), exact.sf(0), atol=1e-4)
     np.testing.assert_allclose(moments["mean_x"], exact.mean(), atol=1e-3)
     np.testing.assert_allclose(moments["std_x"], exact.std(), atol=1e-3)
+
+
+@pytest.mark.parametrize("sigma", [0.15, 0.2, 0.25])
+def test_a_faint_current_over_a_barrier_is_that_of_kramers(sigma):
+    """One well is still full, so it is the inverse of that well's weight times the barrier's resistance."""
+    x = np.linspace(-2, 2, 4001)
+    gibbs = np.exp((x**2 - x**4 / 2) / sigma**2)
+    weight, resistance = (integrate.trapezoid(y, dx=1e-3) for y in (gibbs[x <= 0], 1 / gibbs[abs(x) <= 1]))
+    solution = solve(SDE("x - x^3", Brownian(sigma), Normal(-1, 0.1)), 40)
+    assert solution.current(0, 40) == pytest.approx(sigma**2 / 2 / weight / resistance, rel=0.02)

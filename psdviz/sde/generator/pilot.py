@@ -114,6 +114,15 @@ class ChainPilot(Pilot):
     def core(self, t: float) -> Frame:
         return replace(self.at(np.array([t])).frames[1], stretched=True)
 
+    def current(self, w: Array, t: float) -> Array:
+        """The probability that crosses these places in unit time, where nothing leaves."""
+        nodes = self.densities.nodes
+        below, gained = (
+            scipy.integrate.cumulative_simpson(self._spline(t, order), x=nodes, initial=0) for order in (0, 1)
+        )
+        flow = (gained[-1] * below / below[-1] - gained) / below[-1]
+        return np.asarray(scipy.interpolate.CubicSpline(nodes, flow)(np.clip(w, nodes[0], nodes[-1])))
+
     def late_errors(self, times: Array) -> Array:
         """Beyond the horizon the last law stays, which is right if it had stopped changing."""
         late = self.times[self.times >= self.covered_until]

@@ -67,9 +67,10 @@ class Balance:
     def current(self, x: Array) -> Array:
         """μ p − div(D p), plus the jumps' net flow; shape (n, d).
 
-        A model's slope is poor next to a wall. On a line, conservation gives the current without it.
+        On a line, conservation gives it without the model's slope. That is poor next to a wall, and a faint
+        current would be lost in the difference of the two terms.
         """
-        if not self.sde.walls and not self._is_plain_line:
+        if not (self.sde.walls or self._is_plain_line or self.sde.has_potential):
             return self._differenced(x)
         law = Law(self.model, self.frame.snapshot(self.t))
         current = self._conserved(x[:, 0], law)[:, None] if self.sde.dim == 1 else self._off_walls(x, law)

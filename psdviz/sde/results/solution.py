@@ -15,7 +15,7 @@ from psdviz.sde.budget import CALLABLE_PER_CELL, CALLABLE_TIMES
 from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.walls import chosen_walls
-from psdviz.sde.results.checked import sampling_caveat
+from psdviz.sde.results.checked import sampling_caveat, warn_of
 from psdviz.sde.results.exits import ExitTable, ExitTime, within
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.laws import Laws
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_TIMES = 10_000
+CURRENT_ERROR = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,6 +56,8 @@ class Solution:
     exits: ExitTable | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
+    # A more exact current than the model's where there is one, with its relative error.
+    _current: Callable[[Array, float], tuple[Array, float] | None] | None = None
 
     @cached_property
     def laws(self) -> Laws:
@@ -228,6 +231,7 @@ class Solution:
         """The probability current J, with ∂p/∂t = −div J; shape (n,) for d = 1, else (n, d).
 
         With absorbing walls it is that of the survivors: multiply by `survival` for the flux of all paths.
+        For a diffusion on a line without walls, it is right to 5% of its peak however faint, or warns.
 
         Parameters
         ----------
@@ -238,6 +242,9 @@ class Solution:
         """
         values = self.laws.terms(self._time(t)).current(self._points(x))
         values = values[:, 0] if self.sde.dim == 1 else values
+        if self._current and not self.options and (found := self._current(self._points(x)[:, 0], t)):
+            values, error = found
+            warn_of("As a share of its peak, the current", error, CURRENT_ERROR, "It has all but died away.")
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
 
     def probability(self, low: ArrayLike, high: ArrayLike, times: ArrayLike | None = None) -> Array:

@@ -25,6 +25,7 @@ from psdviz.sde.equation.initial import Mixture, Normal, Point, ScipyLaw, Start
 from psdviz.sde.equation.noise import KINDS, Noise, Sum
 from psdviz.sde.equation.sde import SDE, unsaved_drift
 from psdviz.sde.equation.spaces import HalfLine, Interval, Line, Space
+from psdviz.sde.generator.current import LineCurrent
 from psdviz.sde.meshes.frame import Frame
 from psdviz.sde.methods.options import MAX_TIME_CENTRES, MAX_WINDOWS, SOLVERS
 from psdviz.sde.results.accuracy import Accuracy, Discrepancy
@@ -152,9 +153,8 @@ class _Reader:
             exits,
             bool({"m", "eta"} & options.keys()),
         )
-        return Solution(
-            sde, float(exits.times[-1]) if exits else windows[-1].end, tol, laws, exits, options, seconds
-        )
+        t_end = float(exits.times[-1]) if exits else windows[-1].end
+        return Solution(sde, t_end, tol, laws, exits, options, seconds, LineCurrent(sde, t_end))
 
     def train(self, header: dict[str, Any], sde: SDE) -> TrainLaws:
         step_errors, errors = (
