@@ -1,5 +1,6 @@
 """A file's bytes, and the text that they hold."""
 
+import io
 from os import PathLike
 from typing import IO, TypeAlias
 
@@ -39,7 +40,7 @@ def text_of(data: bytes, encoding: str | None) -> str:
             f'encoding {encoding!r:.40} is unknown. Try "utf-8", "cp1252" or "utf-16".', "encoding"
         ) from None
     text = text.removeprefix("\ufeff")
-    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
     if "\0" in text:
         raise InputError("The file is neither a workbook nor text, or needs its encoding.", "encoding")
     if not text or text.isspace():
