@@ -119,11 +119,13 @@ class App:
 
     def settle(self):
         """Wait until the status line says that no work is running, and the plots are drawn."""
-        self.page.locator(".status[data-busy=false]").wait_for()
-        self.page.locator(".cards[data-scene]").wait_for()
-        self.page.wait_for_function(
-            "[...Bokeh.index.all_views()].every((view) => view.model.type !== 'Plot' || view.has_finished())"
-        )
+        # Twice, since a first scene can arrive just before the status that says there is more to come.
+        for _ in range(2):
+            self.page.locator(".status[data-busy=false]").wait_for()
+            self.page.locator(".cards[data-scene]").wait_for()
+            self.page.wait_for_function(
+                "[...Bokeh.index.all_views()].every((one) => one.model.type !== 'Plot' || one.has_finished())"
+            )
 
     @contextmanager
     def updating(self):
