@@ -201,7 +201,8 @@ def feynman_kac(
     with reporting(progress) as report, one_blas_thread, np.errstate(all="ignore"):
         covering = until(sde, t_end, laws_on, DEPTH)
         box, masses = visited(coarsest := next(covering.generators()))
-        box = np.where(np.abs(box - box_inside(sde)) < tol * np.diff(box), box_inside(sde), box)
+        walls = box_inside(sde)  # No state lies on one, but a range that all but reaches it covers it.
+        box = np.where(np.abs(box - walls) < tol * np.diff(box), walls, box)
         probes, left = coarsest.points[masses > 0], np.geomspace(last, t_end, 12)
         best = refined(
             covering,

@@ -268,8 +268,7 @@ def _holding(sde: SDE, wanted: int, tol: float, report: Report) -> Covering:
     advice += " The autocorrelation shows how the start is forgotten." * (not sde.absorbs)
     raise InputError(
         f"The drift is too weak for the law's tails, so the spectrum is continuous from about {onset:.2g} "
-        f"on. "
-        f"There {'is 1 mode' if discrete == 1 else f'are {discrete} modes'} below that.{advice}",
+        f"on. There {'is 1 mode' if discrete == 1 else f'are {discrete} modes'} below that.{advice}",
         "count",
     )
 

@@ -32,9 +32,13 @@ class LineCurrent:
         if (pilot := self._pilot) is None or pilot.twin is None:
             return None
         nodes = pilot.densities.nodes
-        own, coarser = (one.current(nodes, t) for one in (pilot, pilot.twin))
+        places = np.r_[nodes, pilot.densities.space.to_line(x)]
+        (own, wanted), coarser = (
+            np.split(pilot.current(places, t), [len(nodes)]),
+            pilot.twin.current(nodes, t),
+        )
         error = np.abs(own - coarser).max() / 2 / (np.abs(own).max() + ROUNDING / self.t_end)
-        return pilot.current(pilot.densities.space.to_line(x), t), float(error)
+        return wanted, float(error)
 
     @cached_property
     @one_blas_thread

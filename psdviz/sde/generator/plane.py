@@ -49,6 +49,8 @@ WALL_DEPTH = 3e-4
 DEEPEST = 1e-10
 # Over so many e-folds of the distance to it, the cells hardly widen.
 FINE_FOLDS = 7.0
+# A first stretched mesh reaches at most so many of its scales, as a start on a wall is infinitely far out.
+FIRST_REACH = 4
 # Where a function is read, in cells from each.
 WITHIN_A_CELL = (np.arange(6) - 2.5) / 6
 # So many cells before a cut it levels off, over so many.
@@ -241,7 +243,7 @@ class PlaneCovering(Covering):
         scale = np.where(holding.any(axis=1), np.minimum(scale, FINE_FOLDS), scale)
         stretched, z = sde.noise_terms.tail_index < np.inf or holding.any(), ((w.T - centre) / scale).T
         frame = Frame(centre[:, None], np.log(scale)[:, None], closed, stretched=bool(stretched))
-        return cls(sde, frame, np.arcsinh(z.clip(-4, 4)) if stretched else z)
+        return cls(sde, frame, np.arcsinh(z.clip(-FIRST_REACH, FIRST_REACH)) if stretched else z)
 
     def generators(self) -> Iterator[PlaneGenerator]:
         for level, cells in enumerate(count for count in CELLS if count**2 <= most_cells(self.sde)):

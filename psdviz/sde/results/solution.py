@@ -231,7 +231,9 @@ class Solution:
         """The probability current J, with ∂p/∂t = −div J; shape (n,) for d = 1, else (n, d).
 
         With absorbing walls it is that of the survivors: multiply by `survival` for the flux of all paths.
-        For a diffusion on a line without walls, it is right to 5% of its peak however faint, or warns.
+        For a diffusion on a line without walls, an automatic solve takes it from the generator where that
+        can follow the law. It is then right to 5% of its peak however faint, or warns. Any other is the
+        model's own.
 
         Parameters
         ----------
@@ -240,11 +242,13 @@ class Solution:
         t : float
             A time from `t_min` to `t_end`.
         """
-        values = self.laws.terms(self._time(t)).current(self._points(x))
-        values = values[:, 0] if self.sde.dim == 1 else values
-        if self._current and not self.options and (found := self._current(self._points(x)[:, 0], t)):
+        t, points = self._time(t), self._points(x)
+        if self._current and not self.options and (found := self._current(points[:, 0], t)):
             values, error = found
             warn_of("As a share of its peak, the current", error, CURRENT_ERROR, "It has all but died away.")
+        else:
+            values = self.laws.terms(t).current(points)
+            values = values[:, 0] if self.sde.dim == 1 else values
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
 
     def probability(self, low: ArrayLike, high: ArrayLike, times: ArrayLike | None = None) -> Array:
