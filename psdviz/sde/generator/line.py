@@ -299,3 +299,8 @@ class JumpChain(LineGenerator):
         flux[faces, upwind + way] += velocity[faces, 1 + way] * ahead
         flux[faces, behind] -= velocity[np.clip(faces - way, 0, len(gaps) - 1), 1 - way] * lean
         return flux
+
+
+def line_generator(sde: SDE, space: Space, nodes: Array, drains: Sequence[bool], t: float) -> LineGenerator:
+    """The cheaper kind, where that takes the equation."""
+    return (BirthDeath if sde.has_potential else JumpChain)(sde, space, nodes, drains, t)

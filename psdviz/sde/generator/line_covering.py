@@ -23,7 +23,7 @@ from psdviz.sde.equation.sde import SDE, guessed_share
 from psdviz.sde.equation.spaces import Space
 from psdviz.sde.equation.terms import Diffusion, JumpTerm
 from psdviz.sde.generator.base import Covering, Uncovered
-from psdviz.sde.generator.line import BirthDeath, JumpChain, LineGenerator, in_line_coordinate
+from psdviz.sde.generator.line import LineGenerator, in_line_coordinate, line_generator
 from psdviz.sde.generator.nodes import (
     BULK_SCORE,
     INTERPOLATION_POINTS,
@@ -91,8 +91,7 @@ class LineCovering(Covering):
             nodes = halved(nodes)
 
     def generator(self, nodes: Array, rough: bool = False) -> LineGenerator:
-        kind = BirthDeath if self.sde.has_potential else JumpChain
-        generator = kind(self.sde, self.space, nodes, self.drains, self.times[0])
+        generator = line_generator(self.sde, self.space, nodes, self.drains, self.times[0])
         generator.is_rough = rough
         return generator
 

@@ -36,6 +36,11 @@ class Moment(NamedTuple):
     generator: Generator
 
 
+def mean_weights(weights: Array) -> Array:
+    """From the weights of the powers at a step's end, to those in its mean over time."""
+    return np.cumsum(weights[::-1])[::-1] / SHIFT
+
+
 def first_time(generator: Generator, masses: Array) -> float:
     """A time in which these masses hardly change, in their tails too."""
     change, leaving = generator.change(masses), generator.exits.sum(axis=(0, 1)) @ np.abs(masses)
@@ -64,7 +69,7 @@ def transition(
     at the `marks`, which count as t does. The values may have a second axis.
     """
     t, pace, shift, weights = 0.0, 0.0, 0.0, POSITIVE if generator.is_rough else ACCURATE
-    mixes = np.array([weights, np.cumsum(weights[::-1])[::-1] / SHIFT])  # the values, and their mean
+    mixes = np.array([weights, mean_weights(weights)])
     ends = np.union1d(t_end - np.array(stops) if backward else stops, [*marks, t_end])
     while t < t_end:
         stop = ends[np.searchsorted(ends, t, side="right")]

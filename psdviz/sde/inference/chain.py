@@ -13,7 +13,7 @@ import numpy as np
 from psdviz._core.checks import Array
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Space
-from psdviz.sde.generator.line import BirthDeath, JumpChain, LineGenerator
+from psdviz.sde.generator.line import LineGenerator, line_generator
 from psdviz.sde.generator.nodes import Lagrange, halved
 from psdviz.sde.generator.transition import ACCURATE, SHIFT
 
@@ -55,9 +55,7 @@ class Grid:
         return grids
 
     def generator(self, sde: SDE, t: float = 0.0) -> LineGenerator:
-        return (BirthDeath if sde.has_potential else JumpChain)(
-            sde, self.space, self.nodes, (False, False), t
-        )
+        return line_generator(sde, self.space, self.nodes, (False, False), t)
 
     def losses(self, shift: float) -> Array:
         rates = np.zeros(self.size)

@@ -20,7 +20,7 @@ from psdviz.sde.equation.spaces import Space
 from psdviz.sde.equation.state_space import state_space
 from psdviz.sde.equation.walls import SIDES
 from psdviz.sde.generator.nodes import INTERPOLATION_POINTS, Lagrange
-from psdviz.sde.generator.transition import ACCURATE, SHIFT
+from psdviz.sde.generator.transition import ACCURATE, SHIFT, mean_weights
 from psdviz.sde.inference.chain import MOST_INTERVALS, Grid, extrapolated_logs
 from psdviz.sde.inference.domain import Domain
 from psdviz.sde.inference.likelihood import (
@@ -47,8 +47,6 @@ BLUR, MOST_LEADING = 0.3, 10_000
 ONSET = 0.01
 # Exits that are faster than this share of the median are not followed, but extrapolated to.
 FASTEST = 0.01
-# The weights of a step's powers in its integral over time.
-IN_INTEGRAL = np.cumsum(ACCURATE[::-1])[::-1] / SHIFT
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,7 +226,7 @@ class Passage:
             masses = ACCURATE @ powers
             at_walls.append(powers[:, :: grid.size - 1].copy())
         flows = np.transpose(at_walls, (2, 0, 1)) * losses[[0, -1], None, None]
-        return flows @ ACCURATE, flows @ IN_INTEGRAL * np.diff(times)
+        return flows @ ACCURATE, flows @ mean_weights(ACCURATE) * np.diff(times)
 
 
 @dataclass(frozen=True, eq=False)

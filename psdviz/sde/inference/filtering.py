@@ -20,8 +20,8 @@ from psdviz.sde.inference.likelihood import (
     BATCH,
     Hypothesis,
     Smoother,
+    extrapolated_scores,
     moments,
-    normal_scores,
     total_error,
 )
 from psdviz.sde.inference.series import Series
@@ -87,8 +87,7 @@ class Filter(Smoother):
                     )
         x, masses = self.start(hypothesis.sde, None)
         shares[:, 0] = masses @ special.ndtr(domain.difference(y[0] - x) / error) / masses.sum()
-        coarse, fine = normal_scores(shares[:, np.isfinite(y)])
-        return fine + np.clip(fine - coarse, -0.3, 0.3) / 3
+        return extrapolated_scores(*shares[:, np.isfinite(y)])
 
     def moments(self, hypothesis: Hypothesis, places: Array) -> Array:
         chain = Chain(hypothesis.sde, self.grids[-1], self._gaps)

@@ -74,6 +74,12 @@ def normal_scores(shares: Array) -> Array:
     return special.ndtri(np.clip(shares, 1e-15, 1 - 1e-15))
 
 
+def extrapolated_scores(coarse: Array, fine: Array) -> Array:
+    """The normal scores of shares that were found on a grid and on its halving."""
+    coarse, fine = normal_scores(coarse), normal_scores(fine)
+    return fine + np.clip(fine - coarse, -0.3, 0.3) / 3
+
+
 def batches(count: int, width: int) -> list[slice]:
     size = max(BATCH // width, 1)
     return [slice(start, start + size) for start in range(0, count, size)]

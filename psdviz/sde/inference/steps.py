@@ -27,7 +27,7 @@ from psdviz.sde.inference.likelihood import (
     Likelihood,
     Scheme,
     batches,
-    normal_scores,
+    extrapolated_scores,
     total_error,
 )
 from psdviz.sde.inference.series import Series
@@ -166,8 +166,7 @@ class Chained(Method):
         inside = np.r_[nodes[1:-1], ends[(ends > nodes[0]) & (ends < nodes[-1])]]
         limits = (3 * nodes[[0, -1]] + [inside.min(), inside.max()]) / 4
         levels = [self._shares(chain, ends.clip(*limits)) for chain in self._chains(sde)[-2:]]
-        coarse, fine = normal_scores(levels[0]), normal_scores(levels[-1])
-        return fine + np.clip(fine - coarse, -0.3, 0.3) / 3
+        return extrapolated_scores(levels[0], levels[-1])
 
     def _shares(self, chain: Chain, ends: Array) -> Array:
         """The chance that each step ends lower."""
