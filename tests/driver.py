@@ -38,8 +38,11 @@ TO_SCREEN = f"""([title, x, y]) => {{
 SLOW_NETWORK = """
     const send = WebSocket.prototype.send
     window.hold = () => { window.held = [] }
+    window.pass = (count) => {
+        for (const [socket, data] of window.held.splice(0, count)) send.call(socket, data)
+    }
     window.release = () => {
-        for (const [socket, data] of window.held) send.call(socket, data)
+        window.pass(Infinity)
         window.held = null
     }
     WebSocket.prototype.send = function (data) {
@@ -109,7 +112,10 @@ class App:
         self.context.route(re.compile(rf"^https?://(?!{re.escape(urlsplit(self.url).netloc)}/)"), refuse)
 
     def delay_messages(self):
-        """In pages opened after this, what is sent between `hold()` and `release()` waits, in `held`."""
+        """In pages opened after this, what is sent between `hold()` and `release()` waits, in `held`.
+
+        `pass(count)` lets the oldest go.
+        """
         self.page.add_init_script(SLOW_NETWORK)
 
     def open(self, query=""):
@@ -132,8 +138,11 @@ class App:
         """Wait, after the block, for the new scene that it asks for."""
         self._shown = self._scene()
         yield
+        self._settle_after(self._shown)
+
+    def _settle_after(self, scene):
         self.page.wait_for_function(
-            "([old, scene]) => !old.isConnected || old.dataset.scene !== scene", arg=self._shown
+            "([old, scene]) => !old.isConnected || old.dataset.scene !== scene", arg=scene
         )
         self.page.locator(".cards[data-scene]:not(.dimmed)").wait_for()
         self.settle()
@@ -163,14 +172,14 @@ class App:
         for group in groups.all():
             titles = group.get_attribute("title").split(", ")
             if title in titles and not group.get_by_role("radio").is_checked():
+                before = self._scene()
                 group.get_by_role("radio").check()
                 if len(titles) == 1:
                     return True
                 view = self.control("view").get_by_role("radio", name=title, exact=True)
                 if view.is_checked():
                     return True
-                self.page.locator(".cards:not(.dimmed)").wait_for()
-                self.settle()
+                self._settle_after(before)
                 self._shown = self._scene()
         return False
 

@@ -49,6 +49,14 @@ HOLD_KERNEL = """
         return plainFetch(request, ...rest)
     }
 """
+RECORD_SENT = """() => {
+    const send = WebSocket.prototype.send
+    window.sent = []
+    WebSocket.prototype.send = function (data) {
+        window.sent.push(typeof data === "string" ? data : new TextDecoder().decode(data))
+        send.call(this, data)
+    }
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -137,6 +145,17 @@ def test_a_held_slider_is_previewed_in_jupyterlab(tab):
     with tab.updating():
         tab.page.mouse.up()
     assert tab.status.startswith("Converged")
+
+
+def test_the_browser_sends_no_update_back_to_the_kernel(tab):
+    """Such an echo can arrive after a newer update, and undo it."""
+    run(tab, 3).locator("canvas").first.wait_for()
+    tab.page.evaluate(RECORD_SENT)
+    for height in (2, 3):
+        tab.set("height", height)
+    sent = tab.page.evaluate("sent.join()")
+    assert "MessageSent" in sent
+    assert sent.count("ModelChanged") == 0
 
 
 def save(tab):

@@ -33,6 +33,27 @@ def test_a_control_changes_the_plot_and_the_link(app, visit):
     np.testing.assert_allclose(wave(other.open()), np.sin(6 * X + 1))
 
 
+def test_controls_keep_their_edits_while_an_earlier_one_is_answered(app):
+    app.delay_messages()
+    page = app.open().page
+    page.evaluate("hold()")
+    app.enter("height", 3)
+    first = page.evaluate("held.length")
+    for key, value in {"loud": True, "word": "later", "count": 7}.items():
+        app.enter(key, value)
+
+    def shown():
+        boxes = [app.control(key).locator("[type=text]").input_value() for key in ("word", "count")]
+        return [app.control("loud").get_by_role("switch").is_checked(), *boxes]
+
+    with app.updating():
+        page.evaluate(f"pass({first})")
+    assert shown() == [True, "later", "7"]
+    page.evaluate("release()")
+    page.wait_for_url(lambda url: "count=7" in url)
+    assert shown() == [True, "later", "7"]
+
+
 def test_a_figure_updates_in_place_and_its_axes_do_not_jump(app):
     def plot():
         return app.page.evaluate(f"(({{model}}) => [model.id, model.y_range.end])(({FIND_PLOT})('Waves'))")

@@ -1,7 +1,7 @@
 // Messages between a component and its Python half (see component.py).
 
 import {saveFile} from "./dom.js"
-import {askUntilAnswered, expectsKernel} from "./kernel.js"
+import {askUntilAnswered, expectsKernel, stopEchoes} from "./kernel.js"
 import {reportSilence} from "./silence.js"
 
 /** @import {Listener, Model, View} from "./types/host.ts" */
@@ -95,6 +95,7 @@ export function connect(model, view, handlers = {}) {
   }
   if (!expectsKernel(view)) return {post, answered: Promise.resolve(), signal}
 
+  stopEchoes(view)
   // A notebook stores a cell's output as it first was, and shows that again after a reload.
   const answered = askUntilAnswered(() => post({resend: true}), signal)
   return {post: (message) => answered.then(() => post(message)), answered, signal}

@@ -37,15 +37,30 @@ function reuseKey(item) {
 }
 
 /**
+ * While an edit is on its way, what Python says of its control is out of date, and would undo the edit on screen.
  * @template {keyof Items} Kind
  * @param {Kind} kind
  * @param {Items[Kind]} item
  * @param {Form} form
  */
 function build(kind, item, form) {
-  const control = BUILDERS[kind](item, (value) => form.post({key: item.key, value}), form)
+  let latest = item
+  let unanswered = 0
+  /** @param {Items[Kind]} next */
+  const update = (next) => {
+    latest = next
+    if (!unanswered) control.update?.(next)
+  }
+  /** @param {unknown} [value] */
+  const send = async (value) => {
+    unanswered++
+    await form.post({key: item.key, value})
+    unanswered--
+    update(latest)
+  }
+  const control = BUILDERS[kind](item, send, form)
   control.element.toggleAttribute("data-pauses", Boolean(item.pauses))
-  return control
+  return {...control, update}
 }
 
 /**

@@ -52,6 +52,19 @@ export function expectsKernel(view) {
 }
 
 /**
+ * Panel 1.9 sends each of Python's updates back to it, where a late one undoes a newer update.
+ * @param {View} view
+ */
+export function stopEchoes(view) {
+  const manager = commManager(view)
+  if (!manager) return
+  const forward = Object.getPrototypeOf(manager)._document_changed
+  manager._document_changed = (event) => {
+    if (event.sync) forward.call(manager, event)
+  }
+}
+
+/**
  * Open the channel anew if JupyterLab found no kernel for it.
  * @param {View} view
  */

@@ -30,6 +30,8 @@ export interface CommManager {
   _client_comm?: {active?: boolean}
   ns: {comms: Record<string, unknown>}
   initialize(): void
+  /** `sync` is false for a change that came from Python. */
+  _document_changed(event: {sync: boolean}): void
 }
 
 export interface View {
