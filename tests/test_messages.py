@@ -4,9 +4,9 @@ import pickle
 
 import pytest
 
-from psdviz import SDE, Brownian, Normal, stationary
+from psdviz import SDE, Brownian, Normal, log_likelihood, stationary
 from psdviz._core.checks import InputError, positive
-from psdviz._core.messages import Term, worded
+from psdviz._core.messages import ROWS, Message, Term, marked, worded
 from psdviz.sde.errors import SHORTEN, SOLVE, blaming
 
 ERROR = InputError(["At t = 3, ", Term("sigma"), " vanishes."], "sigma", [SHORTEN, "add noise", "wait"])
@@ -17,8 +17,25 @@ def test_the_message_ends_with_the_remedies():
 
 
 def test_a_glossary_changes_terms_alone_and_can_drop_a_remedy():
-    glossary = {"sigma": "σ", "t": "time", "wait": "hurry", SHORTEN: ""}
-    assert worded(ERROR, glossary) == "At t = 3, σ vanishes. Add noise, or wait."
+    glossary = {"sigma": "σ", "t": "time", "wait": "hurry", "t_end": "the end time"}
+    assert worded(ERROR, glossary) == "At t = 3, σ vanishes. Shorten the end time, add noise, or wait."
+    dropped = worded(Message("No law.", remedies=["add noise", SOLVE]), {SOLVE: ""})
+    assert dropped == "No law. Add noise."
+
+
+def test_advice_keeps_its_terms_when_joined_and_through_two_glossaries():
+    advice = "The tol of old. " + marked("`tol` is low: raise `tol`, or lower `eta`.") + " Or eta."
+    assert advice == "The tol of old. tol is low: raise tol, or lower eta. Or eta."
+    words = worded(worded(advice, {"tol": "the tolerance"}), {"eta": "η"})
+    assert words == "The tol of old. The tolerance is low: raise the tolerance, or lower η. Or eta."
+
+
+def test_rows_travel_as_numbers():
+    with pytest.raises(InputError, match=r"^Rows 1 and 2 have the same time") as caught:
+        log_likelihood(SDE("-x", Brownian(1), Normal(0, 1)), [0, 1, 1, 2], [0.1, 0.3, 0.2, 0.5])
+    copy = pickle.loads(pickle.dumps(caught.value))
+    words = worded(copy, {ROWS: lambda first, second: f"lines {first + 10} and {second + 10}"})
+    assert words.startswith("Lines 11 and 12 have the same time")
 
 
 @pytest.mark.parametrize(("words", "opening"), [("the end time", "The end time"), ("η", "η")])

@@ -1,31 +1,41 @@
 """Messages that keep their parts, so that a form can say them in the words of its controls."""
 
-from collections.abc import Mapping, Sequence
-from typing import Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+# By a term's key, its words, or a function from its values to them.
+Glossary = Mapping[str, str | Callable[..., str]]
+ROWS = "row numbers"
 
 
 class Term(str):
-    """Words that only a programmer can act on: an argument's name, or a remedy that shows code.
+    """Words that only a programmer can act on: an argument's name, a row's index, or code.
 
     A glossary finds it by `key`, which by default is the text.
     """
 
     key: str
+    values: tuple[Any, ...]
 
-    def __new__(cls, text: str, key: str = "") -> Self:
+    def __new__(cls, text: str, key: str = "", *values: Any) -> Self:
         term = super().__new__(cls, text)
-        term.key = key or text
+        term.key, term.values = key or text, values
         return term
 
 
 class Message(str):
-    """A cause in parts, and remedies to choose from, such as "add noise". Either may hold a `Term`."""
+    """A cause in parts, and remedies to choose from, such as "add noise". Each may be a term or a message.
+
+    `+` keeps the parts, and an f-string does not.
+    """
 
     cause: tuple[str, ...]
     remedies: tuple[str, ...]
 
     def __new__(cls, *cause: str, remedies: Sequence[str] = ()) -> Self:
-        message = super().__new__(cls, _written(cause, remedies, {}))
+        choices = ", ".join([*remedies[:-1], f"or {remedies[-1]}"] if len(remedies) > 1 else remedies)
+        sentences = "".join(cause), choices and f"{_capitalised(choices)}."
+        message = super().__new__(cls, " ".join(filter(None, sentences)))
         message.cause, message.remedies = cause, tuple(remedies)
         return message
 
@@ -33,14 +43,38 @@ class Message(str):
         """Keeps the parts through `str(error)`, by which errors are passed on and noted in studies."""
         return self
 
+    def __add__(self, after: str) -> "Message":
+        return Message(self, after)
 
-def worded(error: Exception | str, glossary: Mapping[str, str]) -> str:
-    """An error's message in the glossary's words. Only terms change, so whatever it quotes stays as it is.
+    def __radd__(self, before: str) -> "Message":
+        return Message(before, self)
+
+
+def marked(text: str) -> Message:
+    """What stands between backticks is a term. So `text` must quote nothing that a user wrote."""
+    return Message(*(Term(part) if place % 2 else part for place, part in enumerate(text.split("`")) if part))
+
+
+def rows_named(noun: str, *rows: int) -> Term:
+    """As in "Rows 4 and 5". They count from 0, so a lab that read a file gives its lines in their place."""
+    return Term(f"{noun} {' and '.join(map(str, rows))}", ROWS, *rows)
+
+
+def worded(said: Exception | str, glossary: Glossary) -> str:
+    """A message in the glossary's words. Only terms change, so whatever it quotes stays as it is.
 
     A remedy whose words are empty is left out.
     """
-    message = str(error)
-    return _written(message.cause, message.remedies, glossary) if isinstance(message, Message) else message
+    if isinstance(said, Term):
+        words = glossary.get(said.key, said)
+        return words if isinstance(words, str) else words(*said.values)
+    if not isinstance(message := str(said), Message):
+        return message
+    cause: list[str] = []
+    for part in message.cause:
+        words, opens = worded(part, glossary), not cause or cause[-1].endswith(". ")
+        cause.append(_capitalised(words) if opens and isinstance(part, Term) and words != part else words)
+    return Message(*cause, remedies=[words for one in message.remedies if (words := worded(one, glossary))])
 
 
 def prefixed(error: Exception, *opening: str) -> Message:
@@ -55,20 +89,6 @@ def about(argument: str, text: str) -> Message:
     if argument and text.startswith(f"{argument} "):
         return Message(Term(argument), text.removeprefix(argument))
     return Message(text)
-
-
-def _written(cause: Sequence[str], remedies: Sequence[str], glossary: Mapping[str, str]) -> str:
-    def words_for(part: str) -> str:
-        return glossary.get(part.key, part) if isinstance(part, Term) else part
-
-    text = ""
-    for part in cause:
-        words, opens = words_for(part), not text or text.endswith(". ")
-        text += _capitalised(words) if opens and words != part else words
-    if choices := [words for remedy in remedies if (words := words_for(remedy))]:
-        *others, last = choices
-        text += f" {_capitalised(', '.join([*others, f'or {last}']) if others else last)}."
-    return text
 
 
 def _capitalised(words: str) -> str:

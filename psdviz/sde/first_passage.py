@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import marked
 from psdviz._core.progress import Progress, Report, reporting
 from psdviz._core.text import percent
 from psdviz._core.threads import one_blas_thread
@@ -43,7 +44,7 @@ class FirstPassage(Checked):
     _moments: Moments
     _last: dict[bytes, FromStarts] = field(default_factory=dict)
 
-    _remedy = "The exit is too rare or too sharp for the budget: raise tol, or use more noise."
+    _remedy = marked("The exit is too rare or too sharp for the budget: raise `tol`, or use more noise.")
 
     @property
     def mean(self) -> float:
@@ -66,13 +67,12 @@ class FirstPassage(Checked):
         """Whether to trust the result, and why a moment is infinite."""
         text = super().message
         if (never := 1 - self.probability()) > self.tol:
-            return (
-                f"{text} Exit is not certain: {percent(never)} of the paths never leave, so the mean is "
-                "infinite."
+            return text + (
+                f" Exit is not certain: {percent(never)} of the paths never leave, so the mean is infinite."
             )
         if np.isinf(self.std):
             lacking = "mean" if np.isinf(self.mean) else "variance"
-            return f"{text} Some paths wander so far that the exit time has no finite {lacking}."
+            return text + f" Some paths wander so far that the exit time has no finite {lacking}."
         return text
 
     def probability(self, side: str | None = None, *, axis: int = 0) -> float:

@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from psdviz._core.messages import Message, Term
+from psdviz._core.messages import Message
+from psdviz.sde.errors import SHORTEN
 
 Run = TypeVar("Run")
 
@@ -67,6 +68,6 @@ def beyond_the_budget(error: OverBudget) -> ValueError:
         Message(
             f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it changes too "
             "fast or grows too thin, or the drift is singular there.",
-            remedies=[Term("shorten t_end"), "add noise", "check the drift"],
+            remedies=[SHORTEN, "add noise", "check the drift"],
         )
     )

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import ToleranceWarning
+from psdviz._core.messages import Message, Term, marked
 from psdviz._core.progress import Progress, Report, part, reporting, silent
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE, TableDrift
@@ -19,6 +20,7 @@ from psdviz.sde.equation.formula import GRID_AXES
 from psdviz.sde.equation.problem import Problem, checked_tol
 from psdviz.sde.equation.sde import SDE, guessed_share, require_equation
 from psdviz.sde.equation.tails import tail_index
+from psdviz.sde.errors import poor_start
 from psdviz.sde.generator.current import LineCurrent
 from psdviz.sde.methods import method_for
 from psdviz.sde.methods.options import Options
@@ -182,11 +184,11 @@ def _judged(pilot: Pilot, pilot_error: float, windows: list[Window], options: Op
     if guessed:
         remedy = BEYOND_THE_TABLE
     elif problem.inherited > estimate / 2:
-        remedy = f"The start's own error is {problem.inherited:.1e}: solve for it with a smaller tol."
+        remedy = poor_start(problem.inherited)
     elif pilot.remedy and pilot.unresolved > problem.tol / 2:
         remedy = pilot.remedy
     elif model_at_fault and not max(windows, key=lambda window: window.error).report.converged:
-        remedy = f"The optimiser stopped short of the best model of this size. {remedy}"
+        remedy = "The optimiser stopped short of the best model of this size. " + remedy
     exits = pilot.exits and replace(pilot.exits, late_errors=pilot.late_errors(pilot.exits.times))
     index = tail_index(sde, problem.t_end)
     return WindowedLaws(
@@ -219,14 +221,16 @@ def _error(windows: list[Window]) -> float:
 def _remedy(sde: SDE, options: Options, model_at_fault: bool) -> str:
     changes = {
         "raise m": options.counts,
-        "change eta": options.eta is not None,
-        "widen domain": options.domain is not None,
+        marked("change `eta`"): options.eta is not None,
+        marked("widen `domain`"): options.domain is not None,
         "use more windows": options.windows,
-        'use solver="auto"': options.solver != "auto",
+        Term('use solver="auto"'): options.solver != "auto",
     }
     if model_at_fault and options.in_user_units and sde.noise_terms.tail_index < np.inf:
-        return "A box cannot hold power-law tails: leave out eta and domain."
+        return marked("A box cannot hold power-law tails: leave out `eta` and `domain`.")
     if model_at_fault and any(changes.values()):
-        advice = ", ".join(name for name, given in changes.items() if given)
-        return f"Try to {advice}, or leave them to be chosen."
-    return "The law has finer detail than the budget allows: raise tol, shorten t_end, or use more noise."
+        advice = [name for name, given in changes.items() if given]
+        return Message(remedies=[*advice, Term("leave them to be chosen")])
+    return marked(
+        "The law has finer detail than the budget allows: raise `tol`, shorten `t_end`, or use more noise."
+    )

@@ -23,6 +23,7 @@ def upload(content, **values):
     [
         (SDELab, {"dim": 2, "start": "earlier", "earlier": "t_end=0.1"}, "is in 1-D, but this equation"),
         (SDELab, {"drift": "x^3"}, "shorten the end time"),
+        (SDELab, {"sigma": 0, "start": "point", "jumps": "poisson"}, "has an atom"),
         (SDELab, {"drift": "y"}, "Choose 2-D"),
         (SDELab, {"noise": "state", "sigma_formula": "sigma*"}, "Cannot read σ “sigma*”"),
         (SDELab, {"noise": "state", "sigma_formula": "sqrt(x - 9)"}, "σ is undefined"),
@@ -62,6 +63,15 @@ def test_advice_in_the_plane_does_not_name_the_solver():
     lab = SDELab(preset="rotating-ou", **HAND, m=4, m_time=2, eta=1, low=-1, high=3, view="quantities")
     assert not lab.result.converged
     assert not LIBRARY.search(lab.scene.verdict.detail)
+
+
+@pytest.mark.filterwarnings("ignore::psdviz.ToleranceWarning")
+def test_a_missed_tolerance_is_advised_on_in_the_words_of_the_controls():
+    lab = SDELab(**HAND, m=4, m_time=2, eta=1, low=-1, high=3)
+    assert not lab.result.converged
+    assert "change eta, widen domain" in lab.result.remedy
+    assert "change η, widen the centres’ span, " in lab.scene.verdict.gist
+    assert "or choose Automatic." in lab.scene.verdict.gist
 
 
 def test_a_name_within_the_users_formula_stays():

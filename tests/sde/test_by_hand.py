@@ -70,7 +70,7 @@ def test_the_error_falls_fast_with_the_size():
     ],
 )
 def test_a_bad_choice_is_flagged_and_still_a_law(options):
-    with pytest.warns(ToleranceWarning, match="Try to raise m"):
+    with pytest.warns(ToleranceWarning, match="Raise m"):
         solution = solve(double_well("-x"), 2, **PAPER | options)
     assert not solution.converged
     law = solution.at(1)

@@ -36,7 +36,7 @@ def advice(fit: Solution) -> str:
     given = fit.options
     if isinstance(fit.sde.initial, Point) and "m" in given:
         boxed, few = bool({"eta", "domain"} & given.keys()), len(fit.windows) < POINT_WINDOWS
-        cures = ["leave out eta and domain"] * boxed + [f"use {POINT_WINDOWS} windows or more"] * few
+        cures = ["leave out η and the centres’ span"] * boxed + [f"use {POINT_WINDOWS} windows or more"] * few
         if cures:
             return f"The law spreads from a point faster than this model can follow: {' and '.join(cures)}."
     return fit.remedy

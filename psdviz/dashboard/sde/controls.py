@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from psdviz._core.messages import worded
 from psdviz.dashboard import form
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.inputs import file_chooser, parameter_sliders, scaled_field, sheet_field, span_for
@@ -95,7 +96,7 @@ def _doubts(lab: Lab, name: str) -> list[Item]:
 def _understood(lab: Lab) -> list[Item | None]:
     """The equation as it was read, and a slider for each of its free names."""
     try:
-        text = jumps.as_chosen(recipes.as_understood(lab.state.settings()), lab.state)
+        text = worded(recipes.as_understood(lab.state.settings()), jumps.glossary(lab.state))
     except ValueError:
         # The worker meets the same error, and one of the sliders may be what puts it right.
         return [*parameter_sliders(lab)]

@@ -1,7 +1,6 @@
 """Poisson jumps and resetting, which are added to the rest of the noise."""
 
 import math
-import re
 from typing import Any
 
 from psdviz.dashboard.calls import Call, call
@@ -39,9 +38,9 @@ def _size(settings: Any) -> Call:
     )
 
 
-def as_chosen(equation: str, settings: Any) -> str:
-    """With the sizes' law as the controls have it, in the place of SciPy's name for it."""
-    return re.sub(r"of the size \w+\(.*?\)", f"{settings.jump_law}, of {_usual_size(settings)}", equation)
+def glossary(settings: Any) -> dict[str, str]:
+    """The sizes' law as the controls have it, in the place of SciPy's name for it."""
+    return {"of a size": f"{settings.jump_law}, of {_usual_size(settings)}"}
 
 
 def _usual_size(settings: Any) -> str:

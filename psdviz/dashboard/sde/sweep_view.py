@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from psdviz._core.messages import worded
 from psdviz._core.study import Study
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.record import Record
 from psdviz.dashboard.scene import Scene, Verdict
 from psdviz.dashboard.sde import problem, recipes
-from psdviz.dashboard.sde.glossary import GLOSSARY, in_words
+from psdviz.dashboard.sde.glossary import GLOSSARY
 from psdviz.dashboard.sde.sweepable import OF_A_LAW, axis, chosen, may_settle, quantity
 from psdviz.dashboard.state import Settings
 from psdviz.plots.registry import charts
@@ -92,7 +93,7 @@ def csv_of(study: Study) -> bytes:
 
 def doubts_of(study: Study) -> str:
     glossary = GLOSSARY | WITHOUT_A_STATIONARY_LAW
-    rows = tuple({**row, "note": in_words(row["note"], glossary)} for row in study.rows)
+    rows = tuple({**row, "note": worded(row["note"], glossary)} for row in study.rows)
     return doubts(replace(study, rows=rows))
 
 

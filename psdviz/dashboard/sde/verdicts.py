@@ -9,7 +9,7 @@ from psdviz._core.study import Study
 from psdviz._core.text import percent
 from psdviz.dashboard.scene import Verdict
 from psdviz.dashboard.sde.by_hand import advice
-from psdviz.dashboard.sde.glossary import in_words
+from psdviz.dashboard.sde.glossary import as_clause, in_words
 from psdviz.plots.sde.agreement import Agreement
 from psdviz.plots.sde.exits import by_wall, exit_grid, exits_of
 from psdviz.sde import Law, Paths, Solution
@@ -154,7 +154,7 @@ def _with_passage(verdict: Verdict, passage: FirstPassage) -> Verdict:
 
 def with_paths(verdict: Verdict, paths: Paths) -> Verdict:
     """Covers simulated paths that are drawn."""
-    said = f"The simulation: {in_words(paths.message[:1].lower() + paths.message[1:])}"
+    said = f"The simulation: {as_clause(paths.message)}"
     return verdict.adding(said, "" if paths.converged else "The paths are in doubt")
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError, Seed, ToleranceWarning
+from psdviz._core.messages import marked
 from psdviz._core.progress import Progress, Report, reporting, silent
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.dynamics.bridge_paths import tied_paths
@@ -69,7 +70,9 @@ class Bridge(Checked):
     _models: dict[float, Law] = field(default_factory=dict)
 
     _measure = "CDF error"
-    _remedy = "The end is too unlikely, or the law too thin, for the budget: raise tol, or use more noise."
+    _remedy = marked(
+        "The end is too unlikely, or the law too thin, for the budget: raise `tol`, or use more noise."
+    )
 
     def at(self, t: float) -> Law:
         """The law at one time, as a PSD model.

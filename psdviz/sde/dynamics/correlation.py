@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError
+from psdviz._core.messages import marked
 from psdviz._core.progress import Progress, reporting
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.dynamics.coverings import at_rest, require_autonomous, suited_tol
@@ -90,7 +91,9 @@ class Autocorrelation(Checked):
     _decays: _Decays
     _twin: _Decays
 
-    _remedy = "It forgets too slowly, or rings too long, for the budget: raise tol, or use more noise."
+    _remedy = marked(
+        "It forgets too slowly, or rings too long, for the budget: raise `tol`, or use more noise."
+    )
 
     @property
     def variance(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError
+from psdviz._core.messages import Message, Term
 from psdviz.sde.equation.formula.tokens import AXES
 from psdviz.sde.equation.initial import ScipyLaw, is_frozen
 from psdviz.sde.equation.noise import Noise
@@ -77,7 +78,8 @@ class AddedJumps(PoissonTerm):
         return float(self.size.tail_indices[side])
 
     def remark(self) -> str:
-        return f"{super().remark()}, of the size {repr(self.size).removeprefix('scipy.stats.')}"
+        size = Term(f"of the size {repr(self.size).removeprefix('scipy.stats.')}", "of a size")
+        return Message(f"{super().remark()}, ", size)
 
 
 @lru_cache(maxsize=32)

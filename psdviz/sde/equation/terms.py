@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Message
 from psdviz.sde.equation.formula import Formula
 from psdviz.sde.errors import SIMULATE, InputError
 
@@ -172,7 +173,7 @@ class NoiseSum(NoiseTerm):
         return "".join(term.describe(axis) for term in self.terms)
 
     def remark(self) -> str:
-        return "".join(term.remark() for term in self.terms)
+        return Message(*(term.remark() for term in self.terms))
 
 
 def summed(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:

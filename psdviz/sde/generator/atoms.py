@@ -11,6 +11,7 @@ from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import Problem
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.state_space import box_inside
+from psdviz.sde.errors import SIMULATE
 
 # As a share of `tol`, an atom that may be smoothed; and the share of the horizon that may pass until then.
 NEGLIGIBLE, LATEST = 0.1, 0.8
@@ -39,9 +40,9 @@ def after_the_atom(problem: Problem) -> Problem:
     if shares[-1] > NEGLIGIBLE * problem.tol:
         raise InputError(
             f"The law has an atom: with no Brownian noise, {percent(shares[-1])} of the paths have not yet "
-            f"jumped at t = {times[-1]:.3g}, and are all at one point. A density cannot hold that. Add "
-            "Brownian noise, start from a law with a density, solve for longer, or use simulate.",
+            f"jumped at t = {times[-1]:.3g}, and are all at one point. A density cannot hold that.",
             "noise",
+            ["add Brownian noise", "start from a law with a density", "solve for longer", SIMULATE],
         )
     return replace(problem, t_min=float(times[np.argmax(shares <= NEGLIGIBLE * problem.tol)]))
 
@@ -53,8 +54,9 @@ def require_no_lasting_atom(sde: SDE) -> None:
         ):
             raise InputError(
                 f"The law has an atom at {target.squeeze().tolist()}: paths are put there, and nothing moves "
-                "them on. A density cannot hold that. Add Brownian noise, or use simulate.",
+                "them on. A density cannot hold that.",
                 "noise",
+                ["add Brownian noise", SIMULATE],
             )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import marked
 from psdviz._core.progress import Report
 from psdviz.sde import budget
 from psdviz.sde.budget import HALF_LINE_DEPTH
@@ -43,8 +44,8 @@ COMPARED_TIMES = 16
 # A point's first block is so many times shorter than `t_min`, and than its time to the nearest wall.
 BEFORE_SEEN, BEFORE_ABSORBED = 4, 100
 RUNAWAY = "Part of the law runs off to infinity or to where the equation is undefined. Check the drift."
-TOO_FINE = (
-    "The law is too narrow for how far it travels, on a grid that stands still: raise tol, or add noise."
+TOO_FINE = marked(
+    "The law is too narrow for how far it travels, on a grid that stands still: raise `tol`, or add noise."
 )
 
 

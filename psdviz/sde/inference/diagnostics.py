@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import Message, rows_named
 from psdviz._core.text import percent
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.spaces import Line
@@ -178,9 +179,10 @@ def _of_tails(z: Array, rows: Array, remedy: str) -> Iterator[str]:
     )
     if is_wild or (peaked and peaked.pvalue < LEVEL and peaked.statistic > 0):
         size = f"{abs(z[worst]):.1f}" if abs(z[worst]) < 7 else "over 7"
-        yield (
-            f"The data's tails are too heavy for the equation: row {rows[worst]} is {size} standard "
-            f"deviations from its prediction. {remedy}, or check that row."
+        yield Message(
+            "The data's tails are too heavy for the equation: ",
+            rows_named("row", rows[worst]),
+            f" is {size} standard deviations from its prediction. {remedy}, or check that row.",
         )
     elif peaked and skew and min(peaked.pvalue, skew.pvalue) < LEVEL / 2:
         fault = "are skewed" if skew.pvalue < peaked.pvalue else "have tails that are too light"

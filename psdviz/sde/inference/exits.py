@@ -11,6 +11,7 @@ from scipy import special
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError
+from psdviz._core.messages import rows_named
 from psdviz._core.text import counted
 from psdviz._core.times import read_times
 from psdviz.sde.equation.formula import canonical_name
@@ -81,14 +82,19 @@ class Trials:
         rows = np.flatnonzero(np.isfinite(columns).all(axis=0))
         table = np.array(columns)[:, rows]
         for index in np.flatnonzero(table[0] <= 0)[:1]:
-            raise InputError(f"Row {rows[index]} has the time {table[0, index]:g}. Remove it.", "times")
+            raise InputError(
+                [rows_named("Row", rows[index]), f" has the time {table[0, index]:g}. Remove it."], "times"
+            )
         for side, name in enumerate(SIDES):
             wall = sde.boundaries.get((0, side))
             for index in np.flatnonzero(table[1] == side)[: not (wall and wall.end.tag == "absorbing")]:
                 raise InputError(
-                    f"Row {rows[index]} leaves by the {name} side, where the equation has no absorbing wall. "
-                    f"Add walls=[Absorbing({name}=…)].",
+                    [
+                        rows_named("Row", rows[index]),
+                        f" leaves by the {name} side, where the equation has no absorbing wall.",
+                    ],
                     "sides",
+                    [f"add walls=[Absorbing({name}=…)]"],
                 )
         distinct, kinds = np.unique(np.r_[table[2:], 0 * table[:1]], axis=1, return_inverse=True)
         if distinct.shape[1] > MOST_CONDITIONS:
@@ -316,9 +322,13 @@ class Exits(Likelihood):
         trials = self.trials
         for index in np.flatnonzero((trials.times <= hypothesis.delay) & (not hypothesis.lapses))[:1]:
             raise InputError(
-                f"Row {trials.rows[index]} has the time {trials.times[index]:g}, which is within the delay "
-                f"of {hypothesis.delay:g}. Shorten the delay, or allow for lapses.",
+                [
+                    rows_named("Row", trials.rows[index]),
+                    f" has the time {trials.times[index]:g}, which is within the delay of "
+                    f"{hypothesis.delay:g}.",
+                ],
                 "delay",
+                ["shorten the delay", "allow for lapses"],
             )
         times = trials.times[trials.times > hypothesis.delay] - hypothesis.delay
         if not len(times):

@@ -10,6 +10,7 @@ import numpy as np
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError, ToleranceWarning
+from psdviz._core.messages import worded
 from psdviz._core.progress import Report, part, silent
 from psdviz._core.threads import one_blas_thread
 from psdviz._core.times import read_times
@@ -139,9 +140,9 @@ def forecast(series: Series, equations: Sequence[SDE], horizon: float, report: R
             solver = Pilots(Problem.of(sde, horizon, USUAL_TOL), partial(_forecasting, share))
             pilot, error = solver.verified(solver.first())
         except ValueError as refusal:
-            if "t_end" not in str(refusal):
+            if (message := worded(refusal, {"t_end": "the horizon"})) == str(refusal):
                 raise
-            raise InputError(str(refusal).replace("t_end", "the horizon"), "horizon") from None
+            raise InputError(message, "horizon") from None
         pilots.append(pilot)
         errors.append(error + pilot.problem.inherited)
     found = Forecast(series, horizon, pilots, float(np.mean(errors)))

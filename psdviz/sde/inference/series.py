@@ -8,6 +8,7 @@ import numpy as np
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError
+from psdviz._core.messages import rows_named
 from psdviz._core.text import counted
 from psdviz._core.times import Clock, read_times
 
@@ -77,15 +78,18 @@ class Series:
     def require_distinct_times(self) -> None:
         for index in np.flatnonzero(self.gaps == 0)[:1]:
             raise InputError(
-                f"Rows {self.rows[index]} and {self.rows[index + 1]} have the same time. Remove one, or "
-                "allow for measurement error.",
+                [rows_named("Rows", *self.rows[index : index + 2]), " have the same time."],
                 "t",
+                ["remove one", "allow for measurement error"],
             )
 
     def refuse(self, impossible: Array, reason: str) -> None:
         for index in np.flatnonzero(impossible)[:1]:
             raise InputError(
-                f"Row {self.rows[index]} has the value {self.y[index]:g}, which the equation cannot give: "
-                f"{reason}. Remove it, change the equation, or allow for measurement error.",
+                [
+                    rows_named("Row", self.rows[index]),
+                    f" has the value {self.y[index]:g}, which the equation cannot give: {reason}.",
+                ],
                 "y",
+                ["remove it", "change the equation", "allow for measurement error"],
             )

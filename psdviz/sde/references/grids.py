@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from psdviz._core.checks import Array
-from psdviz._core.messages import Message, Term
+from psdviz._core.messages import Message, marked
 from psdviz._core.progress import Report
 from psdviz.sde.budget import BUDGETS
 from psdviz.sde.equation.initial import Point
@@ -50,7 +50,7 @@ class ReferenceGrid(Protocol):
 def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
     sde.noise_terms.require(TAKES, "A grid reference", [COMPARE])
     if lacking := _unsupported(sde):
-        raise ValueError(Message("There is no grid reference for ", Term(lacking), ".", remedies=[COMPARE]))
+        raise ValueError(Message("There is no grid reference for ", marked(lacking), ".", remedies=[COMPARE]))
     problem = Problem.of(sde, t_end, 1e-3 if sde.dim == 1 else 3e-3)
     if sde.dim > 1 and problem.t_min:
         raise ValueError(
@@ -60,7 +60,7 @@ def placed_grid(sde: SDE, t_end: float, report: Report) -> ReferenceGrid:
     if (np.diff(box_inside(sde, t_end)) <= 0).any():
         raise ValueError(Message("There is no grid reference for walls that meet.", remedies=[COMPARE]))
     if pilot.remedy:
-        raise ValueError(f"There is no grid reference. {pilot.remedy}")
+        raise ValueError("There is no grid reference. " + pilot.remedy)
     if sde.dim > 1 and np.diff(stops(sde, t_end)).min() < t_end / CHECKPOINTS:
         raise ValueError(
             Message("There is no grid reference for short pulses in several dimensions.", remedies=[COMPARE])
@@ -73,7 +73,7 @@ def _unsupported(sde: SDE) -> str:
     if sde.dim not in BUDGETS:
         return "more than three dimensions"
     if sde.dim > 1 and (sde.walls or sde.noise_terms.formulas):
-        return f"{'walls' if sde.walls else 'a formula for sigma'} in several dimensions"
+        return f"{'walls' if sde.walls else 'a formula for `sigma`'} in several dimensions"
     if sde.walls and not sde.has_potential:
         return "walls with any noise but Brownian"
     return ""

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed, ToleranceWarning
+from psdviz._core.messages import Message, Term
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE
 from psdviz.sde.equation.sde import SDE, guessed_share, require_equation
 from psdviz.sde.equation.walls import chosen_walls
+from psdviz.sde.errors import SHORTEN
 from psdviz.sde.references.walk import Diverged, Run, Walk
 from psdviz.sde.refinement import refine_along
 
@@ -225,7 +227,11 @@ def _checked_run(
         message = f"Its {found.steps:,} steps agree with half as many, to within the sampling error."
         return found, True, message
     cause = "are too long for this equation" if found.steps < needed else "do not agree with half as many"
-    return found, False, f"The {found.steps:,} steps {cause}. Shorten t_end, or give more steps by hand."
+    return (
+        found,
+        False,
+        Message(f"The {found.steps:,} steps {cause}.", remedies=[SHORTEN, Term("give more steps by hand")]),
+    )
 
 
 def _steps_by_rates(walk: Walk, bias: float, most: int, report: Report) -> tuple[int, int]:

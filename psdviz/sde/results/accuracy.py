@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import marked
 from psdviz.sde.results.power_tail import PowerTail
 
 # An expectation is right to this share of E|f| at the usual tolerance, or comes with a warning.
@@ -139,7 +140,7 @@ def joint_verdict(cdf_error: float, joint_error: float, tol: float) -> str:
     joint, allowed = f"{float(f'{100 * joint_error:.2g}'):g}%", f"{100 * PER_TOL * tol:g}%"
     side = "within" if joint_error <= PER_TOL * tol else "above"
     if cdf_error <= tol < joint_error / PER_TOL:
-        return f"The joint density is off by about {joint}, above the {allowed} that tol = {tol:g} allows."
+        return marked(f"The joint density is off by about {joint}, above the {allowed} that `tol` allows.")
     return (
         f"{verdict(cdf_error, tol)} The joint density is off by about {joint}, {side} the {allowed} allowed."
     )

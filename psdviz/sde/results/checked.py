@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from psdviz._core.checks import ToleranceWarning
+from psdviz._core.messages import marked
 from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE, MOST_GUESSED, TableDrift
 from psdviz.sde.equation.sde import SDE
 
@@ -17,8 +18,8 @@ class Checked:
 
     # What the error is of, and what to do if it is too large.
     _measure: ClassVar[str] = "relative error"
-    _remedy: ClassVar[str] = (
-        "The equation has finer detail than the budget allows: raise tol, or use more noise."
+    _remedy: ClassVar[str] = marked(
+        "The equation has finer detail than the budget allows: raise `tol`, or use more noise."
     )
 
     @property
@@ -34,7 +35,7 @@ class Checked:
             f"The {self._measure} is about {self.error_estimate:.1e}, {side} the tolerance of {self.tol:g}."
         )
         is_guessed = isinstance(self.sde.drift, TableDrift) and self.error_estimate > MOST_GUESSED
-        remedy = "" if self.converged else f" {BEYOND_THE_TABLE if is_guessed else self._remedy}"
+        remedy = "" if self.converged else " " + (BEYOND_THE_TABLE if is_guessed else self._remedy)
         return text + remedy + sampling_caveat(self.sde)
 
     def _announced(self) -> Self:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed
 from psdviz._core.lattice import filling_points
-from psdviz._core.messages import Message, Term
+from psdviz._core.messages import Message, marked
 from psdviz._core.threads import one_blas_thread
 from psdviz.psd.base import MAX_SAMPLES, Model
 from psdviz.psd.inversion import Inverse
@@ -57,7 +57,7 @@ class Law(Distribution):
             raise ValueError(
                 Message(
                     "The fitted model has no mass at this time.",
-                    remedies=[Term("move domain onto the law"), Term("lower eta")],
+                    remedies=[marked("move `domain` onto the law"), marked("lower `eta`")],
                 )
             )
         self.model: Any = model.scaled(1 / mass)

@@ -138,7 +138,7 @@ class Solution:
         sentence = self.laws.verdict(self.tol)
         how_often = f"{CALLABLE_TIMES:,} times over the horizon and {CALLABLE_PER_CELL} times in each cell"
         sampled = sampling_caveat(self.sde, *([] if self.sde.noise_terms.jumps else [how_often]))
-        return f"{sentence}{'' if self.converged else ' ' + self.remedy}{sampled}"
+        return sentence + ("" if self.converged else " " + self.remedy) + sampled
 
     def at(self, t: float) -> Law:
         """The law of X at one time. With absorbing walls, it is that of the paths that are still inside.

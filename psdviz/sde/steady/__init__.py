@@ -3,7 +3,7 @@
 import numpy as np
 
 from psdviz._core.checks import InputError
-from psdviz._core.messages import Term
+from psdviz._core.messages import marked
 from psdviz._core.progress import Report
 from psdviz.sde.equation.sde import SDE, changes_in_time
 from psdviz.sde.steady.density import Steady, closed_spaces, no_stationary_law
@@ -21,7 +21,7 @@ def steady_density(sde: SDE, tol: float, report: Report) -> Steady:
 def require_steady_forces(sde: SDE) -> None:
     if not sde.noise_terms.jumps and not sde.noise_terms.diffusion(list(np.ones(sde.dim)), 0.0):
         raise InputError(
-            "Without noise there is no stationary density.", "sigma", [Term("give sigma a value above 0")]
+            "Without noise there is no stationary density.", "sigma", [marked("give `sigma` a value above 0")]
         )
     if sde.absorbs:
         raise no_stationary_law("an absorbing wall takes its paths")

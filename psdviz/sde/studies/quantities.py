@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from psdviz._core.checks import Array, InputError, ToleranceWarning
+from psdviz._core.messages import marked
 from psdviz._core.progress import Report
 from psdviz.sde.dynamics.correlation import SPECTRUM_SLACK, autocorrelation
 from psdviz.sde.dynamics.coverings import require_autonomous, suited_tol
@@ -30,7 +31,7 @@ warnings.filterwarnings("ignore", category=ToleranceWarning, module=__name__)
 
 IN_THE_TAILS = "It depends on where the law is least accurate, and may be off by more than a few percent."
 ON_THE_EDGE = "The law is so near a change of shape that its peaks cannot be counted for sure."
-BELOW_ITS_ERROR = "It is too small to be told from its own error. Lower tol."
+BELOW_ITS_ERROR = marked("It is too small to be told from its own error. Lower `tol`.")
 PROBES = 2000  # draws at which a function's range is found
 
 Found = dict[str, Any]
@@ -252,7 +253,7 @@ class OfDynamics(Quantity):
 
     def of(self, sde: SDE, report: Report) -> Found:
         value, error, result = self.measured(sde, report)
-        return found(value, value * error, result.message * (not result.converged))
+        return found(value, value * error, "" if result.converged else result.message)
 
 
 class Gap(OfDynamics):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from psdviz._core.messages import Message
+from psdviz._core.messages import Message, marked
 from psdviz._core.progress import Report, part
 from psdviz._core.threads import one_blas_thread
 from psdviz.sde.budget import TRAIN_BUDGET
@@ -14,7 +14,7 @@ from psdviz.sde.equation.initial import Point
 from psdviz.sde.equation.problem import LEAST_SHARE, POINT_DELAY
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.stops import stops
-from psdviz.sde.errors import SHORTEN, SIMULATE
+from psdviz.sde.errors import SHORTEN, SIMULATE, poor_start
 from psdviz.sde.refinement import OverBudget, Refined, refine
 from psdviz.sde.results.accuracy import PER_TOL
 from psdviz.sde.results.solution import Solution
@@ -40,16 +40,19 @@ CHECKS = 4
 # Errors within this share of the tolerance leave room for the square roots of other times.
 ROOM = 0.9
 
-RANK = (
-    "The axes depend on each other too strongly: the rank that they need is beyond the budget. Raise tol, "
-    "shorten t_end, add noise, or put coupled axes next to each other."
+RANK = marked(
+    "The axes depend on each other too strongly: the rank that they need is beyond the budget. Raise `tol`, "
+    "shorten `t_end`, add noise, or put coupled axes next to each other."
 )
-CELLS = (
-    f"The law has finer detail than {TRAIN_BUDGET.cells} cells on an axis can hold. Raise tol, add noise, or "
+CELLS = marked(
+    f"The law has finer detail than {TRAIN_BUDGET.cells} cells on an axis can hold. Raise `tol`, add "
+    f"noise, or "
     "widen the start."
 )
-WORK = "A finer run would pass the work budget. Raise tol, or shorten t_end."
-PATHS = "Simulated paths disagree with it, so something has fallen between its steps or cells. Use simulate."
+WORK = marked("A finer run would pass the work budget. Raise `tol`, or shorten `t_end`.")
+PATHS = marked(
+    "Simulated paths disagree with it, so something has fallen between its steps or cells. `Use simulate`."
+)
 
 
 @dataclass
@@ -209,7 +212,7 @@ class _Runs:
 
     def remedy(self, fine: _Judged, coarse: _Judged) -> str:
         if fine.laws and self.inherited > fine.laws.error_estimate / 2:
-            return f"The start's own error is {self.inherited:.1e}: solve for it with a smaller tol."
+            return poor_start(self.inherited)
         is_truncated = max(fine.run.truncation_error, coarse.run.truncation_error) > PER_TOL * self.tol / 4
         root_is_full = any(
             max(root.law.model.ranks) == TRAIN_BUDGET.root_rank for root in fine.roots.values()

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from psdviz._core.checks import InputError
+from psdviz._core.messages import worded
 from psdviz._core.text import counted
 from psdviz._core.times import read_times
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import Role
 from psdviz.dashboard.data.fits.base import Cards, Exports
-from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line, parameter_table
+from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, in_lines, parameter_table
 from psdviz.dashboard.data.sources import Data, File, Sheet
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
@@ -139,7 +140,7 @@ class Decisions(EquationTab):
         assert data.sheet is not None
         names = self.chosen(settings, data.sheet)
         in_file, choices = (
-            by_line(data, [name for name in names.values() if name]),
+            in_lines(data, [name for name in names.values() if name]),
             self._choices(settings, data.sheet),
         )
         try:
@@ -152,7 +153,7 @@ class Decisions(EquationTab):
                 "initial": "high",
                 "free": "guess",
             }
-            raise InputError(in_file(str(error)), own.get(error.argument, error.argument)) from None
+            raise InputError(worded(error, in_file), own.get(error.argument, error.argument)) from None
         labels = (
             names["times"],
             *([f"“{names['sides']}” = {value}" for value in choices] or ["nothing", "Each trial"]),
@@ -162,7 +163,7 @@ class Decisions(EquationTab):
         cards: Cards = [*charts(fit, labels=labels)]
         # The tables come last in the first two rows, and so are on the first screen.
         cards.insert(min(2, len(fit.conditions)), parameter_table(fit, {}))
-        cards[5:5] = self.ranking(settings, data, record, step)
+        cards[5:5] = self.ranking(settings, data, record, step, in_file)
         left_out = len(data.sheet.cells) - (count := len(fit.residuals))
         notes = [f"{counted(left_out, 'trial')} with a gap or neither choice left out."] * bool(left_out)
         verdict = self.verdict(f"Fitted to {counted(count, 'decision')}", fit, data, in_file, notes)

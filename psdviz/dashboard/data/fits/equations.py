@@ -1,7 +1,6 @@
 """What the tabs that fit an equation share: guesses, the table of parameters, and kept fits by their AIC."""
 
 import math
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any, ClassVar
 from urllib.parse import parse_qsl, urlencode
 
 from psdviz._core.checks import InputError
+from psdviz._core.messages import ROWS, Glossary, worded
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call
 from psdviz.dashboard.data.fits.base import ColumnTab, Exports
@@ -66,7 +66,7 @@ class EquationTab(ColumnTab):
             try:
                 found += free_parameters(settings[field], 1)
             except InputError as error:
-                raise InputError(str(error).replace("drift", "the formula", 1), field) from None
+                raise InputError(worded(error, {"drift": "the formula"}), field) from None
         return list(dict.fromkeys(found))
 
     def guess_controls(self, lab: Lab, names: Callable[[Settings], list[str]]) -> list[Item]:
@@ -154,7 +154,9 @@ class EquationTab(ColumnTab):
             ),
         }
 
-    def ranking(self, settings: Settings, data: Data, record: Record, now: Call | None) -> list[TableCard]:
+    def ranking(
+        self, settings: Settings, data: Data, record: Record, now: Call | None, in_file: Glossary
+    ) -> list[TableCard]:
         if not settings.ranked:
             return []
         steps, rows, refused = dict[Call, str](), [], []
@@ -166,7 +168,7 @@ class EquationTab(ColumnTab):
                 record.run(step := step if step == now else step.prefixed("kept_"))
                 steps[step] = label
             except ValueError as error:
-                refused.append([label, "–", f"Refused: {error}"])
+                refused.append([label, "–", f"Refused: {worded(error, {**self.glossary, **in_file})}"])
         if now is not None:
             steps[now] = f"{steps.get(now, self.described(settings))} (on screen)"
         for step, label in steps.items():
@@ -180,9 +182,9 @@ class EquationTab(ColumnTab):
         ]
 
     def verdict(
-        self, headline: str, result: Any, data: Data, in_file: Callable[[str], str], notes: Sequence[str]
+        self, headline: str, result: Any, data: Data, in_file: Glossary, notes: Sequence[str]
     ) -> Verdict:
-        cautions = [in_file(caution) for caution in result.report().cautions]
+        cautions = [worded(caution, in_file) for caution in result.report().cautions]
         notes = [*["Simulated data."] * isinstance(data.source, str), *notes]
         if cautions:
             more = f" And {len(cautions) - 1} more." * (len(cautions) > 1)
@@ -221,18 +223,11 @@ def parameter_table(fit: EquationFit, others: Mapping[str, Mapping[str, float]])
     return TableCard("Parameters", ["Name", "Fit", *others], rows, typeset(caption))
 
 
-def by_line(data: Data, names: Sequence[str], every: int = 1) -> Callable[[str], str]:
-    """What rewrites a message's rows, which count the values from 0, as the lines of the user's file."""
+def in_lines(data: Data, names: Sequence[str], every: int = 1) -> Glossary:
+    """Words for the library's rows: the lines of the user's file that these columns' values came from."""
 
-    def rewritten(message: str) -> str:
-        if not isinstance(data.source, File) or not re.search(r"\b[Rr]ows? \d", message):
-            return message
+    def lines_of(*rows: int) -> str:
         lines = data.sheet.without_gaps(names).cells.index[::every]  # type: ignore[union-attr]
+        return f"line{'s' * (len(rows) > 1)} {' and '.join(str(lines[row]) for row in rows)}"
 
-        def line(match: re.Match[str]) -> str:
-            numbers = [str(lines[min(int(row), len(lines) - 1)]) for row in match.groups()[2:] if row]
-            return f"{'L' if match[1] == 'R' else 'l'}ine{match[2]} {' and '.join(numbers)}"
-
-        return re.sub(r"\b([Rr])ow(s?) (\d+)(?: and (\d+))?", line, message)
-
-    return rewritten
+    return {ROWS: lines_of} if isinstance(data.source, File) else {}

@@ -9,12 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from psdviz._core.checks import InputError
+from psdviz._core.messages import worded
 from psdviz._core.text import counted
 from psdviz.dashboard import form
 from psdviz.dashboard.calls import Call, call
 from psdviz.dashboard.data.columns import Role, could_be_time
 from psdviz.dashboard.data.fits.base import Cards, Exports
-from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, by_line, parameter_table
+from psdviz.dashboard.data.fits.equations import GLOSSARY, EquationTab, in_lines, parameter_table
 from psdviz.dashboard.data.sources import Data, File, Sheet
 from psdviz.dashboard.form import Item
 from psdviz.dashboard.lab import Lab
@@ -120,7 +121,7 @@ class SeriesTab(EquationTab):
         (t, y), names = self._columns(settings, data)
         labels, in_file = (
             (names.get("t", "Time t"), names["y"]),
-            by_line(data, list(names.values()), settings.every),
+            in_lines(data, list(names.values()), settings.every),
         )
 
         def verdict_on(result: Any, headline: str) -> Verdict:
@@ -139,7 +140,10 @@ class SeriesTab(EquationTab):
                 record.print(estimating)
                 record.plot(estimating, labels=labels)
                 verdict = verdict_on(estimate, "Drift and σ with no formula")
-                cards: Cards = [*charts(estimate, labels=labels), *self.ranking(settings, data, record, None)]
+                cards: Cards = [
+                    *charts(estimate, labels=labels),
+                    *self.ranking(settings, data, record, None, in_file),
+                ]
                 return Scene(
                     estimate, cards, verdict.adding("Pick an equation to fit one."), extras=waiting.extras
                 )
@@ -154,11 +158,11 @@ class SeriesTab(EquationTab):
             scene = _with_forecast(
                 Scene(fit, [], verdict, extras=waiting.extras), step, parts, settings, record, show
             )
-            ranking = self.ranking(settings, data, record, step)
+            ranking = self.ranking(settings, data, record, step, in_file)
             return replace(scene, cards=[*scene.cards[:FIRST_CARDS], *ranking, *scene.cards[FIRST_CARDS:]])
         except InputError as error:
             own = {"sde": "drift", "free": "guess", "parameters": "guess", "rate": "guess", "size": "guess"}
-            raise InputError(in_file(str(error)), own.get(error.argument, error.argument)) from None
+            raise InputError(worded(error, in_file), own.get(error.argument, error.argument)) from None
 
     def fitting(self, settings: Settings, data: Data, record: Record) -> Call:
         (t, y), _ = self._columns(settings, data)

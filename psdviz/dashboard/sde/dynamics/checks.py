@@ -3,7 +3,7 @@
 from typing import Any
 
 from psdviz.dashboard.scene import Verdict
-from psdviz.dashboard.sde.glossary import in_words
+from psdviz.dashboard.sde.glossary import as_clause, in_words
 from psdviz.dashboard.sde.verdicts import rough
 
 
@@ -17,8 +17,7 @@ def of_all(**results: Any) -> Verdict:
         if isinstance(one, ValueError):
             verdict = verdict.adding(f"No {name} can be drawn. {in_words(one)}", leads=True)
         else:
-            message = in_words(one.message[:1].lower() + one.message[1:])
             verdict = verdict.adding(
-                f"For the {name}, {message}", "" if one.converged else "Tolerance missed"
+                f"For the {name}, {as_clause(one.message)}", "" if one.converged else "Tolerance missed"
             )
     return verdict

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from psdviz._core.checks import Array
+from psdviz._core.messages import marked
 from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.grid.evolution import Monitor, Trial
@@ -26,7 +27,7 @@ SETTLED, ENDLESS = 200, 1e10
 SURVEYS = 24
 REMEDY = (
     "The law may cross a barrier of {:.0f} times the noise's energy, too rarely for a grid to follow. "
-    "Shorten t_end, or use more noise."
+    "Shorten `t_end`, or use more noise."
 )
 
 
@@ -54,7 +55,7 @@ class Barriers(Monitor):
         if not self.sde.depends_on_time:
             raise RareCrossing
         if barrier > -np.log(run.accuracy / run.emphasis.most) - 4:
-            run.history.leave_unresolved(crossing, REMEDY.format(barrier))
+            run.history.leave_unresolved(crossing, marked(REMEDY.format(barrier)))
 
 
 def relaxation_rate(mesh: Mesh, field: Coefficients, density: Array, t: float) -> float:
