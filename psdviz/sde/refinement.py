@@ -6,8 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from psdviz._core.messages import Message
-from psdviz.sde.errors import SHORTEN
+from psdviz._core.messages import Message, marked
 
 Run = TypeVar("Run")
 
@@ -68,6 +67,6 @@ def beyond_the_budget(error: OverBudget) -> ValueError:
         Message(
             f"The law cannot be followed beyond t = {error.t:.3g} within the work budget: it changes too "
             "fast or grows too thin, or the drift is singular there.",
-            remedies=[SHORTEN, "add noise", "check the drift"],
+            remedies=[marked("shorten `t_end`"), "add noise", "check the drift"],
         )
     )

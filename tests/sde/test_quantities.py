@@ -2,9 +2,20 @@
 
 import numpy as np
 import pytest
-from scipy import integrate
+from scipy import integrate, linalg, stats
 
-from psdviz import SDE, Brownian, Normal, Point, Stable, solve
+from psdviz import (
+    SDE,
+    Absorbing,
+    Brownian,
+    Normal,
+    Periodic,
+    Point,
+    Reflecting,
+    Stable,
+    ToleranceWarning,
+    solve,
+)
 from tests.sde.laws import double_well, ornstein_uhlenbeck
 
 X, STEP = np.linspace(-2, 2, 21), 1e-3
@@ -70,11 +81,39 @@ def test_probabilities_and_moments_over_time():
     np.testing.assert_allclose(moments["std_x"], exact.std(), atol=1e-3)
 
 
-@pytest.mark.parametrize("sigma", [0.15, 0.2, 0.25])
-def test_a_faint_current_over_a_barrier_is_that_of_kramers(sigma):
+@pytest.mark.parametrize(
+    ("sigma", "walls"),
+    [(0.15, []), (0.2, []), (0.25, []), (0.2, [Reflecting(low=-2, high=2)]), (0.2, [Absorbing(high=1.0)])],
+)
+def test_a_faint_current_over_a_barrier_is_that_of_kramers(sigma, walls):
     """One well is still full, so it is the inverse of that well's weight times the barrier's resistance."""
     x = np.linspace(-2, 2, 4001)
     gibbs = np.exp((x**2 - x**4 / 2) / sigma**2)
     weight, resistance = (integrate.trapezoid(y, dx=1e-3) for y in (gibbs[x <= 0], 1 / gibbs[abs(x) <= 1]))
-    solution = solve(SDE("x - x^3", Brownian(sigma), Normal(-1, 0.1)), 40)
+    solution = solve(SDE("x - x^3", Brownian(sigma), Normal(-1, 0.1), walls=walls), 40)
     assert solution.current(0, 40) == pytest.approx(sigma**2 / 2 / weight / resistance, rel=0.02)
+
+
+@pytest.mark.parametrize(("force", "sigma"), [(0.3, 0.6), (-0.3, 0.4), (0.02, 0.5)])
+def test_a_slow_motors_current_is_that_of_stratonovich(force, sigma):
+    x = np.linspace(0, 2 * np.pi, 400, endpoint=False)
+    ahead, diffusion = np.linspace(0, 2 * np.pi, 2001)[:, None], sigma**2 / 2
+    rises = (np.cos(x) - np.cos(x + ahead) - force * ahead) / diffusion
+    resistance = 2 * np.pi * integrate.trapezoid(np.exp(rises).mean(axis=1), ahead[:, 0]) / diffusion
+    flux = -np.expm1(-2 * np.pi * force / diffusion) / resistance
+    ring = SDE(f"{force} - sin(x)", Brownian(sigma), Normal(0, 0.3), walls=[Periodic(low=-np.pi, high=np.pi)])
+    np.testing.assert_allclose(solve(ring, 60).current([-3, -1, 0, 2, 7], 60), flux, rtol=0.03)
+
+
+def test_a_current_that_is_lost_in_its_error_warns_until_tol_is_lower():
+    """A fast pull onto a slow line: drift and spreading across it all but cancel."""
+    pull, t = np.array([[-10, 5], [5, -3]]), 3.6
+    sde = SDE(["-10x + 5y", "5x - 3y"], Brownian(1), Normal([1, 2], 0.3))
+    decay, steady = linalg.expm(pull * t), -np.linalg.inv(pull) / 2
+    law = stats.multivariate_normal(decay @ [1, 2], steady + decay @ (0.09 * np.eye(2) - steady) @ decay)
+    x = law.rvs(300, random_state=0)
+    exact = (x @ pull + (x - law.mean) @ np.linalg.inv(law.cov) / 2) * law.pdf(x)[:, None]
+    with pytest.warns(ToleranceWarning, match="current may be off"):
+        rough = solve(sde, 6, tol=1e-2).current(x, t)
+    assert np.abs(rough - exact).max() > 0.05 * np.abs(exact).max()
+    assert np.abs(solve(sde, 6, tol=1e-5).current(x, t) - exact).max() < 0.05 * np.abs(exact).max()

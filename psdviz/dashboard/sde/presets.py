@@ -157,7 +157,7 @@ _TWO_AXES = {
         "Van der Pol",
         _PLANE
         | {"drift": "y", "drift_y": "c*(1 - x^2)*y - x", "parameters": {"c": 0.7}}
-        | {"sigma": 0.5, "sigma_y": 0.6, "mean": 0, "std": 0.8, "t_end": 3},
+        | {"sigma": 0.5, "sigma_y": 0.6, "mean": 0, "std": 0.8, "t_end": 3, "tol": 1e-3},
     ),
     "rotating-ou": Preset(
         "Rotating Ornstein–Uhlenbeck",

@@ -109,7 +109,8 @@ def quantities_view(settings: Settings, record: Record) -> Scene:
     solve, fit, _ = solved(settings, record)
     film, interval = film_of(fit, record), problem.interval(settings)
     record.plot(solve.solution, t=SHOWN_TIME, interval=interval)
-    cards = solutions.quantity_charts(fit, film, interval)
+    currents = solutions.currents_of(fit, film)
+    cards = solutions.quantity_charts(fit, film, interval, currents)
     table = solutions.moments_table(fit, film)
     times = constant("times", [row[0] for row in table.rows])
     record.print(solve.solution.method("moments", times).method("to_string"))
@@ -118,7 +119,10 @@ def quantities_view(settings: Settings, record: Record) -> Scene:
     record.print("Probability of the interval at the end:", chance)
     if solutions.has_velocity_chart(fit):
         record.print("Mean velocity at the end:", solve.solution.method("mean_velocity", solve.t_end))
-    return scene_of(fit, [*cards, table], film)
+    scene = scene_of(fit, [*cards, table], film)
+    if doubt := currents and currents.doubt:
+        return replace(scene, verdict=scene.verdict.adding(doubt, "The current is in doubt"))
+    return scene
 
 
 def stationary_view(settings: Settings, record: Record) -> Scene:

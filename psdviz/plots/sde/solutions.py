@@ -1,6 +1,6 @@
 """Charts of a solution over time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +12,11 @@ from psdviz._core.checks import Array, InputError, Seed
 from psdviz._core.lattice import cell_centres
 from psdviz.plots import marks, overlay
 from psdviz.plots.chart import Axis, Chart, Layer, Range, TableCard
+from psdviz.plots.sde.current import Currents
 from psdviz.plots.sde.exits import decimals, exit_charts
+from psdviz.plots.sde.fields import PIXELS, between_walls, off_the_walls
 from psdviz.plots.sde.film import Film, ceiling
-from psdviz.plots.sde.laws import Sampled, arrows, film_charts, of_survivors, plane, plane_of
+from psdviz.plots.sde.laws import Sampled, film_charts, of_survivors, plane, plane_of
 from psdviz.plots.sde.velocity import Velocity
 from psdviz.plots.sde.walls import TIME, circles, with_walls
 from psdviz.plots.theme import MUTED, shades
@@ -26,13 +28,11 @@ from psdviz.sde.first_passage import FirstPassage
 Interval = tuple[float | None, float | None]
 
 ROWS, COLUMNS = 130, 151  # of a space-time map
-RESIDUAL_PIXELS = 48
 MAX_TIMES = 12  # in one chart
 MOST_TIMES = 0.9
 SATURATED = 0.995  # the quantile of |residual| where its colours end, so that one spot cannot hide the rest
 AXIS_ROLES = ("model", "other", "certificate")
 STEADY = 0.02  # a chance that varies by less than this share is drawn as nearly level
-BESIDE_A_WALL = 0.04  # of the view: there the model's slopes are loose, and so is whatever is made of them
 
 
 def solution_charts(
@@ -70,7 +70,7 @@ def solution_charts(
         return corner_charts(solution.at(t), axes, samples, paths.at(t) if paths else None, rng)
     still, film = Film([solution.at(t)], [t]), Film.of(solution)
     if interval is not None:
-        return [*map(without_cursor, quantity_charts(solution, film, interval, still))]
+        return [*map(without_cursor, quantity_charts(solution, film, interval, currents_of(solution, still)))]
     drawn = Sampled.asked_for(still, samples, rng)
     truth = reference or (paths if paths and np.isclose(paths.times, t, 1e-10, 0).any() else None)
     charts = film_charts(still, [truth.at(t)] if truth else [], drawn, solution.sde)
@@ -97,11 +97,14 @@ def has_velocity_chart(solution: Solution) -> bool:
     return bool(circles(solution.sde)) and has_drift(solution.sde)
 
 
+def currents_of(solution: Solution, film: Film) -> Currents | None:
+    return Currents.of(solution, film) if has_residual_chart(solution) else None
+
+
 def quantity_charts(
-    solution: Solution, film: Film, interval: Interval, still: Film | None = None
+    solution: Solution, film: Film, interval: Interval, currents: Currents | None
 ) -> list[Chart]:
-    """With `still`, the current is that of its one time."""
-    current = [current_chart(solution, still or film)] if has_residual_chart(solution) else []
+    current = [currents.chart()] if currents else []
     charts = [moments_chart(solution, film), probability_chart(film, interval), *current]
     return [of_survivors(chart, solution.sde) for chart in charts] + velocity_charts(solution, film)
 
@@ -147,7 +150,7 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
         even = Film(
             film.laws, np.linspace(film.times[0], film.times[-1], len(film.times))
         )  # as a map's columns
-        values = _off_the_walls(solution.residual, solution.sde, even, cell_centres(*film.view, ROWS))
+        values = off_the_walls(solution.residual, solution.sde, even, cell_centres(*film.view, ROWS))
         centres = np.vstack([window.centres for window in solution.windows])
         edges = [window.start for window in solution.windows[1:]]
         layers = [
@@ -157,14 +160,14 @@ def residual_chart(solution: Solution, film: Film) -> Chart:
         ]
         caption = f"Misfit to the Fokker–Planck equation; white is exact. {_largest(values)}"
         chart = Chart("Residual", time_axis(film), Axis("State x", film.view), layers, caption)
-        return _between_walls(chart, solution, film)
-    x, y, points = plane(film, RESIDUAL_PIXELS)
-    values = _off_the_walls(solution.residual, solution.sde, film, points)
-    values = values.reshape(-1, RESIDUAL_PIXELS, RESIDUAL_PIXELS)
+        return between_walls(chart, solution.sde, film)
+    x, y, points = plane(film, PIXELS)
+    values = off_the_walls(solution.residual, solution.sde, film, points)
+    values = values.reshape(-1, PIXELS, PIXELS)
     limits = _symmetric(values)
     images = marks.frames([marks.image(frame, x, y, "signed", limits, "Residual") for frame in values])
     caption = f"Misfit to the equation; white is exact. {_largest(values)}"
-    return _between_walls(plane_of("Residual", x, y, [images], caption), solution, film)
+    return between_walls(plane_of("Residual", x, y, [images], caption), solution.sde, film)
 
 
 def moments_chart(solution: Solution, film: Film) -> Chart:
@@ -241,32 +244,6 @@ def probability_chart(film: Film, interval: Interval) -> Chart:
     return Chart("Probability of an interval", time_axis(film), y, layers, caption)
 
 
-def current_chart(solution: Solution, film: Film) -> Chart:
-    """A curve in 1-D, and a map with arrows in 2-D."""
-    if film.dim == 1:
-        values = np.array(
-            [np.ravel(solution.current(x, t)) for x, t in zip(film.grids, film.times, strict=True)]
-        )
-        bottom, top = -ceiling(-np.minimum(values, 0).min(axis=1)), ceiling(np.maximum(values, 0).max(axis=1))
-        view = bottom - (top - bottom) / 20, top + (top - bottom) / 20
-        curves = [marks.line(x, flow, "model", "Current") for x, flow in zip(film.grids, values, strict=True)]
-        layers = [marks.horizontals(0, "guide"), marks.frames(curves)]
-        caption = "The probability that crosses x in unit time; positive is to the right."
-        axes = Axis("State x", film.view), Axis("Current J(x)", view)
-        return with_walls(Chart("Probability current", *axes, layers, caption), solution.sde, film.times)
-    x, y, points = plane(film, RESIDUAL_PIXELS)
-    values = np.linalg.norm(_off_the_walls(solution.current, solution.sde, film, points), axis=2)
-    limits = 0, ceiling(np.nanmax(values, axis=1))
-    images = [
-        marks.image(frame.reshape(RESIDUAL_PIXELS, -1), x, y, "model", limits, "|J|") for frame in values
-    ]
-    flow = arrows(film, solution.current, "Direction")
-    caption = "J is the flow of probability: darker is stronger, and arrows show its direction."
-    layers = [marks.frames(images), flow]
-    chart = plane_of("Probability current", x, y, layers, caption)
-    return _between_walls(chart, solution, film)
-
-
 def velocity_charts(solution: Solution, film: Film) -> list[Chart]:
     """How fast the law turns, if it lives on a circle."""
     sde = solution.sde
@@ -283,24 +260,6 @@ def velocity_charts(solution: Solution, film: Film) -> list[Chart]:
         caption += " A value in doubt may be off by more than a few percent of the drift."
     chart = Chart("Mean velocity", time_axis(film), Axis("Velocity"), layers, caption, subject=AXIS_ROLES)
     return [of_survivors(chart, sde)]
-
-
-def _off_the_walls(field: Callable[[Array, float], Array], sde: SDE, film: Film, points: Array) -> Array:
-    """`field` in each frame, and NaN beside a wall or beyond it."""
-    frames = []
-    for t in film.times:
-        values = np.array(field(points, t))
-        for (axis, side), wall in sde.boundaries.items():
-            distance = (1 - 2 * side) * (points.reshape(len(points), -1)[:, axis] - wall.at(t))
-            low, high = film.marginals[axis].view
-            values[distance < BESIDE_A_WALL * (high - low)] = np.nan
-        frames.append(values)
-    return np.array(frames)
-
-
-def _between_walls(chart: Chart, solution: Solution, film: Film) -> Chart:
-    left_out = " Near the ends it is too loose to draw." * bool(solution.sde.walls)
-    return with_walls(replace(chart, caption=chart.caption + left_out), solution.sde, film.times)
 
 
 def _map(film: Film, values: Array, scale: str, limits: Range, label: str) -> Layer:

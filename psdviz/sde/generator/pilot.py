@@ -101,7 +101,7 @@ class ChainPilot(Pilot):
         return np.union1d([self.problem.t_min, *even[1:-1]], self.discontinuities)
 
     def at(self, times: Array) -> LineProfile:
-        values = self._spline(np.minimum(times, self.horizon))
+        values = self.in_time(np.minimum(times, self.horizon))
         return replace(self.densities, values=values)
 
     def sample(self, mesh: Mesh, times: Array) -> Array:
@@ -114,15 +114,6 @@ class ChainPilot(Pilot):
 
     def core(self, t: float) -> Frame:
         return replace(self.at(np.array([t])).frames[1], stretched=True)
-
-    def current(self, w: Array, t: float) -> Array:
-        """The probability that crosses these places in unit time, where nothing leaves."""
-        nodes = self.densities.nodes
-        below, gained = (
-            scipy.integrate.cumulative_simpson(self._spline(t, order), x=nodes, initial=0) for order in (0, 1)
-        )
-        flow = (gained[-1] * below / below[-1] - gained) / below[-1]
-        return np.asarray(scipy.interpolate.CubicSpline(nodes, flow)(np.clip(w, nodes[0], nodes[-1])))
 
     def late_errors(self, times: Array) -> Array:
         """Beyond the horizon the last law stays, which is right if it had stopped changing."""
@@ -158,8 +149,8 @@ class ChainPilot(Pilot):
         return max(in_bulk, in_exits, in_tails / TAIL_AGREEMENT * DISAGREEMENT * self.problem.tol)
 
     @cached_property
-    def _spline(self) -> Any:
-        """The law has a kink in time where the equation jumps."""
+    def in_time(self) -> Any:
+        """A spline of the densities. It has a kink where the equation jumps."""
         ends = np.searchsorted(
             self.times, [0, *(t for t in self.discontinuities if t < self.horizon), self.horizon]
         )

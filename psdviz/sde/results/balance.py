@@ -70,7 +70,7 @@ class Balance:
         On a line, conservation gives it without the model's slope. That is poor next to a wall, and a faint
         current would be lost in the difference of the two terms.
         """
-        if not (self.sde.walls or self._is_plain_line or self.sde.has_potential):
+        if self.sde.dim > 1 and not self.sde.walls:
             return self._differenced(x)
         law = Law(self.model, self.frame.snapshot(self.t))
         current = self._conserved(x[:, 0], law)[:, None] if self.sde.dim == 1 else self._off_walls(x, law)

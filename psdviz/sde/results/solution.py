@@ -15,7 +15,8 @@ from psdviz.sde.budget import CALLABLE_PER_CELL, CALLABLE_TIMES
 from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.sde import SDE
 from psdviz.sde.equation.walls import chosen_walls
-from psdviz.sde.results.checked import sampling_caveat, warn_of
+from psdviz.sde.results.checked import sampling_caveat
+from psdviz.sde.results.currents import ALLOWED, SOUND, Current
 from psdviz.sde.results.exits import ExitTable, ExitTime, within
 from psdviz.sde.results.law import Law
 from psdviz.sde.results.laws import Laws
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_TIMES = 10_000
-CURRENT_ERROR = 0.05
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -56,8 +56,8 @@ class Solution:
     exits: ExitTable | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     seconds: float = 0.0
-    # A more exact current than the model's where there is one, with its relative error.
-    _current: Callable[[Array, float], tuple[Array, float] | None] | None = None
+    # Another current than the model's at a time, where there is one.
+    _current: Callable[[float], Current | None] | None = None
 
     @cached_property
     def laws(self) -> Laws:
@@ -231,9 +231,8 @@ class Solution:
         """The probability current J, with ∂p/∂t = −div J; shape (n,) for d = 1, else (n, d).
 
         With absorbing walls it is that of the survivors: multiply by `survival` for the flux of all paths.
-        For a diffusion on a line without walls, an automatic solve takes it from the generator where that
-        can follow the law. It is then right to 5% of its peak however faint, or warns. Any other is the
-        model's own.
+        It is right to 5% of its peak, or warns. Where the model's own is not that good, an automatic solve
+        on a line takes it from the generator.
 
         Parameters
         ----------
@@ -242,14 +241,26 @@ class Solution:
         t : float
             A time from `t_min` to `t_end`.
         """
-        t, points = self._time(t), self._points(x)
-        if self._current and not self.options and (found := self._current(points[:, 0], t)):
-            values, error = found
-            warn_of("As a share of its peak, the current", error, CURRENT_ERROR, "It has all but died away.")
-        else:
-            values = self.laws.terms(t).current(points)
-            values = values[:, 0] if self.sde.dim == 1 else values
+        points, field = self._points(x), self.current_field(t)
+        if not field.is_within(ALLOWED):
+            doubt = f"The current may be off by {field.error:.1e}, beside a peak of {field.peak:.1e}."
+            warnings.warn(f"{doubt} Lower tol, unless it has died away.", ToleranceWarning, stacklevel=2)
+        values = field.at(points)[:, 0] if self.sde.dim == 1 else field.at(points)
         return values[0] if np.ndim(x) == (self.sde.dim > 1) else values
+
+    def current_field(self, t: float) -> Current:
+        """`current` without its warning, for a caller that reads the `peak` and the `error` itself.
+
+        Parameters
+        ----------
+        t : float
+            A time from `t_min` to `t_end`.
+        """
+        t = self._time(t)
+        own = Current.of_model(self.laws, t, self.laws.at(t, self.tol)[0])
+        if own.is_within(SOUND) or self.options or not (other := self._current and self._current(t)):
+            return own
+        return other if other.error < own.error else own
 
     def probability(self, low: ArrayLike, high: ArrayLike, times: ArrayLike | None = None) -> Array:
         """P(low < X < high) at each time.

@@ -91,3 +91,11 @@ def test_exported_exits_have_their_walls_as_the_script_does(app):
     namespace = {}
     exec(app.script().partition("figures = [")[0], namespace)
     assert namespace["exit_walls"].tolist() == table["wall"].tolist()
+
+
+def test_a_current_in_doubt_colours_the_verdict():
+    values = {"dim": 2, "drift": "-10x + 5y", "drift_y": "5x - 3y", "sigma": 1, "view": "quantities"}
+    lab = SDELab(preset="rotating-ou", **values, t_end=6, tol=1e-2)
+    assert lab.result.converged
+    assert (lab.scene.verdict.level, lab.scene.verdict.headline) == ("warning", "The current is in doubt")
+    assert any(lab.scene.verdict.gist in card.caption for card in lab.scene.cards)
