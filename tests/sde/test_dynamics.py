@@ -293,3 +293,15 @@ def test_hestons_call_with_a_variance_that_reaches_zero():
     heston = SDE(["-y/2", "1.5768(0.0398 - y)"], noise, Point([0, 0.0175]), walls=[Reflecting(low=0, axis=1)])
     call = feynman_kac(heston, "100max(exp(x) - 1, 0)", 1, tol=2e-2)
     assert call([0, 0.0175]) == pytest.approx(5.785155, rel=1e-3)
+    law = psdviz.solve(heston, 1, tol=1e-2).at(1)
+    assert law.expect(lambda x: 100 * np.expm1(x[:, 0]).clip(min=0)) == pytest.approx(5.785155, rel=3e-3)
+
+
+def test_an_expectation_under_stable_noise_in_the_plane():
+    """The payoff's Fourier transform, times the characteristic function of a stable law."""
+    starts, k = np.array([[0, 0], [1, 0.5], [-1, 1]]), np.linspace(0, 10, 4001)[:, None]
+    waves = special.j0(k * np.linalg.norm(starts, axis=1) / np.e)
+    spectrum = k * np.exp(-(k**2) / 2 - k**1.5 * (1 - np.exp(-1.5)) / 1.5)
+    sde = SDE(["-x", "-y"], Stable(1.5), Normal([0, 0], 1))
+    value = feynman_kac(sde, "exp(-(x^2 + y^2)/2)", 1, tol=2e-2)
+    np.testing.assert_allclose(value(starts), integrate.trapezoid(spectrum * waves, k, axis=0), rtol=2e-2)

@@ -96,7 +96,8 @@ def test_the_chance_of_a_small_ball_is_right(dim, radius):
 
 
 @pytest.mark.parametrize(
-    ("method", "argument"), [("sf", 7), ("cdf", [-5, -7]), ("logpdf", 7), ("ppf", 1e-12), ("score", 7)]
+    ("method", "argument"),
+    [("sf", 7), ("sf", [0, 7]), ("cdf", [-5, -7]), ("logpdf", 7), ("ppf", 1e-12), ("score", 7)],
 )
 def test_a_tail_beyond_reach_warns(method, argument):
     law = solve(SDE("0", Brownian(1), Point(0)), 1).at(1)

@@ -101,7 +101,11 @@ def exit_charts(fit: ExitFit, *, labels: Sequence[str] = ("Time t", "Low wall", 
         title = ", ".join(f"{name} = {value:g}" for name, value in condition.items()) or "Exits"
         charts.append(
             Chart(
-                title, Axis(labels[0], (0, end)), Axis("Density"), layers, f"{own.sum():,} trials. {caption}"
+                title,
+                Axis(labels[0], (0, end)),
+                Axis("Density (low wall mirrored)"),
+                layers,
+                f"{own.sum():,} trials. {caption}",
             )
         )
     return [*charts, _quantile_chart(fit.residuals)]

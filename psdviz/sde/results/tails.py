@@ -10,8 +10,8 @@ import numpy as np
 from psdviz._core.checks import Array, ToleranceWarning
 from psdviz.sde.results.power_tail import PowerTail
 
-# A call of cdf or sf that gives no chance above this is about a tail. Beside a larger one, a tiny chance is
-# as good as 0.
+# A call of cdf that gives no chance above this is about a tail. Beside a larger one, a tiny chance is as good
+# as 0. sf is always about a tail.
 TAIL_CHANCE = 0.1
 
 
@@ -36,7 +36,8 @@ class Tails:
             far = tail.holds(points[:, 0])
             beyond = tail.beyond(points[far, 0])
             chances[far] = beyond if own_side == side else 1 - beyond
-        if chances.max(initial=0) < TAIL_CHANCE and self._is_unknown(points[chances < self.followed]):
+        is_of_a_tail = side == 1 or chances.max(initial=0) < TAIL_CHANCE
+        if is_of_a_tail and self._is_unknown(points[chances < self.followed]):
             self._warn(("cdf", "sf")[side])
         return chances
 
