@@ -2,14 +2,17 @@
 
 import pickle
 
+import numpy as np
 import pytest
+from scipy import stats
 
-from psdviz import SDE, Brownian, Normal, log_likelihood, stationary
+from psdviz import SDE, Brownian, Jumps, Normal, ToleranceWarning, fit_sde, log_likelihood, solve, stationary
 from psdviz._core.checks import InputError, positive
 from psdviz._core.messages import ROWS, Message, Term, marked, worded
 from psdviz.sde.errors import SHORTEN, SOLVE, blaming
 
 ERROR = InputError(["At t = 3, ", Term("sigma"), " vanishes."], "sigma", [SHORTEN, "add noise", "wait"])
+WILD = np.random.default_rng(0).standard_normal(200) + 12 * (np.arange(200) == 100)
 
 
 def test_the_message_ends_with_the_remedies():
@@ -49,6 +52,16 @@ def test_the_parts_survive_another_process():
     copy = pickle.loads(pickle.dumps(ERROR))
     assert (copy.argument, copy.remedies) == ("sigma", ERROR.remedies)
     assert worded(copy, {"sigma": "σ"}) == str(ERROR).replace("sigma", "σ")
+
+
+def test_what_users_are_handed_is_plain_text():
+    sde = SDE("-x", Brownian(1) + Jumps(1, stats.norm()), Normal(0, 1))
+    with pytest.warns(ToleranceWarning) as caught:
+        solution = solve(sde, 1, m=(3, 2))
+    fit = fit_sde(SDE("-k*x", Brownian("s"), Normal(0, 1), parameters={"k": 1, "s": 1}), np.arange(200), WILD)
+    assert "row 100" in " ".join(fit.cautions)
+    texts = [str(sde), solution.message, solution.remedy, *caught[0].message.args, *fit.cautions]
+    assert set(map(type, texts)) == {str}
 
 
 def test_a_refusal_of_the_library_carries_both():

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from psdviz._core.messages import Message, about
+from psdviz._core.messages import Message, about, plain
 
 Array: TypeAlias = NDArray[Any]
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
@@ -42,6 +42,9 @@ class InputError(ValueError):
 
 class ToleranceWarning(UserWarning):
     """A result is less accurate than was asked for. The result says so too."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(plain(message))
 
 
 def real_array(name: str, value: ArrayLike) -> Array:

@@ -50,6 +50,11 @@ class Message(str):
         return Message(before, self)
 
 
+def plain(text: str) -> str:
+    """For whatever users are handed. Strict serialisers, such as YAML's, refuse a subclass of str."""
+    return str.__str__(text)
+
+
 def marked(text: str) -> Message:
     """What stands between backticks is a term. So `text` must quote nothing that a user wrote."""
     return Message(*(Term(part) if place % 2 else part for place, part in enumerate(text.split("`")) if part))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeVar
 
 from psdviz._core.checks import InputError
 from psdviz._core.fingerprint import fingerprint
+from psdviz._core.messages import plain
 from psdviz._core.progress import Progress, Report, reporting, silent
 
 if TYPE_CHECKING:
@@ -54,7 +55,12 @@ class Study:
     def table(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(list(self.rows))
+        return pd.DataFrame(
+            [
+                {key: plain(value) if isinstance(value, str) else value for key, value in row.items()}
+                for row in self.rows
+            ]
+        )
 
     def __repr__(self) -> str:
         columns = ", ".join(self.rows[0]) if self.rows else "no rows"

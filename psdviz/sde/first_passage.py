@@ -63,9 +63,9 @@ class FirstPassage(Checked):
         return self._moments.barrier
 
     @property
-    def message(self) -> str:
-        """Whether to trust the result, and why a moment is infinite."""
-        text = super().message
+    def _message(self) -> str:
+        """It also says why a moment is infinite."""
+        text = super()._message
         if (never := 1 - self.probability()) > self.tol:
             return text + (
                 f" Exit is not certain: {percent(never)} of the paths never leave, so the mean is infinite."

@@ -303,5 +303,7 @@ def test_an_expectation_under_stable_noise_in_the_plane():
     waves = special.j0(k * np.linalg.norm(starts, axis=1) / np.e)
     spectrum = k * np.exp(-(k**2) / 2 - k**1.5 * (1 - np.exp(-1.5)) / 1.5)
     sde = SDE(["-x", "-y"], Stable(1.5), Normal([0, 0], 1))
-    value = feynman_kac(sde, "exp(-(x^2 + y^2)/2)", 1, tol=2e-2)
-    np.testing.assert_allclose(value(starts), integrate.trapezoid(spectrum * waves, k, axis=0), rtol=2e-2)
+    value = feynman_kac(sde, "exp(-(x^2 + y^2)/2)", 1, tol=1e-2)
+    assert value.converged
+    exact = integrate.trapezoid(spectrum * waves, k, axis=0)
+    np.testing.assert_allclose(value(starts), exact, rtol=1e-3)

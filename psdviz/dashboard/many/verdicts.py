@@ -23,8 +23,8 @@ JOINT = f"The error is that of any CDF, or 1/{PER_TOL:g} of the joint density’
 
 def of_solution(fit: Solution, laws: Sequence[Law], check: tuple[Paths, Agreement] | None) -> Verdict:
     """Each of the `laws` has a square root of its own, which may be worse than those that `fit` measured."""
-    detail = in_words(fit.message)
-    remedy = in_words(fit.remedy)
+    detail = in_words(fit._message)
+    remedy = in_words(fit.laws.remedy)
     verdict = (
         converged(fit.error_estimate, fit.tol, detail)
         if fit.converged

@@ -39,7 +39,7 @@ def advice(fit: Solution) -> str:
         cures = ["leave out η and the centres’ span"] * boxed + [f"use {POINT_WINDOWS} windows or more"] * few
         if cures:
             return f"The law spreads from a point faster than this model can follow: {' and '.join(cures)}."
-    return fit.remedy
+    return fit.laws.remedy
 
 
 def first_guess(fit: Solution, settings: Any) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def as_understood(settings: Settings) -> str:
 
 @lru_cache(256)  # the sidebar asks at each redraw, on the event loop
 def as_text(sde: Call) -> str:
-    return str(sde.run())
+    return str(sde.run()._in_words())
 
 
 def _any_drift(points: Any, t: float) -> Any:

@@ -154,7 +154,7 @@ def _with_passage(verdict: Verdict, passage: FirstPassage) -> Verdict:
 
 def with_paths(verdict: Verdict, paths: Paths) -> Verdict:
     """Covers simulated paths that are drawn."""
-    said = f"The simulation: {as_clause(paths.message)}"
+    said = f"The simulation: {as_clause(paths._message)}"
     return verdict.adding(said, "" if paths.converged else "The paths are in doubt")
 
 

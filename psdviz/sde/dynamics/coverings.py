@@ -16,7 +16,7 @@ from psdviz.sde.equation.walls import require_defined
 from psdviz.sde.errors import SOLVE
 from psdviz.sde.generator.base import Covering
 from psdviz.sde.generator.line_covering import LineCovering
-from psdviz.sde.generator.plane import PlaneCovering
+from psdviz.sde.generator.plane import POWER_TAIL, PlaneCovering
 from psdviz.sde.passage.backward import Passage
 from psdviz.sde.references.walk import rough_paths
 from psdviz.sde.steady import require_steady_forces, steady_density
@@ -76,7 +76,9 @@ def until(
         nodes = tuple(float(place[0]) for place in places)
         return LineCovering.of(sde, spaces[0], places=nodes, times=tuple(times)).around(laws_on, depth)
     cloud = np.vstack([rough_paths(sde, t_end).reshape(-1, 2), *places])
-    box = np.nanquantile(cloud, [0.002, 0.998], axis=0)
+    # The box sets the finest cells, which a power tail would make too coarse for the bulk.
+    tail = 0.002 if sde.noise_terms.tail_index == np.inf else POWER_TAIL
+    box = np.nanquantile(cloud, [tail, 1 - tail], axis=0)
     box = np.column_stack([np.min([box[0], *places], axis=0), np.max([box[1], *places], axis=0)])
     if not np.ptp(box, axis=1).all():
         raise InputError("No noise reaches one of the axes, so the law has no density. Add noise.", "sigma")

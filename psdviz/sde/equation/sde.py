@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array
+from psdviz._core.messages import plain
 from psdviz.sde.equation.drift_table import TableDrift
 from psdviz.sde.equation.ends import Absorbed
 from psdviz.sde.equation.formula import AXES, GRID_AXES, Formula, axis_names, canonical_name
@@ -186,6 +187,9 @@ class SDE:
         return values.reshape(points.shape)
 
     def __str__(self) -> str:
+        return plain(self._in_words())
+
+    def _in_words(self) -> str:
         name = "μ̂" if isinstance(self.drift, TableDrift) else "μ"
         drifts = [f"({formula.text})" for formula in self.formulas] or [f"{name}(X, t)"] * self.dim
         lines = [

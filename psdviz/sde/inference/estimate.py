@@ -18,6 +18,7 @@ from scipy import linalg, special
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError
 from psdviz._core.estimates import Parameter, Summarised, Summary
+from psdviz._core.messages import plain
 from psdviz._core.progress import Progress, Report, reporting
 from psdviz._core.text import counted
 from psdviz._core.threads import one_blas_thread
@@ -149,16 +150,19 @@ class EquationEstimate(Summarised):
         The estimated equation, which starts at the last value.
     residuals : ndarray
         The normal scores of the one-step predictions.
-    cautions : list of str
-        Each reason to doubt that the series is a diffusion.
     """
 
     series: Series
     sde: SDE
     residuals: Array
-    cautions: list[str]
+    _cautions: list[str]
     _shape: Shape
     _covariance: Array
+
+    @property
+    def cautions(self) -> list[str]:
+        """Each reason to doubt that the series is a diffusion."""
+        return [*map(plain, self._cautions)]
 
     def drift(self, x: ArrayLike) -> Array:
         """The drift, as Itô reads it.

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from psdviz._core import checks
 from psdviz._core.checks import Array, InputError
 from psdviz._core.estimates import Parameter, Summarised, Summary
+from psdviz._core.messages import plain
 from psdviz._core.progress import Progress, reporting
 from psdviz._core.text import counted
 from psdviz._core.threads import one_blas_thread
@@ -48,8 +49,6 @@ class EquationFit(Summarised):
         The fitted equation.
     residuals : ndarray
         The predictions' normal scores: independent and standard normal, if the equation is right.
-    cautions : list of str
-        Each reason to doubt the fit.
     converged : bool
         Whether the maximum was reached, with a log-likelihood that is right to 0.05.
     """
@@ -57,7 +56,12 @@ class EquationFit(Summarised):
     _maximum: Maximum
     sde: SDE
     residuals: Array
-    cautions: list[str]
+    _cautions: list[str]
+
+    @property
+    def cautions(self) -> list[str]:
+        """Each reason to doubt the fit."""
+        return [*map(plain, self._cautions)]
 
     @property
     def parameters(self) -> dict[str, float]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, Seed, ToleranceWarning
-from psdviz._core.messages import Message, Term
+from psdviz._core.messages import Message, Term, plain
 from psdviz._core.progress import Progress, Report, part, reporting
 from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE
 from psdviz.sde.equation.sde import SDE, guessed_share, require_equation
@@ -55,7 +55,7 @@ class Paths:
     steps : int
         How many even steps were taken.
     converged : bool
-        Whether they were short enough. `message` says how that was judged.
+        Whether they were short enough.
     """
 
     times: Array
@@ -66,7 +66,12 @@ class Paths:
     _exits: tuple[Array, Array] | None = None
     steps: int = 0
     converged: bool = True
-    message: str = ""
+    _message: str = ""
+
+    @property
+    def message(self) -> str:
+        """How the steps were judged, and what to change if they were too long."""
+        return plain(self._message)
 
     def exit_time(self, side: str | None = None, *, axis: int = 0) -> Array:
         """When each path met an absorbing wall. It is infinite for those that have not left that way.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from psdviz._core.checks import ToleranceWarning
-from psdviz._core.messages import marked
+from psdviz._core.messages import marked, plain
 from psdviz.sde.equation.drift_table import BEYOND_THE_TABLE, MOST_GUESSED, TableDrift
 from psdviz.sde.equation.sde import SDE
 
@@ -30,6 +30,10 @@ class Checked:
     @property
     def message(self) -> str:
         """Whether to trust the result, and what to change if not."""
+        return plain(self._message)
+
+    @property
+    def _message(self) -> str:
         side = "within" if self.converged else "above"
         text = (
             f"The {self._measure} is about {self.error_estimate:.1e}, {side} the tolerance of {self.tol:g}."

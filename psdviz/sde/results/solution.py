@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from psdviz._core import checks
 from psdviz._core.checks import Array, ToleranceWarning
+from psdviz._core.messages import plain
 from psdviz.sde.budget import CALLABLE_PER_CELL, CALLABLE_TIMES
 from psdviz.sde.equation.formula import axis_names
 from psdviz.sde.equation.sde import SDE
@@ -130,11 +131,15 @@ class Solution:
     @property
     def remedy(self) -> str:
         """What to change if the tolerance is missed."""
-        return self.laws.remedy
+        return plain(self.laws.remedy)
 
     @property
     def message(self) -> str:
         """Whether to trust the result, and if not what to change."""
+        return plain(self._message)
+
+    @property
+    def _message(self) -> str:
         sentence = self.laws.verdict(self.tol)
         how_often = f"{CALLABLE_TIMES:,} times over the horizon and {CALLABLE_PER_CELL} times in each cell"
         sampled = sampling_caveat(self.sde, *([] if self.sde.noise_terms.jumps else [how_often]))

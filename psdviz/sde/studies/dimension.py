@@ -115,7 +115,7 @@ def _train(sde: SDE, t_end: float, tol: float, report: Report) -> Row:
         sde.dim,
         seconds,
         model.size,
-        solution.message,
+        solution._message,
         rank=max(model.ranks),
         converged=solution.converged,
     )

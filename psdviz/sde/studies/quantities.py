@@ -211,7 +211,7 @@ class OfExit(Quantity):
         passage = first_passage(sde, tol=self.tol, progress=report)
         row = self.of_passage(passage)
         sound = passage.converged and np.isfinite(row["value"])
-        return row if sound else row | {"doubtful": True, "note": passage.message}
+        return row if sound else row | {"doubtful": True, "note": passage._message}
 
 
 class MeanExitTime(OfExit):
@@ -253,7 +253,7 @@ class OfDynamics(Quantity):
 
     def of(self, sde: SDE, report: Report) -> Found:
         value, error, result = self.measured(sde, report)
-        return found(value, value * error, "" if result.converged else result.message)
+        return found(value, value * error, "" if result.converged else result._message)
 
 
 class Gap(OfDynamics):

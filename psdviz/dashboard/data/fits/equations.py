@@ -184,7 +184,7 @@ class EquationTab(ColumnTab):
     def verdict(
         self, headline: str, result: Any, data: Data, in_file: Glossary, notes: Sequence[str]
     ) -> Verdict:
-        cautions = [worded(caution, in_file) for caution in result.report().cautions]
+        cautions = [worded(caution, in_file) for caution in result._cautions]
         notes = [*["Simulated data."] * isinstance(data.source, str), *notes]
         if cautions:
             more = f" And {len(cautions) - 1} more." * (len(cautions) > 1)

@@ -18,6 +18,6 @@ def of_all(**results: Any) -> Verdict:
             verdict = verdict.adding(f"No {name} can be drawn. {in_words(one)}", leads=True)
         else:
             verdict = verdict.adding(
-                f"For the {name}, {as_clause(one.message)}", "" if one.converged else "Tolerance missed"
+                f"For the {name}, {as_clause(one._message)}", "" if one.converged else "Tolerance missed"
             )
     return verdict
