@@ -121,7 +121,7 @@ def quantities_view(settings: Settings, record: Record) -> Scene:
         record.print("Mean velocity at the end:", solve.solution.method("mean_velocity", solve.t_end))
     scene = scene_of(fit, [*cards, table], film)
     if doubt := currents and currents.doubt:
-        return replace(scene, verdict=scene.verdict.adding(doubt, "The current is in doubt"))
+        return replace(scene, verdict=scene.verdict.adding(doubt, "Partly in doubt"))
     return scene
 
 

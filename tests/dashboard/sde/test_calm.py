@@ -97,5 +97,5 @@ def test_a_current_in_doubt_colours_the_verdict():
     values = {"dim": 2, "drift": "-10x + 5y", "drift_y": "5x - 3y", "sigma": 1, "view": "quantities"}
     lab = SDELab(preset="rotating-ou", **values, t_end=6, tol=1e-2)
     assert lab.result.converged
-    assert (lab.scene.verdict.level, lab.scene.verdict.headline) == ("warning", "The current is in doubt")
+    assert (lab.scene.verdict.level, lab.scene.verdict.headline) == ("warning", "Partly in doubt")
     assert any(lab.scene.verdict.gist in card.caption for card in lab.scene.cards)
