@@ -59,6 +59,7 @@ class SignalModel(ABC):
     largest = np.inf  # Sizes beyond this are held down.
     most: int  # Terms.
     at_once = 60  # The terms that may enter in one round of the search.
+    rivalled = False  # Whether noise would explain the data about as well as this model's crowd of terms.
 
     @abstractmethod
     def atoms(self, places: Array) -> Array:
@@ -90,6 +91,10 @@ class SignalModel(ABC):
 
     def plainer(self, estimate: "Estimate") -> Iterator[Variant]:
         """Models without a freedom that may stand in for a missing term."""
+        yield from ()
+
+    def crowds(self, estimate: "Estimate") -> Iterator[Variant]:
+        """Many terms at once, of which none may stand out while the others count as noise."""
         yield from ()
 
     def loosened(self, estimate: "Estimate") -> Terms:

@@ -28,6 +28,7 @@ class Quality:
     exact: bool
     cancelling: bool
     full: bool
+    rivalled: bool
     asked: int | None
     standing: int
     faint: int
@@ -48,6 +49,7 @@ class Quality:
             < (1e6 if noise.floor < 1e-12 * np.sum(noise.whiten(model.y) ** 2) else 9) * noise.floor,
             cancelling=bool((np.abs(terms.sizes) > 0.99 * model.largest).any()),
             full=standing >= model.most,
+            rivalled=model.rivalled and asked is None,
             asked=asked,
             standing=standing,
             faint=int((estimate.evidence < model.prices(terms)).sum()) if forced else 0,

@@ -29,6 +29,9 @@ MAX_TRIALS, CROWD = 3, 12  # Of single moves; and a number that are made at once
 KEEPING_UP = 0.6  # The share of the leader's gain that another opening needs to walk on.
 RIVALLING = 0.25  # The share of the next terms' gain that a change of model needs during the walk.
 OPTIMISM = 1.3  # A refit is given up if it would lose even with this many times the gain that it foresees.
+# A price is mostly for seeking one term at every place. Terms that fill the signal are not sought, and pay
+# the first share, which is about what Schwarz's criterion asks. A crowd that pays the second gets polished.
+IN_A_CROWD, UNPOLISHED = 0.5, 0.1
 BETTER = 0.5  # A smaller fall of the criterion may be the refit's own tolerance.
 
 
@@ -71,7 +74,7 @@ class Search:
             search = self.during(0.8, 1)
             again = search._walk([(best.model, best.terms)])
             best = search.polished(again) if self._score(again) < self._rank(best) - BETTER else best
-        return best
+        return self.during(1, 1)._crowded(best, openings[0][0])
 
     def during(self, begin: float, end: float) -> "Search":
         return replace(self, report=part(self.report, begin, end))
@@ -136,6 +139,27 @@ class Search:
                 estimate = fewer
         return estimate
 
+    def _crowded(self, best: Estimate, opening: SignalModel) -> Estimate:
+        """Or a crowd of terms in independent noise, if that explains what it took for noise.
+
+        A crowd that could not pay its full price is marked as rivalled.
+        """
+        white = replace(self, scatter=replace(self.scatter, times=None))
+        found, rank, paid = best, self._rank(best), best.prices.sum()
+
+        def excess(crowd: Estimate, share: float) -> float:
+            return self._rank(crowd) - (1 - share) * max(crowd.prices.sum() - paid, 0) - rank
+
+        for model, terms in opening.crowds(best):
+            if len(terms) > model.most:
+                continue
+            if excess(crowd := self._refit(model, self.scatter.first(), terms), UNPOLISHED) < 0:
+                crowd = white.polished(crowd)
+                found = min(found, crowd, key=lambda each: excess(each, IN_A_CROWD))
+        if excess(found, 1) > 0:
+            return replace(found, model=found.model.but(rivalled=True))
+        return found
+
     def _walk(self, openings: Sequence[Variant]) -> Estimate:
         noise = self.scatter.first()
         walkers = [self._refit(model, noise, terms) for model, terms in openings]
@@ -188,7 +212,17 @@ class Search:
             begun = self._screened(begun) if len(moves) > CROWD else begun
             grown = self._quiet(self.pruned(settled(begun, report=self.report)))
             ahead = min(ahead, grown, key=criterion)
+            if criterion(ahead) >= now - BETTER:
+                ahead = self._split(ahead, variance)
         return ahead if criterion(ahead) < now - BETTER else None
+
+    def _split(self, estimate: Estimate, variance: float) -> Estimate:
+        """With its best term in two. A term of the other sign in that one's middle often outbids this."""
+        moves = best_moves(estimate, min(variance, estimate.dispersion), HOPEFUL, False, together=False)
+        for move in [move for move in moves if move.parent is not None][: min(self._room(estimate), 1)]:
+            terms = applied(estimate.terms, [move])
+            return self._quiet(self.pruned(self._refit(estimate.model, estimate.noise, terms)))
+        return estimate
 
     def _moves(self, estimate: Estimate, variance: float = np.inf, polishing: bool = True) -> list[Move]:
         return best_moves(estimate, min(variance, estimate.dispersion), HOPEFUL, polishing)[

@@ -11,6 +11,7 @@ from psdviz._core.lattice import lattice_points
 from psdviz.spikes.data.fitting.model import FALSE_TERM, SignalModel, Variant, freedom_price, noise_level
 from psdviz.spikes.data.fitting.refit import Estimate, start
 from psdviz.spikes.data.fitting.terms import HELD, OWN, SHARED, Terms
+from psdviz.spikes.data.peaks import crowds
 from psdviz.spikes.data.peaks.background import STIFFNESS, Background, likeliest_background
 from psdviz.spikes.data.peaks.frame import Readings
 from psdviz.spikes.data.peaks.scan import bumps
@@ -27,6 +28,7 @@ OTHER_SIGN = 6.0  # The further price of each peak that points the rarer way.
 # Where the misfit round a peak is measured, in its widths; and the level that noise hardly reaches there.
 PROBES = (np.linspace(-3, 3, 7)[:, None], 1.4 * lattice_points([np.arange(-1.5, 2)] * 2))
 LOUD = 2.5
+CROWD = 3  # The fewest peaks that can hide one another.
 MAX_PEAKS = 150  # In one window.
 
 
@@ -185,6 +187,24 @@ class Peaks(SignalModel):
         if self.task.background is None and self.background.order > 2 and OWN in widths:
             model, terms = self.recast(estimate.terms, self.shape, (OWN, *self.pattern[1:]))
             yield model.over(replace(self.background, order=2)), terms
+
+    def crowds(self, estimate: Estimate) -> Iterator[Variant]:
+        """Where the estimate leaves more than white noise, or may have taken their gaps for its peaks."""
+        if self.dim > 1 or len(self.y) < crowds.LEAST_SAMPLES:
+            return
+        shape, pilot = self.task.shapes[0], estimate.noise.pilot
+        floor = crowds.white_floor(weighted := estimate.residuals / pilot)
+        model = self.but(shape=shape, pattern=(OWN,) * (1 + len(shape.extras)), limits=self._limits(shape))
+        for sign in self.task.signs:
+            against = np.sum(estimate.terms.signs == -sign)
+            if weighted.std() <= crowds.UNEXPLAINED * floor and against < CROWD - 1:
+                continue
+            tops, width = crowds.tops(sign * self.y, floor * pilot)
+            if len(tops) >= max(CROWD, np.sum(estimate.terms.signs == sign) + 2):
+                places = np.tile(model.typical(model.nothing()), (len(tops), 1))
+                places[:, 0], places[:, 1] = self.frame.axes[0][tops], np.log(width * self.frame.spacing)
+                pattern = (self.task.widths[0], *[SHARED] * len(shape.extras))
+                yield model.but(signs=(sign,)).recast(model.terms_at(places, sign), shape, pattern)
 
     def surroundings(self, estimate: Estimate) -> Array:
         """A peak that leans on a stronger one may only mend its shape, so the misfit there judges it."""

@@ -229,8 +229,15 @@ class PeakFit(SignalFit):
                 f"narrow for a peak, the first at {self._where(int(self.left_out.argmax()))}."
             )
         if not len(self.positions):
-            yield "No peak stands out from the noise."
+            yield "No peak stands out from the noise." + bool(self.quality.memory) * (
+                " The signal's swells were taken for red noise. If they are peaks, give their count."
+            )
             return
+        if self.quality.rivalled:
+            yield (
+                "The peaks leave little baseline, and noise that wanders would explain the signal about as "
+                "well. If you know that they are peaks, give their count."
+            )
         if self.likelier_width is not None:
             yield (
                 f"The peaks look {'wider' if self.likelier_width > self.width else 'narrower'} than the "

@@ -83,6 +83,7 @@ def fit_tiles(
             name: getattr(found.quality, name)
             for name in ("terms", "unknowns", "white", "settled", "exact", "full")
         },
+        rivalled=tiling.rivalled and not count,
         faint=int(faint.sum()) if lam or count else 0,
     )
     if not (pilot.noise.growth or pilot.noise.stages):
@@ -109,7 +110,7 @@ class _Tiling:
         self.background = background  # To start from.
         self.backgrounds: dict[Tile, Background] = {}
         self.noises: dict[Tile, tuple] = {}
-        self.full = False
+        self.full = self.rivalled = False
 
     def search(self, report: Report) -> Terms:
         terms = first_model(
@@ -129,6 +130,7 @@ class _Tiling:
                 estimate.model.background,
                 self.full or len(estimate.terms) >= model.most,
             )
+            self.rivalled |= estimate.model.rivalled
             self.noises[tile] = estimate.noise, PeakPosing.of(estimate).noise
             # A peak on a seam may be placed beyond it from both sides. The later tile then keeps it.
             later = np.zeros(len(estimate.terms), bool)

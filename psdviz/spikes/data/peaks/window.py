@@ -79,6 +79,7 @@ def search_window(
     old = rough.model
     assert isinstance(old, Peaks)
     model = Peaks(frame, task, old.shape, old.pattern, old.background, float(np.mean(old.known)))
+    model = model.but(rivalled=old.rivalled)
     return search, search.during(0.3, 1).polished(refit(model, search.scatter.first(), rough.terms))
 
 
