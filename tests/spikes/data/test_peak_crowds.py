@@ -6,7 +6,8 @@ from scipy import ndimage, signal, stats
 
 from psdviz import ToleranceWarning
 from psdviz.spikes import fit_peaks
-from psdviz.spikes.data.peaks.crowds import white_floor
+from psdviz.spikes.data.fitting.scatter import white_floor
+from psdviz.spikes.data.peaks.crowds import ORDER
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -71,4 +72,4 @@ def test_a_close_pair_on_a_fringe_is_split_and_not_given_a_dip():
 
 
 def test_the_white_floor_is_blind_to_a_crowd():
-    assert white_floor(comb(200, 2.5, 5, 0.01)[1]) == pytest.approx(0.01, rel=0.1)
+    assert white_floor(comb(200, 2.5, 5, 0.01)[1], ORDER) == pytest.approx(0.01, rel=0.1)

@@ -189,6 +189,12 @@ def may_be_counts(y: Array, seen: Array) -> bool:
     return max(abs(dark), -bright) < 0.06 + 7 / np.sqrt(len(ratios))
 
 
+def white_floor(values: Array, order: int) -> float:
+    """The standard deviation of independent noise under a smooth signal, by differences of this order."""
+    differences = np.abs(np.diff(values, order))
+    return float(np.median(differences) / (special.ndtri(0.75) * np.sqrt(special.comb(2 * order, order))))
+
+
 def rounding_step(y: Array) -> float:
     """That of values which are rounded so coarsely that they mostly repeat; or 0."""
     steps = np.abs(np.diff(y))

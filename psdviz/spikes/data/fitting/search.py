@@ -219,10 +219,12 @@ class Search:
     def _split(self, estimate: Estimate, variance: float) -> Estimate:
         """With its best term in two. A term of the other sign in that one's middle often outbids this."""
         moves = best_moves(estimate, min(variance, estimate.dispersion), HOPEFUL, False, together=False)
-        for move in [move for move in moves if move.parent is not None][: min(self._room(estimate), 1)]:
-            terms = applied(estimate.terms, [move])
-            return self._quiet(self.pruned(self._refit(estimate.model, estimate.noise, terms)))
-        return estimate
+        splits = [move for move in moves if move.parent is not None]
+        return self._after(estimate, splits[:1]) if splits and self._room(estimate) else estimate
+
+    def _after(self, estimate: Estimate, moves: list[Move]) -> Estimate:
+        terms = applied(estimate.terms, moves)
+        return self._quiet(self.pruned(self._refit(estimate.model, estimate.noise, terms)))
 
     def _moves(self, estimate: Estimate, variance: float = np.inf, polishing: bool = True) -> list[Move]:
         return best_moves(estimate, min(variance, estimate.dispersion), HOPEFUL, polishing)[
@@ -230,11 +232,10 @@ class Search:
         ]
 
     def _grown(self, estimate: Estimate, polishing: bool = True) -> Estimate:
-        model, terms = estimate.model, estimate.terms
-        moves = self._moves(estimate, polishing=polishing)
+        model, moves = estimate.model, self._moves(estimate, polishing=polishing)
         together = [moves[: model.at_once]] if len(moves) > 1 and model.at_once > 1 and not self.count else []
         for batch in [*together, *([move] for move in moves[:MAX_TRIALS])]:
-            trial = self._quiet(self.pruned(self._refit(model, estimate.noise, applied(terms, batch))))
+            trial = self._after(estimate, batch)
             if self._beats(trial, estimate):
                 return trial
         return estimate

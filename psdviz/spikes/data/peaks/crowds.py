@@ -1,7 +1,7 @@
 """A signal's maxima and shoulders, as a start for peaks that fill it and leave no baseline."""
 
 import numpy as np
-from scipy import ndimage, signal, special
+from scipy import ndimage, signal
 
 from psdviz._core.checks import Array
 
@@ -12,12 +12,6 @@ VISIBLE, UNEXPLAINED = 3.0, 1.3
 FINEST, RATIO = 0.8, 1.4  # The narrowest blur, in samples, and the step to the next.
 CURVED_WIDTH = 1.6  # Of a Gaussian's downward curvature at half its prominence, in its σ.
 LEAST_SAMPLES = 30
-
-
-def white_floor(values: Array) -> float:
-    """The standard deviation of the independent noise under a smooth signal."""
-    differences = np.abs(np.diff(values, ORDER)) / np.sqrt(special.comb(2 * ORDER, ORDER))
-    return float(np.median(differences) / special.ndtri(0.75))
 
 
 def tops(values: Array, deviations: Array) -> tuple[Array, float]:

@@ -10,6 +10,7 @@ from psdviz._core.checks import Array
 from psdviz._core.lattice import lattice_points
 from psdviz.spikes.data.fitting.model import FALSE_TERM, SignalModel, Variant, freedom_price, noise_level
 from psdviz.spikes.data.fitting.refit import Estimate, start
+from psdviz.spikes.data.fitting.scatter import white_floor
 from psdviz.spikes.data.fitting.terms import HELD, OWN, SHARED, Terms
 from psdviz.spikes.data.peaks import crowds
 from psdviz.spikes.data.peaks.background import STIFFNESS, Background, likeliest_background
@@ -193,7 +194,7 @@ class Peaks(SignalModel):
         if self.dim > 1 or len(self.y) < crowds.LEAST_SAMPLES:
             return
         shape, pilot = self.task.shapes[0], estimate.noise.pilot
-        floor = crowds.white_floor(weighted := estimate.residuals / pilot)
+        floor = white_floor(weighted := estimate.residuals / pilot, crowds.ORDER)
         model = self.but(shape=shape, pattern=(OWN,) * (1 + len(shape.extras)), limits=self._limits(shape))
         for sign in self.task.signs:
             against = np.sum(estimate.terms.signs == -sign)

@@ -3,9 +3,10 @@
 from functools import reduce
 
 import numpy as np
-from scipy import fft, ndimage, special
+from scipy import fft, ndimage
 
 from psdviz._core.checks import Array
+from psdviz.spikes.data.fitting.scatter import white_floor
 from psdviz.spikes.data.peaks.frame import Readings
 
 RATIO = 1.45  # Between one blur's width and the next.
@@ -27,8 +28,7 @@ def bumps(
     squares = reduce(np.add, np.ix_(*((np.pi * np.arange(size) / size) ** 2 for size in field.shape)))
     blurred = fft.dctn(field) * np.exp(np.maximum(squares * (scales**2 / -2), -60))
     blurred *= (2 * np.sqrt(np.pi) * scales) ** (dim / 2)  # White noise keeps its size.
-    bends = np.abs(np.diff(residuals.reshape(frame.y.shape), 2))
-    least = VISIBLE * np.median(bends) / (special.ndtri(0.75) * np.sqrt(6))
+    least = VISIBLE * white_floor(residuals.reshape(frame.y.shape), 2)
     found = [np.zeros((0, dim + 2))]
     # Scaled so, each filter is highest at a Gaussian's own width. The factor turns it into deviations.
     for spectra, factor in (
