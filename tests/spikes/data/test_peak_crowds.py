@@ -73,3 +73,11 @@ def test_a_close_pair_on_a_fringe_is_split_and_not_given_a_dip():
 
 def test_the_white_floor_is_blind_to_a_crowd():
     assert white_floor(comb(200, 2.5, 5, 0.01)[1], ORDER) == pytest.approx(0.01, rel=0.1)
+
+
+@pytest.mark.parametrize("memory", [0.9, 1])
+def test_a_few_swells_of_a_short_record_get_no_crowds_discount(memory):
+    kicks = np.random.default_rng(0).normal(size=(20, 160))
+    with pytest.warns(ToleranceWarning):
+        fits = [fit_peaks(y) for y in signal.lfilter([1], [1, -memory], kicks)[:, 100:]]
+    assert not any("noise that wanders" in caution for fit in fits for caution in fit.cautions)

@@ -22,6 +22,7 @@ FALSE_FREEDOM = 1e-3  # and that it frees a group of parameters which a plainer 
 LARGEST_TERM = 10.0
 STIFFNESS = 100.0  # That prior's price, in −2 log-likelihood, for a term of twice that size.
 DIFFERENCE = 1e-6  # The step for a derivative, in a parameter's own unit.
+SMALLEST_CROWD = 3  # The fewest terms that can hide one another.
 
 Variant: TypeAlias = tuple["SignalModel", Terms]
 

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from psdviz._core.progress import Report, part, silent
-from psdviz.spikes.data.fitting.model import SignalModel, Variant
+from psdviz.spikes.data.fitting.model import SMALLEST_CROWD, SignalModel, Variant
 from psdviz.spikes.data.fitting.moves import Move, applied, best_moves, dropped, weakest
 from psdviz.spikes.data.fitting.noise import NoiseModel
 from psdviz.spikes.data.fitting.refit import FINE, ROUGH, Estimate, descent, refit, settled, start
@@ -145,9 +145,11 @@ class Search:
         A crowd that could not pay its full price is marked as rivalled.
         """
         white = replace(self, scatter=replace(self.scatter, times=None))
-        found, rank, paid = best, self._rank(best), best.prices.sum()
+        found, rank = best, self._rank(best)
 
         def excess(crowd: Estimate, share: float) -> float:
+            # The first few terms are sought like any others, or each swell of red noise would come cheap.
+            paid = max(best.prices.sum(), crowd.prices[:SMALLEST_CROWD].sum())
             return self._rank(crowd) - (1 - share) * max(crowd.prices.sum() - paid, 0) - rank
 
         for model, terms in opening.crowds(best):

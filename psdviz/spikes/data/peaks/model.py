@@ -8,7 +8,14 @@ import numpy as np
 
 from psdviz._core.checks import Array
 from psdviz._core.lattice import lattice_points
-from psdviz.spikes.data.fitting.model import FALSE_TERM, SignalModel, Variant, freedom_price, noise_level
+from psdviz.spikes.data.fitting.model import (
+    FALSE_TERM,
+    SMALLEST_CROWD,
+    SignalModel,
+    Variant,
+    freedom_price,
+    noise_level,
+)
 from psdviz.spikes.data.fitting.refit import Estimate, start
 from psdviz.spikes.data.fitting.scatter import white_floor
 from psdviz.spikes.data.fitting.terms import HELD, OWN, SHARED, Terms
@@ -29,7 +36,6 @@ OTHER_SIGN = 6.0  # The further price of each peak that points the rarer way.
 # Where the misfit round a peak is measured, in its widths; and the level that noise hardly reaches there.
 PROBES = (np.linspace(-3, 3, 7)[:, None], 1.4 * lattice_points([np.arange(-1.5, 2)] * 2))
 LOUD = 2.5
-CROWD = 3  # The fewest peaks that can hide one another.
 MAX_PEAKS = 150  # In one window.
 
 
@@ -198,10 +204,10 @@ class Peaks(SignalModel):
         model = self.but(shape=shape, pattern=(OWN,) * (1 + len(shape.extras)), limits=self._limits(shape))
         for sign in self.task.signs:
             against = np.sum(estimate.terms.signs == -sign)
-            if weighted.std() <= crowds.UNEXPLAINED * floor and against < CROWD - 1:
+            if weighted.std() <= crowds.UNEXPLAINED * floor and against < SMALLEST_CROWD - 1:
                 continue
             tops, width = crowds.tops(sign * self.y, floor * pilot)
-            if len(tops) >= max(CROWD, np.sum(estimate.terms.signs == sign) + 2):
+            if len(tops) >= max(SMALLEST_CROWD, np.sum(estimate.terms.signs == sign) + 2):
                 places = np.tile(model.typical(model.nothing()), (len(tops), 1))
                 places[:, 0], places[:, 1] = self.frame.axes[0][tops], np.log(width * self.frame.spacing)
                 pattern = (self.task.widths[0], *[SHARED] * len(shape.extras))
